@@ -14,16 +14,16 @@
 #include "schemas/names.h"
 #include "schemas/tiers.h"
 
-#define FOLDER "agents"
-#define FILE_NAME "^([a-z0-9][a-z0-9_-]*)\\.ya?ml$"
+#define AGENTS_FOLDER "agents"
+#define DESCRIPTOR_FILE_PATTERN "^([a-z0-9][a-z0-9_-]*)\\.ya?ml$"
 
 typedef struct {
     AgentDescriptorList all;
-    AgentDescriptor together;
+    AgentDescriptor combined;
     Arena *arena;
 } Catalog;
 
-static AgentDescriptor *find_in(AgentDescriptorList agents, const char *name)
+static AgentDescriptor *find_by_name(AgentDescriptorList agents, const char *name)
 {
     LIST_EACH (agent, agents)
         if (agent_is(agent->name, name))
@@ -37,7 +37,7 @@ static bool check_pattern(const char *pattern, GError **error)
     return regex || !pattern;
 }
 
-static bool check_entry(const char *path, bool may_nest, GError **error)
+static bool check_state_path(const char *path, bool may_nest, GError **error)
 {
     if (path && (g_regex_match_simple("(^|/)\\.{0,2}(/|$)", path, G_REGEX_RAW, 0) || *path == '~'))
         return fail(error, ERROR_INVALID, "'%s' must be a path within the agent's folder", path);
@@ -47,7 +47,7 @@ static bool check_entry(const char *path, bool may_nest, GError **error)
                 path);
 }
 
-static bool check_parts(const AgentDescriptor *agent, GError **error)
+static bool check_descriptor(const AgentDescriptor *agent, GError **error)
 {
     LIST_EACH (tier, agent->tiers)
         if (!enum_parse(&TIER_TYPE, tier->name, &(int){0}, error))
@@ -65,10 +65,12 @@ static bool check_parts(const AgentDescriptor *agent, GError **error)
         !check_pattern(agent->errors, error))
         return false;
     LIST_EACH (entry, agent->state_settings)
-        if (!check_entry(*entry, true, error))
+        if (!check_state_path(*entry, true, error))
             return false;
-    if (!check_entry(agent->state_below, true, error) || !check_entry(agent->state_config, true, error) ||
-        !check_entry(agent->state_copied, false, error) || !check_entry(agent->login_file, false, error))
+    if (!check_state_path(agent->state_below, true, error) ||
+        !check_state_path(agent->state_config, true, error) ||
+        !check_state_path(agent->state_copied, false, error) ||
+        !check_state_path(agent->login_file, false, error))
         return false;
     if (agent->competing_tools.len && !agent_can_disable_tools(agent))
         return fail(error, ERROR_INVALID, "`competing_tools` need a `disable_flag` or a `disable_rule`");
@@ -82,21 +84,21 @@ static bool check_parts(const AgentDescriptor *agent, GError **error)
                 "have its own");
 }
 
-/* What a file leaves out is as in the earlier one of its name. */
+/* A field that the file leaves out keeps its value from the earlier descriptor with the same name. */
 static bool read_file(const char *path, AgentDescriptor *agent, Arena *arena, GError **error)
 {
-    AgentDescriptor own;
+    AgentDescriptor decoded;
     Bytes text;
     if (!user_file_read(path, LIMIT_TEXT_BYTES, &text, arena, error) ||
-        !yaml_decode(&AGENT_DESCRIPTOR_TYPE, path, text, &own, arena, error))
+        !yaml_decode(&AGENT_DESCRIPTOR_TYPE, path, text, &decoded, arena, error))
         return false;
-    own.name = agent->name;
-    record_fill_absent(&AGENT_DESCRIPTOR_TYPE, &own, agent);
-    if (!check_parts(&own, error)) {
+    decoded.name = agent->name;
+    record_fill_absent(&AGENT_DESCRIPTOR_TYPE, &decoded, agent);
+    if (!check_descriptor(&decoded, error)) {
         g_prefix_error(error, "%s: ", path);
         return false;
     }
-    *agent = own;
+    *agent = decoded;
     return true;
 }
 
@@ -104,13 +106,14 @@ static void read_folder(Catalog *catalog, const char *folder)
 {
     Arena *arena = catalog->arena;
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    g_autoptr(GRegex) file_name = g_regex_new(FILE_NAME, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) file_name =
+        g_regex_new(DESCRIPTOR_FILE_PATTERN, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
         g_autoptr(GError) error = NULL;
         if (!g_regex_match(file_name, entry, 0, NULL))
             continue;
         const char *name = arena_take(arena, g_ascii_strdown(entry, strrchr(entry, '.') - entry));
-        AgentDescriptor *agent = find_in(catalog->all, name);
+        AgentDescriptor *agent = find_by_name(catalog->all, name);
         if (!agent)
             *(agent = LIST_PUSH(arena, &catalog->all)) = (AgentDescriptor){.name = name};
         if (!read_file(arena_printf(arena, "%s/%s", folder, entry), agent, arena, &error))
@@ -118,7 +121,7 @@ static void read_folder(Catalog *catalog, const char *folder)
     }
 }
 
-static TextList places_inside(TextList folders, const char *entry, Arena *arena)
+static TextList paths_in_folders(TextList folders, const char *entry, Arena *arena)
 {
     TextList places = {0};
     for (size_t i = 0; entry && i < folders.len; i++)
@@ -126,7 +129,7 @@ static TextList places_inside(TextList folders, const char *entry, Arena *arena)
     return places;
 }
 
-static void complete(AgentDescriptor *agent, Arena *arena)
+static void fill_derived_fields(AgentDescriptor *agent, Arena *arena)
 {
     agent->title = agent->title ? agent->title : agent->name;
     agent->protocol = agent->protocol ? agent->protocol : SPEAKS_ACP;
@@ -134,25 +137,27 @@ static void complete(AgentDescriptor *agent, Arena *arena)
         agent->login_advice = "log in with the agent's own program, or check its API key and credit";
     agent->folders = (TextList){0};
     if (agent->state_folder) {
-        char *moved = g_build_filename(agent->state_variable, agent->state_below, NULL);
+        char *relocated = g_build_filename(agent->state_variable, agent->state_below, NULL);
         text_list_add_all(arena, &agent->folders,
                           (const char *[]){agent->state_folder,
-                                           arena_printf(arena, "$%s", arena_take(arena, moved)), NULL});
+                                           arena_printf(arena, "$%s", arena_take(arena, relocated)), NULL});
     }
-    agent->logins = places_inside(agent->folders, agent->login_file, arena);
-    agent->configs = places_inside(agent->folders, agent->state_config, arena);
+    agent->logins = paths_in_folders(agent->folders, agent->login_file, arena);
+    agent->configs = paths_in_folders(agent->folders, agent->state_config, arena);
 }
 
-static void gather(Catalog *catalog, const Field *field)
+static void combine_text_lists(Catalog *catalog, const Field *field)
 {
-    TextList *all = field_at(field, &catalog->together);
+    TextList *all = field_at(field, &catalog->combined);
     LIST_EACH (agent, catalog->all)
         *all = text_list_union(*all, *(TextList *)field_at(field, agent), catalog->arena);
+    /* A NULL follows the items without being counted, so that they also serve as a string vector. */
     *LIST_PUSH(catalog->arena, all) = NULL;
     all->len--;
 }
 
-static int by_rank(const void *one, const void *other)
+/* An agent with no rank sorts last. */
+static int compare_ranks(const void *one, const void *other)
 {
     const AgentDescriptor *first = one, *second = other;
     if (first->rank == second->rank)
@@ -166,20 +171,22 @@ static const Catalog *catalog_get(void)
     if (catalog.arena)
         return &catalog;
     catalog.arena = arena_new();
-    g_autofree char *built_in = data_path(FOLDER);
+    g_autofree char *built_in = data_path(AGENTS_FOLDER);
     read_folder(&catalog, built_in);
-    /* Without them, no login would be hidden and no project's settings would need trust. */
+    /*
+     * Without the built-in descriptors, no login would be hidden and no project's settings would need trust.
+     */
     if (!catalog.all.len) {
         fprintf(stderr, "%s holds no agents; install squadbus again\n", built_in);
         exit(EXIT_FAILURE);
     }
-    read_folder(&catalog, settings_user_path(FOLDER, catalog.arena));
-    qsort(catalog.all.items, catalog.all.len, sizeof *catalog.all.items, by_rank);
+    read_folder(&catalog, settings_user_path(AGENTS_FOLDER, catalog.arena));
+    qsort(catalog.all.items, catalog.all.len, sizeof *catalog.all.items, compare_ranks);
     LIST_EACH (agent, catalog.all)
-        complete(agent, catalog.arena);
+        fill_derived_fields(agent, catalog.arena);
     for (size_t i = 0; i < AGENT_DESCRIPTOR_TYPE.count; i++)
         if (AGENT_DESCRIPTOR_TYPE.fields[i].list && field_is_text(&AGENT_DESCRIPTOR_TYPE.fields[i]))
-            gather(&catalog, &AGENT_DESCRIPTOR_TYPE.fields[i]);
+            combine_text_lists(&catalog, &AGENT_DESCRIPTOR_TYPE.fields[i]);
     return &catalog;
 }
 
@@ -190,12 +197,12 @@ AgentDescriptorList agents_all(void)
 
 const AgentDescriptor *agents_together(void)
 {
-    return &catalog_get()->together;
+    return &catalog_get()->combined;
 }
 
 const AgentDescriptor *agent_find(const char *name)
 {
-    return name && agent_converses(name) ? find_in(agents_all(), name) : NULL;
+    return name && agent_converses(name) ? find_by_name(agents_all(), name) : NULL;
 }
 
 const AgentDescriptor *agent_find_by_program(const char *path)
@@ -219,7 +226,7 @@ bool agent_check(const char *name, GError **error)
     LIST_EACH (known, agents)
         *LIST_PUSH(arena, &names) = known->name;
     return fail(error, ERROR_INVALID, "'%.80s' is not one of %s, command, shell; to add it, write %s/%s.yaml",
-                name, text_list_join(arena, names), settings_user_path(FOLDER, arena), name);
+                name, text_list_join(arena, names), settings_user_path(AGENTS_FOLDER, arena), name);
 }
 
 const char *agent_program(const char *name)
@@ -235,9 +242,10 @@ const char *agent_install_advice(const AgentDescriptor *agent, Arena *arena)
 
 const char *agent_state_folder(const AgentDescriptor *agent, Arena *arena)
 {
-    const char *moved = g_getenv(agent->state_variable);
-    return text_is_empty(moved) ? agent->state_folder
-                                : arena_take(arena, g_build_filename(moved, agent->state_below, NULL));
+    const char *relocated = g_getenv(agent->state_variable);
+    return text_is_empty(relocated)
+               ? agent->state_folder
+               : arena_take(arena, g_build_filename(relocated, agent->state_below, NULL));
 }
 
 bool tool_is_excluded(TextList globs, const char *tool)

@@ -3,20 +3,26 @@
 
 #include "schemas/protocol.h"
 
-/* By rank, then by name. They are read once, and last as long as the process. */
+/* Returns the agents sorted by rank, then by name. They are read once, and last as long as the process. */
 AgentDescriptorList agents_all(void);
-/* Each of its lists of texts holds the items of all agents, and has a NULL after them. */
+/* Returns a descriptor in which each list of texts holds the items of all agents, followed by a NULL. */
 const AgentDescriptor *agents_together(void);
 
 /* NULL for `shell`, `command`, and a name that is not known. */
 const AgentDescriptor *agent_find(const char *name);
-/* The one that is named as this program's file is, or NULL. Its command may begin with any interpreter. */
+/*
+ * Returns the agent whose name is the path's file name, or NULL. The first word of the agent's command is not
+ * compared, because that may be an interpreter.
+ */
 const AgentDescriptor *agent_find_by_program(const char *path);
 /* Refuses a name that is not known, and an agent whose file is faulty. */
 bool agent_check(const char *name, GError **error);
-/* What must be on the PATH; NULL if the member's argv names the program, or there is none. */
+/*
+ * Returns the program that must be on the PATH. NULL if the member's argv names the program, or the agent has
+ * none.
+ */
 const char *agent_program(const char *name);
-/* "; install it", with the command if that is known. */
+/* Returns "; install it", followed by the install command if the descriptor has one. */
 const char *agent_install_advice(const AgentDescriptor *agent, Arena *arena);
 
 /* The folder that holds the user's own login, as their environment has it. It may begin with `~`. */

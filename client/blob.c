@@ -10,25 +10,25 @@
 
 #define PART_BYTES LIMIT_OUTPUT_BYTES
 
-/* Hashes and counts up to `most` bytes of the file, beginning at `start`. */
-static bool measure(int fd, int64_t start, int64_t most, GChecksum *hash, int64_t *size)
+/* Hashes and counts up to `max_bytes` bytes of the file, beginning at `start`. */
+static bool hash_range(int fd, int64_t start, int64_t max_bytes, GChecksum *hash, int64_t *size)
 {
     g_autofree guchar *buffer = g_malloc(LIMIT_CHUNK_BYTES);
     ssize_t count;
     for (*size = 0;
-         (count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, most - *size), start + *size)) > 0;
+         (count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, max_bytes - *size), start + *size)) > 0;
          *size += count)
         g_checksum_update(hash, buffer, count);
     return count == 0;
 }
 
-static char *upload_part(Client *client, const char *path, int64_t start, int64_t most, GError **error)
+static char *upload_part(Client *client, const char *path, int64_t start, int64_t max_bytes, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     g_autofree guchar *buffer = g_malloc(LIMIT_CHUNK_BYTES);
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     BlobPut chunk = {0};
-    ssize_t count = fd >= 0 && measure(fd, start, most, hash, &chunk.size) ? 0 : -1;
+    ssize_t count = fd >= 0 && hash_range(fd, start, max_bytes, hash, &chunk.size) ? 0 : -1;
     chunk.hash = g_checksum_get_string(hash);
     while (count >= 0 && chunk.offset < chunk.size) {
         count = pread(fd, buffer, (size_t)MIN(LIMIT_CHUNK_BYTES, chunk.size - chunk.offset),
@@ -69,17 +69,17 @@ bool blob_upload_parts(Client *client, const char *path, TextList *blobs, Arena 
 static bool download_rest(Client *client, const char *hash, int64_t offset, GChecksum *received, int fd,
                           GError **error)
 {
-    BlobGet wanted = {hash, offset};
-    for (bool more = true; more;) {
+    BlobGet request = {hash, offset};
+    for (bool has_more = true; has_more;) {
         g_autoptr(Arena) arena = arena_new();
         BlobChunk chunk;
-        if (!call_blob_get(client, &wanted, &chunk, arena, error))
+        if (!call_blob_get(client, &request, &chunk, arena, error))
             return false;
         if (!write_all(fd, chunk.data.data, chunk.data.size))
             return fail_errno(error, ERROR_FAILED, "cannot write the download");
         g_checksum_update(received, chunk.data.data, (gssize)chunk.data.size);
-        wanted.offset += (int64_t)chunk.data.size;
-        more = chunk.data.size && wanted.offset < chunk.size;
+        request.offset += (int64_t)chunk.data.size;
+        has_more = chunk.data.size && request.offset < chunk.size;
     }
     return g_str_equal(g_checksum_get_string(received), hash) ||
            fail(error, ERROR_STORAGE, "the broker's copy of blob %s is damaged", hash);
@@ -97,10 +97,10 @@ bool blob_download_parts(Client *client, TextList blobs, const char *path, GErro
     for (size_t i = 0; i < blobs.len; i++) {
         g_autoptr(GChecksum) received = g_checksum_new(G_CHECKSUM_SHA256);
         g_autoptr(GError) cause = NULL;
-        int64_t had;
-        if (fd < 0 || !measure(fd, (int64_t)i * PART_BYTES, PART_BYTES, received, &had))
+        int64_t existing_bytes;
+        if (fd < 0 || !hash_range(fd, (int64_t)i * PART_BYTES, PART_BYTES, received, &existing_bytes))
             return fail_errno(error, ERROR_FAILED, "cannot write %s", path);
-        if (download_rest(client, blobs.items[i], had, received, fd, &cause))
+        if (download_rest(client, blobs.items[i], existing_bytes, received, fd, &cause))
             continue;
         if (error_code(cause) == ERROR_STORAGE)
             unlink(path);

@@ -36,7 +36,7 @@ void broker_forget_crash(const char *home)
     crash_mark_clear(home);
 }
 
-static bool start(const char *home, Daemon *daemon, GError **error)
+static bool spawn_broker(const char *home, Daemon *daemon, GError **error)
 {
     g_autofree char *program = program_path("squadbus-broker");
     g_autofree char *log = g_build_filename(home, HOME_LOGS, "broker.log", NULL);
@@ -57,7 +57,7 @@ bool broker_ensure(const char *home, GError **error)
         }
         Daemon daemon;
         g_autoptr(GError) cause = NULL;
-        if (start(home, &daemon, &cause) && daemon_await(&daemon, &cause))
+        if (spawn_broker(home, &daemon, &cause) && daemon_await(&daemon, &cause))
             return true;
         /* A conflict means that another command has just started one. */
         if (error_code(cause) != ERROR_CONFLICT)
@@ -71,7 +71,7 @@ bool broker_ensure(const char *home, GError **error)
 void broker_start_detached(const char *home)
 {
     Daemon daemon;
-    if (start(home, &daemon, NULL)) {
+    if (spawn_broker(home, &daemon, NULL)) {
         close(daemon.hold_fd);
         close(daemon.report_fd);
     }

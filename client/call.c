@@ -14,39 +14,39 @@ typedef struct {
     Arena *arena;
     GError *error;
     bool answered;
-} Wait;
+} BlockingCall;
 
 static void on_answered(void *data, const void *reply, const GError *error)
 {
-    Wait *wait = data;
-    wait->answered = true;
+    BlockingCall *call = data;
+    call->answered = true;
     if (error)
-        wait->error = g_error_copy(error);
-    else if (wait->reply)
-        record_detach(wait->type, memcpy(wait->reply, reply, wait->type->size), wait->arena);
+        call->error = g_error_copy(error);
+    else if (call->reply)
+        record_detach(call->type, memcpy(call->reply, reply, call->type->size), call->arena);
 }
 
 bool client_call(Client *client, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
                  GError **error)
 {
-    Wait wait = {.type = OPS[op].reply, .reply = reply, .arena = arena};
-    int64_t id = client_send(client, op, request, on_answered, &wait);
-    g_auto(Timeout) waiting = {.limit = timeout};
-    while (!wait.answered && !waiting.is_over) {
+    BlockingCall call = {.type = OPS[op].reply, .reply = reply, .arena = arena};
+    int64_t id = client_send(client, op, request, on_answered, &call);
+    g_auto(Timeout) timer = {.limit = timeout};
+    while (!call.answered && !timer.is_over) {
         if (timeout)
-            timeout_wait(&waiting);
+            timeout_wait(&timer);
         else
             g_main_context_iteration(NULL, TRUE);
     }
 
-    if (!wait.answered) {
+    if (!call.answered) {
         client_forget(client, id);
         g_autofree char *waited = duration_format(timeout);
         return fail(error, ERROR_TIMEOUT, "timed out after %s", waited);
     }
-    if (!wait.error)
+    if (!call.error)
         return true;
-    g_propagate_error(error, wait.error);
+    g_propagate_error(error, call.error);
     return false;
 }
 

@@ -10,7 +10,7 @@
 bool client_call(Client *client, Op op, const void *request, void *reply, int64_t timeout, Arena *arena,
                  GError **error);
 
-/* Asks whether this write would be refused. Only a lead names its team. */
+/* Builds a request that asks whether the broker would refuse this write. Only a lead sets `team`. */
 Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena);
 
 /* A typed wrapper for each request: call_task_get(client, &(TaskGet){...}, &task, arena, error). */

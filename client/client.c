@@ -12,16 +12,17 @@
 
 #define IDLE_HEARTBEAT (2 * SECOND)
 #define LONGEST_HEARTBEAT (20 * SECOND)
-#define SILENCE (10 * SECOND)
+#define SILENCE_MARGIN (10 * SECOND)
 #define UPGRADE_ADVICE ". After upgrading squadbus, run `lead broker stop` on the broker's machine"
 
 enum {
-    FIRST_RECONNECT_MS = 10,
-    LAST_RECONNECT_MS = 250,
+    MIN_RECONNECT_MS = 10,
+    MAX_RECONNECT_MS = 250,
     RETRY_MS = 250,
     /* A large request may take longer: one more millisecond for this many bytes. */
     BYTES_PER_MS = 1000,
     FRAME_SLACK_BYTES = 1 << 20,
+    /* At most this many writes are sent before the oldest of them is answered. */
     WRITE_WINDOW = LIMIT_UNACKNOWLEDGED / 2,
     HANDSHAKE_TRIES = 8,
 };
@@ -33,7 +34,7 @@ typedef enum {
 } CallState;
 
 typedef struct {
-    GList place;
+    GList queue_link;
     Arena *arena;
     Op op;
     Request request;
@@ -41,7 +42,7 @@ typedef struct {
     int64_t created, sent; /* clock_boot */
     int unanswered_sends;  /* how often it may have reached the broker without an answer */
     bool retries_forever;
-    GError *refusal; /* set if the request was found invalid before it was sent */
+    GError *validation_error; /* set if the request was found invalid before it was sent */
     Answered answered;
     void *data;
 } Call;
@@ -49,7 +50,7 @@ typedef struct {
 struct Client {
     Arena *arena;
     ClientOptions options;
-    const char *no_answer, *wrong_broker; /* error messages */
+    const char *no_answer_message, *wrong_broker_message; /* for failed calls */
     TeamChoice team;
     void *context;
     Link *link;
@@ -59,11 +60,11 @@ struct Client {
     int64_t identity, last_id, last_seq;
     GQueue calls;
     GHashTable *by_id;
-    int64_t ping;
+    int64_t ping_id;
     int64_t heard_at;  /* on clock_monotonic, so that a suspend does not count as silence */
     int64_t linked_at; /* when the link was opened, on the same clock */
     int64_t restarted_at;
-    int64_t lease, contact;
+    int64_t lease, lease_renewed_at;
     void (*renewed)(void *data);
     void *renewed_data;
     void (*connection_changed)(void *data);
@@ -75,16 +76,16 @@ static void schedule_flush(Client *client);
 
 static void call_free(Call *call)
 {
-    g_clear_error(&call->refusal);
+    g_clear_error(&call->validation_error);
     arena_free(call->arena);
 }
 
 static void call_remove(Client *client, Call *call)
 {
-    g_queue_unlink(&client->calls, &call->place);
+    g_queue_unlink(&client->calls, &call->queue_link);
     g_hash_table_remove(client->by_id, &call->request.id);
-    if (client->ping == call->request.id)
-        client->ping = 0;
+    if (client->ping_id == call->request.id)
+        client->ping_id = 0;
 }
 
 static void call_finish(Client *client, Call *call, const void *reply, const GError *error)
@@ -107,13 +108,15 @@ static void call_fail(Client *client, Call *call, ErrorCode code, const char *ca
     call_finish(client, call, NULL, error);
 }
 
-/* Callbacks may add and remove calls, so the ids are noted first. */
-static void fail_calls(Client *client, bool (*picks)(const Client *, const Call *), ErrorCode code,
+/*
+ * The ids are collected first, because callbacks may add and remove calls. A NULL `should_fail` selects all.
+ */
+static void fail_calls(Client *client, bool (*should_fail)(const Client *, const Call *), ErrorCode code,
                        const char *cause)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
     for (GList *at = client->calls.head; at; at = at->next)
-        if (!picks || picks(client, at->data))
+        if (!should_fail || should_fail(client, at->data))
             g_array_append_val(ids, ((Call *)at->data)->request.id);
     for (guint i = 0; i < ids->len; i++) {
         Call *call = g_hash_table_lookup(client->by_id, &g_array_index(ids, int64_t, i));
@@ -133,7 +136,7 @@ static gboolean on_retry(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void answer(Client *client, Call *call, const Reply *reply)
+static void handle_reply(Client *client, Call *call, const Reply *reply)
 {
     ErrorCode code = error_code_named(reply->code);
     call->unanswered_sends--;
@@ -158,6 +161,7 @@ static void on_received(void *data, const Reply *reply)
     client->heard_at = clock_monotonic();
     client->reconnect_delay = 0;
     client->ever_answered = true;
+    /* An error without an id applies to every request. */
     if (!reply->id && reply->code) {
         fail_calls(client, NULL, error_code_named(reply->code),
                    reply->message ? reply->message : reply->code);
@@ -166,11 +170,11 @@ static void on_received(void *data, const Reply *reply)
     Call *call = g_hash_table_lookup(client->by_id, &reply->id);
     if (!call)
         return;
-    bool renews = error_code_named(reply->code) != ERROR_REVOKED;
-    if (renews)
-        client->contact = MAX(client->contact, call->sent);
-    answer(client, call, reply);
-    if (renews && client->renewed)
+    bool renews_lease = error_code_named(reply->code) != ERROR_REVOKED;
+    if (renews_lease)
+        client->lease_renewed_at = MAX(client->lease_renewed_at, call->sent);
+    handle_reply(client, call, reply);
+    if (renews_lease && client->renewed)
         client->renewed(client->renewed_data);
     if (client->calls.length >= WRITE_WINDOW)
         schedule_flush(client);
@@ -196,8 +200,8 @@ static gboolean on_reconnect(void *data)
 static void restart_crashed_broker(Client *client)
 {
     const char *home = client->options.credentials.home;
-    int64_t wait = client->options.restart_after;
-    if (!wait || !home || clock_monotonic() < MAX(client->heard_at, client->restarted_at) + wait)
+    int64_t delay = client->options.restart_after;
+    if (!delay || !home || clock_monotonic() < MAX(client->heard_at, client->restarted_at) + delay)
         return;
     /* If a command found the broker just as that was exiting, the command must start the next broker. */
     bool just_missed = client->options.timeout && !client->ever_answered && !broker_is_running(home);
@@ -227,27 +231,29 @@ static void on_lost(void *data, LinkLoss loss)
     g_clear_pointer(&client->link, link_free);
     for (GList *at = client->calls.head; at; at = at->next) {
         Call *call = at->data;
+        /* A request that was queued on a link that never connected cannot have reached the broker. */
         call->unanswered_sends -= call->state == CALL_SENT && !client->connected;
         call->state = CALL_UNSENT;
     }
     if (client->connected)
         client->heard_at = MAX(client->heard_at, client->linked_at);
     client->connected = false;
-    client->reconnect_delay = CLAMP(2 * client->reconnect_delay, FIRST_RECONNECT_MS, LAST_RECONNECT_MS);
+    client->reconnect_delay = CLAMP(2 * client->reconnect_delay, MIN_RECONNECT_MS, MAX_RECONNECT_MS);
     client->reconnect_source = g_timeout_add(client->reconnect_delay, on_reconnect, client);
 
     if (loss == LOSS_DENIED)
         fail_calls(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
     else if (loss == LOSS_HANDSHAKE && ++client->handshake_failures >= HANDSHAKE_TRIES &&
              may_be_wrong_broker(client))
-        fail_calls(client, can_fail, ERROR_UNREACHABLE, client->wrong_broker);
+        fail_calls(client, can_fail, ERROR_UNREACHABLE, client->wrong_broker_message);
     else if (loss == LOSS_ABSENT)
         restart_crashed_broker(client);
     if (client->connection_changed)
         client->connection_changed(client->connection_data);
 }
 
-static int64_t acknowledged(const Client *client)
+/* Returns the sequence number up to which every write has been answered. */
+static int64_t acknowledged_seq(const Client *client)
 {
     for (GList *at = client->calls.head; at; at = at->next)
         if (((Call *)at->data)->request.seq)
@@ -259,12 +265,13 @@ static int64_t acknowledged(const Client *client)
 static bool send_frame(Client *client)
 {
     g_autoptr(Arena) arena = arena_new();
-    RequestFrame frame = {.client = client->identity, .ack = acknowledged(client)};
+    RequestFrame frame = {.client = client->identity, .ack = acknowledged_seq(client)};
     size_t size = 0;
     int64_t now = clock_boot();
     for (GList *at = client->calls.head; at && frame.requests.len < LIMIT_FRAME_REQUESTS; at = at->next) {
         Call *call = at->data;
-        if (call->state != CALL_UNSENT || call->refusal || call->request.seq > frame.ack + WRITE_WINDOW)
+        if (call->state != CALL_UNSENT || call->validation_error ||
+            call->request.seq > frame.ack + WRITE_WINDOW)
             continue;
         size += call->request.body.size;
         if (frame.requests.len && size > FRAME_SLACK_BYTES)
@@ -280,13 +287,13 @@ static bool send_frame(Client *client)
     return frame.requests.len > 0;
 }
 
-static void report_refusals(Client *client)
+static void fail_invalid_calls(Client *client)
 {
     for (GList *at = client->calls.head; at;) {
         Call *call = at->data;
         at = at->next;
-        if (call->refusal) {
-            call_finish(client, call, NULL, call->refusal);
+        if (call->validation_error) {
+            call_finish(client, call, NULL, call->validation_error);
             at = client->calls.head;
         }
     }
@@ -295,7 +302,7 @@ static void report_refusals(Client *client)
 static gboolean on_flush(void *data)
 {
     Client *client = data;
-    report_refusals(client);
+    fail_invalid_calls(client);
     client->flush_source = 0;
     if (!client->link && !client->reconnect_source && client->calls.length) {
         LinkListener listener = {on_connected, on_received, on_lost, client};
@@ -316,7 +323,7 @@ static void schedule_flush(Client *client)
         client->flush_source = g_idle_add_full(G_PRIORITY_DEFAULT, on_flush, client, NULL);
 }
 
-static int64_t extra_time(const Client *client)
+static int64_t transfer_allowance(const Client *client)
 {
     size_t size = 0;
     for (GList *at = client->calls.head; at; at = at->next)
@@ -328,7 +335,7 @@ static bool has_timed_out(const Client *client, const Call *call)
 {
     const char *home = client->options.credentials.home;
     bool may_be_answered = client->ever_connected && (!home || broker_is_running(home));
-    return !call->retries_forever && call->request.id != client->ping &&
+    return !call->retries_forever && call->request.id != client->ping_id &&
            !(OPS[call->op].waits && may_be_answered) &&
            clock_boot() - call->created >= client->options.timeout;
 }
@@ -336,14 +343,14 @@ static bool has_timed_out(const Client *client, const Call *call)
 static gboolean on_heartbeat(void *data)
 {
     Client *client = data;
-    int64_t now = clock_monotonic() - extra_time(client);
+    int64_t now = clock_monotonic() - transfer_allowance(client);
     if (client->options.timeout && now - client->heard_at >= client->options.timeout)
-        fail_calls(client, has_timed_out, ERROR_UNREACHABLE, client->no_answer);
-    if (client->ping && client->link &&
-        now - MAX(client->heard_at, client->linked_at) >= SILENCE + LONGEST_HEARTBEAT)
+        fail_calls(client, has_timed_out, ERROR_UNREACHABLE, client->no_answer_message);
+    if (client->ping_id && client->link &&
+        now - MAX(client->heard_at, client->linked_at) >= SILENCE_MARGIN + LONGEST_HEARTBEAT)
         on_lost(client, LOSS_DROPPED);
-    if (!client->ping && (client->lease || client->calls.length))
-        client->ping = client_send_retrying(client, OP_PING, &(Ping){0}, NULL, NULL);
+    if (!client->ping_id && (client->lease || client->calls.length))
+        client->ping_id = client_send_retrying(client, OP_PING, &(Ping){0}, NULL, NULL);
     return G_SOURCE_CONTINUE;
 }
 
@@ -354,9 +361,10 @@ Client *client_new(const ClientOptions *options)
     client->options = *options;
     record_detach(&CREDENTIALS_TYPE, &client->options.credentials, client->arena);
     const char *address = options->credentials.address;
-    client->no_answer = address ? arena_printf(client->arena, "the broker at %s does not answer", address)
-                                : "the broker does not answer; see `lead broker status`";
-    client->wrong_broker =
+    client->no_answer_message = address
+                                    ? arena_printf(client->arena, "the broker at %s does not answer", address)
+                                    : "the broker does not answer; see `lead broker status`";
+    client->wrong_broker_message =
         arena_printf(client->arena, "what answers at %s does not have the key of the broker that is expected",
                      address ? address : options->credentials.home);
     client->context = zmq_ctx_new();
@@ -369,9 +377,9 @@ Client *client_new(const ClientOptions *options)
     return client;
 }
 
-Client *client_open_lasting(const Client *like, int64_t team)
+Client *client_open_lasting(const Client *original, int64_t team)
 {
-    Client *client = client_new(&(ClientOptions){like->options.credentials, .restart_after = SECOND});
+    Client *client = client_new(&(ClientOptions){original->options.credentials, .restart_after = SECOND});
     client_choose_team(client, &(TeamChoice){.team_id = team});
     /* A lead has no lease. Pretending to have a long one makes the keep-alive pings as rare as they can be.
      */
@@ -385,8 +393,8 @@ void client_free(Client *client)
     g_clear_handle_id(&client->retry_source, g_source_remove);
     g_clear_handle_id(&client->reconnect_source, g_source_remove);
     g_clear_handle_id(&client->heartbeat_source, g_source_remove);
-    for (GList *place; (place = g_queue_pop_head_link(&client->calls));)
-        call_free(place->data);
+    for (GList *queue_link; (queue_link = g_queue_pop_head_link(&client->calls));)
+        call_free(queue_link->data);
     g_clear_pointer(&client->link, link_free);
     zmq_ctx_term(client->context);
     g_hash_table_destroy(client->by_id);
@@ -403,7 +411,7 @@ const char *client_connection_error(const Client *client)
 {
     if (client->connected)
         return NULL;
-    return client->handshake_failures ? client->wrong_broker : client->no_answer;
+    return client->handshake_failures ? client->wrong_broker_message : client->no_answer_message;
 }
 
 void client_watch_connection(Client *client, void (*changed)(void *data), void *data)
@@ -430,14 +438,14 @@ void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data
 
 int64_t client_lease_end(const Client *client)
 {
-    return client->contact + client->lease;
+    return client->lease_renewed_at + client->lease;
 }
 
 static Call *call_add(Client *client, Op op, const void *request, Answered answered, void *data)
 {
     Arena *arena = arena_new();
     Call *call = ARENA_NEW(arena, Call);
-    *call = (Call){.place.data = call,
+    *call = (Call){.queue_link.data = call,
                    .arena = arena,
                    .op = op,
                    .created = clock_boot(),
@@ -447,16 +455,16 @@ static Call *call_add(Client *client, Op op, const void *request, Answered answe
     call->request = (Request){.id = ++client->last_id, .op = OPS[op].name};
     if (OPS[op].scope != SCOPE_NO_TEAM)
         call->request.choice = client->team;
-    if (record_check(&TEAM_CHOICE_TYPE, &call->request.choice, &call->refusal) &&
-        record_check(OPS[op].request, request, &call->refusal))
+    if (record_check(&TEAM_CHOICE_TYPE, &call->request.choice, &call->validation_error) &&
+        record_check(OPS[op].request, request, &call->validation_error))
         call->request.body = msgpack_encode_in(OPS[op].request, request, arena);
     if (call->request.body.size > LIMIT_FRAME_BYTES - FRAME_SLACK_BYTES)
-        error_set(&call->refusal, ERROR_LIMIT, "a request is limited to %d MiB; send it in parts",
+        error_set(&call->validation_error, ERROR_LIMIT, "a request is limited to %d MiB; send it in parts",
                   (int)(LIMIT_FRAME_BYTES >> 20) - 1);
-    if (OPS[op].writes && !call->refusal)
+    if (OPS[op].writes && !call->validation_error)
         call->request.seq = ++client->last_seq;
 
-    g_queue_push_tail_link(&client->calls, &call->place);
+    g_queue_push_tail_link(&client->calls, &call->queue_link);
     g_hash_table_insert(client->by_id, &call->request.id, call);
     schedule_flush(client);
     return call;
@@ -492,5 +500,5 @@ void client_forget(Client *client, int64_t id)
 
 bool client_is_writing(const Client *client)
 {
-    return acknowledged(client) < client->last_seq;
+    return acknowledged_seq(client) < client->last_seq;
 }

@@ -9,7 +9,7 @@
 #include "schemas/protocol.h"
 
 #define SERVICES_FILE "network/hosts.yaml"
-#define URL "\\b(https?|wss?)://(?:[^/\\s\"']*@)?([^/?#\\s\"'<>,|]+)"
+#define URL_PATTERN "\\b(https?|wss?)://(?:[^/\\s\"']*@)?([^/?#\\s\"'<>,|]+)"
 
 typedef struct {
     const MemberSpec *member;
@@ -18,7 +18,7 @@ typedef struct {
     Arena *scratch, *arena;
 } HostSearch;
 
-static bool is_program_of(const AgentDescriptor *agent, const MemberSpec *member, Arena *arena)
+static bool member_runs_agent(const AgentDescriptor *agent, const MemberSpec *member, Arena *arena)
 {
     if (agent_program(member->agent) || !agent->command.len)
         return agent_is(agent->name, member->agent);
@@ -37,31 +37,31 @@ static Service service_of(const AgentDescriptor *agent)
                      .variables = agent->url_variables, .files = agent->url_files};
 }
 
-static bool is_on(const HostSearch *search, const char *sign)
+static bool is_sign_present(const HostSearch *search, const char *sign)
 {
     return text_list_has(search->signs, sign) ||
            text_is_on(g_environ_getenv(search->places.environment, sign));
 }
 
-static bool is_in_use(const HostSearch *search, const Service *service)
+static bool is_service_in_use(const HostSearch *search, const Service *service)
 {
     LIST_EACH (sign, service->signs)
-        if (is_on(search, *sign))
+        if (is_sign_present(search, *sign))
             return true;
     return false;
 }
 
 /* `agents` are those that the member runs. */
-static bool applies(const HostSearch *search, AgentDescriptorList agents, const Service *service)
+static bool needs_service(const HostSearch *search, AgentDescriptorList agents, const Service *service)
 {
-    bool may_choose = search->member && agent_is(search->member->agent, AGENT_COMMAND);
+    bool may_choose_provider = search->member && agent_is(search->member->agent, AGENT_COMMAND);
     LIST_EACH (agent, agents) {
         if (text_list_has(agent->providers, service->name))
             return true;
         LIST_EACH (glob, agent->other_providers)
-            may_choose |= g_pattern_match_simple(*glob, service->name);
+            may_choose_provider |= g_pattern_match_simple(*glob, service->name);
     }
-    return !service->signs.len || (may_choose && is_in_use(search, service));
+    return !service->signs.len || (may_choose_provider && is_service_in_use(search, service));
 }
 
 /* A model's name begins with its provider's, as in anthropic/claude-sonnet-4-5. */
@@ -72,30 +72,30 @@ static void add_sign(HostSearch *search, const char *value)
 
 static void add_urls(const HostSearch *search, const char *value, TextList *hosts)
 {
-    g_autoptr(GRegex) url = g_regex_new(URL, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) url = g_regex_new(URL_PATTERN, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     for (g_regex_match(url, value, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *scheme = g_match_info_fetch(match, 1), *authority = g_match_info_fetch(match, 2);
-        HostPort place;
-        if (!host_port_parse(authority, false, &place, search->scratch))
+        HostPort endpoint;
+        if (!host_port_parse(authority, false, &endpoint, search->scratch))
             continue;
-        if (!place.port)
-            place.port = g_ascii_tolower(scheme[strlen(scheme) - 1]) == 's' ? HTTPS_PORT : HTTP_PORT;
-        const char *text = host_port_text(place, search->arena);
+        if (!endpoint.port)
+            endpoint.port = g_ascii_tolower(scheme[strlen(scheme) - 1]) == 's' ? HTTPS_PORT : HTTP_PORT;
+        const char *text = host_port_text(endpoint, search->arena);
         if (!text_list_has(*hosts, text))
             *LIST_PUSH(search->arena, hosts) = text;
     }
 }
 
 /* A server that listens on every address, as with OLLAMA_HOST=0.0.0.0, is on loopback too. */
-static const char *url_of_host(const char *host, int64_t usual_port, Arena *arena)
+static const char *url_of_host(const char *host, int64_t default_port, Arena *arena)
 {
-    HostPort place;
-    if (!host_port_parse(host, false, &place, arena))
+    HostPort endpoint;
+    if (!host_port_parse(host, false, &endpoint, arena))
         return "";
-    place.host = g_str_equal(place.host, "0.0.0.0") ? LOCALHOST : place.host;
-    place.port = place.port ? place.port : (int)usual_port;
-    return arena_printf(arena, "http://%s", host_port_text(place, arena));
+    endpoint.host = g_str_equal(endpoint.host, "0.0.0.0") ? LOCALHOST : endpoint.host;
+    endpoint.port = endpoint.port ? endpoint.port : (int)default_port;
+    return arena_printf(arena, "http://%s", host_port_text(endpoint, arena));
 }
 
 static TextList configured_hosts(HostSearch *search, const Service *service)
@@ -112,7 +112,7 @@ static TextList configured_hosts(HostSearch *search, const Service *service)
     return hosts;
 }
 
-static TextList copy_of(TextList texts, Arena *arena)
+static TextList copy_texts(TextList texts, Arena *arena)
 {
     TextList copy = {0};
     LIST_EACH (text, texts)
@@ -124,8 +124,8 @@ static void add_group(HostSearch *search, Service service, HostGroupList *groups
 {
     Arena *arena = search->arena;
     *LIST_PUSH(arena, groups) =
-        (HostGroup){arena_text(arena, service.name), copy_of(service.hosts, arena),
-                    configured_hosts(search, &service), copy_of(service.unneeded, arena)};
+        (HostGroup){arena_text(arena, service.name), copy_texts(service.hosts, arena),
+                    configured_hosts(search, &service), copy_texts(service.unneeded, arena)};
 }
 
 bool default_hosts(const MemberSpec *member, const Confinement *confinement, char **environment,
@@ -142,24 +142,24 @@ bool default_hosts(const MemberSpec *member, const Confinement *confinement, cha
         add_sign(&search, member->model);
     AgentDescriptorList all = member && !agent_is_shell(member->agent) ? agents_all()
                                                                        : (AgentDescriptorList){0},
-                        running = {0};
+                        member_agents = {0};
     LIST_EACH (agent, all)
-        if (is_program_of(agent, member, scratch))
-            *LIST_PUSH(scratch, &running) = *agent;
-    LIST_EACH (agent, running)
+        if (member_runs_agent(agent, member, scratch))
+            *LIST_PUSH(scratch, &member_agents) = *agent;
+    LIST_EACH (agent, member_agents)
         if (agent->command.len)
             add_group(&search, service_of(agent), groups);
     LIST_EACH (service, known.services)
-        if (applies(&search, running, service))
+        if (needs_service(&search, member_agents, service))
             add_group(&search, *service, groups);
     return true;
 }
 
-static bool is_needed(const HostSearch *search, const AgentSecrets *secrets)
+static bool needs_secrets(const HostSearch *search, const AgentSecrets *secrets)
 {
     const char *model = search->member->model, *slash = model ? strchr(model, '/') : NULL;
     g_autofree char *provider = slash ? g_strndup(model, (size_t)(slash - model)) : NULL;
-    return (!secrets->if_set || is_on(search, secrets->if_set)) &&
+    return (!secrets->if_set || is_sign_present(search, secrets->if_set)) &&
            (!secrets->provider || !provider || g_str_equal(secrets->provider, provider));
 }
 
@@ -177,11 +177,11 @@ AgentNeeds agent_needs(const MemberSpec *member, const Confinement *confinement,
     ServiceSettings settings = service_settings_read(&service, &search.places, scratch);
     search.signs = settings.values;
     LIST_EACH (secrets, agent->secrets)
-        if (is_needed(&search, secrets))
+        if (needs_secrets(&search, secrets))
             settings.variables = text_list_concat(scratch, settings.variables, secrets->variables);
     g_autoptr(GString) config = g_string_new(NULL);
     LIST_EACH (text, settings.servers)
         g_string_append_printf(config, "%s\n", *text);
-    return (AgentNeeds){copy_of(settings.variables, arena),
+    return (AgentNeeds){copy_texts(settings.variables, arena),
                         arena_take(arena, g_utf8_make_valid(config->str, -1))};
 }

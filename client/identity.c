@@ -41,14 +41,14 @@ static bool find_broker(const char *home, Credentials *credentials, Arena *arena
 bool identity_load(const char *home, const char *key_path, Credentials *credentials, Arena *arena,
                    GError **error)
 {
-    KeyPair own;
-    if (!find_broker(home, credentials, arena, error) || !keypair_load(key_path, &own, error))
+    KeyPair client_keys;
+    if (!find_broker(home, credentials, arena, error) || !keypair_load(key_path, &client_keys, error))
         return false;
-    credentials->secret = arena_text(arena, own.secret);
+    credentials->secret = arena_text(arena, client_keys.secret);
     return true;
 }
 
-static bool reach_own_broker(const char *home, bool start_broker, GError **error)
+static bool require_local_broker(const char *home, bool start_broker, GError **error)
 {
     if (!start_broker)
         return broker_is_running(home) || fail(error, ERROR_UNREACHABLE, "no broker is running");
@@ -67,7 +67,7 @@ Client *lead_connect(const char *home, bool start_broker, GError **error)
     ClientOptions options = {.timeout = LEAD_TIMEOUT, .restart_after = start_broker ? RESTART_AFTER_MS : 0};
     bool found = home_has_joined(home)
                      ? find_broker(home, &options.credentials, arena, error)
-                     : reach_own_broker(home, start_broker, error) &&
+                     : require_local_broker(home, start_broker, error) &&
                            identity_load(home, arena_printf(arena, "%s/" HOME_LEAD_KEY, home),
                                          &options.credentials, arena, error);
     return found ? client_new(&options) : NULL;

@@ -21,7 +21,7 @@ struct Link {
 };
 
 /* Returns false if the broker has forgotten this connection, or has sent a frame that cannot be decoded. */
-static bool receive_waiting(Link *link)
+static bool receive_queued_frames(Link *link)
 {
     zmq_msg_t message;
     zmq_msg_init(&message);
@@ -41,12 +41,12 @@ static bool receive_waiting(Link *link)
 static gboolean on_frames(void *data)
 {
     Link *link = data;
-    if (!receive_waiting(link))
+    if (!receive_queued_frames(link))
         link->listener.lost(link->listener.data, LOSS_DROPPED);
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_event(void *data)
+static gboolean on_monitor_event(void *data)
 {
     Link *link = data;
     uint16_t event = 0;
@@ -57,7 +57,7 @@ static gboolean on_event(void *data)
         link->listener.connected(link->listener.data);
         return G_SOURCE_CONTINUE;
     }
-    receive_waiting(link);
+    receive_queued_frames(link);
     LinkLoss loss = event == ZMQ_EVENT_CONNECT_RETRIED         ? LOSS_ABSENT
                     : event == ZMQ_EVENT_DISCONNECTED          ? LOSS_DROPPED
                     : event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? LOSS_DENIED
@@ -78,7 +78,7 @@ static bool attach_monitor(Link *link, void *context)
            zsocket_set(link->monitor, ZMQ_LINGER, 0) && zmq_connect(link->monitor, address) == 0;
 }
 
-static bool use_keys(void *socket, const Credentials *credentials)
+static bool set_curve_keys(void *socket, const Credentials *credentials)
 {
     KeyPair keys;
     return keypair_from_secret(credentials->secret, &keys) && key_is_valid(credentials->broker_key) &&
@@ -98,13 +98,13 @@ Link *link_open(void *context, const Credentials *credentials, const LinkListene
     g_autofree char *endpoint = address ? g_strdup(address) : g_strconcat("ipc://", path, NULL);
     if ((!address && link->home_fd < 0) || !link->socket || !zsocket_set(link->socket, ZMQ_LINGER, 0) ||
         !zsocket_set(link->socket, ZMQ_SNDHWM, 0) || (address && !zsocket_tune_tcp(link->socket, address)) ||
-        !use_keys(link->socket, credentials) || !attach_monitor(link, context) ||
+        !set_curve_keys(link->socket, credentials) || !attach_monitor(link, context) ||
         zmq_connect(link->socket, endpoint) != 0) {
         link_free(link);
         return NULL;
     }
     link->socket_source = zsocket_watch(link->socket, on_frames, link);
-    link->monitor_source = zsocket_watch(link->monitor, on_event, link);
+    link->monitor_source = zsocket_watch(link->monitor, on_monitor_event, link);
     return link;
 }
 

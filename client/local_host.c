@@ -28,7 +28,7 @@ char *local_host_folder(const char *home, const char *public_key)
     return g_build_filename(home, HOME_HOSTS, name, NULL);
 }
 
-static char *host_file(const char *home, const char *public_key, const char *name)
+static char *host_file_path(const char *home, const char *public_key, const char *name)
 {
     g_autofree char *folder = local_host_folder(home, public_key);
     return g_build_filename(folder, name, NULL);
@@ -37,7 +37,7 @@ static char *host_file(const char *home, const char *public_key, const char *nam
 bool local_host_prepare(const char *home, KeyPair *keys, GError **error)
 {
     *keys = keypair_generate();
-    g_autofree char *path = host_file(home, keys->public, HOST_KEY_FILE);
+    g_autofree char *path = host_file_path(home, keys->public, HOST_KEY_FILE);
     return keypair_save(path, keys, error);
 }
 
@@ -73,13 +73,13 @@ bool local_host_await(Daemon *daemon, GError **error)
 
 bool local_host_is_here(const char *home, const char *public_key)
 {
-    g_autofree char *key = host_file(home, public_key, HOST_KEY_FILE);
+    g_autofree char *key = host_file_path(home, public_key, HOST_KEY_FILE);
     return access(key, F_OK) == 0;
 }
 
 bool local_host_is_dead(const char *home, const char *public_key)
 {
-    g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
+    g_autofree char *lock = host_file_path(home, public_key, HOST_LOCK_FILE);
     return local_host_is_here(home, public_key) && !file_is_locked(lock);
 }
 
@@ -90,9 +90,9 @@ bool local_host_ensure(const char *home, const char *public_key, GError **error)
      * The lock makes other commands wait too. Until a new host has reported its dead shims, the broker could
      * give a task to one of them.
      */
-    g_auto(Descriptor) turn = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (turn >= 0)
-        flock(turn, LOCK_EX);
+    g_auto(Descriptor) folder_lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder_lock >= 0)
+        flock(folder_lock, LOCK_EX);
     Daemon daemon;
     return !local_host_is_dead(home, public_key) ||
            (local_host_start(home, public_key, &daemon, error) && local_host_await(&daemon, error));
@@ -102,10 +102,10 @@ bool local_host_ensure(const char *home, const char *public_key, GError **error)
 static bool serves_folder(const Process *process, void *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", process->pid), *line = NULL;
-    size_t size, wanted = strlen(name) + 1;
+    size_t size, name_size = strlen(name) + 1;
     return g_file_get_contents(path, &line, &size, NULL) &&
-           memmem(line, size, LOCAL_FLAG, sizeof LOCAL_FLAG) && size >= wanted &&
-           memcmp(line + size - wanted, name, wanted) == 0;
+           memmem(line, size, LOCAL_FLAG, sizeof LOCAL_FLAG) && size >= name_size &&
+           memcmp(line + size - name_size, name, name_size) == 0;
 }
 
 /* The lock file cannot show this, because a host removes its folder, with the lock, before it exits. */
@@ -117,7 +117,7 @@ static bool has_process(const char *home, const char *public_key)
 
 void local_host_await_exit(const char *home, const char *public_key)
 {
-    g_autofree char *lock = host_file(home, public_key, HOST_LOCK_FILE);
+    g_autofree char *lock = host_file_path(home, public_key, HOST_LOCK_FILE);
     if (!has_process(home, public_key)) {
         if (!local_host_is_here(home, public_key))
             return;

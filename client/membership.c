@@ -23,28 +23,28 @@ bool membership_load(const char *path, Membership *membership, Arena *arena, GEr
     return false;
 }
 
-static bool save(const char *path, const Membership *membership, GError **error)
+static bool save_membership(const char *path, const Membership *membership, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     return folder_make(folder, error) && json_file_save(&MEMBERSHIP_TYPE, path, membership, error);
 }
 
-static char *hash_of(const Token *token)
+static char *hash_token_secret(const Token *token)
 {
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token->credentials.secret, -1);
 }
 
 bool membership_is_from(const Membership *membership, const Token *token)
 {
-    g_autofree char *hash = hash_of(token);
+    g_autofree char *hash = hash_token_secret(token);
     return g_strcmp0(membership->invitation, hash) == 0;
 }
 
 bool membership_adopt(const Token *token, const char *path, Membership *membership, Arena *arena,
                       GError **error)
 {
-    membership->invitation = arena_take(arena, hash_of(token));
-    return save(path, membership, error);
+    membership->invitation = arena_take(arena, hash_token_secret(token));
+    return save_membership(path, membership, error);
 }
 
 static bool ask_to_join(const Token *token, const Join *request, Welcome *welcome, Arena *arena,
@@ -69,30 +69,31 @@ bool membership_join(const Token *token, Join request, const char *path, Members
      * The key is saved before the broker hears of it, so that a crash cannot use up the token and lose the
      * key.
      */
-    const char *pending = path ? arena_printf(arena, "%s.pending", path) : NULL;
+    const char *pending_path = path ? arena_printf(arena, "%s.pending", path) : NULL;
     KeyPair keys;
-    if (!pending || !membership_load(pending, membership, arena, NULL) ||
+    if (!pending_path || !membership_load(pending_path, membership, arena, NULL) ||
         !membership_is_from(membership, token) ||
         !keypair_from_secret(membership->credentials.secret, &keys)) {
         keys = keypair_generate();
-        *membership = (Membership){token->credentials, .invitation = arena_take(arena, hash_of(token))};
+        *membership =
+            (Membership){token->credentials, .invitation = arena_take(arena, hash_token_secret(token))};
         membership->credentials.secret = arena_text(arena, keys.secret);
     }
     Welcome welcome;
     request.key = keys.public;
     g_autoptr(GError) refusal = NULL;
-    if (pending && !save(pending, membership, error))
+    if (pending_path && !save_membership(pending_path, membership, error))
         return false;
     if (!ask_to_join(token, &request, &welcome, arena, &refusal)) {
         /*
          * The broker may have accepted this key in an attempt whose answer was lost, and removed that host
          * since. So the next attempt needs a new key.
          */
-        if (pending && error_code(refusal) == ERROR_CONFLICT)
-            tree_remove(pending, NULL);
+        if (pending_path && error_code(refusal) == ERROR_CONFLICT)
+            tree_remove(pending_path, NULL);
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
     membership->name = welcome.name;
-    return !path || (save(path, membership, error) && tree_remove(pending, error));
+    return !path || (save_membership(path, membership, error) && tree_remove(pending_path, error));
 }

@@ -9,9 +9,9 @@
 
 #define PRELUDE "prelude"
 #define EXTENSION ".sh"
-#define VARIABLE "SQUADBUS_PROBE"
+#define SCRIPT_VARIABLE "SQUADBUS_PROBE"
 
-static bool check_known(const char *folder, const char *name, Arena *arena, GError **error)
+static bool check_probe_exists(const char *folder, const char *name, Arena *arena, GError **error)
 {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     if (!entries)
@@ -29,7 +29,7 @@ static bool check_known(const char *folder, const char *name, Arena *arena, GErr
     return fail(error, ERROR_INVALID, "there is no probe '%s'%s", name, hint);
 }
 
-static bool read_part(const char *folder, const char *name, Bytes *text, Arena *arena, GError **error)
+static bool read_script(const char *folder, const char *name, Bytes *text, Arena *arena, GError **error)
 {
     return user_file_read(arena_printf(arena, "%s/%s" EXTENSION, folder, name), LIMIT_FILE_BYTES, text, arena,
                           error);
@@ -39,8 +39,9 @@ const char *probe_load(const char *name, Arena *arena, GError **error)
 {
     g_autofree char *folder = data_path("probes");
     Bytes prelude, probe;
-    if (!check_known(folder, name, arena, error) || !read_part(folder, PRELUDE, &prelude, arena, error) ||
-        !read_part(folder, name, &probe, arena, error))
+    if (!check_probe_exists(folder, name, arena, error) ||
+        !read_script(folder, PRELUDE, &prelude, arena, error) ||
+        !read_script(folder, name, &probe, arena, error))
         return NULL;
     return arena_printf(arena, "%s%s", (const char *)prelude.data, (const char *)probe.data);
 }
@@ -48,6 +49,6 @@ const char *probe_load(const char *name, Arena *arena, GError **error)
 void probe_attach(TaskSpec *task, const char *name, const char *script, Arena *arena)
 {
     task->probe = name;
-    task->command = "eval \"$" VARIABLE "\"";
-    *LIST_PUSH(arena, &task->env) = (Pair){VARIABLE, script};
+    task->command = "eval \"$" SCRIPT_VARIABLE "\"";
+    *LIST_PUSH(arena, &task->env) = (Pair){SCRIPT_VARIABLE, script};
 }

@@ -12,8 +12,8 @@
 #define GIT_POINTER "gitdir: "
 
 enum {
-    MOST_FILES = 10000,
-    MOST_BYTES = 64 << 20,
+    MAX_FILES = 10000,
+    MAX_TOTAL_BYTES = 64 << 20,
 };
 
 struct Repository {
@@ -100,10 +100,10 @@ static TextList find_agent_settings(const Repository *repository)
         /* In the home directory these files are the user's own settings, and not a project's. */
         if (g_str_equal(folder, g_get_home_dir()))
             continue;
-        const char *below = folder + root_size + (folder[root_size] == '/');
+        const char *relative_folder = folder + root_size + (folder[root_size] == '/');
         LIST_EACH (name, agents_together()->project_settings)
             if (folder_has(folder, *name))
-                *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(below, *name, NULL));
+                *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(relative_folder, *name, NULL));
     }
     return found;
 }
@@ -113,12 +113,12 @@ bool repository_has_agent_settings(const Repository *repository)
     return find_agent_settings(repository).len > 0;
 }
 
-static bool refuse_size(const Repository *repository, const char *path, GError **error)
+static bool fail_over_limit(const Repository *repository, const char *path, GError **error)
 {
     return fail(
         error, ERROR_LIMIT,
         "the settings of %s are over the limit of %d files and %d MiB at %s; move out what is no setting",
-        repository->root, MOST_FILES, MOST_BYTES >> 20, path);
+        repository->root, MAX_FILES, MAX_TOTAL_BYTES >> 20, path);
 }
 
 static void hash_text(GChecksum *hash, const char *text)
@@ -131,8 +131,8 @@ static bool add_entry(Repository *repository, const char *path, const Ancestor *
 static bool add_folder(Repository *repository, const char *path, const Ancestor *self, GChecksum *hash,
                        GError **error)
 {
-    for (const Ancestor *above = self->parent; above; above = above->parent)
-        if (above->device == self->device && above->inode == self->inode)
+    for (const Ancestor *ancestor = self->parent; ancestor; ancestor = ancestor->parent)
+        if (ancestor->device == self->device && ancestor->inode == self->inode)
             return true;
     g_autoptr(GError) cause = NULL;
     g_autoptr(GDir) folder = g_dir_open(repository_path(repository, path), 0, &cause);
@@ -153,16 +153,16 @@ static bool add_folder(Repository *repository, const char *path, const Ancestor 
 
 static bool add_entry(Repository *repository, const char *path, const Ancestor *parent, GError **error)
 {
-    const char *full = repository_path(repository, path);
+    const char *full_path = repository_path(repository, path);
     struct stat status;
-    if (stat(full, &status) != 0)
+    if (stat(full_path, &status) != 0)
         status = (struct stat){0};
-    if (repository->files.len >= MOST_FILES || repository->bytes + (size_t)status.st_size > MOST_BYTES)
-        return refuse_size(repository, path, error);
+    if (repository->files.len >= MAX_FILES || repository->bytes + (size_t)status.st_size > MAX_TOTAL_BYTES)
+        return fail_over_limit(repository, path, error);
 
     RepositoryFile file = {.path = path, .is_folder = S_ISDIR(status.st_mode)};
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-    g_autofree char *target = g_file_read_link(full, NULL);
+    g_autofree char *target = g_file_read_link(full_path, NULL);
     hash_text(hash, target ? target : "");
     hash_text(hash, arena_printf(repository->arena, "%o", status.st_mode & (S_IFMT | S_IXUSR)));
     if (file.is_folder &&
@@ -171,7 +171,8 @@ static bool add_entry(Repository *repository, const char *path, const Ancestor *
     if (S_ISREG(status.st_mode)) {
         /* Files such as those in /proc report a size of 0 and may never end, so empty files are not read. */
         file.content = (Bytes){"", 0};
-        if (status.st_size && !user_file_read(full, MOST_BYTES, &file.content, repository->arena, error))
+        if (status.st_size &&
+            !user_file_read(full_path, MAX_TOTAL_BYTES, &file.content, repository->arena, error))
             return false;
         g_checksum_update(hash, file.content.data, (gssize)file.content.size);
         repository->bytes += file.content.size;
@@ -184,11 +185,11 @@ static bool add_entry(Repository *repository, const char *path, const Ancestor *
 bool repository_files(Repository *repository, RepositoryFileList *files, GError **error)
 {
     if (!repository->is_read) {
-        TextList tops = find_agent_settings(repository);
+        TextList top_entries = find_agent_settings(repository);
         if (repository_has(repository, REPOSITORY_FOLDER))
-            *LIST_PUSH(repository->arena, &tops) = REPOSITORY_FOLDER;
+            *LIST_PUSH(repository->arena, &top_entries) = REPOSITORY_FOLDER;
         repository->files.len = repository->bytes = 0;
-        LIST_EACH (top, tops)
+        LIST_EACH (top, top_entries)
             if (!add_entry(repository, *top, NULL, error))
                 return false;
         repository->is_read = true;

@@ -8,7 +8,7 @@
 #include "schemas/protocol.h"
 
 #define RULES_FILE "sandbox/secrets.yaml"
-/* Conda puts its token in the path. */
+/* Matches the login in a URL, and the token that Conda puts in a URL's path. */
 #define URL_LOGIN "(?<=http://|https://)[^/@\\s\"']+@|/t/[\\w-]{8,}(?=/)"
 #define WORD_BREAK "[^A-Za-z0-9_]|(?<=[a-z])(?=[A-Z])"
 
@@ -68,7 +68,7 @@ static bool matches(const GRegex *regex, const char *text)
     return g_regex_match(regex, text, 0, NULL);
 }
 
-static bool is_passed(TextList passed, const char *name)
+static bool matches_any_glob(TextList passed, const char *name)
 {
     LIST_EACH (glob, passed)
         if (g_pattern_match_simple(*glob, name))
@@ -81,30 +81,32 @@ static char *without_secret(const Secrets *secrets, const char *name, const char
 {
     if (!matches(secrets->harmless_name, name) && *value && matches(secrets->name, name))
         return NULL;
-    /* The sandbox has a proxy of its own, unless its network is the machine's. */
+    /* Proxy variables pass here, because a sandbox with a closed network has already had them removed. */
     if (g_regex_match_simple("^https?_proxy$", name, G_REGEX_CASELESS, 0) || !matches(secrets->value, value))
         return g_strdup(value);
     /* Git fails if one of the settings that GIT_CONFIG_COUNT promises is missing. */
     if (g_str_has_prefix(name, "GIT_CONFIG_KEY_") || g_str_has_prefix(name, "GIT_CONFIG_VALUE_"))
         return g_strdup("squadbus.withheld");
-    g_autofree char *bare = g_regex_replace_literal(secrets->url_login, value, -1, 0, "", 0, NULL);
-    return matches(secrets->mirror_name, name) && !matches(secrets->value, bare) ? g_steal_pointer(&bare)
-                                                                                 : NULL;
+    g_autofree char *without_login = g_regex_replace_literal(secrets->url_login, value, -1, 0, "", 0, NULL);
+    return matches(secrets->mirror_name, name) && !matches(secrets->value, without_login)
+               ? g_steal_pointer(&without_login)
+               : NULL;
 }
 
 char **secrets_withhold(const Secrets *secrets, char **environment, TextList passed, TextList *withheld)
 {
     char **kept = environment;
     for (char **entry = environment; *entry; entry++) {
-        g_autofree char *old = *entry;
-        const char *name = arena_copy(secrets->arena, old, strcspn(old, "=")), *value = old + strlen(name);
+        g_autofree char *old_entry = *entry;
+        const char *name = arena_copy(secrets->arena, old_entry, strcspn(old_entry, "=")),
+                   *value = old_entry + strlen(name);
         value += *value == '=';
-        g_autofree char *left =
-            is_passed(passed, name) ? g_strdup(value) : without_secret(secrets, name, value);
-        if (g_strcmp0(left, value) != 0)
+        g_autofree char *new_value =
+            matches_any_glob(passed, name) ? g_strdup(value) : without_secret(secrets, name, value);
+        if (g_strcmp0(new_value, value) != 0)
             *LIST_PUSH(secrets->arena, withheld) = name;
-        if (left)
-            *kept++ = g_strconcat(name, "=", left, NULL);
+        if (new_value)
+            *kept++ = g_strconcat(name, "=", new_value, NULL);
     }
     *kept = NULL;
     return environment;

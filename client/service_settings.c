@@ -9,11 +9,11 @@
 #include "client/user_input.h"
 #include "schemas/codec/json.h"
 
-/* Outside strings: the comments and trailing commas that Gemini CLI and OpenCode allow. */
-#define NOT_JSON "\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*F)|//[^\n]*|(?s:/\\*.*?\\*/)|,(?=\\s*[]}])"
-/* ${NAME}, ${NAME:-default}, and OpenCode's {env:NAME}. */
-#define REFERENCE "(?:\\$\\{(?:env\\.)?|\\{env:)(\\w+)(?::-([^}]*))?\\}"
-/* The same forms, and also $NAME and Qwen Code's "envKey": "NAME". */
+/* Matches the comments and trailing commas that Gemini CLI and OpenCode allow, except inside strings. */
+#define JSON_EXTENSIONS "\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*F)|//[^\n]*|(?s:/\\*.*?\\*/)|,(?=\\s*[]}])"
+/* Matches ${NAME}, ${NAME:-default}, and OpenCode's {env:NAME}. */
+#define VARIABLE_REFERENCE "(?:\\$\\{(?:env\\.)?|\\{env:)(\\w+)(?::-([^}]*))?\\}"
+/* Matches the same forms, and also $NAME and Qwen Code's "envKey": "NAME". */
 #define VARIABLE_USE "(?:\\$\\{?(?:env\\.)?|\\{env:|\"envKey\"\\s*:\\s*\")([A-Za-z_]\\w*)"
 /* Codex names variables in settings such as env_key and env_vars. */
 #define VARIABLE_SETTING "\\b(?:env_key|env_vars|\\w+_env_var|env_http_headers)\\s*=\\s*(\\[[^\\]]*\\]|.*)"
@@ -30,31 +30,31 @@ typedef struct {
     Arena *arena;
 } Reader;
 
-static TextList captures(const char *pattern, const char *text, Arena *arena)
+static TextList find_captures(const char *pattern, const char *text, Arena *arena)
 {
     return text_list_matches(arena, pattern, G_REGEX_MULTILINE, text);
 }
 
-static const char *without(const char *pattern, const char *text, Arena *arena)
+static const char *remove_matches(const char *pattern, const char *text, Arena *arena)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     char *rest = g_regex_replace_literal(regex, text, -1, 0, "", 0, NULL);
     return rest ? arena_take(arena, rest) : "";
 }
 
-static gboolean put_variable(const GMatchInfo *match, GString *result, void *environment)
+static gboolean expand_variable(const GMatchInfo *match, GString *result, void *environment)
 {
-    g_autofree char *name = g_match_info_fetch(match, 1), *otherwise = g_match_info_fetch(match, 2);
+    g_autofree char *name = g_match_info_fetch(match, 1), *default_value = g_match_info_fetch(match, 2);
     const char *value = g_environ_getenv(environment, name);
-    g_string_append(result, value ? value : otherwise ? otherwise : "");
+    g_string_append(result, value ? value : default_value ? default_value : "");
     return FALSE;
 }
 
 static void add_value(Reader *reader, const char *value)
 {
-    g_autoptr(GRegex) reference = g_regex_new(REFERENCE, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) reference = g_regex_new(VARIABLE_REFERENCE, G_REGEX_RAW, 0, NULL);
     char *expanded =
-        g_regex_replace_eval(reference, value, -1, 0, 0, put_variable, reader->environment, NULL);
+        g_regex_replace_eval(reference, value, -1, 0, 0, expand_variable, reader->environment, NULL);
     if (expanded)
         *LIST_PUSH(reader->arena, &reader->found.values) = arena_take(reader->arena, expanded);
 }
@@ -70,7 +70,7 @@ static void read_variables(Reader *reader, const char *glob)
     }
 }
 
-static const char *project_of(const Confinement *confinement)
+static const char *project_path(const Confinement *confinement)
 {
     return confinement->shown_at ? confinement->shown_at : confinement->workspace;
 }
@@ -80,19 +80,21 @@ static void add_servers(Reader *reader, const char *text)
     Arena *arena = reader->arena;
     ServiceSettings *found = &reader->found;
     *LIST_PUSH(arena, &found->servers) = text;
-    found->variables = text_list_concat(arena, found->variables, captures(VARIABLE_USE, text, arena));
-    TextList settings = captures(VARIABLE_SETTING, text, arena);
+    found->variables = text_list_concat(arena, found->variables, find_captures(VARIABLE_USE, text, arena));
+    TextList settings = find_captures(VARIABLE_SETTING, text, arena);
     LIST_EACH (setting, settings)
-        found->variables = text_list_concat(arena, found->variables, captures(QUOTED_NAME, *setting, arena));
+        found->variables =
+            text_list_concat(arena, found->variables, find_captures(QUOTED_NAME, *setting, arena));
 }
 
-static void take_servers(Reader *reader, G_GNUC_UNUSED const char *key, json_t *value)
+static void add_json_servers(Reader *reader, G_GNUC_UNUSED const char *key, json_t *value)
 {
     g_autoptr(json_t) list = json_pack("[O]", value);
     add_servers(reader, arena_take(reader->arena, json_print(list, false)));
 }
 
-static void take_value(Reader *reader, const char *key, json_t *value)
+/* A switch that is on is recorded by its key, and a switch that is off is skipped. */
+static void add_json_value(Reader *reader, const char *key, json_t *value)
 {
     const char *text = json_string_value(value);
     if (!json_is_false(value) && !(json_is_integer(value) && !json_integer_value(value)))
@@ -101,27 +103,27 @@ static void take_value(Reader *reader, const char *key, json_t *value)
 
 typedef void ValueHandler(Reader *reader, const char *key, json_t *value);
 
-static void read_key(Reader *reader, json_t *object, char **globs, ValueHandler *take)
+static void read_key(Reader *reader, json_t *object, char **globs, ValueHandler *handler)
 {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value)
     {
-        if (g_str_equal(*globs, PROJECT_KEY) ? !g_str_equal(key, project_of(reader->confinement))
+        if (g_str_equal(*globs, PROJECT_KEY) ? !g_str_equal(key, project_path(reader->confinement))
                                              : !g_pattern_match_simple(*globs, key))
             continue;
         if (globs[1])
-            read_key(reader, value, globs + 1, take);
+            read_key(reader, value, globs + 1, handler);
         else
-            take(reader, key, value);
+            handler(reader, key, value);
     }
 }
 
-static void read_keys(Reader *reader, json_t *json, TextList keys, ValueHandler *take)
+static void read_keys(Reader *reader, json_t *json, TextList keys, ValueHandler *handler)
 {
     LIST_EACH (key, keys) {
         g_auto(GStrv) globs = g_strsplit(*key, "/", -1);
-        read_key(reader, json, globs, take);
+        read_key(reader, json, globs, handler);
     }
 }
 
@@ -137,11 +139,12 @@ static void clear_disabled(json_t *object)
 /* Removes comments and disabled tables. Disabling [mcp_servers.a] also disables [mcp_servers.a.env]. */
 static const char *toml_in_effect(const char *text, Arena *arena)
 {
-    text = without(TOML_COMMENT, text, arena);
-    TextList disabled = captures(TOML_DISABLED, text, arena);
+    text = remove_matches(TOML_COMMENT, text, arena);
+    TextList disabled = find_captures(TOML_DISABLED, text, arena);
     LIST_EACH (table, disabled) {
         g_autofree char *name = g_regex_escape_string(*table, -1);
-        text = without(arena_printf(arena, "^[ \t]*\\[%s[].].*" TOML_TABLE_LINE "*+", name), text, arena);
+        text =
+            remove_matches(arena_printf(arena, "^[ \t]*\\[%s[].].*" TOML_TABLE_LINE "*+", name), text, arena);
     }
     return text;
 }
@@ -152,17 +155,17 @@ static void read_text(Reader *reader, const HostSource *source, Bytes content)
     const char *text = arena_copy(arena, content.data, content.size);
     text += text_bom_size(text, SIZE_MAX);
     if (!source->pattern) {
-        g_autoptr(json_t) json = json_loads(without(NOT_JSON, text, arena), 0, NULL);
+        g_autoptr(json_t) json = json_loads(remove_matches(JSON_EXTENSIONS, text, arena), 0, NULL);
         clear_disabled(json);
-        read_keys(reader, json, source->keys, take_value);
-        read_keys(reader, json, source->servers, take_servers);
+        read_keys(reader, json, source->keys, add_json_value);
+        read_keys(reader, json, source->servers, add_json_servers);
         return;
     }
     if (source->servers.len) {
         text = toml_in_effect(text, arena);
         add_servers(reader, text);
     }
-    TextList values = captures(source->pattern, text, arena);
+    TextList values = find_captures(source->pattern, text, arena);
     LIST_EACH (value, values)
         add_value(reader, *value);
 }
@@ -176,7 +179,7 @@ static void read_file(Reader *reader, const HostSource *source, const char *path
 }
 
 /* Checks every parent of the path, because an agent could replace any of them with a link. */
-static bool leads_through(const char *path, const char *folder, Arena *arena)
+static bool path_leads_through(const char *path, const char *folder, Arena *arena)
 {
     const char *real_folder = folder ? path_resolve(arena, folder) : NULL;
     for (char *part = arena_text(arena, path); real_folder && *part; *strrchr(part, '/') = '\0') {
@@ -190,11 +193,11 @@ static bool leads_through(const char *path, const char *folder, Arena *arena)
 static bool agents_may_write(const Confinement *confinement, const char *path, Arena *arena)
 {
     LIST_EACH (folder, confinement->writable)
-        if (leads_through(path, user_path(*folder, confinement->workspace, arena), arena))
+        if (path_leads_through(path, user_path(*folder, confinement->workspace, arena), arena))
             return true;
-    return leads_through(path, confinement->workspace, arena) ||
-           leads_through(path, confinement->checkout, arena) ||
-           leads_through(path, confinement->shown_at, arena);
+    return path_leads_through(path, confinement->workspace, arena) ||
+           path_leads_through(path, confinement->checkout, arena) ||
+           path_leads_through(path, confinement->shown_at, arena);
 }
 
 static void read_user_file(Reader *reader, const HostSource *source, const char *given)
@@ -223,9 +226,9 @@ static void read_trusted_file(Reader *reader, const HostSource *source, const ch
     const Confinement *confinement = reader->confinement;
     Repository *repository = confinement->trusted ? NULL : repository_find(confinement->workspace, arena);
     const char *top = repository ? repository_root(repository) : confinement->checkout;
-    const char *below =
+    const char *subfolder =
         g_str_has_prefix(confinement->workspace, top) ? confinement->workspace + strlen(top) : "";
-    const char *paths[] = {name, *below ? arena_printf(arena, "%s/%s", below + 1, name) : NULL, NULL};
+    const char *paths[] = {name, *subfolder ? arena_printf(arena, "%s/%s", subfolder + 1, name) : NULL, NULL};
     for (const char **path = paths; *path; path++) {
         Bytes content;
         if (!repository) {

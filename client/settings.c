@@ -29,7 +29,7 @@ const char *settings_user_path(const char *name, Arena *arena)
     return arena_take(arena, g_build_filename(g_get_user_config_dir(), "squadbus", name, NULL));
 }
 
-static bool read_paths(TextList *paths, const char *directory, Arena *arena, GError **error)
+static bool make_paths_absolute(TextList *paths, const char *directory, Arena *arena, GError **error)
 {
     TextList given = *paths;
     *paths = (TextList){0};
@@ -48,11 +48,11 @@ bool sandbox_list_read(const Field *field, void *record, const char *directory, 
         return true;
     TextList *list = field_at(field, record);
     if (g_str_equal(field->name, "sandbox_readable") || g_str_equal(field->name, "sandbox_writable"))
-        return read_paths(list, directory, arena, error);
-    Grants one = {0};
+        return make_paths_absolute(list, directory, arena, error);
+    Grants single_list = {0};
     *list = user_list(*list, arena);
-    *(TextList *)field_at(field_find(&GRANTS_TYPE, field->name, NULL), &one) = *list;
-    return grants_check(one, error);
+    *(TextList *)field_at(field_find(&GRANTS_TYPE, field->name, NULL), &single_list) = *list;
+    return grants_check(single_list, error);
 }
 
 bool sandbox_lists_read(const RecordType *type, void *record, const char *directory, Arena *arena,
@@ -67,7 +67,7 @@ bool sandbox_lists_read(const RecordType *type, void *record, const char *direct
     return true;
 }
 
-static bool read_file(const char *path, Bytes text, bool is_own, SettingsLayer *layer, Arena *arena,
+static bool read_file(const char *path, Bytes text, bool is_user_file, SettingsLayer *layer, Arena *arena,
                       GError **error)
 {
     const Source *source = yaml_decode(&SETTINGS_TYPE, path, text, &layer->values, arena, error);
@@ -83,7 +83,7 @@ static bool read_file(const char *path, Bytes text, bool is_own, SettingsLayer *
             return source_blame(source, at, NULL, error);
         }
     }
-    if (is_own || !layer->values.repository.trust)
+    if (is_user_file || !layer->values.repository.trust)
         return true;
     error_set(error, ERROR_INVALID, "a repository cannot trust itself; remove `trust`");
     return source_blame(source, &layer->values.repository.trust, NULL, error);
@@ -108,8 +108,8 @@ static bool read_repository_file(Trust *trust, SettingsLayer *layer, Arena *aren
                       error));
 }
 
-static bool read_texts(const Field *field, const char *origin, TextList texts, SettingsLayer *layer,
-                       Arena *arena, GError **error)
+static bool read_field_values(const Field *field, const char *origin, TextList texts, SettingsLayer *layer,
+                              Arena *arena, GError **error)
 {
     bool is_valid = true;
     LIST_EACH (text, texts)
@@ -138,19 +138,19 @@ static bool read_variable(const Field *field, SettingsLayer *layer, Arena *arena
         g_prefix_error(error, "%s: ", name);
         return false;
     }
-    return read_texts(field, name, texts, layer, arena, error);
+    return read_field_values(field, name, texts, layer, arena, error);
 }
 
 static bool read_flag(const Field *field, const Arguments *arguments, SettingsLayer *layer, Arena *arena,
                       GError **error)
 {
     if (field_at(field, &layer->values) == &layer->values.member.argv)
-        return read_texts(field, "after --", arguments->rest, layer, arena, error);
+        return read_field_values(field, "after --", arguments->rest, layer, arena, error);
     g_autofree char *flag = g_strdelimit(g_strconcat("--", field->name, NULL), "_", '-');
     TextList texts = option_texts(arguments, flag + 2);
     if (!texts.len && option_is_set(arguments, flag + 2))
         *LIST_PUSH(arena, &texts) = "true";
-    return read_texts(field, flag, texts, layer, arena, error);
+    return read_field_values(field, flag, texts, layer, arena, error);
 }
 
 static const char *entry_key(const Field *field, const AnyList *list, size_t index)
@@ -162,19 +162,20 @@ static const char *entry_key(const Field *field, const AnyList *list, size_t ind
 
 static void merge_keyed(const Field *field, const Settings *upper, Settings *settings, Arena *arena)
 {
-    AnyList below = field_list(field, settings), above = field_list(field, upper);
-    g_autoptr(GHashTable) hidden = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i < above.len; i++)
-        g_hash_table_add(hidden, (void *)entry_key(field, &above, i));
-    memset(field_at(field, settings), 0, sizeof below);
-    for (size_t i = 0; i < below.len; i++)
-        if (!g_hash_table_contains(hidden, entry_key(field, &below, i)))
-            memcpy(field_slot(field, settings, arena), field_item(field, &below, i), field->record->size);
-    for (size_t i = 0; i < above.len; i++)
-        memcpy(field_slot(field, settings, arena), field_item(field, &above, i), field->record->size);
+    AnyList lower_entries = field_list(field, settings), upper_entries = field_list(field, upper);
+    g_autoptr(GHashTable) overridden_keys = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < upper_entries.len; i++)
+        g_hash_table_add(overridden_keys, (void *)entry_key(field, &upper_entries, i));
+    memset(field_at(field, settings), 0, sizeof lower_entries);
+    for (size_t i = 0; i < lower_entries.len; i++)
+        if (!g_hash_table_contains(overridden_keys, entry_key(field, &lower_entries, i)))
+            memcpy(field_slot(field, settings, arena), field_item(field, &lower_entries, i),
+                   field->record->size);
+    for (size_t i = 0; i < upper_entries.len; i++)
+        memcpy(field_slot(field, settings, arena), field_item(field, &upper_entries, i), field->record->size);
 }
 
-static void merge(const SettingsLayer *layer, Settings *settings, Arena *arena)
+static void merge_layer(const SettingsLayer *layer, Settings *settings, Arena *arena)
 {
     LIST_EACH (given, layer->given) {
         const Field *field = *given;
@@ -197,10 +198,11 @@ static bool read_layers(Trust *trust, SettingsLayer *layers, Arena *arena, GErro
             return false;
     if (!read_user_file(&layers[LAYER_USER], arena, error))
         return false;
-    Settings own = {0};
+    /* The repository's layer is still empty here, so only the user's own settings can grant trust. */
+    Settings user_settings = {0};
     for (size_t i = 0; i < LAYER_COUNT; i++)
-        merge(&layers[i], &own, arena);
-    trust->granted |= own.repository.trust;
+        merge_layer(&layers[i], &user_settings, arena);
+    trust->granted |= user_settings.repository.trust;
     return read_repository_file(trust, &layers[LAYER_REPOSITORY], arena, error);
 }
 
@@ -232,9 +234,9 @@ bool settings_load(const SettingsLayer *flags, Trust *trust, Preferences *prefer
     *preferences = (Preferences){0};
     for (size_t i = 0; i < LAYER_COUNT; i++) {
         expand_force_haiku(&layers[i], arena);
-        merge(&layers[i], &preferences->all, arena);
+        merge_layer(&layers[i], &preferences->all, arena);
     }
-    merge(&layers[LAYER_FLAGS], &preferences->flags, arena);
+    merge_layer(&layers[LAYER_FLAGS], &preferences->flags, arena);
     return true;
 }
 
@@ -271,28 +273,28 @@ MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *
     return upper;
 }
 
-static const char *agent_of(const MemberSettings *settings)
+static const char *implied_agent(const MemberSettings *settings)
 {
     return !settings->agent && settings->argv.len ? AGENT_COMMAND : settings->agent;
 }
 
-MemberSettings member_settings_complete(MemberSettings own, const MemberSettings *defaults)
+MemberSettings member_settings_complete(MemberSettings member, const MemberSettings *defaults)
 {
-    own.agent = agent_of(&own) ? agent_of(&own) : agent_of(defaults);
+    member.agent = implied_agent(&member) ? implied_agent(&member) : implied_agent(defaults);
     MemberSettings for_shell = {.hosts = defaults->hosts};
     MemberSettings for_agent = *defaults;
-    if (!agent_is(own.agent, agent_of(defaults)))
+    if (!agent_is(member.agent, implied_agent(defaults)))
         for_agent.argv = (TextList){0};
-    if (!agent_converses(own.agent)) {
+    if (!agent_converses(member.agent)) {
         for_agent.worker_budget = NULL;
         for_agent.fallback = (TextList){0};
     }
-    if (!own.runtime && (own.container.image || own.sandbox == SANDBOX_CONTAINER))
-        own.runtime = RUNTIME_CONTAINER;
-    MemberSettings *lower = agent_is_shell(own.agent) ? &for_shell : &for_agent;
-    bool contained = (own.runtime ? own.runtime : lower->runtime) == RUNTIME_CONTAINER;
-    lower->container = contained ? defaults->container : (ContainerSpec){0};
-    return member_settings_over(own, lower);
+    if (!member.runtime && (member.container.image || member.sandbox == SANDBOX_CONTAINER))
+        member.runtime = RUNTIME_CONTAINER;
+    MemberSettings *lower = agent_is_shell(member.agent) ? &for_shell : &for_agent;
+    bool uses_container = (member.runtime ? member.runtime : lower->runtime) == RUNTIME_CONTAINER;
+    lower->container = uses_container ? defaults->container : (ContainerSpec){0};
+    return member_settings_over(member, lower);
 }
 
 FallbackList fallbacks_read(TextList texts, Arena *arena)
@@ -313,8 +315,8 @@ static bool check_fallbacks(TextList texts, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     FallbackList fallbacks = fallbacks_read(texts, arena);
-    LIST_EACH (next, fallbacks) {
-        if (!agent_check(next->agent, error)) {
+    LIST_EACH (fallback_entry, fallbacks) {
+        if (!agent_check(fallback_entry->agent, error)) {
             g_prefix_error(error, "fallback: ");
             return false;
         }

@@ -37,7 +37,7 @@ bool settings_load(const SettingsLayer *flags, Trust *trust, Preferences *prefer
  * is an error.
  */
 bool sandbox_list_read(const Field *field, void *record, const char *directory, Arena *arena, GError **error);
-/* The same for all the fields of a record. */
+/* Applies sandbox_list_read to every field of a record. */
 bool sandbox_lists_read(const RecordType *type, void *record, const char *directory, Arena *arena,
                         GError **error);
 
@@ -49,7 +49,7 @@ MemberSettings member_settings_over(MemberSettings upper, const MemberSettings *
  * Adds the defaults that suit the member's agent. A member with a program and no agent gets the `command`
  * agent.
  */
-MemberSettings member_settings_complete(MemberSettings own, const MemberSettings *defaults);
+MemberSettings member_settings_complete(MemberSettings member, const MemberSettings *defaults);
 /* Refuses settings that the member's agent cannot use, and a `command` agent with no program. */
 bool member_settings_check(const MemberSettings *settings, GError **error);
 MemberSpec member_settings_spec(const char *name, const MemberSettings *settings, Arena *arena);

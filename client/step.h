@@ -4,7 +4,10 @@
 #include "base/program.h"
 #include "client/client.h"
 
-/* What `worker-shim step checks` exits with when a check vetoes. Its output is then the feedback. */
+/*
+ * These are exit statuses of steps. `checks` exits with STEP_VETOED when a check vetoes, and its output is
+ * then the feedback.
+ */
 enum {
     STEP_VETOED = 2,
     STEP_CONFLICTED = 3, /* `prepare`: the commits that a task starts from do not merge */
@@ -23,7 +26,7 @@ char **environment_with(char **environment, PairList variables);
 
 /* The commands of the team's hooks for this event. */
 TextList hooks_for(const Charter *charter, HookEvent event, Arena *arena);
-/* How feedback names a check: "the gate `make test`". */
+/* Returns the words by which feedback names a check, such as "the gate `make test`". */
 const char *check_title(const char *kind, const char *command, Arena *arena);
 /*
  * Runs the checks and waits. A veto is ERROR_VETOED, whose message is the feedback. `notes` gets any other

@@ -8,10 +8,10 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-#define PREFIX "sqb1."
+#define TOKEN_PREFIX "sqb1."
 
 enum {
-    CHECK_CHARS = 8,
+    CHECKSUM_CHARS = 8,
     TOKEN_FILE_BYTES = 65536,
 };
 
@@ -28,17 +28,17 @@ const char *token_command(Guest kind)
 void token_conceal(char **argv)
 {
     for (; *argv; argv++) {
-        char *token = strstr(*argv, PREFIX);
+        char *token = strstr(*argv, TOKEN_PREFIX);
         if (token)
             memset(token, '*', strlen(token));
     }
 }
 
-static char *check_of(const char *body, size_t size)
+static char *compute_checksum(const char *body, size_t size)
 {
-    char *check = g_compute_checksum_for_string(G_CHECKSUM_SHA256, body, (gssize)size);
-    check[CHECK_CHARS] = '\0';
-    return check;
+    char *checksum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, body, (gssize)size);
+    checksum[CHECKSUM_CHARS] = '\0';
+    return checksum;
 }
 
 /* Uses the URL-safe alphabet of base64, which needs no quoting in a shell, a URL or YAML. */
@@ -49,15 +49,15 @@ char *token_format(const Token *token)
     g_autofree char *body = g_base64_encode(packed->data, packed->len);
     g_strdelimit(g_strdelimit(body, "+", '-'), "/", '_');
     body[strcspn(body, "=")] = '\0';
-    g_autofree char *check = check_of(body, strlen(body));
-    return g_strconcat(PREFIX, body, ".", check, NULL);
+    g_autofree char *checksum = compute_checksum(body, strlen(body));
+    return g_strconcat(TOKEN_PREFIX, body, ".", checksum, NULL);
 }
 
-static bool decode(const char *text, Token *token, Arena *arena)
+static bool decode_token(const char *text, Token *token, Arena *arena)
 {
-    const char *body = text + strlen(PREFIX), *end = strchr(body, '.');
-    g_autofree char *check = end ? check_of(body, (size_t)(end - body)) : NULL;
-    if (!check || end == body || !g_str_equal(check, end + 1))
+    const char *body = text + strlen(TOKEN_PREFIX), *end = strchr(body, '.');
+    g_autofree char *checksum = end ? compute_checksum(body, (size_t)(end - body)) : NULL;
+    if (!checksum || end == body || !g_str_equal(checksum, end + 1))
         return false;
     int size = (int)(end - body);
     char *padded = arena_printf(arena, "%.*s%.*s", size, body, (4 - size % 4) % 4, "===");
@@ -77,14 +77,14 @@ static const char *without_spaces(const char *text, Arena *arena)
 bool token_read(const char *given, Guest kind, Token *token, Arena *arena, GError **error)
 {
     const char *text = without_spaces(given, arena);
-    if (!g_str_has_prefix(text, PREFIX) &&
+    if (!g_str_has_prefix(text, TOKEN_PREFIX) &&
         (strchr(given, '/') || g_str_equal(given, "-") || g_file_test(given, G_FILE_TEST_EXISTS))) {
         Bytes content;
         if (!user_file_or_input(given, TOKEN_FILE_BYTES, &content, arena, error))
             return false;
         text = without_spaces(content.data, arena);
     }
-    if (!g_str_has_prefix(text, PREFIX) || !decode(text, token, arena))
+    if (!g_str_has_prefix(text, TOKEN_PREFIX) || !decode_token(text, token, arena))
         return fail(error, ERROR_INVALID,
                     "the token is mangled: it is cut short, changed, or not a token; copy it again");
     return token->kind == kind || fail(error, ERROR_INVALID, "this token is for a %s: use it with `%s`",

@@ -9,7 +9,7 @@
 #define BASE_SUFFIX ".base"
 
 enum {
-    FILES_NAMED = 8,
+    MAX_NAMED_FILES = 8,
 };
 
 static char *record_path(const Trust *trust, const char *suffix)
@@ -56,22 +56,22 @@ bool trust_record_base(const Trust *trust, RepositoryFileList files, GError **er
 static char *describe_changes(RepositoryFileList files, const char *record)
 {
     g_auto(GStrv) lines = g_strsplit(record, "\n", -1);
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) recorded_lines = g_hash_table_new(g_str_hash, g_str_equal);
     for (char **line = lines; *line; line++)
-        g_hash_table_add(known, *line);
+        g_hash_table_add(recorded_lines, *line);
 
     g_autoptr(GString) names = g_string_new(NULL);
     size_t count = 0;
     LIST_EACH (file, files) {
         g_autofree char *line = record_line(file);
-        if (g_hash_table_contains(known, line) || (file->is_folder && count))
+        if (g_hash_table_contains(recorded_lines, line) || (file->is_folder && count))
             continue;
         g_autofree char *name = text_for_line(file->path);
-        if (++count <= FILES_NAMED)
+        if (++count <= MAX_NAMED_FILES)
             g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", name);
     }
-    if (count > FILES_NAMED)
-        g_string_append_printf(names, " and %zu more", count - FILES_NAMED);
+    if (count > MAX_NAMED_FILES)
+        g_string_append_printf(names, " and %zu more", count - MAX_NAMED_FILES);
     return count ? g_strdup(names->str) : NULL;
 }
 

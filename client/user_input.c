@@ -12,12 +12,12 @@ enum {
     READ_BYTES = 65536,
 };
 
-static bool refuse_unreadable(const char *path, GError **error)
+static bool fail_unreadable(const char *path, GError **error)
 {
     return fail_errno(error, errno == ENOENT ? ERROR_NOT_FOUND : ERROR_INVALID, "cannot read %s", path);
 }
 
-static bool refuse_size(const char *path, size_t limit, GError **error)
+static bool fail_over_limit(const char *path, size_t limit, GError **error)
 {
     size_t mebibytes = limit >> 20;
     return fail(error, ERROR_LIMIT, "%s is over the limit of %zu %s", path,
@@ -30,9 +30,9 @@ static bool read_all(int fd, const char *path, size_t limit, Bytes *content, Are
     g_autofree char *chunk = g_malloc(READ_BYTES);
     for (ssize_t size; (size = read(fd, chunk, READ_BYTES));) {
         if (size < 0)
-            return refuse_unreadable(path, error);
+            return fail_unreadable(path, error);
         if (text->len + (size_t)size > limit)
-            return refuse_size(path, limit, error);
+            return fail_over_limit(path, limit, error);
         g_string_append_len(text, chunk, size);
     }
     *content = (Bytes){arena_copy(arena, text->str, text->len), text->len};
@@ -42,7 +42,7 @@ static bool read_all(int fd, const char *path, size_t limit, Bytes *content, Are
 bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd < 0 ? refuse_unreadable(path, error) : read_all(fd, path, limit, content, arena, error);
+    return fd < 0 ? fail_unreadable(path, error) : read_all(fd, path, limit, content, arena, error);
 }
 
 bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error)

@@ -5,7 +5,7 @@
 
 /* Reads a whole file or pipe, and adds a terminating NUL. Fails as soon as it has read more than `limit`. */
 bool user_file_read(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
-/* The same, where `-` is standard input. */
+/* Like user_file_read, but `-` means standard input. */
 bool user_file_or_input(const char *path, size_t limit, Bytes *content, Arena *arena, GError **error);
 
 /* Converts UTF-16 with a byte order mark, which PowerShell writes. Other text is returned unchanged. */

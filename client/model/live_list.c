@@ -16,7 +16,7 @@ struct LiveList {
     Pager *pager; /* NULL unless a read is under way */
     AnyList next;
     Arena *next_arena;
-    bool reads_again;
+    bool refresh_is_queued;
 };
 
 static void on_page(void *data, const void *page, const GError *error)
@@ -31,7 +31,7 @@ static void on_page(void *data, const void *page, const GError *error)
         live->arena = g_steal_pointer(&live->next_arena);
         memcpy(live->list, &live->next, sizeof live->next);
     }
-    if (live->reads_again)
+    if (live->refresh_is_queued)
         live_list_refresh(live);
     live->replaced(live->data);
 }
@@ -54,8 +54,8 @@ void live_list_free(LiveList *live)
 
 void live_list_refresh(LiveList *live)
 {
-    live->reads_again = live->pager != NULL;
-    if (live->reads_again)
+    live->refresh_is_queued = live->pager != NULL;
+    if (live->refresh_is_queued)
         return;
     arena_free(live->next_arena);
     live->next_arena = arena_new();

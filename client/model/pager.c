@@ -18,7 +18,7 @@ struct Pager {
     GError *error;
 
     /* For reads on the main loop. */
-    int64_t call;
+    int64_t call_id;
     Answered arrived;
     void *data;
 };
@@ -52,7 +52,7 @@ void page_copy_items(Op op, const void *page, void *list, Arena *arena)
 }
 
 /* Moves the request's `after` past this page, and returns whether another page follows. */
-static bool advance(Pager *pager, const void *page)
+static bool advance_request(Pager *pager, const void *page)
 {
     if (pager->op == OP_FEED_READ) {
         const Feed *feed = page;
@@ -86,7 +86,7 @@ Pager *pager_new(Client *client, Op op, const void *request)
 
 void pager_free(Pager *pager)
 {
-    client_forget(pager->client, pager->call);
+    client_forget(pager->client, pager->call_id);
     g_clear_pointer(&pager->page_arena, arena_free);
     g_clear_error(&pager->error);
     arena_free(pager->arena);
@@ -102,7 +102,7 @@ void *pager_next_page(Pager *pager)
     void *page = arena_alloc(pager->page_arena, OPS[pager->op].reply->size);
     bool was_read = client_call(pager->client, pager->op, pager->request, page, pager->timeout,
                                 pager->page_arena, &pager->error);
-    pager->is_done = !was_read || !advance(pager, page);
+    pager->is_done = !was_read || !advance_request(pager, page);
     pager->page = was_read ? page : NULL;
     pager->next_item = 0;
     return pager->page;
@@ -140,9 +140,9 @@ bool pager_collect(Client *client, Op op, const void *request, void *list, Arena
 static void on_page(void *data, const void *page, const GError *error)
 {
     Pager *pager = data;
-    pager->is_done = !page || !advance(pager, page);
+    pager->is_done = !page || !advance_request(pager, page);
     if (!pager->is_done)
-        pager->call = client_send(pager->client, pager->op, pager->request, on_page, pager);
+        pager->call_id = client_send(pager->client, pager->op, pager->request, on_page, pager);
     pager->arrived(pager->data, page, error);
 }
 
@@ -151,7 +151,7 @@ Pager *pager_start(Client *client, Op op, const void *request, Answered arrived,
     Pager *pager = pager_new(client, op, request);
     pager->arrived = arrived;
     pager->data = data;
-    pager->call = client_send(client, op, request, on_page, pager);
+    pager->call_id = client_send(client, op, request, on_page, pager);
     return pager;
 }
 

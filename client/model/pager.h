@@ -24,7 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pager, pager_free)
 
 /* Blocks for the next page or Feed, which is valid until the next read. NULL at the end or after an error. */
 void *pager_next_page(Pager *pager);
-/* The same for the next item of a list. */
+/* Like pager_next_page, but returns the next item of a list. */
 void *pager_next(Pager *pager);
 /* Returns false, with the error, if a read has failed. */
 bool pager_check(const Pager *pager, GError **error);
@@ -43,5 +43,5 @@ bool pager_is_done(const Pager *pager);
 void *page_item(Op op, const void *page, size_t index);
 /* Appends a copy of such an item to a LIST_OF its type, and returns the copy. */
 void *page_item_copy(Op op, const void *item, void *list, Arena *arena);
-/* The same for all the items of a page. */
+/* Appends copies of all the items of a page. */
 void page_copy_items(Op op, const void *page, void *list, Arena *arena);

@@ -3,9 +3,9 @@
 #include "client/model/pager.h"
 
 enum {
-    MOST_KEPT = 400,
+    MAX_CACHED_ROWS = 400,
     /* Wanted items that are at most this far apart are fetched in one page. */
-    WIDEST_GAP = 16,
+    MAX_FETCH_GAP = 16,
 };
 
 typedef struct {
@@ -27,9 +27,9 @@ struct RowCache {
 
     char *query;
     RowMatches matches;
-    GArray *found; /* the ids that match */
+    GArray *matching_ids; /* of int64_t */
     Pager *search;
-    int64_t last_searched;
+    int64_t last_searched_id;
 };
 
 typedef union {
@@ -61,7 +61,7 @@ RowCache *row_cache_new(Client *client, Op op, void (*fetched)(void *data), void
     RowCache *cache = g_new(RowCache, 1);
     *cache = (RowCache){.client = client, .op = op, .fetched = fetched, .data = data};
     cache->slots = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, slot_free);
-    cache->found = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    cache->matching_ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
     return cache;
 }
 
@@ -70,7 +70,7 @@ void row_cache_free(RowCache *cache)
     client_forget(cache->client, cache->fetch_call);
     row_cache_search(cache, NULL, NULL);
     g_hash_table_destroy(cache->slots);
-    g_array_unref(cache->found);
+    g_array_unref(cache->matching_ids);
     g_free(cache);
 }
 
@@ -110,6 +110,7 @@ static void on_fetched(void *data, const void *page, G_GNUC_UNUSED const GError 
     cache->fetched(cache->data);
 }
 
+/* A row is fetched only if it is outdated and the last finished frame asked for it. */
 static bool needs_fetching(const RowCache *cache, const Slot *slot)
 {
     return slot && slot->frame == cache->frame - 1 && slot->version < cache->version;
@@ -118,20 +119,20 @@ static bool needs_fetching(const RowCache *cache, const Slot *slot)
 /* The most outdated row is fetched first, so that every row gets its turn while the team keeps changing. */
 static void fetch_next(RowCache *cache)
 {
-    const Slot *first = NULL;
+    const Slot *stalest = NULL;
     GHashTableIter slots;
     g_hash_table_iter_init(&slots, cache->slots);
     for (const Slot *slot; g_hash_table_iter_next(&slots, NULL, (void **)&slot);)
-        if (needs_fetching(cache, slot) && (!first || slot->version < first->version ||
-                                            (slot->version == first->version && slot->id < first->id)))
-            first = slot;
-    if (!first || cache->fetch_call)
+        if (needs_fetching(cache, slot) && (!stalest || slot->version < stalest->version ||
+                                            (slot->version == stalest->version && slot->id < stalest->id)))
+            stalest = slot;
+    if (!stalest || cache->fetch_call)
         return;
-    int64_t last = first->id;
-    for (int64_t id = last + 1; id <= last + WIDEST_GAP; id++)
+    int64_t last_id = stalest->id;
+    for (int64_t id = last_id + 1; id <= last_id + MAX_FETCH_GAP; id++)
         if (needs_fetching(cache, g_hash_table_lookup(cache->slots, &id)))
-            last = id;
-    PageRequest request = page_request(cache, first->id - 1, last - first->id + 1);
+            last_id = id;
+    PageRequest request = page_request(cache, stalest->id - 1, last_id - stalest->id + 1);
     cache->fetch_version = cache->version;
     cache->fetch_call = client_send(cache->client, cache->op, &request, on_fetched, cache);
 }
@@ -143,7 +144,7 @@ static gboolean is_off_screen(G_GNUC_UNUSED void *id, void *slot, void *cache)
 
 void row_cache_end_frame(RowCache *cache)
 {
-    if (g_hash_table_size(cache->slots) > MOST_KEPT)
+    if (g_hash_table_size(cache->slots) > MAX_CACHED_ROWS)
         g_hash_table_foreach_remove(cache->slots, is_off_screen, cache);
     cache->frame++;
     fetch_next(cache);
@@ -156,9 +157,9 @@ static void on_searched(void *data, const void *page, G_GNUC_UNUSED const GError
     RowCache *cache = data;
     const void *item;
     for (size_t i = 0; (item = page_item(cache->op, page, i)); i++) {
-        cache->last_searched = item_id(cache, item);
+        cache->last_searched_id = item_id(cache, item);
         if (cache->matches(item, cache->query))
-            g_array_append_val(cache->found, cache->last_searched);
+            g_array_append_val(cache->matching_ids, cache->last_searched_id);
     }
     if (pager_is_done(cache->search))
         g_clear_pointer(&cache->search, pager_free);
@@ -170,8 +171,8 @@ static void on_searched(void *data, const void *page, G_GNUC_UNUSED const GError
 
 static void search_new_items(RowCache *cache)
 {
-    PageRequest request = page_request(cache, cache->last_searched, 0);
-    if (cache->query && !cache->search && cache->last_searched < cache->total)
+    PageRequest request = page_request(cache, cache->last_searched_id, 0);
+    if (cache->query && !cache->search && cache->last_searched_id < cache->total)
         cache->search = pager_start(cache->client, cache->op, &request, on_searched, cache);
 }
 
@@ -185,11 +186,11 @@ void row_cache_invalidate(RowCache *cache, int64_t total)
 void row_cache_search(RowCache *cache, const char *query, RowMatches matches)
 {
     g_clear_pointer(&cache->search, pager_free);
-    g_array_set_size(cache->found, 0);
+    g_array_set_size(cache->matching_ids, 0);
     g_free(cache->query);
     cache->query = g_strdup(query);
     cache->matches = matches;
-    cache->last_searched = 0;
+    cache->last_searched_id = 0;
     search_new_items(cache);
 }
 
@@ -200,12 +201,12 @@ bool row_cache_is_searching(const RowCache *cache)
 
 int64_t row_cache_count(const RowCache *cache)
 {
-    return cache->query ? cache->found->len : cache->total;
+    return cache->query ? cache->matching_ids->len : cache->total;
 }
 
 int64_t row_cache_id(const RowCache *cache, int64_t row)
 {
     if (row < 0 || row >= row_cache_count(cache))
         return 0;
-    return cache->query ? g_array_index(cache->found, int64_t, row) : row + 1;
+    return cache->query ? g_array_index(cache->matching_ids, int64_t, row) : row + 1;
 }

@@ -4,7 +4,7 @@
 #include "client/model/team_model.h"
 
 enum {
-    MOST_WATCHED = 32,
+    MAX_WATCHED_TEAMS = 32,
 };
 
 typedef struct {
@@ -29,14 +29,15 @@ static void on_team_changed(void *self, G_GNUC_UNUSED TeamPart part)
 
 static void watch_newest_teams(Directory *self)
 {
-    g_autoptr(GHashTable) old = self->watched;
+    g_autoptr(GHashTable) old_models = self->watched;
     self->watched = model_table_new();
-    for (size_t i = self->public.teams.len; i-- > 0 && g_hash_table_size(self->watched) < MOST_WATCHED;) {
+    for (size_t i = self->public.teams.len;
+         i-- > 0 && g_hash_table_size(self->watched) < MAX_WATCHED_TEAMS;) {
         const TeamView *view = &self->public.teams.items[i];
         if (view->team.state == TEAM_ARCHIVED)
             continue;
         TeamModel *model;
-        if (!g_hash_table_steal_extended(old, &view->team.id, NULL, (void **)&model))
+        if (!g_hash_table_steal_extended(old_models, &view->team.id, NULL, (void **)&model))
             model = team_model_new(self->client, view,
                                    &(TeamModelOptions){.changed = on_team_changed, .data = self});
         g_hash_table_insert(self->watched, &model->view.team.id, model);

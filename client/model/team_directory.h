@@ -3,7 +3,7 @@
 
 #include "client/client.h"
 
-/* Users only read these fields. */
+/* Callers may read these fields, but not change them. */
 typedef struct {
     TeamViewList teams; /* by id; the items are valid until the next call of `changed` */
     bool is_loaded;
@@ -17,7 +17,8 @@ void team_directory_free(TeamDirectory *directory);
 void team_directory_refresh(TeamDirectory *directory);
 
 /*
- * A new team always appears in the list. The states and counts of the teams follow changes only while this is
- * on, because it takes one connection for each of the newest 32 live teams.
+ * Turns the watching of teams on or off. A new team always appears in the list, but states and counts stay
+ * current only while watching is on, because watching takes one connection for each of the newest 32 live
+ * teams.
  */
 void team_directory_watch_teams(TeamDirectory *directory, bool on);

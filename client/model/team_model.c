@@ -4,7 +4,9 @@
 #include "schemas/codec/fields.h"
 
 enum {
-    /* The least time between two watches. The broker reads every member for each, so large teams wait longer.
+    /*
+     * This is the least time between two watch requests. Large teams wait longer, because the broker reads
+     * every member for each request.
      */
     PAUSE_MS = 100,
     MEMBERS_PER_PAUSE_MS = 2,
@@ -51,13 +53,13 @@ static void on_connection(void *model)
     notify(model, TEAM_PART_CONNECTION);
 }
 
-static void refresh_if_kept(const Model *model, TeamPart part, LiveList *list)
+static void refresh_if_wanted(const Model *model, TeamPart part, LiveList *list)
 {
     if (model->options.parts & part)
         live_list_refresh(list);
 }
 
-static void keep_view(Model *model, Outlook outlook)
+static void store_outlook(Model *model, Outlook outlook)
 {
     arena_free(model->arena);
     model->arena = arena_new();
@@ -81,10 +83,10 @@ static void on_watched(void *data, const void *reply, const GError *error)
     }
     const Team *old = &model->public.view.team, *team = &outlook->view.team;
     if (team->approvals != old->approvals || team->open_approvals != old->open_approvals)
-        refresh_if_kept(model, TEAM_PART_APPROVALS, model->approvals);
-    refresh_if_kept(model, TEAM_PART_MEMBERS, model->members);
-    refresh_if_kept(model, TEAM_PART_RUNNING, model->running);
-    keep_view(model, *outlook);
+        refresh_if_wanted(model, TEAM_PART_APPROVALS, model->approvals);
+    refresh_if_wanted(model, TEAM_PART_MEMBERS, model->members);
+    refresh_if_wanted(model, TEAM_PART_RUNNING, model->running);
+    store_outlook(model, *outlook);
 
     int64_t members = model->watch.member ? 1 : team->members;
     model->watch.seen = some(outlook->stamp);
@@ -123,9 +125,9 @@ TeamModel *team_model_new(Client *client, const TeamView *view, const TeamModelO
     };
     if (options->parts & TEAM_PART_CONNECTION)
         client_watch_connection(client, on_connection, model);
-    keep_view(model, (Outlook){.view = *view, .member = (Member *)options->member});
+    store_outlook(model, (Outlook){.view = *view, .member = (Member *)options->member});
     send_watch(model);
-    refresh_if_kept(model, TEAM_PART_APPROVALS, model->approvals);
+    refresh_if_wanted(model, TEAM_PART_APPROVALS, model->approvals);
     return team;
 }
 

@@ -15,7 +15,10 @@ typedef enum {
     TEAM_PART_CONNECTION = 1 << 5, /* client_connection_error(client) */
 } TeamPart;
 
-/* Users only read these fields. A pointer into a part is valid until the next callback for that part. */
+/*
+ * Callers may read these fields, but not change them. A pointer into a part is valid until the next callback
+ * for that part.
+ */
 typedef struct {
     Client *client;
     TeamView view;

@@ -8,14 +8,14 @@
 #include "base/error.h"
 #include "base/files.h"
 
-/* A whole surrogate pair or any other escape, which is kept; or else a NUL or half a pair, which is not. */
-#define ESCAPES                                                                                              \
+/* Matches an escaped NUL or half of a surrogate pair. Whole pairs and all other escapes are skipped. */
+#define INVALID_ESCAPES                                                                                      \
     "(?:\\\\u[dD][89abAB]..\\\\u[dD][c-fC-F]..|\\\\[^u])(*SKIP)(*FAIL)|\\\\u(?:0000|[dD][89a-fA-F]..)"
 
 enum {
     READ_BYTES = 65536,
-    /* Room for a few texts of the largest size, with every character escaped. */
-    LINE_BYTES = 64 << 20,
+    /* This leaves room for a few texts of the largest size, with every character escaped. */
+    MAX_LINE_BYTES = 64 << 20,
 };
 
 struct JsonLines {
@@ -25,13 +25,16 @@ struct JsonLines {
     GIOCondition watched;
     GString *input, *output;
     size_t written;
-    bool skipping, closed;
+    bool is_skipping_long_line, closed;
 };
 
 static gboolean on_ready(int fd, GIOCondition condition, void *data);
 
-/* Nothing is read while output waits, so a peer that does not read cannot make it pile up. */
-static void watch(JsonLines *lines)
+/*
+ * Nothing is read while output waits, so a peer that does not read cannot make replies pile up. An agent is
+ * read regardless.
+ */
+static void update_watch(JsonLines *lines)
 {
     GIOCondition wanted = lines->output->len ? G_IO_OUT : G_IO_IN;
     if (lines->listener.is_agent)
@@ -54,7 +57,7 @@ static void write_some(JsonLines *lines)
         g_string_truncate(output, 0);
         lines->written = 0;
     }
-    watch(lines);
+    update_watch(lines);
 }
 
 void json_lines_send(JsonLines *lines, json_t *message)
@@ -70,21 +73,23 @@ void json_lines_send(JsonLines *lines, json_t *message)
     g_string_truncate(lines->output, 0);
 }
 
-/* A command's output may hold a NUL, and one that was cut short half a character. */
-static json_t *parse_mended(const char *valid)
+/*
+ * Jansson refuses a NUL, which a command's output may hold, and half a character, which truncation can leave.
+ */
+static json_t *parse_with_invalid_escapes(const char *valid)
 {
-    g_autoptr(GRegex) escapes = g_regex_new(ESCAPES, G_REGEX_RAW, 0, NULL);
-    g_autofree char *mended = g_regex_replace_literal(escapes, valid, -1, 0, "\\ufffd", 0, NULL);
-    return mended ? json_loads(mended, 0, NULL) : NULL;
+    g_autoptr(GRegex) escapes = g_regex_new(INVALID_ESCAPES, G_REGEX_RAW, 0, NULL);
+    g_autofree char *repaired = g_regex_replace_literal(escapes, valid, -1, 0, "\\ufffd", 0, NULL);
+    return repaired ? json_loads(repaired, 0, NULL) : NULL;
 }
 
-static void take_line(JsonLines *lines, const char *line, size_t size)
+static void handle_line(JsonLines *lines, const char *line, size_t size)
 {
     const JsonLinesListener *listener = &lines->listener;
     g_autoptr(GError) error = NULL;
-    if (lines->skipping) {
-        lines->skipping = false;
-        error_set(&error, ERROR_LIMIT, "a line is over the limit of %d MiB", LINE_BYTES >> 20);
+    if (lines->is_skipping_long_line) {
+        lines->is_skipping_long_line = false;
+        error_set(&error, ERROR_LIMIT, "a line is over the limit of %d MiB", MAX_LINE_BYTES >> 20);
         listener->garbled(listener->data, "", error);
         return;
     }
@@ -93,7 +98,7 @@ static void take_line(JsonLines *lines, const char *line, size_t size)
     g_autoptr(json_t) message = json_parse(line, size, &error);
     g_autofree char *valid = message ? NULL : g_utf8_make_valid(line, (gssize)size);
     if (!message && listener->is_agent)
-        message = parse_mended(valid);
+        message = parse_with_invalid_escapes(valid);
     if (message)
         listener->received(listener->data, message);
     else
@@ -103,34 +108,36 @@ static void take_line(JsonLines *lines, const char *line, size_t size)
 static bool read_some(JsonLines *lines)
 {
     GString *input = lines->input;
-    size_t old = input->len, start = 0;
-    g_string_set_size(input, old + READ_BYTES);
-    ssize_t size = lines->fd == STDIN_FILENO ? read(lines->fd, input->str + old, READ_BYTES)
-                                             : recv(lines->fd, input->str + old, READ_BYTES, MSG_DONTWAIT);
-    bool open = size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
-    g_string_truncate(input, old + (size_t)MAX(size, 0));
-    for (const char *end; (end = memchr(input->str + old, '\n', input->len - old)); old = start) {
-        take_line(lines, input->str + start, (size_t)(end - input->str) - start);
+    size_t scan_from = input->len, start = 0;
+    g_string_set_size(input, scan_from + READ_BYTES);
+    ssize_t size = lines->fd == STDIN_FILENO
+                       ? read(lines->fd, input->str + scan_from, READ_BYTES)
+                       : recv(lines->fd, input->str + scan_from, READ_BYTES, MSG_DONTWAIT);
+    bool is_open = size > 0 || (size < 0 && (errno == EAGAIN || errno == EINTR));
+    g_string_truncate(input, scan_from + (size_t)MAX(size, 0));
+    for (const char *end; (end = memchr(input->str + scan_from, '\n', input->len - scan_from));
+         scan_from = start) {
+        handle_line(lines, input->str + start, (size_t)(end - input->str) - start);
         start = (size_t)(end - input->str) + 1;
     }
     if (start)
         g_string_erase(input, 0, (gssize)start);
-    if (input->len <= LINE_BYTES)
-        return open;
+    if (input->len <= MAX_LINE_BYTES)
+        return is_open;
     g_string_truncate(input, 0);
-    lines->skipping = true;
-    return open && lines->listener.is_agent;
+    lines->is_skipping_long_line = true;
+    return is_open && lines->listener.is_agent;
 }
 
-/* Half a message is dropped, but an agent's last words may lack only their line end. */
-static void take_last_words(JsonLines *lines)
+/* An incomplete JSON message is dropped, but an agent's final line of text may lack only its line end. */
+static void report_unterminated_line(JsonLines *lines)
 {
-    g_autofree char *words = g_strstrip(g_utf8_make_valid(lines->input->str, (gssize)lines->input->len));
-    if (!lines->listener.is_agent || lines->skipping || !*words || *words == '{')
+    g_autofree char *last_line = g_strstrip(g_utf8_make_valid(lines->input->str, (gssize)lines->input->len));
+    if (!lines->listener.is_agent || lines->is_skipping_long_line || !*last_line || *last_line == '{')
         return;
     g_autoptr(GError) error = NULL;
     error_set(&error, ERROR_INVALID, "the last line has no end");
-    lines->listener.garbled(lines->listener.data, words, error);
+    lines->listener.garbled(lines->listener.data, last_line, error);
 }
 
 static gboolean on_ready(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
@@ -142,7 +149,7 @@ static gboolean on_ready(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condit
     if (may_read && !read_some(lines)) {
         g_clear_handle_id(&lines->source, g_source_remove);
         lines->closed = true;
-        take_last_words(lines);
+        report_unterminated_line(lines);
         lines->listener.closed(lines->listener.data);
     }
     return G_SOURCE_CONTINUE;
@@ -153,7 +160,7 @@ JsonLines *json_lines_new(int fd, const JsonLinesListener *listener)
     JsonLines *lines = g_new(JsonLines, 1);
     *lines = (JsonLines){
         .listener = *listener, .fd = fd, .input = g_string_new(NULL), .output = g_string_new(NULL)};
-    watch(lines);
+    update_watch(lines);
     return lines;
 }
 

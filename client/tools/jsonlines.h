@@ -1,4 +1,4 @@
-/* JSON documents over a socket, one to a line, on the main loop. It never blocks. */
+/* Sends and receives JSON documents over a socket, one to a line, on the main loop without blocking. */
 #pragma once
 
 #include "schemas/codec/json.h"
@@ -7,17 +7,19 @@ typedef struct JsonLines JsonLines;
 
 typedef struct {
     void (*received)(void *data, json_t *message);
-    /* A line that is not JSON, or is too long to keep, in which case `line` is empty. */
+    /* Called for a line that is not JSON. If the line was too long to keep, `line` is empty. */
     void (*garbled)(void *data, const char *line, const GError *error);
-    /* The last call, and the only one in which the stream may be freed. */
+    /* This is the last callback, and the only one that may free the stream. */
     void (*closed)(void *data);
     void *data;
-    /* The peer is an agent. It is read even while it does not read, and what jansson refuses is mended. */
+    /* An agent is read even while output to it waits, and invalid characters in its JSON are replaced. */
     bool is_agent;
 } JsonLinesListener;
 
-/* Takes over the descriptor, which is a connected socket; or STDIN_FILENO, and then sending blocks on
- * standard output. */
+/*
+ * Takes over the descriptor, which is a connected socket or STDIN_FILENO. With STDIN_FILENO, messages go to
+ * standard output, and sending blocks.
+ */
 JsonLines *json_lines_new(int fd, const JsonLinesListener *listener);
 void json_lines_free(JsonLines *lines);
 

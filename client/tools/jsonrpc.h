@@ -16,10 +16,13 @@ typedef struct {
     void (*called)(void *data, json_t *id, const char *method, const json_t *params);
     /* One of `result` and `error` is NULL. */
     void (*answered)(void *data, int64_t id, const json_t *result, const json_t *error);
-    /* The last call, and the only one in which the conversation may be freed. */
+    /* This is the last callback, and the only one that may free the Rpc. */
     void (*closed)(void *data);
     void *data;
-    /* Given for a peer that is an agent: see jsonlines.h. Any other is told that its line is not JSON. */
+    /*
+     * Set this if the peer is an agent (see jsonlines.h). If it is NULL, the peer is sent a parse error
+     * instead.
+     */
     void (*garbled)(void *data, const char *line, const GError *error);
 } RpcListener;
 

@@ -12,22 +12,25 @@
 #include "client/tools/page.h"
 
 #define WORKER_VARIABLE "SQUADBUS_WORKER"
-/* In a call's `_meta`: the caller is a program, which wants the result as it is. */
+/* This key in a call's `_meta` says that the caller is a program, which wants the whole result unchanged. */
 #define VERBATIM_KEY "squadbus/verbatim"
 #define VERSION_KEY "io.modelcontextprotocol/protocolVersion"
 #define SERVER_KEY "io.modelcontextprotocol/serverInfo"
-/* Codex stops waiting for a call after 30 seconds, which is the soonest. ReadInbox may wait for 25. */
+/* Codex has the shortest limit: it stops waiting for a call after 30 seconds. ReadInbox may wait for 25. */
 #define ANSWER_TIMEOUT (28 * SECOND)
 
-/* Newest first. Only the first has no handshake. 2025-03-26 is missing because it demands batches. */
+/*
+ * The newest version comes first, and is the only one without a handshake. 2025-03-26 is left out because it
+ * requires batches.
+ */
 static const char *const VERSIONS[] = {"2026-07-28", "2025-11-25", "2025-06-18", "2024-11-05", NULL};
 
 enum {
-    MOST_CONNECTIONS = 128,
+    MAX_CONNECTIONS = 128,
     /* With its note, a page stays below 10,000 bytes, where Codex cuts results and Claude Code a hook's text.
      */
     PAGE_BYTES = 9500,
-    MOST_UNFETCHED = 16,
+    MAX_UNFETCHED_RESULTS = 16,
     UNSUPPORTED_VERSION = -32022,
 };
 
@@ -41,27 +44,27 @@ struct Mcp {
     void (*ended)(void *data);
 };
 
-/* Counted, as its calls may outlive it. */
+/* A connection is reference-counted, because its calls may outlive it. */
 typedef struct {
     Mcp *mcp;
     Rpc *rpc;
     GQueue calls; /* oldest first */
-    int64_t last_number;
+    int64_t last_continue_id;
 } Connection;
 
-/* It lasts until its last page is sent, over as many requests as that takes. */
+/* A call lasts until its last page is sent, which may take several requests. */
 struct McpCall {
     Connection *connection;
-    json_t *request;    /* the one that waits for an answer now, if any: its `id` and `params` */
-    guint timer;        /* until that request is told to come back */
-    int64_t number;     /* which Continue names it by; 0 until the model has been given one */
-    const char *advice; /* for a model that has to come back */
-    json_t *rest;       /* of its result; NULL while the tool runs */
+    json_t *request;       /* the `id` and `params` of the request that awaits an answer, if any */
+    guint timer;           /* fires when that request must be told to call Continue */
+    int64_t continue_id;   /* 0 until the model has been given an id for Continue */
+    const char *advice;    /* added to the note that the call is still running */
+    json_t *unsent_result; /* NULL while the tool runs */
     bool verbatim, failed;
     McpReceipt receipt;
 };
 
-static const json_t *meta_of(const json_t *params, const char *key)
+static const json_t *get_meta(const json_t *params, const char *key)
 {
     return json_object_get(json_object_get(params, "_meta"), key);
 }
@@ -71,10 +74,12 @@ static json_t *server_info(void)
     return json_pack("{s:s,s:s}", "name", MCP_SERVER_NAME, "version", SQUADBUS_VERSION);
 }
 
-/* A request that names its version is of 2026-07-28 or later, whose results say more about themselves. */
-static void reply(const Connection *connection, json_t *id, const json_t *params, json_t *result)
+/*
+ * A request that names its version uses 2026-07-28 or later, whose results need a type and the server's name.
+ */
+static void send_reply(const Connection *connection, json_t *id, const json_t *params, json_t *result)
 {
-    if (meta_of(params, VERSION_KEY))
+    if (get_meta(params, VERSION_KEY))
         json_object_update_new(
             result, json_pack("{s:s,s:{s:o}}", "resultType", "complete", "_meta", SERVER_KEY, server_info()));
     rpc_reply(connection->rpc, id, result);
@@ -98,7 +103,7 @@ static void call_free(McpCall *call, bool was_sent)
 {
     McpReceipt receipt = call->receipt;
     forget_request(call);
-    json_decref(call->rest);
+    json_decref(call->unsent_result);
     g_queue_remove(&call->connection->calls, call);
     g_rc_box_release(call->connection);
     g_free(call);
@@ -106,13 +111,13 @@ static void call_free(McpCall *call, bool was_sent)
         receipt.sent(receipt.data, receipt.ticket);
 }
 
-/* Drops the results that the model has not come back for, but for the newest. */
-static void drop_unfetched(Connection *connection, size_t kept)
+/* Drops the results that the model has not fetched, except the newest `keep_count`. */
+static void drop_unfetched(Connection *connection, size_t keep_count)
 {
     size_t seen = 0;
     for (GList *at = connection->calls.tail, *older; at; at = older) {
         older = at->prev;
-        if (((McpCall *)at->data)->rest && ++seen > kept)
+        if (((McpCall *)at->data)->unsent_result && ++seen > keep_count)
             call_free(at->data, false);
     }
 }
@@ -127,62 +132,63 @@ static void connection_close(void *data)
     g_rc_box_release(connection);
 }
 
-/* Takes over `shown`. */
-static void answer_request(McpCall *call, json_t *shown)
+/* Takes over `content`. */
+static void answer_request(McpCall *call, json_t *content)
 {
-    g_autofree char *text = json_print(shown, false);
-    json_decref(shown);
-    reply(call->connection, json_object_get(call->request, "id"), json_object_get(call->request, "params"),
-          json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError", call->failed));
+    g_autofree char *text = json_print(content, false);
+    json_decref(content);
+    send_reply(
+        call->connection, json_object_get(call->request, "id"), json_object_get(call->request, "params"),
+        json_pack("{s:[{s:s,s:s}],s:b}", "content", "type", "text", "text", text, "isError", call->failed));
     forget_request(call);
-    /* A later page of an error is no new failure. */
+    /* Only the first page of an error is marked as a failure. */
     call->failed = false;
 }
 
-/* The number is new each time, as Gemini CLI and OpenCode take repeated calls for a loop. */
-static json_t *with_note(McpCall *call, json_t *shown, const char *state, const char *advice)
+/* The id is new each time, because Gemini CLI and OpenCode mistake identical calls for a loop. */
+static json_t *add_continue_note(McpCall *call, json_t *content, const char *state, const char *advice)
 {
-    call->number = ++call->connection->last_number;
-    json_object_set_new(
-        shown, MCP_CONTINUE_KEY,
-        json_sprintf("%s For the rest, call Continue with id %" PRId64 ".%s", state, call->number, advice));
-    return shown;
+    call->continue_id = ++call->connection->last_continue_id;
+    json_object_set_new(content, MCP_CONTINUE_KEY,
+                        json_sprintf("%s For the rest, call Continue with id %" PRId64 ".%s", state,
+                                     call->continue_id, advice));
+    return content;
 }
 
-static json_t *take_page(McpCall *call)
+static json_t *cut_next_page(McpCall *call)
 {
-    json_t *page = page_cut(call->rest, PAGE_BYTES);
-    return json_object_size(call->rest) ? with_note(call, page, "Cut short.", "") : page;
+    json_t *page = page_cut(call->unsent_result, PAGE_BYTES);
+    return json_object_size(call->unsent_result) ? add_continue_note(call, page, "Cut short.", "") : page;
 }
 
 static void keep_if_unfinished(McpCall *call)
 {
-    if (json_object_size(call->rest))
-        drop_unfetched(call->connection, MOST_UNFETCHED);
+    if (json_object_size(call->unsent_result))
+        drop_unfetched(call->connection, MAX_UNFETCHED_RESULTS);
     else
         call_free(call, true);
 }
 
 static void send_page(McpCall *call)
 {
-    answer_request(call, take_page(call));
+    answer_request(call, cut_next_page(call));
     keep_if_unfinished(call);
 }
 
-static gboolean on_answer_due(void *data)
+static gboolean on_answer_timeout(void *data)
 {
     McpCall *call = data;
-    answer_request(call,
-                   with_note(call, json_object(), "Still running; do not repeat the call.", call->advice));
+    answer_request(
+        call, add_continue_note(call, json_object(), "Still running; do not repeat the call.", call->advice));
     return G_SOURCE_REMOVE;
 }
 
-static void await_answer(McpCall *call, json_t *id, const json_t *params)
+static void attach_request(McpCall *call, json_t *id, const json_t *params)
 {
     call->request =
         json_pack("{s:O,s:{s:O*}}", "id", id, "params", "_meta", json_object_get(params, "_meta"));
     if (!call->verbatim)
-        call->timer = g_timeout_add(ANSWER_TIMEOUT, on_answer_due, call);
+        call->timer = g_timeout_add(ANSWER_TIMEOUT, on_answer_timeout, call);
 }
 
 static McpCall *find_continued(const Connection *connection, const json_t *arguments, GError **error)
@@ -193,7 +199,7 @@ static McpCall *find_continued(const Connection *connection, const json_t *argum
         return NULL;
     for (GList *at = connection->calls.head; at; at = at->next) {
         McpCall *call = at->data;
-        if (call->number && call->number == given.id && !call->request)
+        if (call->continue_id && call->continue_id == given.id && !call->request)
             return call;
     }
     error_set(error, ERROR_NOT_FOUND, "nothing is left under the id %" PRId64 "; each id works once",
@@ -213,28 +219,30 @@ static void call_tool(Connection *connection, json_t *id, const json_t *params)
     McpCall *continued =
         g_str_equal(name, TOOLS[TOOL_CONTINUE].name) ? find_continued(connection, arguments, &error) : NULL;
     McpCall *call = continued ? continued : call_new(connection);
-    call->verbatim = !continued && json_is_true(meta_of(params, VERBATIM_KEY));
-    await_answer(call, id, params);
+    call->verbatim = !continued && json_is_true(get_meta(params, VERBATIM_KEY));
+    attach_request(call, id, params);
     if (error)
         mcp_answer(call, NULL, error);
     else if (!continued)
         connection->mcp->called(connection->mcp->data, call, name, arguments);
-    else if (call->rest)
+    else if (call->unsent_result)
         send_page(call);
 }
 
-static void cancel(const Connection *connection, const json_t *id)
+static void cancel_request(const Connection *connection, const json_t *id)
 {
     for (GList *at = connection->calls.head; at; at = at->next)
         if (json_equal(json_object_get(((McpCall *)at->data)->request, "id"), id))
             forget_request(at->data);
 }
 
-/* Versions are dates. A client knows those before its own, and may hang up on a later one. */
-static const char *negotiate(const char *asked)
+/*
+ * Versions are dates. A client knows the versions before its own, and may disconnect if offered a later one.
+ */
+static const char *negotiate_version(const char *requested_version)
 {
     for (const char *const *version = VERSIONS + 1; *version; version++)
-        if (g_strcmp0(*version, asked) <= 0)
+        if (g_strcmp0(*version, requested_version) <= 0)
             return *version;
     return VERSIONS[1];
 }
@@ -247,40 +255,42 @@ static json_t *list_versions(void)
     return list;
 }
 
-/* These take over `result`, and return it with more fields. */
-static json_t *with_offer(const Mcp *mcp, json_t *result)
+/* This function and the next add fields to `result`, and return it. */
+static json_t *add_capabilities(const Mcp *mcp, json_t *result)
 {
     json_object_update_new(result, json_pack("{s:{s:{}},s:s*}", "capabilities", "tools", "instructions",
                                              mcp->offer.instructions));
     return result;
 }
 
-static json_t *uncached(json_t *result)
+static json_t *mark_uncacheable(json_t *result)
 {
     json_object_update_new(result, json_pack("{s:i,s:s}", "ttlMs", 0, "cacheScope", "private"));
     return result;
 }
 
 /* NULL if there is no such method. */
-static json_t *describe(const Mcp *mcp, const char *method, const json_t *params)
+static json_t *answer_info_request(const Mcp *mcp, const char *method, const json_t *params)
 {
-    const char *asked = json_string_value(json_object_get(params, "protocolVersion"));
+    const char *requested_version = json_string_value(json_object_get(params, "protocolVersion"));
     if (g_str_equal(method, "initialize"))
-        return with_offer(
-            mcp, json_pack("{s:s,s:o}", "protocolVersion", negotiate(asked), "serverInfo", server_info()));
+        return add_capabilities(mcp,
+                                json_pack("{s:s,s:o}", "protocolVersion",
+                                          negotiate_version(requested_version), "serverInfo", server_info()));
     if (g_str_equal(method, "server/discover"))
-        return uncached(with_offer(mcp, json_pack("{s:o}", "supportedVersions", list_versions())));
+        return mark_uncacheable(
+            add_capabilities(mcp, json_pack("{s:o}", "supportedVersions", list_versions())));
     if (g_str_equal(method, "tools/list"))
-        return uncached(json_pack("{s:O}", "tools", mcp->offer.tools));
+        return mark_uncacheable(json_pack("{s:O}", "tools", mcp->offer.tools));
     return g_str_equal(method, "ping") ? json_object() : NULL;
 }
 
 static void on_called(void *data, json_t *id, const char *method, const json_t *params)
 {
     Connection *connection = data;
-    const char *version = json_string_value(meta_of(params, VERSION_KEY));
+    const char *version = json_string_value(get_meta(params, VERSION_KEY));
     if (g_str_equal(method, "notifications/cancelled"))
-        cancel(connection, json_object_get(params, "requestId"));
+        cancel_request(connection, json_object_get(params, "requestId"));
     if (!id)
         return;
     json_t *result;
@@ -289,18 +299,18 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
                         json_pack("{s:o,s:s}", "supported", list_versions(), "requested", version));
     else if (g_str_equal(method, "tools/call"))
         call_tool(connection, id, params);
-    else if ((result = describe(connection->mcp, method, params)))
-        reply(connection, id, params, result);
+    else if ((result = answer_info_request(connection->mcp, method, params)))
+        send_reply(connection, id, params, result);
     else
         rpc_refuse(connection->rpc, id, RPC_METHOD_NOT_FOUND, "there is no such method");
 }
 
 static gboolean on_incoming(int fd, GIOCondition condition, void *data);
 
-/* Past the limit, others wait in the socket's queue. */
+/* At the limit, further connections wait in the socket's queue. */
 static void update_listening(Mcp *mcp)
 {
-    if (g_hash_table_size(mcp->connections) >= MOST_CONNECTIONS)
+    if (g_hash_table_size(mcp->connections) >= MAX_CONNECTIONS)
         g_clear_handle_id(&mcp->source, g_source_remove);
     else if (!mcp->source)
         mcp->source = g_unix_fd_add(mcp->fd, G_IO_IN, on_incoming, mcp);
@@ -382,7 +392,7 @@ bool mcp_has_clients(const Mcp *mcp)
 
 bool mcp_call_is_awaited(const McpCall *call)
 {
-    return call->connection->rpc && (call->request || call->number);
+    return call->connection->rpc && (call->request || call->continue_id);
 }
 
 bool mcp_call_is_verbatim(const McpCall *call)
@@ -410,7 +420,7 @@ void mcp_answer(McpCall *call, json_t *result, const GError *error)
         answer_request(call, g_steal_pointer(&answer));
         call_free(call, true);
     } else {
-        call->rest = page_condense(answer);
+        call->unsent_result = page_condense(answer);
         if (call->request)
             send_page(call);
     }
@@ -421,8 +431,8 @@ json_t *mcp_first_page(Mcp *mcp, const json_t *result, McpReceipt receipt)
     g_autoptr(GList) connections = g_hash_table_get_keys(mcp->connections);
     McpCall *call = call_new(connections->data);
     call->receipt = receipt;
-    call->rest = page_condense(result);
-    json_t *page = take_page(call);
+    call->unsent_result = page_condense(result);
+    json_t *page = cut_next_page(call);
     keep_if_unfinished(call);
     return page;
 }

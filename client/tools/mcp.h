@@ -1,7 +1,7 @@
 /*
- * The tools, served as MCP on a socket or on standard input and output. The agents' CLIs cut a large result
- * and give up on a slow one. So a model gets a result in pages, or word that it is not ready, and fetches the
- * rest with a tool that is served here.
+ * Serves the tools over MCP, on a socket or on standard input and output. The agents' CLIs truncate a large
+ * result and give up on a slow one. So a model gets a result in pages, or a note that the result is not
+ * ready, and fetches the rest with the Continue tool, which this module provides.
  */
 #pragma once
 
@@ -26,13 +26,15 @@ typedef struct {
     const char *instructions; /* for the model; may be NULL */
 } McpOffer;
 
-/* Takes over the offer's tools. `ended` is called at the end of the input, and calls can be answered after
- * it. */
+/*
+ * Takes over the offer's tools. `ended` is called when the input ends, and calls can still be answered
+ * afterwards.
+ */
 Mcp *mcp_serve_standard(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data);
 void mcp_free(Mcp *mcp);
 
 bool mcp_has_clients(const Mcp *mcp);
-/* Whether anyone is still there to hear the answer. */
+/* Whether the caller is still waiting for the answer. */
 bool mcp_call_is_awaited(const McpCall *call);
 /* Whether the caller is a program, which gets the whole result however long that takes. */
 bool mcp_call_is_verbatim(const McpCall *call);
@@ -47,14 +49,20 @@ typedef struct {
 } McpReceipt;
 
 void mcp_call_track(McpCall *call, McpReceipt receipt);
-/* With a result, which it takes over, or an error. It frees the call. */
+/*
+ * Answers the call with an error, or with a result, which it takes over. The call must not be used
+ * afterwards.
+ */
 void mcp_answer(McpCall *call, json_t *result, const GError *error);
-/* For a result that reaches the model of mcp_serve_standard another way. It fetches the rest as usual. */
+/*
+ * Returns the first page of a result that reaches the model outside a tool call. The model fetches the rest
+ * with Continue. `mcp` must come from mcp_serve_standard.
+ */
 json_t *mcp_first_page(Mcp *mcp, const json_t *result, McpReceipt receipt);
 
-/* For a client that is no model: asks for the result as it is. Takes over `arguments`. */
+/* Calls a tool as a program, which gets the whole result unchanged. Takes over `arguments`. */
 void mcp_call_verbatim(Rpc *rpc, const char *name, json_t *arguments);
-/* For a client: the JSON that a `tools/call` result holds. An error in it is also put in `error`. */
+/* Returns the JSON inside a `tools/call` result. If the tool failed, `error` is set too. */
 json_t *mcp_read_result(const json_t *result, GError **error);
 
 /* Whether a worker's agent started this process. If so, it must not be given the lead's tools or mail. */

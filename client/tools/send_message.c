@@ -5,12 +5,12 @@
 #include "base/error.h"
 #include "schemas/protocol.h"
 
-static const char *either(const char *first, const char *second)
+static const char *first_non_null(const char *first, const char *second)
 {
     return first ? first : second;
 }
 
-/* Brings both forms into one, with a plain message's text as `content`. */
+/* Converts either form of the arguments to a Structured. A plain message's text becomes `content`. */
 static bool normalise(const SendMessageTool *given, Structured *form, Arena *arena, GError **error)
 {
     *form = given->flat;
@@ -28,12 +28,12 @@ static bool normalise(const SendMessageTool *given, Structured *form, Arena *are
     return json_decode(&STRUCTURED_TYPE, message, form, arena, error);
 }
 
-static bool need(bool present, const char *name, GError **error)
+static bool require_field(bool present, const char *name, GError **error)
 {
     return present || fail(error, ERROR_INVALID, "'%s' is missing", name);
 }
 
-static bool only_for(Caller caller, const ToolCall *call, SendKind kind, GError **error)
+static bool require_caller(Caller caller, const ToolCall *call, SendKind kind, GError **error)
 {
     return call->caller == caller ||
            fail(error, ERROR_FORBIDDEN, "only %s may send a %s",
@@ -46,35 +46,37 @@ bool translate_send_message(ToolCall *call, Arena *arena, GError **error)
     Structured form;
     if (!normalise(given, &form, arena, error))
         return false;
-    const char *to = form.type == SEND_BROADCAST ? EVERYONE : either(given->to, given->recipient);
+    const char *to = form.type == SEND_BROADCAST ? EVERYONE : first_non_null(given->to, given->recipient);
 
     switch (form.type) {
     case SEND_SHUTDOWN_REQUEST:
         *TOOL_REQUEST(call, arena, OP_MEMBER_SHUTDOWN, MemberShutdown) =
-            (MemberShutdown){.name = to, .reason = either(form.reason, form.content)};
-        return only_for(CALLER_LEAD, call, form.type, error) && need(to, "to", error);
+            (MemberShutdown){.name = to, .reason = first_non_null(form.reason, form.content)};
+        return require_caller(CALLER_LEAD, call, form.type, error) && require_field(to, "to", error);
     case SEND_SHUTDOWN_RESPONSE:
         *TOOL_REQUEST(call, arena, OP_SHUTDOWN_ANSWER, ShutdownAnswer) =
             (ShutdownAnswer){.request = form.request_id,
                              .approve = form.approve.value,
-                             .reason = either(form.reason, form.content)};
-        return only_for(CALLER_WORKER, call, form.type, error) &&
-               need(form.request_id, "request_id", error) && need(form.approve.set, "approve", error);
+                             .reason = first_non_null(form.reason, form.content)};
+        return require_caller(CALLER_WORKER, call, form.type, error) &&
+               require_field(form.request_id, "request_id", error) &&
+               require_field(form.approve.set, "approve", error);
     case SEND_PLAN_APPROVAL_REQUEST:
         *TOOL_REQUEST(call, arena, OP_PLAN_SUBMIT, PlanSubmit) =
-            (PlanSubmit){.fence = call->fence, .plan = either(form.plan, form.content)};
-        return only_for(CALLER_WORKER, call, form.type, error);
+            (PlanSubmit){.fence = call->fence, .plan = first_non_null(form.plan, form.content)};
+        return require_caller(CALLER_WORKER, call, form.type, error);
     case SEND_PLAN_APPROVAL_RESPONSE:
         *TOOL_REQUEST(call, arena, OP_APPROVAL_DECIDE, ApprovalDecide) =
             (ApprovalDecide){.id = form.request_id,
                              .approve = form.approve.value,
-                             .feedback = either(form.feedback, form.content)};
-        return only_for(CALLER_LEAD, call, form.type, error) && need(form.request_id, "request_id", error) &&
-               need(form.approve.set, "approve", error);
+                             .feedback = first_non_null(form.feedback, form.content)};
+        return require_caller(CALLER_LEAD, call, form.type, error) &&
+               require_field(form.request_id, "request_id", error) &&
+               require_field(form.approve.set, "approve", error);
     default:
         *TOOL_REQUEST(call, arena, OP_MESSAGE_SEND, MessageSend) =
             (MessageSend){.to = to, .text = form.content, .summary = given->summary};
-        return need(to, "to", error) && need(form.content, "message", error);
+        return require_field(to, "to", error) && require_field(form.content, "message", error);
     }
 }
 

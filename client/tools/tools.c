@@ -100,7 +100,7 @@ static bool (*const TRANSLATIONS[TOOL_COUNT])(ToolCall *call, Arena *arena, GErr
     [TOOL_READ_STATE] = translate_read_state,     [TOOL_WRITE_STATE] = translate_write_state,
 };
 
-static bool find(const char *name, Caller caller, Tool *found, GError **error)
+static bool find_tool(const char *name, Caller caller, Tool *found, GError **error)
 {
     Suggestion nearest = {.typed = name};
     for (Tool tool = 0; tool < TOOL_COUNT; tool++) {
@@ -120,12 +120,12 @@ bool tool_read(const char *name, const json_t *arguments, Caller caller, ToolCal
                GError **error)
 {
     *call = (ToolCall){.caller = caller};
-    if (!find(name, caller, &call->tool, error))
+    if (!find_tool(name, caller, &call->tool, error))
         return false;
-    g_autoptr(json_t) none = json_object();
+    g_autoptr(json_t) no_arguments = json_object();
     const RecordType *type = TOOLS[call->tool].arguments;
     call->arguments = arena_alloc(arena, type->size);
-    if (json_decode(type, arguments ? arguments : none, call->arguments, arena, error))
+    if (json_decode(type, arguments ? arguments : no_arguments, call->arguments, arena, error))
         return true;
     g_prefix_error(error, "%s: ", name);
     return false;

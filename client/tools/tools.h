@@ -1,4 +1,7 @@
-/* The agents' tools, as requests to the broker. The shim and the lead each send them their own way. */
+/*
+ * Translates the agents' tools into requests to the broker. The shim and the lead send the requests
+ * themselves.
+ */
 #pragma once
 
 #include "schemas/codec/json.h"
@@ -10,17 +13,19 @@ typedef struct {
     Caller caller;
     int64_t fence; /* the claim under which a worker acts */
 
-    /* From tool_translate. */
+    /* tool_translate sets the remaining fields. */
     Op op;
     const void *request;
-    HookEvent hook; /* the checks that must pass before it is sent, if any */
+    HookEvent hook; /* the checks that must pass before the request is sent, if any */
 } ToolCall;
 
 /* Finds the tool, sees that `caller` may use it, and decodes its arguments. `arguments` may be NULL. */
 bool tool_read(const char *name, const json_t *arguments, Caller caller, ToolCall *call, Arena *arena,
                GError **error);
 
-/* Whether it is one request. The others, ReadInbox and the lead's own tools, are the caller's to serve. */
+/*
+ * Whether the tool maps to one request. The caller must serve the others: ReadInbox and the lead's own tools.
+ */
 bool tool_is_request(Tool tool);
 bool tool_translate(ToolCall *call, Arena *arena, GError **error);
 /* The tool's result, from the request's reply. */

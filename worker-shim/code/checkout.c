@@ -44,7 +44,7 @@ bool checkout_is_saved(const Checkout *checkout, const char *commit)
     return g_strcmp0(tree_of(checkout, commit, NULL), checkout->record.settled) == 0;
 }
 
-static bool configure(const Checkout *checkout, const Git *git, GError **error)
+static bool write_git_config(const Checkout *checkout, const Git *git, GError **error)
 {
     const Codebase *code = checkout->sync.code;
     Git user = git_in(code->root, checkout->arena);
@@ -98,7 +98,7 @@ static bool make_mount_points(const Confinement *confinement, Arena *arena, GErr
  * No agent has been in the folder yet, so git needs no sandbox. The worktree has no record, so any files
  * there are from an interrupted start, and are removed.
  */
-static bool create(Checkout *checkout, GError **error)
+static bool create_worktree(Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
     const WorktreeTerms *terms = &record->terms;
@@ -115,7 +115,7 @@ static bool create(Checkout *checkout, GError **error)
            mirror_add_borrower(checkout->sync.mirror.directory, checkout->name, path, checkout->arena,
                                error) &&
            mirror_clone(&checkout->sync.mirror, path, code->base, error) &&
-           configure(checkout, &git, error) && extras_make_refs(&git, &extras, terms->branch, error) &&
+           write_git_config(checkout, &git, error) && extras_make_refs(&git, &extras, terms->branch, error) &&
            check_out_base(&git, terms, error) &&
            user_files_copy(&checkout->sync, terms, &record->private, error) &&
            make_mount_points(terms->confinement, checkout->arena, error) &&
@@ -134,7 +134,7 @@ bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *te
         record->terms = *terms;
     client_choose_team(client, &(TeamChoice){.team_id = record->terms.team});
     return sync_open(&checkout->sync, client, record->terms.code, record->terms.is_local, arena, error) &&
-           (!is_new || create(checkout, error));
+           (!is_new || create_worktree(checkout, error));
 }
 
 /* NULL on failure. */
@@ -149,10 +149,10 @@ static bool run_script(const Checkout *checkout, const char *name, bool runs_hoo
 {
     Arena *arena = checkout->arena;
     const char *common = read_script("common", arena, error);
-    const char *own = common ? read_script(name, arena, error) : NULL;
-    if (!own)
+    const char *body = common ? read_script(name, arena, error) : NULL;
+    if (!body)
         return false;
-    const char *script = arena_printf(arena, "%s%s", common, own);
+    const char *script = arena_printf(arena, "%s%s", common, body);
     TextList argv = {0};
     text_list_add_all(arena, &argv, GIT_WORDS("/bin/sh", "-c", script, name));
     if (call->words)
@@ -174,14 +174,14 @@ static bool run_script(const Checkout *checkout, const char *name, bool runs_hoo
     return false;
 }
 
-/* Takes the records up to the next empty one off the list. */
-static TextList take_group(TextList *records)
+/* Removes and returns the records that come before the next empty record. */
+static TextList pop_record_group(TextList *records)
 {
     TextList group = {records->items, 0, 0};
     while (group.len < records->len && *group.items[group.len])
         group.len++;
-    size_t taken = MIN(group.len + 1, records->len);
-    *records = (TextList){taken ? records->items + taken : NULL, records->len - taken, 0};
+    size_t consumed = MIN(group.len + 1, records->len);
+    *records = (TextList){consumed ? records->items + consumed : NULL, records->len - consumed, 0};
     return group;
 }
 
@@ -191,8 +191,8 @@ static bool find_left_out(Checkout *checkout, GError **error)
     if (!run_script(checkout, "untracked", false, &(GitCall){0}, &output, error))
         return false;
     TextList records = git_records(&output, checkout->arena);
-    LooseFiles files = {.untracked = take_group(&records)};
-    files.in_lfs = take_group(&records);
+    LooseFiles files = {.untracked = pop_record_group(&records)};
+    files.in_lfs = pop_record_group(&records);
     files.deleted = records;
     return left_out_find(checkout, &files, &checkout->left_out, error);
 }
@@ -213,7 +213,7 @@ static TextList read_records(int fd, Arena *arena)
     return records;
 }
 
-static bool take_lfs_files(const Checkout *checkout, const char *tip, GError **error)
+static bool import_lfs_files(const Checkout *checkout, const char *tip, GError **error)
 {
     const Git *mirror = &checkout->sync.mirror;
     TextList hashes = {0};
@@ -235,24 +235,25 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
                     .input_fd = input, .output_fd = output};
     if (output < 0 || !run_script(checkout, "collect", runs_hooks, &call, NULL, error))
         return NULL;
-    TextList said = read_records(output, checkout->arena);
-    if (said.len < 2 || !git_is_object_name(said.items[0]) || !git_is_object_name(said.items[1])) {
+    TextList records = read_records(output, checkout->arena);
+    /* The script prints the tip, the commit with submodule patches, and then the changed submodules. */
+    if (records.len < 2 || !git_is_object_name(records.items[0]) || !git_is_object_name(records.items[1])) {
         error_set(error, ERROR_FAILED, "git named no commit in the worktree");
         return NULL;
     }
-    const char *tip = said.items[0];
-    checkout->patched = said.items[1];
-    checkout->changed_submodules = (TextList){said.items + 2, said.len - 2, 0};
-    bool taken = mirror_has(mirror, checkout->patched) ||
-                 mirror_import_pack(mirror, output, checkout->patched, true, error);
-    return taken && (mirror_has(mirror, tip) || mirror_add_ref(mirror, tip, error)) &&
-                   take_lfs_files(checkout, tip, error)
+    const char *tip = records.items[0];
+    checkout->patched = records.items[1];
+    checkout->changed_submodules = (TextList){records.items + 2, records.len - 2, 0};
+    bool is_imported = mirror_has(mirror, checkout->patched) ||
+                       mirror_import_pack(mirror, output, checkout->patched, true, error);
+    return is_imported && (mirror_has(mirror, tip) || mirror_add_ref(mirror, tip, error)) &&
+                   import_lfs_files(checkout, tip, error)
                ? tip
                : NULL;
 }
 
 /* The agent's folder, relative to the top of the worktree. */
-static const char *folder_of(const Checkout *checkout)
+static const char *relative_workspace(const Checkout *checkout)
 {
     const Confinement *confinement = checkout->record.terms.confinement;
     return arena_printf(checkout->arena, ".%s", confinement->workspace + strlen(confinement->checkout));
@@ -260,23 +261,23 @@ static const char *folder_of(const Checkout *checkout)
 
 bool checkout_move(Checkout *checkout, const char *commit, GError **error)
 {
-    GitCall call = {.words = GIT_WORDS(checkout->record.terms.branch, commit, folder_of(checkout))};
+    GitCall call = {.words = GIT_WORDS(checkout->record.terms.branch, commit, relative_workspace(checkout))};
     return run_script(checkout, "move", false, &call, NULL, error) &&
            checkout_mark_saved(checkout, commit, error);
 }
 
 bool checkout_clean(const Checkout *checkout, GError **error)
 {
-    GitCall call = {.words = GIT_WORDS(folder_of(checkout))};
+    GitCall call = {.words = GIT_WORDS(relative_workspace(checkout))};
     LIST_EACH (path, checkout->left_out)
         *LIST_PUSH(checkout->arena, &call.more) =
             arena_printf(checkout->arena, "--exclude=%s", git_ignore_pattern(*path, checkout->arena));
     return run_script(checkout, "sweep", false, &call, NULL, error);
 }
 
-/* `failure` is set if the setup command fails, and `error` if anything else does. */
-static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **failure,
-                   GError **error)
+/* `setup_error` is set if the setup command fails, and `error` if anything else does. */
+static bool run_setup(Checkout *checkout, const char *commit, const CheckJob *job, GError **setup_error,
+                      GError **error)
 {
     Worktree *record = &checkout->record;
     if (!job || !job->setup || g_strcmp0(record->set_up, commit) == 0)
@@ -285,7 +286,7 @@ static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, 
     record->set_up = NULL;
     if (!worktree_store(checkout->name, record, error))
         return false;
-    if (checks_run(job, &notes, checkout->arena, failure))
+    if (checks_run(job, &notes, checkout->arena, setup_error))
         record->set_up = commit;
     return run_script(checkout, "forget-setup", false, &(GitCall){0}, NULL, error);
 }
@@ -293,12 +294,12 @@ static bool set_up(Checkout *checkout, const char *commit, const CheckJob *job, 
 bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error)
 {
     Worktree *record = &checkout->record;
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) setup_error = NULL;
     record->in_flux = true;
     if (!worktree_store(checkout->name, record, error) || !checkout_move(checkout, commit, error) ||
-        !set_up(checkout, commit, job, &failure, error))
+        !run_setup(checkout, commit, job, &setup_error, error))
         return false;
     record->in_flux = false;
     return worktree_store(checkout->name, record, error) &&
-           (!failure || fail(error, error_code(failure), "%s", failure->message));
+           (!setup_error || fail(error, error_code(setup_error), "%s", setup_error->message));
 }

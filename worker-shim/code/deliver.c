@@ -20,7 +20,7 @@ typedef struct {
     MirrorSync sync;
     Git user;
     const char *team;
-    ParcelList all;
+    ParcelList all_parcels;
     ParcelList parcels;   /* those that hold work */
     const Parcel *result; /* the last merge, if any */
 } BranchDelivery;
@@ -28,10 +28,11 @@ typedef struct {
 static bool read_parcels(BranchDelivery *delivery, GError **error)
 {
     const CodeStep *step = delivery->step;
-    delivery->all = delivery->parcels = (ParcelList){0};
-    if (!pager_collect(step->client, OP_LIST_PARCELS, &(ListParcels){0}, &delivery->all, step->arena, error))
+    delivery->all_parcels = delivery->parcels = (ParcelList){0};
+    if (!pager_collect(step->client, OP_LIST_PARCELS, &(ListParcels){0}, &delivery->all_parcels, step->arena,
+                       error))
         return false;
-    LIST_EACH (parcel, delivery->all) {
+    LIST_EACH (parcel, delivery->all_parcels) {
         /* Work that was offered and then not accepted counts as saved once the team has ended. */
         bool holds_work = parcel->kind == PARCEL_SAVED || parcel->kind == PARCEL_WORK ||
                           (parcel->kind == PARCEL_MERGED && parcel->accepted);
@@ -44,13 +45,14 @@ static bool read_parcels(BranchDelivery *delivery, GError **error)
     return true;
 }
 
-static const char *tip_of(const BranchDelivery *delivery, const char *branch)
+static const char *branch_tip(const BranchDelivery *delivery, const char *branch)
 {
     return GIT(&delivery->user, NULL, "rev-parse", "--verify", "--quiet",
                arena_printf(delivery->step->arena, "refs/heads/%s", branch));
 }
 
-static bool mark(const BranchDelivery *delivery, IntList parcels, const char *branch, GError **error)
+static bool mark_delivered(const BranchDelivery *delivery, IntList parcels, const char *branch,
+                           GError **error)
 {
     return !parcels.len || call_parcel_mark(delivery->step->client, &(ParcelMark){parcels, .branch = branch},
                                             NULL, delivery->step->arena, error);
@@ -81,11 +83,11 @@ static GHashTable *find_taken_names(const BranchDelivery *delivery, const char *
 }
 
 /* Git cannot have `squad/TEAM` beside a branch `squad`, so the slashes then become dashes. */
-static const char *possible_name(const BranchDelivery *delivery, const char *name)
+static const char *usable_branch_name(const BranchDelivery *delivery, const char *name)
 {
     Arena *arena = delivery->step->arena;
     for (const char *slash = name; (slash = strchr(slash + 1, '/'));)
-        if (tip_of(delivery, arena_copy(arena, name, (size_t)(slash - name))))
+        if (branch_tip(delivery, arena_copy(arena, name, (size_t)(slash - name))))
             return g_strdelimit(arena_text(arena, name), "/", '-');
     return name;
 }
@@ -103,9 +105,9 @@ static bool is_in_result(const BranchDelivery *delivery, const char *commit)
 }
 
 /* Moves a branch to `next`, if it was made for this team, is not checked out, and would lose no work. */
-static bool advance(const BranchDelivery *delivery, const char *branch, const Parcel *next)
+static bool try_move_branch(const BranchDelivery *delivery, const char *branch, const Parcel *next)
 {
-    const char *tip = tip_of(delivery, branch);
+    const char *tip = branch_tip(delivery, branch);
     LIST_EACH (parcel, delivery->parcels) {
         if (!tip || g_strcmp0(parcel->branch, branch) != 0)
             continue;
@@ -124,50 +126,55 @@ static bool copy_to_user(const BranchDelivery *delivery, const char *commit, GEr
     const Codebase *code = delivery->sync.code;
     TextList known = {0}, hashes = {0};
     *LIST_PUSH(mirror->arena, &known) = code->base;
-    LIST_EACH (parcel, delivery->all)
+    LIST_EACH (parcel, delivery->all_parcels)
         if (parcel->kind == PARCEL_TARGET && mirror_has(mirror, parcel->commit))
             *LIST_PUSH(mirror->arena, &known) = parcel->commit;
     if (!git_has_commit(user, commit) && !mirror_copy(mirror, mirror, user, commit, known, error))
         return false;
-    const char *own = extras_lfs_store(mirror), *store = NULL;
-    return access(own, F_OK) != 0 ||
+    const char *mirror_lfs_store = extras_lfs_store(mirror), *store = NULL;
+    return access(mirror_lfs_store, F_OK) != 0 ||
            (lfs_list(mirror, commit, ONE_TEXT(code->base), &hashes, error) &&
-            (store = lfs_store(user, error)) && lfs_copy(own, ".", store, hashes, mirror->arena, error));
+            (store = lfs_store(user, error)) &&
+            lfs_copy(mirror_lfs_store, ".", store, hashes, mirror->arena, error));
 }
 
-static bool make_branch(const BranchDelivery *delivery, const Parcel *parcel, const char *wanted,
+static bool make_branch(const BranchDelivery *delivery, const Parcel *parcel, const char *wanted_name,
                         GError **error)
 {
     const Git *user = &delivery->user;
-    const char *commit = parcel->commit, *name = possible_name(delivery, wanted), *branch = name;
-    g_autoptr(GHashTable) taken = NULL, ahead = NULL;
+    const char *commit = parcel->commit, *name = usable_branch_name(delivery, wanted_name), *branch = name;
+    g_autoptr(GHashTable) taken = NULL, containing = NULL;
     if (!copy_to_user(delivery, commit, error) || !(taken = find_taken_names(delivery, name, error)) ||
-        !(ahead = find_branches(delivery, name, arena_printf(user->arena, "--contains=%s", commit), error)))
+        !(containing =
+              find_branches(delivery, name, arena_printf(user->arena, "--contains=%s", commit), error)))
         return false;
-    for (int number = 2; g_hash_table_contains(taken, branch) && !advance(delivery, branch, parcel) &&
-                         !g_hash_table_contains(ahead, branch);
+    /* Tries NAME, NAME-2 and so on, until a branch is free, can be moved, or already contains the commit. */
+    for (int number = 2; g_hash_table_contains(taken, branch) && !try_move_branch(delivery, branch, parcel) &&
+                         !g_hash_table_contains(containing, branch);
          number++)
         branch = arena_printf(user->arena, "%s-%d", name, number);
     return (g_hash_table_contains(taken, branch) ||
             GIT(user, error, "branch", "--no-track", "--create-reflog", branch, commit)) &&
-           mark(delivery, (IntList){&(int64_t){parcel->id}, 1, 1}, branch, error);
+           mark_delivered(delivery, (IntList){&(int64_t){parcel->id}, 1, 1}, branch, error);
 }
 
-static bool fetch(const BranchDelivery *delivery, IntList ids, ParcelList *parcels, GError **error)
+static bool fetch_base_and_parcels(const BranchDelivery *delivery, IntList ids, ParcelList *parcels,
+                                   GError **error)
 {
     return sync_fetch_base(&delivery->sync, error) && sync_fetch(&delivery->sync, ids, parcels, error);
 }
 
 static bool fetch_result(const BranchDelivery *delivery, GError **error)
 {
-    return fetch(delivery, (IntList){&(int64_t){delivery->result->id}, 1, 1}, &(ParcelList){0}, error);
+    return fetch_base_and_parcels(delivery, (IntList){&(int64_t){delivery->result->id}, 1, 1},
+                                  &(ParcelList){0}, error);
 }
 
 /*
  * Lists the commits that need no signing: the user's own, and those that are signed already. Refs that were
  * made after the team began are not used, because they may hold the team's commits.
  */
-static TextList list_exempt(const MirrorSync *sync, ParcelList parcels)
+static TextList list_signing_exemptions(const MirrorSync *sync, ParcelList parcels)
 {
     const Codebase *code = sync->code;
     Arena *arena = sync->arena;
@@ -177,10 +184,10 @@ static TextList list_exempt(const MirrorSync *sync, ParcelList parcels)
     LIST_EACH (ref, extras.refs)
         if (!g_regex_match_simple(" refs/(heads|remotes/[^/]+)/squad[/-]", *ref, 0, 0))
             *LIST_PUSH(arena, &exempt) = arena_copy(arena, *ref, strcspn(*ref, " "));
-    bool is_earlier_teams = has_refs && code->branch && g_str_has_prefix(code->branch, "squad");
-    if (!is_earlier_teams)
+    bool base_is_team_branch = has_refs && code->branch && g_str_has_prefix(code->branch, "squad");
+    if (!base_is_team_branch)
         *LIST_PUSH(arena, &exempt) = code->base;
-    if (!is_earlier_teams && code->branch)
+    if (!base_is_team_branch && code->branch)
         *LIST_PUSH(arena, &exempt) = arena_printf(arena, "refs/heads/%s", code->branch);
     bool any_signed = false;
     LIST_EACH (parcel, parcels) {
@@ -201,7 +208,7 @@ static bool replace_with_signed(const MirrorSync *sync, ParcelList parcels, cons
 {
     Git user = git_in(sync->code->root, sync->arena);
     Parcel copy = *result;
-    copy.commit = history_sign(&user, result->commit, list_exempt(sync, parcels), error);
+    copy.commit = history_sign(&user, result->commit, list_signing_exemptions(sync, parcels), error);
     if (!copy.commit || g_str_equal(copy.commit, result->commit))
         return copy.commit != NULL;
     copy.copy_of = result->id;
@@ -226,7 +233,7 @@ static bool sign_result(BranchDelivery *delivery, GError **error)
     g_autoptr(GError) cause = NULL;
     if (!fetch_result(delivery, error) || !copy_to_user(delivery, delivery->result->commit, error))
         return false;
-    if (replace_with_signed(&delivery->sync, delivery->all, delivery->result, &cause))
+    if (replace_with_signed(&delivery->sync, delivery->all_parcels, delivery->result, &cause))
         return read_parcels(delivery, error);
     /*
      * A locked signing key must not keep the user from reading the result, so the team's branch is made
@@ -241,13 +248,13 @@ static bool sign_result(BranchDelivery *delivery, GError **error)
 }
 
 /* Deletes the branches of saved work that the result contains, unless the user has moved them. */
-static bool retire_branches(const BranchDelivery *delivery, GError **error)
+static bool delete_merged_branches(const BranchDelivery *delivery, GError **error)
 {
     LIST_EACH (parcel, delivery->parcels) {
         if (parcel->kind != PARCEL_MERGED && parcel->branch && is_in_result(delivery, parcel->commit) &&
-            g_strcmp0(tip_of(delivery, parcel->branch), parcel->commit) == 0 &&
+            g_strcmp0(branch_tip(delivery, parcel->branch), parcel->commit) == 0 &&
             GIT(&delivery->user, NULL, "branch", "-D", parcel->branch) &&
-            !mark(delivery, (IntList){&parcel->id, 1, 1}, NULL, error))
+            !mark_delivered(delivery, (IntList){&parcel->id, 1, 1}, NULL, error))
             return false;
     }
     return true;
@@ -265,10 +272,10 @@ static bool deliver_result(const BranchDelivery *delivery, GError **error)
     return fetch_result(delivery, error) &&
            make_branch(delivery, result, arena_printf(delivery->step->arena, "squad/%s", delivery->team),
                        error) &&
-           mark(delivery, earlier, NULL, error) && retire_branches(delivery, error);
+           mark_delivered(delivery, earlier, NULL, error) && delete_merged_branches(delivery, error);
 }
 
-static bool is_due(const BranchDelivery *delivery, const Parcel *parcel)
+static bool needs_saved_branch(const BranchDelivery *delivery, const Parcel *parcel)
 {
     return !parcel->delivered && parcel->kind != PARCEL_MERGED &&
            (delivery->step->job.everything || parcel->kind == PARCEL_SAVED);
@@ -286,30 +293,30 @@ static bool deliver_member(const BranchDelivery *delivery, const char *member, G
     if (delivery->result)
         *LIST_PUSH(arena, &ids) = delivery->result->id;
     LIST_EACH (parcel, delivery->parcels)
-        if (is_due(delivery, parcel) && g_str_equal(parcel->member, member))
+        if (needs_saved_branch(delivery, parcel) && g_str_equal(parcel->member, member))
             *LIST_PUSH(arena, &ids) = parcel->id;
-    if (!fetch(delivery, ids, &fetched, error))
+    if (!fetch_base_and_parcels(delivery, ids, &fetched, error))
         return false;
     LIST_EACH (parcel, fetched)
         *LIST_PUSH(arena, &commits) = parcel->commit;
     if (!history_tips(&delivery->sync.mirror, commits, &tips, error))
         return false;
-    g_autoptr(GHashTable) unplaced = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) tips_without_branch = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (tip, tips)
         if (!is_in_result(delivery, *tip))
-            g_hash_table_add(unplaced, (void *)*tip);
+            g_hash_table_add(tips_without_branch, (void *)*tip);
     const char *branch = arena_printf(arena, "squad-saved/%s/%s", delivery->team, member);
     for (size_t i = delivery->parcels.len; i--;) {
         Parcel *parcel = &delivery->parcels.items[i];
-        if (!is_due(delivery, parcel) || !g_str_equal(parcel->member, member))
+        if (!needs_saved_branch(delivery, parcel) || !g_str_equal(parcel->member, member))
             continue;
         parcel->delivered = true;
-        if (!g_hash_table_remove(unplaced, parcel->commit))
+        if (!g_hash_table_remove(tips_without_branch, parcel->commit))
             *LIST_PUSH(arena, &contained) = parcel->id;
         else if (!make_branch(delivery, parcel, branch, error))
             return false;
     }
-    return mark(delivery, contained, NULL, error);
+    return mark_delivered(delivery, contained, NULL, error);
 }
 
 bool code_deliver(const CodeStep *step, GError **error)
@@ -318,10 +325,10 @@ bool code_deliver(const CodeStep *step, GError **error)
     if (!call_team_get(step->client, &(TeamGet){0}, &team, step->arena, error))
         return false;
     /* The team's local host may have lost its key before it had saved all worktrees. */
-    CodeStep unsaved = *step;
-    unsaved.job.names = worktrees_recorded(step->job.team, step->arena);
+    CodeStep teardown_step = *step;
+    teardown_step.job.names = worktrees_recorded(step->job.team, step->arena);
     if (team.team.state == TEAM_ARCHIVED)
-        code_tear_down(&unsaved, error);
+        code_tear_down(&teardown_step, error);
     client_choose_team(step->client, &(TeamChoice){.team_id = step->job.team});
 
     BranchDelivery delivery = {step, .user = git_in(step->job.code->root, step->arena),
@@ -334,7 +341,7 @@ bool code_deliver(const CodeStep *step, GError **error)
         (needs_signing(&delivery) && !sign_result(&delivery, error)) || !deliver_result(&delivery, error))
         return false;
     LIST_EACH (parcel, delivery.parcels)
-        if (is_due(&delivery, parcel) && !deliver_member(&delivery, parcel->member, error))
+        if (needs_saved_branch(&delivery, parcel) && !deliver_member(&delivery, parcel->member, error))
             return false;
     return true;
 }

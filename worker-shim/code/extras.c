@@ -35,15 +35,15 @@ static bool copy_objects(const Git *mirror, const Git *from, TextList tips, Text
 
 static bool import_lfs(const Git *mirror, const Git *user, const char *commit, Extras *extras, GError **error)
 {
-    const char *store = lfs_store(user, error), *own = extras_lfs_store(mirror);
+    const char *store = lfs_store(user, error), *mirror_store = extras_lfs_store(mirror);
     TextList hashes = {0};
     if (!store || access(store, F_OK) != 0)
         return store != NULL;
     if (!lfs_list(user, commit, (TextList){0}, &hashes, error) ||
-        !lfs_copy(store, ".", own, hashes, mirror->arena, error))
+        !lfs_copy(store, ".", mirror_store, hashes, mirror->arena, error))
         return false;
     LIST_EACH (hash, hashes)
-        if (folder_has(own, lfs_path(*hash, mirror->arena)))
+        if (folder_has(mirror_store, lfs_path(*hash, mirror->arena)))
             *LIST_PUSH(mirror->arena, &extras->lfs) = *hash;
     return true;
 }
@@ -55,13 +55,14 @@ bool extras_import(const Git *mirror, const Git *user, const char *commit, Extra
     if (!import_lfs(mirror, user, commit, extras, error) || !git_submodules(user, commit, &submodules, error))
         return false;
     LIST_EACH (submodule, submodules) {
-        Git inner;
-        if (!git_enter_submodule(user, submodule, &inner))
+        Git submodule_git;
+        if (!git_enter_submodule(user, submodule, &submodule_git))
             continue;
         *LIST_PUSH(mirror->arena, &extras->submodules) = submodule->commit;
         if ((!git_has_commit(mirror, submodule->commit) &&
-             !copy_objects(mirror, &inner, ONE_TEXT(submodule->commit), (TextList){0}, false, error)) ||
-            !extras_import(mirror, &inner, submodule->commit, extras, error))
+             !copy_objects(mirror, &submodule_git, ONE_TEXT(submodule->commit), (TextList){0}, false,
+                           error)) ||
+            !extras_import(mirror, &submodule_git, submodule->commit, extras, error))
             return false;
     }
     return true;
@@ -94,36 +95,39 @@ bool extras_import_refs(const Git *mirror, const Git *user, const char *base, co
                         extras_objects(base, earlier->refs, arena), true, error);
 }
 
-static bool is_in_the_way(const char *name, const char *own)
+/* Two refs collide if their names are equal, or one is a folder of the other. strchr also finds the NUL. */
+static bool ref_names_collide(const char *name, const char *other)
 {
-    size_t size = MIN(strlen(name), strlen(own));
-    return strncmp(name, own, size) == 0 && strchr("/", name[size]) && strchr("/", own[size]);
+    size_t size = MIN(strlen(name), strlen(other));
+    return strncmp(name, other, size) == 0 && strchr("/", name[size]) && strchr("/", other[size]);
 }
 
 bool extras_make_refs(const Git *worktree, const Extras *extras, const char *branch, GError **error)
 {
-    const char *own = arena_printf(worktree->arena, "refs/heads/%s", branch);
+    const char *branch_ref = arena_printf(worktree->arena, "refs/heads/%s", branch);
     /*
      * packed-refs avoids a file for each of thousands of tags. A reftable has no packed-refs, and needs none.
      */
-    bool packs = !folder_has(worktree->directory, ".git/reftable");
+    bool uses_packed_refs = !folder_has(worktree->directory, ".git/reftable");
     g_autoptr(GString) lines = g_string_new(NULL);
     LIST_EACH (ref, extras->refs) {
         g_auto(GStrv) parts = g_strsplit(*ref, " ", 3);
-        if (g_strv_length(parts) < 3 || is_in_the_way(parts[1], own))
+        if (g_strv_length(parts) < 3 || ref_names_collide(parts[1], branch_ref))
             continue;
         if (*parts[2] && !GIT(worktree, error, "symbolic-ref", "--", parts[1], parts[2]))
             return false;
         if (!*parts[2])
-            g_string_append_printf(lines, packs ? "%s %s\n" : "create %s %s\n", parts[!packs], parts[packs]);
+            g_string_append_printf(lines, uses_packed_refs ? "%s %s\n" : "create %s %s\n",
+                                   parts[!uses_packed_refs], parts[uses_packed_refs]);
     }
-    return packs ? file_save(arena_printf(worktree->arena, "%s/.git/packed-refs", worktree->directory),
-                             lines->str, error)
-                 : git_call(worktree, &(GitCall){GIT_WORDS("update-ref", "--stdin"), .input = lines->str},
-                            NULL, error);
+    return uses_packed_refs
+               ? file_save(arena_printf(worktree->arena, "%s/.git/packed-refs", worktree->directory),
+                           lines->str, error)
+               : git_call(worktree, &(GitCall){GIT_WORDS("update-ref", "--stdin"), .input = lines->str}, NULL,
+                          error);
 }
 
-static TextList without(TextList texts, TextList others, Arena *arena)
+static TextList unique_texts_except(TextList texts, TextList others, Arena *arena)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     TextList rest = {0};
@@ -135,7 +139,7 @@ static TextList without(TextList texts, TextList others, Arena *arena)
     return rest;
 }
 
-/* False with errno set. */
+/* Returns false with errno set on failure. */
 static bool append_file(int archive, int file)
 {
     struct stat status;
@@ -157,8 +161,8 @@ bool extras_write(const Git *mirror, const char *path, const Extras *extras, con
                   const Extras *earlier, GError **error)
 {
     Arena *arena = mirror->arena;
-    Extras sent = {extras->refs, without(extras->submodules, earlier->submodules, arena),
-                   without(extras->lfs, earlier->lfs, arena)};
+    Extras sent = {extras->refs, unique_texts_except(extras->submodules, earlier->submodules, arena),
+                   unique_texts_except(extras->lfs, earlier->lfs, arena)};
     g_autofree char *list = json_print_record(&EXTRAS_TYPE, &sent);
     g_auto(Descriptor) archive = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     bool written = archive >= 0 && dprintf(archive, "%s\n", list) > 0;
@@ -180,7 +184,7 @@ static off_t read_size(int archive)
     return read(archive, line, SIZE_LINE_BYTES) == SIZE_LINE_BYTES ? g_ascii_strtoll(line, NULL, 10) : -1;
 }
 
-bool extras_read(const Git *mirror, const char *path, bool checked, Extras *extras, GError **error)
+bool extras_read(const Git *mirror, const char *path, bool is_untrusted, Extras *extras, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, error);
     const char *text = file ? g_mapped_file_get_contents(file) : NULL;
@@ -193,7 +197,7 @@ bool extras_read(const Git *mirror, const char *path, bool checked, Extras *extr
     LIST_EACH (hash, extras->lfs)
         if (!lfs_add(extras_lfs_store(mirror), *hash, archive, read_size(archive), mirror->arena, error))
             return false;
-    for (off_t size; !checked && (size = read_size(archive)) >= 0;) {
+    for (off_t size; !is_untrusted && (size = read_size(archive)) >= 0;) {
         g_auto(Descriptor) pack = mirror_scratch_file(mirror, error);
         if (pack < 0 ||
             (!copy_all(pack, archive, size) && !fail_errno(error, ERROR_FAILED, "cannot unpack %s", path)) ||

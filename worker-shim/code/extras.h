@@ -23,5 +23,8 @@ const char *extras_lfs_store(const Git *mirror);
  */
 bool extras_write(const Git *mirror, const char *path, const Extras *extras, const char *base,
                   const Extras *earlier, GError **error);
-/* Imports such a file. One that came with an agent's work is `checked`: only its LFS files are imported. */
-bool extras_read(const Git *mirror, const char *path, bool checked, Extras *extras, GError **error);
+/*
+ * Imports such a file. Set `is_untrusted` if it came with an agent's work: only its LFS files are then
+ * imported.
+ */
+bool extras_read(const Git *mirror, const char *path, bool is_untrusted, Extras *extras, GError **error);

@@ -9,7 +9,7 @@
 #include "git/git.h"
 
 /* Matches the path `root`, but neither a longer name that contains it nor the folders in `kept`. */
-static GRegex *pattern_of(const char *root, PairList kept)
+static GRegex *compile_root_pattern(const char *root, PairList kept)
 {
     g_autoptr(GString) pattern = g_string_new("(?<![\\w.-])");
     LIST_EACH (folder, kept) {
@@ -23,7 +23,7 @@ static GRegex *pattern_of(const char *root, PairList kept)
 
 char **isolation_redirect(char **environment, const char *root, const char *checkout, PairList kept)
 {
-    g_autoptr(GRegex) pattern = pattern_of(root, kept);
+    g_autoptr(GRegex) pattern = compile_root_pattern(root, kept);
     for (char **entry = environment; *entry; entry++) {
         if (!g_regex_match(pattern, *entry, 0, NULL))
             continue;
@@ -37,8 +37,8 @@ char **isolation_redirect(char **environment, const char *root, const char *chec
 }
 
 /* A summary shows only the start of a cause, so the advice comes first. */
-static bool check_against(const CheckJob *job, const char *root, const char *advice, Arena *arena,
-                          GError **error)
+static bool check_no_path_to(const CheckJob *job, const char *root, const char *advice, Arena *arena,
+                             GError **error)
 {
     const Confinement *confinement = job->confinement;
     const char *script = builtin_text("git/find-own-checkout.sh", arena, error);
@@ -58,14 +58,14 @@ bool isolation_check(const CheckJob *job, const Codebase *code, Arena *arena, GE
     const Confinement *confinement = job->confinement;
     if (!job->gates.len || confinement->sandbox == SANDBOX_CONTAINER || !folder_has(code->root, ".git"))
         return true;
-    const char *first = repository_main_worktree(code->root, arena);
+    const char *main_worktree = repository_main_worktree(code->root, arena);
     const char *advice = confinement->sandbox == SANDBOX_NONE
                              ? "leave out --sandbox none, or use an environment that does not refer to it"
                              : "the sandbox cannot hide a checkout that contains a home, so use an "
                                "environment that does not refer to it";
-    return (confinement->shown_at || check_against(job, code->root, advice, arena, error)) &&
-           (g_str_equal(first, code->root) ||
-            check_against(job, first,
-                          "run lead in the main worktree, or use an environment made for this one", arena,
-                          error));
+    return (confinement->shown_at || check_no_path_to(job, code->root, advice, arena, error)) &&
+           (g_str_equal(main_worktree, code->root) ||
+            check_no_path_to(job, main_worktree,
+                             "run lead in the main worktree, or use an environment made for this one", arena,
+                             error));
 }

@@ -16,15 +16,15 @@
 
 enum {
     READ_BYTES = 65536,
-    MOST_NAMED = 200,
+    MAX_NAMED_FILES = 200,
 };
 
 typedef struct {
     const Checkout *checkout;
     LeftoverRules rules;
     GRegex *secret_name, *secret_text;
-    GHashTable *moved;   /* the names of tracked files and folders that were deleted or moved */
-    GHashTable *folders; /* for each folder seen so far, whether it holds dependencies */
+    GHashTable *deleted_names; /* the names of tracked files and folders that were deleted or moved */
+    GHashTable *folders;       /* for each folder seen so far, whether it holds dependencies */
 } Search;
 
 static bool holds_dependencies(const Search *search, const char *folder)
@@ -32,10 +32,11 @@ static bool holds_dependencies(const Search *search, const char *folder)
     const Checkout *checkout = search->checkout;
     const char *slash = strrchr(folder, '/');
     const char *path = arena_printf(checkout->arena, "%s/%s", checkout_path(checkout), folder);
-    bool looks_so = text_list_has(search->rules.folders, slash ? slash + 1 : folder);
+    bool looks_like_dependencies = text_list_has(search->rules.folders, slash ? slash + 1 : folder);
     LIST_EACH (marker, search->rules.markers)
-        looks_so = looks_so || folder_has(path, *marker);
-    return looks_so && !g_hash_table_contains(search->moved, slash ? slash + 1 : folder) &&
+        looks_like_dependencies = looks_like_dependencies || folder_has(path, *marker);
+    return looks_like_dependencies &&
+           !g_hash_table_contains(search->deleted_names, slash ? slash + 1 : folder) &&
            !GIT(&checkout->sync.mirror, NULL, "cat-file", "-e",
                 arena_printf(checkout->arena, "%s:%s", checkout->record.start, folder));
 }
@@ -46,14 +47,14 @@ static bool is_dependency(const Search *search, const char *file, TextList *foun
     Arena *arena = search->checkout->arena;
     for (const char *slash = file; (slash = strchr(slash + 1, '/'));) {
         g_autofree char *folder = g_strndup(file, (size_t)(slash - file));
-        void *holds;
-        if (!g_hash_table_lookup_extended(search->folders, folder, NULL, &holds)) {
-            holds = GINT_TO_POINTER(holds_dependencies(search, folder));
-            g_hash_table_insert(search->folders, arena_text(arena, folder), holds);
-            if (holds)
+        void *is_dependency_folder;
+        if (!g_hash_table_lookup_extended(search->folders, folder, NULL, &is_dependency_folder)) {
+            is_dependency_folder = GINT_TO_POINTER(holds_dependencies(search, folder));
+            g_hash_table_insert(search->folders, arena_text(arena, folder), is_dependency_folder);
+            if (is_dependency_folder)
                 *LIST_PUSH(arena, found) = arena_printf(arena, "%s/", folder);
         }
-        if (holds)
+        if (is_dependency_folder)
             return true;
     }
     return false;
@@ -61,14 +62,15 @@ static bool is_dependency(const Search *search, const char *file, TextList *foun
 
 static bool is_secret_or_large(const Search *search, const char *file, bool may_be_large)
 {
-    g_autofree char *name = g_path_get_basename(file), *start = g_malloc(READ_BYTES);
+    /* A NUL in the first bytes marks a file as binary. A file that was only moved is never left out. */
+    g_autofree char *name = g_path_get_basename(file), *head = g_malloc(READ_BYTES);
     g_auto(Descriptor) fd = file_open_below(checkout_path(search->checkout), file);
     struct stat status;
-    ssize_t size = fd >= 0 && fstat(fd, &status) == 0 ? read(fd, start, READ_BYTES) : -1;
-    return size > 0 && !g_hash_table_contains(search->moved, name) &&
+    ssize_t size = fd >= 0 && fstat(fd, &status) == 0 ? read(fd, head, READ_BYTES) : -1;
+    return size > 0 && !g_hash_table_contains(search->deleted_names, name) &&
            (g_regex_match(search->secret_name, name, 0, NULL) ||
-            g_regex_match_full(search->secret_text, start, size, 0, 0, NULL, NULL) ||
-            (!may_be_large && status.st_size >= search->rules.large_bytes && memchr(start, 0, (size_t)size)));
+            g_regex_match_full(search->secret_text, head, size, 0, 0, NULL, NULL) ||
+            (!may_be_large && status.st_size >= search->rules.large_bytes && memchr(head, 0, (size_t)size)));
 }
 
 bool left_out_find(const Checkout *checkout, const LooseFiles *files, TextList *found, GError **error)
@@ -85,12 +87,12 @@ bool left_out_find(const Checkout *checkout, const LooseFiles *files, TextList *
         return false;
     G_GNUC_UNUSED g_autoptr(GHashTable) folders = search.folders = g_hash_table_new(g_str_hash, g_str_equal);
     const TextList lists[] = {files->untracked, files->in_lfs};
-    g_autoptr(GHashTable) moved = search.moved = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) deleted_names = search.deleted_names = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (file, files->deleted) {
         TextList names =
             git_lines(g_strdelimit(arena_text(checkout->arena, *file), "/", '\n'), checkout->arena);
         LIST_EACH (part, names)
-            g_hash_table_add(moved, (void *)*part);
+            g_hash_table_add(deleted_names, (void *)*part);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         LIST_EACH (file, lists[i])
@@ -109,7 +111,7 @@ bool left_out_report(const Checkout *checkout, GError **error)
         g_autoptr(GString) shown = g_string_new(*file);
         g_string_replace(shown, IN_SUBMODULE, "/", 0);
         g_autofree char *valid = g_utf8_make_valid(shown->str, -1);
-        if (parcel.left_out.len < MOST_NAMED)
+        if (parcel.left_out.len < MAX_NAMED_FILES)
             *LIST_PUSH(arena, &parcel.left_out) = arena_take(arena, text_clip(valid, LIMIT_LINE_BYTES));
         g_auto(Descriptor) fd = file_open_below(checkout_path(checkout), *file);
         const char *copy = arena_printf(arena, "%s/%s", folder, *file);

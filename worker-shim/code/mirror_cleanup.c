@@ -19,17 +19,17 @@
 #define MIRROR_LOCAL_MARK "local"
 /* A mirror is renamed with this suffix before it is removed. */
 #define MIRROR_DROPPED_SUFFIX ".dropped"
-#define BORROWERS "borrowers"
-#define LONGEST_IDLE (30 * DAY)
+#define BORROWERS_FOLDER "borrowers"
+#define MAX_IDLE_TIME (30 * DAY)
 
 enum {
-    MOST_PACKS = 8,
+    MAX_PACKS = 8,
 };
 
 /*
  * Whether the open folder still has this path. The mirror may have been removed while we waited for its lock.
  */
-static bool is_at(int folder, const char *path)
+static bool is_still_at_path(int folder, const char *path)
 {
     struct stat opened, named;
     return fstat(folder, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
@@ -41,7 +41,7 @@ bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error
         g_auto(Descriptor) folder = open(mirror, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0 ? errno != ENOENT : TEMP_FAILURE_RETRY(flock(folder, LOCK_SH)) != 0)
             return fail_errno(error, ERROR_FAILED, "cannot lock %s", mirror);
-        if (!is_at(folder, mirror))
+        if (!is_still_at_path(folder, mirror))
             continue;
         /* The descriptor stays open to hold the lock. The folder's time records the last use. */
         futimens(g_steal_fd(&folder), NULL);
@@ -53,7 +53,7 @@ bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error
 
 static const char *borrower_path(const char *mirror, const char *worktree, Arena *arena)
 {
-    return arena_printf(arena, "%s/" BORROWERS "/%s", mirror, worktree);
+    return arena_printf(arena, "%s/" BORROWERS_FOLDER "/%s", mirror, worktree);
 }
 
 bool mirror_add_borrower(const char *mirror, const char *worktree, const char *checkout, Arena *arena,
@@ -85,7 +85,7 @@ static bool has_borrowers(const char *mirror, Arena *arena)
 void mirror_remove_if_unused(const char *mirror, Arena *arena)
 {
     g_auto(Descriptor) folder = open(mirror, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0 || !is_at(folder, mirror) ||
+    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0 || !is_still_at_path(folder, mirror) ||
         has_borrowers(mirror, arena))
         return;
     /* The mirror is renamed first, so that a crash leaves no mirror with missing objects. */
@@ -97,7 +97,7 @@ void mirror_remove_if_unused(const char *mirror, Arena *arena)
 static bool is_long_idle(const char *mirror)
 {
     struct stat status;
-    return stat(mirror, &status) == 0 && clock_wall() - status.st_mtime * SECOND > LONGEST_IDLE;
+    return stat(mirror, &status) == 0 && clock_wall() - status.st_mtime * SECOND > MAX_IDLE_TIME;
 }
 
 static int count_packs(const char *mirror, Arena *arena)
@@ -131,7 +131,7 @@ void mirrors_clean_up(Arena *arena)
             tree_remove(*path, NULL);
         else if (is_long_idle(*path) && !folder_has(*path, MIRROR_LOCAL_MARK))
             mirror_remove_if_unused(*path, arena);
-        else if (count_packs(*path, arena) > MOST_PACKS)
+        else if (count_packs(*path, arena) > MAX_PACKS)
             repack(*path, arena);
     }
 }

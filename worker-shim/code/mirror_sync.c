@@ -43,7 +43,7 @@ static int lock_mirror(const MirrorSync *sync, GError **error)
     return file_lock_waiting(mirror_entry(sync, "lock", ""), error);
 }
 
-static bool download_extras(const MirrorSync *sync, TextList blobs, bool checked, Extras *extras,
+static bool download_extras(const MirrorSync *sync, TextList blobs, bool is_untrusted, Extras *extras,
                             GError **error)
 {
     *extras = (Extras){0};
@@ -52,12 +52,12 @@ static bool download_extras(const MirrorSync *sync, TextList blobs, bool checked
     const char *path = mirror_entry(sync, blobs.items[0], ".incoming");
     if (!blob_download_parts(sync->client, blobs, path, error))
         return false;
-    bool taken = extras_read(&sync->mirror, path, checked, extras, error);
+    bool is_imported = extras_read(&sync->mirror, path, is_untrusted, extras, error);
     unlink(path);
-    return taken;
+    return is_imported;
 }
 
-static bool download_bundle(const MirrorSync *sync, TextList blobs, const char *commit, bool checked,
+static bool download_bundle(const MirrorSync *sync, TextList blobs, const char *commit, bool is_untrusted,
                             GError **error)
 {
     if (mirror_has(&sync->mirror, commit))
@@ -67,20 +67,20 @@ static bool download_bundle(const MirrorSync *sync, TextList blobs, const char *
     const char *path = mirror_entry(sync, blobs.items[0], ".incoming");
     if (!blob_download_parts(sync->client, blobs, path, error))
         return false;
-    bool taken = bundle_import(&sync->mirror, path, commit, checked, error);
+    bool is_imported = bundle_import(&sync->mirror, path, commit, is_untrusted, error);
     unlink(path);
-    return taken;
+    return is_imported;
 }
 
 /* The extras are downloaded first, because a mirror that has the commit is assumed to have them too. */
-static bool download(const MirrorSync *sync, const Parcel *parcel, GError **error)
+static bool download_parcel(const MirrorSync *sync, const Parcel *parcel, GError **error)
 {
     const char *commit = parcel->commit ? parcel->commit : "";
-    bool checked = parcel->kind != PARCEL_TARGET;
+    bool is_untrusted = parcel->kind != PARCEL_TARGET;
     g_auto(Descriptor) lock = lock_mirror(sync, error);
     return lock >= 0 && (mirror_has(&sync->mirror, commit) ||
-                         (download_extras(sync, parcel->extras, checked, &(Extras){0}, error) &&
-                          download_bundle(sync, parcel->blobs, commit, checked, error)));
+                         (download_extras(sync, parcel->extras, is_untrusted, &(Extras){0}, error) &&
+                          download_bundle(sync, parcel->blobs, commit, is_untrusted, error)));
 }
 
 static bool import_commit(const MirrorSync *sync, const char *commit, GError **error)
@@ -144,10 +144,12 @@ static bool download_base(const MirrorSync *sync, const Parcel *base, Extras *ex
     const Codebase *code = sync->code;
     if (!base->commit)
         return fail(error, ERROR_FAILED, "the lead's machine could not send the repository: %s", base->error);
-    bool is_near = base->shortcut.len && mirror_has(&sync->mirror, code->earlier_base);
-    bool has_earlier = base->extras_shortcut.len && sync_load_snapshot(sync, code->earlier_snapshot, extras);
-    return download_bundle(sync, is_near ? base->shortcut : base->blobs, code->base, false, error) &&
-           download_extras(sync, has_earlier ? base->extras_shortcut : base->extras, false, extras, error);
+    bool has_earlier_base = base->shortcut.len && mirror_has(&sync->mirror, code->earlier_base);
+    bool has_earlier_extras =
+        base->extras_shortcut.len && sync_load_snapshot(sync, code->earlier_snapshot, extras);
+    return download_bundle(sync, has_earlier_base ? base->shortcut : base->blobs, code->base, false, error) &&
+           download_extras(sync, has_earlier_extras ? base->extras_shortcut : base->extras, false, extras,
+                           error);
 }
 
 bool sync_fetch_base(const MirrorSync *sync, GError **error)
@@ -183,30 +185,30 @@ static void sort_parcels(ParcelList parcels)
 bool sync_fetch(const MirrorSync *sync, IntList parcels, ParcelList *fetched, GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    ParcelList asked = {0}, missing = {0};
-    IntList wanted = {0};
+    ParcelList requested = {0}, missing = {0};
+    IntList queue = {0};
     LIST_EACH (id, parcels)
-        *LIST_PUSH(sync->arena, &wanted) = *id;
-    for (size_t i = 0; i < wanted.len; i++) {
+        *LIST_PUSH(sync->arena, &queue) = *id;
+    for (size_t i = 0; i < queue.len; i++) {
         Parcel parcel;
-        if (!g_hash_table_add(seen, GINT_TO_POINTER(wanted.items[i])))
+        if (!g_hash_table_add(seen, GINT_TO_POINTER(queue.items[i])))
             continue;
-        if (!call_parcel_get(sync->client, &(ParcelGet){wanted.items[i]}, &parcel, sync->arena, error))
+        if (!call_parcel_get(sync->client, &(ParcelGet){queue.items[i]}, &parcel, sync->arena, error))
             return false;
         if (i < parcels.len)
-            *LIST_PUSH(sync->arena, &asked) = parcel;
+            *LIST_PUSH(sync->arena, &requested) = parcel;
         if (mirror_has(&sync->mirror, parcel.commit))
             continue;
         *LIST_PUSH(sync->arena, &missing) = parcel;
         LIST_EACH (id, parcel.needs)
-            *LIST_PUSH(sync->arena, &wanted) = *id;
+            *LIST_PUSH(sync->arena, &queue) = *id;
     }
     sort_parcels(missing);
     LIST_EACH (parcel, missing)
-        if (!download(sync, parcel, error))
+        if (!download_parcel(sync, parcel, error))
             return false;
-    sort_parcels(asked);
-    *fetched = asked;
+    sort_parcels(requested);
+    *fetched = requested;
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Bringing a worktree to the commit that a task starts from. */
+/* Brings a worktree to the commit that a task starts from. */
 #include <stdio.h>
 
 #include "base/error.h"
@@ -12,25 +12,25 @@
 #include "worker-shim/code/worktree_record.h"
 
 enum {
-    MOST_NAMED_FILES = 50,
+    MAX_NAMED_FILES = 50,
 };
 
-static TextList as_text(TextList files, Arena *arena)
+static TextList make_valid_utf8(TextList files, Arena *arena)
 {
     LIST_EACH (file, files)
         *file = arena_take(arena, g_utf8_make_valid(*file, -1));
     return files;
 }
 
-static bool refuse_conflict(TextList files, GError **error)
+static bool fail_with_conflict(TextList files, GError **error)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (size_t i = 0; i < MIN(files.len, MOST_NAMED_FILES); i++) {
+    for (size_t i = 0; i < MIN(files.len, MAX_NAMED_FILES); i++) {
         g_autofree char *name = text_for_line(files.items[i]);
         g_string_append_printf(names, "%s%s", i ? ", " : "", name);
     }
-    if (files.len > MOST_NAMED_FILES)
-        g_string_append_printf(names, " and %zu more", files.len - MOST_NAMED_FILES);
+    if (files.len > MAX_NAMED_FILES)
+        g_string_append_printf(names, " and %zu more", files.len - MAX_NAMED_FILES);
     return fail(error, ERROR_CONFLICT, "merge conflict in %s", names->str);
 }
 
@@ -44,11 +44,11 @@ static bool choose_commit(const Checkout *checkout, const Task *task, const char
         return true;
     if (!sync_fetch(&checkout->sync, (IntList){&(int64_t){task->code.draft}, 1, 1}, &drafts, error))
         return false;
-    bool fits = !record->replaces.len || record->conflicted.len ||
-                git_contains(&checkout->sync.mirror, drafts.items[0].commit, record->start);
+    bool draft_is_current = !record->replaces.len || record->conflicted.len ||
+                            git_contains(&checkout->sync.mirror, drafts.items[0].commit, record->start);
     LIST_EACH (parent, record->parents)
-        fits &= git_contains(&checkout->sync.mirror, drafts.items[0].commit, *parent);
-    *commit = fits ? drafts.items[0].commit : record->start;
+        draft_is_current &= git_contains(&checkout->sync.mirror, drafts.items[0].commit, *parent);
+    *commit = draft_is_current ? drafts.items[0].commit : record->start;
     return true;
 }
 
@@ -95,15 +95,15 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
     Task task;
     const char *new_base = NULL;
     Merged merged;
-    bool whole;
-    if (!work_save(checkout, &whole, error) ||
+    bool is_fully_saved;
+    if (!work_save(checkout, &is_fully_saved, error) ||
         !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error) ||
         !merge_parcels(sync, &task, &merged, &new_base, error))
         return false;
-    if (!whole)
+    if (!is_fully_saved)
         return fail(error, ERROR_FAILED, "the worktree contains another repository, which git cannot save");
     if (merged.conflicted.len && task.spec.duty != DUTY_RESOLVE)
-        return refuse_conflict(merged.conflicted, error);
+        return fail_with_conflict(merged.conflicted, error);
     *record = (Worktree){
         record->terms,
         .private = record->private,
@@ -114,7 +114,7 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .start = merged.commit,
         .replaces = task.spec.duty == DUTY_MERGE ? merged.replaces : merged.replayed,
         .new_base = new_base,
-        .conflicted = as_text(merged.conflicted, step->arena),
+        .conflicted = make_valid_utf8(merged.conflicted, step->arena),
         .set_up = record->set_up,
     };
     const char *commit;
@@ -143,7 +143,10 @@ bool code_prepare(const CodeStep *step, GError **error)
         return false;
     if (!trusted_settings_save(&checkout.sync, checkout.record.terms.confinement->trusted, error))
         return false;
-    /* Only a worktree in flux is reset. Any other may hold work of an earlier shim that is not saved yet. */
+    /*
+     * Only a worktree whose move or setup is unfinished is reset. Any other may hold an earlier shim's
+     * unsaved work.
+     */
     g_autoptr(GError) cause = NULL;
     if (checkout.record.in_flux &&
         !checkout_move_and_set_up(&checkout, checkout.record.start, step->job.task ? NULL : step->job.checks,

@@ -1,4 +1,4 @@
-/* Uploading commits of the user's repository. */
+/* Uploads commits of the user's repository. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -25,12 +25,12 @@ static bool upload_base(const MirrorSync *sync, Parcel *parcel, GError **error)
 
 static bool upload_target(const MirrorSync *sync, Parcel *parcel, GError **error)
 {
-    Extras extras = {0}, of_base;
+    Extras extras = {0}, base_extras;
     if (!sync_fetch_base(sync, error) || !sync_import(sync, parcel->commit, &extras, error))
         return false;
-    sync_load_snapshot(sync, sync->code->snapshot, &of_base);
+    sync_load_snapshot(sync, sync->code->snapshot, &base_extras);
     return sync_upload(sync, parcel->commit, ONE_TEXT(sync->code->base), &parcel->blobs, error) &&
-           sync_upload_extras(sync, &extras, &of_base, &parcel->extras, error);
+           sync_upload_extras(sync, &extras, &base_extras, &parcel->extras, error);
 }
 
 bool code_share(const CodeStep *step, GError **error)

@@ -30,8 +30,9 @@ bool code_prune(const CodeStep *step, GError **error);
 
 /* The steps share the following functions. */
 
-/* Uploads the worktree's unsaved work. `whole` is set to false if some of it cannot be saved in git. */
-bool work_save(Checkout *checkout, bool *whole, GError **error);
+/* Uploads the worktree's unsaved work. `is_fully_saved` is set to false if some of it cannot be saved in git.
+ */
+bool work_save(Checkout *checkout, bool *is_fully_saved, GError **error);
 /* Saves the changes that checkout_collect found inside submodules, as patches on top of the work. */
 bool work_save_patches(Checkout *checkout, const char *tip, GError **error);
 /*

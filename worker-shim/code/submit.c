@@ -17,7 +17,7 @@
 #include "worker-shim/code/worktree_record.h"
 
 enum {
-    MOST_LISTED_FILES = 1000,
+    MAX_LISTED_FILES = 1000,
 };
 
 static bool changed_files(const Checkout *checkout, const char *from, const char *to, TextList *files,
@@ -81,12 +81,13 @@ static bool check_resolved(const Checkout *checkout, const char *tip, GError **e
     g_autoptr(GString) labels = g_string_new(NULL);
     LIST_EACH (parent, record->parents)
         g_string_append_printf(labels, ">>> %s\n", *parent);
-    GitCall in_place = {GIT_WORDS("--literal-pathspecs", "grep", "-l", "-E", "^(<{7}|>{7}) ", tip, "--"),
-                        .more = record->conflicted, .may_say_no = true};
-    GitCall anywhere = {GIT_WORDS("grep", "-l", "-F", "-f", "-", tip), .input = labels->str,
-                        .may_say_no = true};
-    return check_no_markers(checkout, tip, &in_place, error) &&
-           check_no_markers(checkout, tip, &anywhere, error);
+    GitCall in_conflicted_files = {
+        GIT_WORDS("--literal-pathspecs", "grep", "-l", "-E", "^(<{7}|>{7}) ", tip, "--"),
+        .more = record->conflicted, .may_say_no = true};
+    GitCall in_all_files = {GIT_WORDS("grep", "-l", "-F", "-f", "-", tip), .input = labels->str,
+                            .may_say_no = true};
+    return check_no_markers(checkout, tip, &in_conflicted_files, error) &&
+           check_no_markers(checkout, tip, &in_all_files, error);
 }
 
 static bool check_work(Checkout *checkout, const Task *task, const char *tip, GError **error)
@@ -125,7 +126,7 @@ static bool run_checks(const CodeStep *step, GError **error)
 }
 
 /* Whether the file holds settings whose commands would run unconfined when the user starts an agent there. */
-static bool is_setting(const char *file)
+static bool is_settings_file(const char *file)
 {
     g_autofree char *path = g_strconcat("/", file, "/", NULL);
     const char *const *lists[] = {agents_together()->project_settings.items,
@@ -154,9 +155,9 @@ static bool submit_merge(const CodeStep *step, const Checkout *checkout, GError 
     LIST_EACH (file, files) {
         g_autofree char *valid = g_utf8_make_valid(*file, -1);
         const char *shown = arena_take(step->arena, text_clip(valid, LIMIT_LINE_BYTES));
-        if (parcel.settings.len < MOST_LISTED_FILES && is_setting(*file))
+        if (parcel.settings.len < MAX_LISTED_FILES && is_settings_file(*file))
             *LIST_PUSH(step->arena, &parcel.settings) = shown;
-        if (parcel.files.len < MOST_LISTED_FILES)
+        if (parcel.files.len < MAX_LISTED_FILES)
             *LIST_PUSH(step->arena, &parcel.files) = shown;
         else
             parcel.more_files++;
@@ -188,8 +189,8 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
     if (!left_out_report(checkout, error))
         return false;
     if (files.len || record->conflicted.len) {
-        const char *tidied = work_rewrite(checkout, tip, message, error);
-        if (!tidied || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = tidied}, error))
+        const char *rewritten = work_rewrite(checkout, tip, message, error);
+        if (!rewritten || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = rewritten}, error))
             return false;
     }
     return (has_checks(step->job.checks) || checkout->left_out.len) && access(wrote_mark, F_OK) != 0
@@ -198,7 +199,7 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
 }
 
 /* For a task whose work is discarded, the gates test the commit that the task was given. */
-static bool submit_nothing(const CodeStep *step, Checkout *checkout, GError **error)
+static bool check_and_discard_work(const CodeStep *step, Checkout *checkout, GError **error)
 {
     const char *start = checkout->record.start;
     return checkout_move(checkout, start, error) && run_checks(step, error) &&
@@ -210,11 +211,11 @@ static bool try_gates_on_base(const CodeStep *step, GError **error)
 {
     g_autoptr(GString) failures = g_string_new(NULL);
     LIST_EACH (gate, step->job.checks->gates) {
-        CheckJob one = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1},
-                        .on_base = true};
+        CheckJob gate_job = {step->job.checks->confinement, step->job.checks->inputs, .gates = {gate, 1, 1},
+                             .on_base = true};
         const char *notes;
         g_autoptr(GError) cause = NULL;
-        if (checks_run(&one, &notes, step->arena, &cause))
+        if (checks_run(&gate_job, &notes, step->arena, &cause))
             continue;
         if (error_code(cause) != ERROR_VETOED)
             return fail(error, ERROR_FAILED, "%s", cause->message);
@@ -240,7 +241,7 @@ bool code_submit(const CodeStep *step, GError **error)
     if (task.spec.duty == DUTY_BASELINE)
         return try_gates_on_base(step, error);
     if (task.spec.discards)
-        return submit_nothing(step, &checkout, error);
+        return check_and_discard_work(step, &checkout, error);
     return task.spec.duty == DUTY_MERGE ? submit_merge(step, &checkout, error)
                                         : submit_work(step, &checkout, &task, error);
 }

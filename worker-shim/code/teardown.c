@@ -1,4 +1,4 @@
-/* Saving the worktrees of members that have ended, and removing them. */
+/* Saves the worktrees of members that have ended, and removes them. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,25 +23,25 @@ static const char *marked_path(const Checkout *checkout, const char *mark)
 }
 
 /* The folder becomes the user's: no member gets it, and no host removes it. */
-static bool keep_at(const Checkout *checkout, const char *kept, GError **error)
+static bool keep_for_user(const Checkout *checkout, const char *kept_path, GError **error)
 {
     const char *path = checkout_path(checkout);
-    if (!mirror_add_borrower(checkout->sync.mirror.directory, strrchr(kept, '/') + 1, kept, checkout->arena,
-                             error))
+    if (!mirror_add_borrower(checkout->sync.mirror.directory, strrchr(kept_path, '/') + 1, kept_path,
+                             checkout->arena, error))
         return false;
-    if (rename(path, kept) != 0)
+    if (rename(path, kept_path) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot rename %s", path);
     worktree_forget(checkout->name);
     return true;
 }
 
 /* What git cannot save stays on the disk under another name, and the lead is told where. */
-static bool set_aside(const Checkout *checkout, const char *why, GError **error)
+static bool set_aside(const Checkout *checkout, const char *reason, GError **error)
 {
-    const char *kept = marked_path(checkout, WORKTREE_KEPT_MARK);
-    const char *note =
-        arena_printf(checkout->arena, "its files are kept in %s on %s, as %s", kept, g_get_host_name(), why);
-    return keep_at(checkout, kept, error) &&
+    const char *kept_path = marked_path(checkout, WORKTREE_KEPT_MARK);
+    const char *note = arena_printf(checkout->arena, "its files are kept in %s on %s, as %s", kept_path,
+                                    g_get_host_name(), reason);
+    return keep_for_user(checkout, kept_path, error) &&
            work_send(checkout,
                      (Parcel){.kind = PARCEL_SAVED,
                               .error = arena_take(checkout->arena, g_utf8_make_valid(note, -1))},
@@ -55,16 +55,16 @@ static bool keep_unrecorded(const Checkout *checkout, const WorktreeStanding *st
 {
     const WorktreeTerms *terms = &checkout->record.terms;
     /* A restore has told the user this path, so the folder moves only if its team could reuse the name. */
-    bool stays = terms->is_local && !standing->has_team;
-    const char *kept = stays ? checkout_path(checkout) : marked_path(checkout, WORKTREE_KEPT_MARK);
-    if (!keep_at(checkout, kept, error))
+    bool keeps_path = terms->is_local && !standing->has_team;
+    const char *kept_path = keeps_path ? checkout_path(checkout) : marked_path(checkout, WORKTREE_KEPT_MARK);
+    if (!keep_for_user(checkout, kept_path, error))
         return false;
-    log_line("the broker has no record of the worktree of %s, so it is kept in %s", terms->branch, kept);
+    log_line("the broker has no record of the worktree of %s, so it is kept in %s", terms->branch, kept_path);
     return true;
 }
 
 /* The folder is renamed first, so that a later step can recognise and finish an interrupted removal. */
-static bool discard(const Checkout *checkout, GError **error)
+static bool remove_worktree(const Checkout *checkout, GError **error)
 {
     const char *path = checkout_path(checkout);
     if (rename(path, marked_path(checkout, WORKTREE_REMOVED_MARK)) != 0 && errno != ENOENT)
@@ -73,17 +73,17 @@ static bool discard(const Checkout *checkout, GError **error)
     mirror_remove_borrower(checkout->sync.mirror.directory, checkout->name, checkout->arena);
     g_autofree char *folder = g_path_get_dirname(path);
     TextList removed = worktrees_marked(folder, WORKTREE_REMOVED_MARK, checkout->arena);
-    bool is_gone = true;
+    bool all_removed = true;
     LIST_EACH (each, removed) {
         /* Another step may be removing this one. */
         g_auto(Descriptor) held_lock = open(*each, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (held_lock < 0 || flock(held_lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-            is_gone &= tree_remove(*each, is_gone ? error : NULL);
+            all_removed &= tree_remove(*each, all_removed ? error : NULL);
     }
-    return is_gone;
+    return all_removed;
 }
 
-static bool ask_standing(const Checkout *checkout, WorktreeStanding *standing, GError **error)
+static bool fetch_standing(const Checkout *checkout, WorktreeStanding *standing, GError **error)
 {
     const Worktree *record = &checkout->record;
     WorktreeCheck request = {worktree_owner(checkout->name), record->terms.member, record->sources};
@@ -107,22 +107,23 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
         return false;
     const char *path = checkout_path(&checkout);
     if (access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
-        return discard(&checkout, error);
+        return remove_worktree(&checkout, error);
     WorktreeStanding standing;
     /* The shim may have been killed while the trusted settings were in the worktree. */
     trusted_settings_take_out(path, NULL);
-    if (!ask_standing(&checkout, &standing, error))
+    if (!fetch_standing(&checkout, &standing, error))
         return false;
     if (!standing.can_save)
         return keep_unrecorded(&checkout, &standing, error);
     g_autoptr(GError) cause = NULL;
-    bool whole = true;
+    bool is_fully_saved = true;
     /* If only the upload has failed, the worktree stays, and the next teardown tries again. */
-    if (!work_save(&checkout, &whole, &cause) && whole)
+    if (!work_save(&checkout, &is_fully_saved, &cause) && is_fully_saved)
         return fail(error, ERROR_FAILED, "the work in %s is not saved yet: %s", path, cause->message);
-    return whole ? discard(&checkout, error)
-                 : set_aside(&checkout, cause ? cause->message : "they include a repository of their own",
-                             error);
+    return is_fully_saved
+               ? remove_worktree(&checkout, error)
+               : set_aside(&checkout, cause ? cause->message : "they include a repository of their own",
+                           error);
 }
 
 bool code_tear_down(const CodeStep *step, G_GNUC_UNUSED GError **error)

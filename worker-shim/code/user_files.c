@@ -14,10 +14,10 @@
 #include "client/settings.h"
 #include "client/user_input.h"
 
-#define PATTERNS ".worktreeinclude"
+#define INCLUDE_FILE ".worktreeinclude"
 
 enum {
-    MOST_FILES = 5000,
+    MAX_INCLUDED_FILES = 5000,
 };
 
 /*
@@ -31,7 +31,7 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
         return false;
     text = user_text_as_utf8(text, git->arena);
     if (memchr(text.data, '\0', text.size))
-        return fail(error, ERROR_INVALID, PATTERNS " is not UTF-8 text; save it as UTF-8");
+        return fail(error, ERROR_INVALID, INCLUDE_FILE " is not UTF-8 text; save it as UTF-8");
     const char *lines = g_strdelimit(arena_copy(git->arena, text.data, text.size), "\r", '\n');
     GitCall call = {GIT_WORDS("ls-files", "-z", "--others", "--ignored", "--exclude-from=/proc/self/fd/0"),
                     .input = lines};
@@ -39,7 +39,7 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
 }
 
 /* A file that the patterns name but that git does not ignore is the user's unfinished work. */
-static bool keep_ignored(const Git *git, TextList *files, GError **error)
+static bool keep_only_ignored(const Git *git, TextList *files, GError **error)
 {
     g_auto(Descriptor) input = git_input_file(*files, error);
     GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
@@ -51,18 +51,18 @@ static bool list_files(const MirrorSync *sync, const char *checkout, const char 
 {
     Arena *arena = sync->arena;
     /* A sparse checkout may lack the base's .worktreeinclude, and the worktree's copy is then used. */
-    bool has_own = sync->is_local && folder_has(from, PATTERNS);
-    const char *patterns = arena_printf(arena, "%s/" PATTERNS, has_own ? from : checkout);
+    bool user_has_include_file = sync->is_local && folder_has(from, INCLUDE_FILE);
+    const char *patterns = arena_printf(arena, "%s/" INCLUDE_FILE, user_has_include_file ? from : checkout);
     if (!g_file_test(patterns, G_FILE_TEST_IS_REGULAR) || !g_file_test(from, G_FILE_TEST_IS_DIR))
         return true;
     Git git = sync->is_local ? git_in(from, arena) : sync->mirror;
     git.directory = from;
     git_set_variable(&git, "GIT_WORK_TREE", from);
     return list_matching(&git, patterns, files, error) &&
-           (!sync->is_local || keep_ignored(&git, files, error));
+           (!sync->is_local || keep_only_ignored(&git, files, error));
 }
 
-static bool add_listed(const Git *git, const GitCall *call, TextList *files, GError **error)
+static bool append_git_listing(const Git *git, const GitCall *call, TextList *files, GError **error)
 {
     TextList found;
     if (!git_call_records(git, call, &found, error))
@@ -74,25 +74,25 @@ static bool add_listed(const Git *git, const GitCall *call, TextList *files, GEr
 /*
  * Lists ignored settings, such as .claude/settings.local.json, whose deny rules must hold in a worktree too.
  */
-static bool list_own_settings(const MirrorSync *sync, TextList *files, GError **error)
+static bool list_ignored_settings(const MirrorSync *sync, TextList *files, GError **error)
 {
     Git git = git_in(sync->code->root, sync->arena);
     GitCall call = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
                               "--exclude-standard", "--"),
                     .more = repository_paths_down_to(sync->code->prefix,
                                                      agents_together()->project_settings.items, git.arena)};
-    return add_listed(&git, &call, files, error);
+    return append_git_listing(&git, &call, files, error);
 }
 
 /* With --directory, git enters only folders that hold a tracked file, so dependencies are not searched. */
-static bool list_own_instructions(const MirrorSync *sync, TextList *files, GError **error)
+static bool list_untracked_instructions(const MirrorSync *sync, TextList *files, GError **error)
 {
     Git git = git_in(sync->code->root, sync->arena);
-    GitCall near = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
-                    .more = repository_paths_down_to(sync->code->prefix,
-                                                     agents_together()->instructions.items, git.arena)};
+    GitCall along_prefix = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
+                            .more = repository_paths_down_to(
+                                sync->code->prefix, agents_together()->instructions.items, git.arena)};
     TextList others;
-    if (!add_listed(&git, &near, files, error) ||
+    if (!append_git_listing(&git, &along_prefix, files, error) ||
         !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
         return false;
     LIST_EACH (file, others)
@@ -102,8 +102,8 @@ static bool list_own_instructions(const MirrorSync *sync, TextList *files, GErro
     return true;
 }
 
-/* What the user's clone ignores besides its .gitignore files. */
-static const char *own_patterns(const MirrorSync *sync)
+/* Returns the patterns that the user's clone ignores besides those in its .gitignore files, or NULL. */
+static const char *read_user_excludes(const MirrorSync *sync)
 {
     Git git = git_in(sync->code->root, sync->arena);
     const char *path = GIT(&git, NULL, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude");
@@ -126,7 +126,7 @@ static bool copy_files(const char *from, const char *to, TextList files, TextLis
             continue;
         if (!g_utf8_validate(*file, -1, NULL))
             return fail(error, ERROR_INVALID,
-                        PATTERNS " names a file whose name is not UTF-8 text; rename it");
+                        INCLUDE_FILE " names a file whose name is not UTF-8 text; rename it");
         g_auto(Descriptor) source = open(path, O_RDONLY | O_CLOEXEC);
         if (source < 0)
             return fail_errno(error, ERROR_FAILED, "cannot read %s, which the worktree should get", path);
@@ -158,15 +158,15 @@ bool user_files_copy(const MirrorSync *sync, const WorktreeTerms *terms, TextLis
     TextList files = {0};
     if (terms->runs_code && !list_files(sync, checkout, from, &files, error))
         return false;
-    if (files.len > MOST_FILES)
+    if (files.len > MAX_INCLUDED_FILES)
         return fail(error, ERROR_LIMIT,
-                    PATTERNS " names %zu files, and is limited to %d; have --setup make the others",
-                    files.len, MOST_FILES);
-    if ((has_user_repository(sync) &&
-         (!list_own_settings(sync, &files, error) || !list_own_instructions(sync, &files, error))) ||
+                    INCLUDE_FILE " names %zu files, and is limited to %d; have --setup make the others",
+                    files.len, MAX_INCLUDED_FILES);
+    if ((has_user_repository(sync) && (!list_ignored_settings(sync, &files, error) ||
+                                       !list_untracked_instructions(sync, &files, error))) ||
         !copy_files(from, checkout, files, copied, arena, error))
         return false;
-    g_autoptr(GString) excluded = g_string_new(has_user_repository(sync) ? own_patterns(sync) : NULL);
+    g_autoptr(GString) excluded = g_string_new(has_user_repository(sync) ? read_user_excludes(sync) : NULL);
     LIST_EACH (file, *copied)
         g_string_append_printf(excluded, "%s\n", git_ignore_pattern(*file, arena));
     LIST_EACH (overlay, confinement->overlays)
@@ -190,15 +190,16 @@ bool trusted_settings_save(const MirrorSync *sync, const char *folder, GError **
         .more =
             repository_paths_down_to(sync->code->prefix, agents_together()->project_settings.items, arena)};
     GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
-    /* Where one of these is a link, git lists nothing below it. */
-    GitCall tops = {listing.words, .more = repository_paths_down_to(
-                                       sync->code->prefix, agents_together()->project_folders.items, arena)};
-    TextList own = {0};
+    /* The settings folders are listed too, because git lists nothing below a folder that is a link. */
+    GitCall folder_listing = {
+        listing.words, .more = repository_paths_down_to(sync->code->prefix,
+                                                        agents_together()->project_folders.items, arena)};
+    TextList ignored_settings = {0};
     return tree_remove(draft, error) && folder_make(draft, error) &&
-           add_listed(&git, &listing, &restoring.more, error) &&
-           add_listed(&git, &tops, &restoring.more, error) &&
+           append_git_listing(&git, &listing, &restoring.more, error) &&
+           append_git_listing(&git, &folder_listing, &restoring.more, error) &&
            (!restoring.more.len || git_call(&git, &restoring, NULL, error)) &&
-           (!has_user_repository(sync) || list_own_settings(sync, &own, error)) &&
-           copy_files(sync->code->root, draft, own, &(TextList){0}, arena, error) &&
+           (!has_user_repository(sync) || list_ignored_settings(sync, &ignored_settings, error)) &&
+           copy_files(sync->code->root, draft, ignored_settings, &(TextList){0}, arena, error) &&
            (rename(draft, folder) == 0 || fail_errno(error, ERROR_FAILED, "cannot write %s", folder));
 }

@@ -1,4 +1,4 @@
-/* Saving unfinished work, and the parts of uploading that it shares with submitting. */
+/* Saves unfinished work. The functions that rewrite and upload work are also used by submit.c. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -15,6 +15,7 @@ const char *work_nested_repository(const Checkout *checkout, const char *tip)
     TextList changes = {0};
     git_list(&checkout->sync.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip),
              &changes, NULL);
+    /* Each change is a record of modes and then a path. The mode 160000 marks a nested repository. */
     for (size_t i = 0; i + 1 < changes.len; i += 2)
         if (g_regex_match_simple("^:\\d+ 160000 ", changes.items[i], 0, 0))
             return arena_take(checkout->arena, g_utf8_make_valid(changes.items[i + 1], -1));
@@ -47,12 +48,12 @@ static bool upload_lfs_files(const Checkout *checkout, Parcel *parcel, GError **
 {
     const MirrorSync *sync = &checkout->sync;
     const char *store = extras_lfs_store(&sync->mirror);
-    TextList named = {0};
+    TextList hashes = {0};
     Extras extras = {0};
     if (access(store, F_OK) == 0 &&
-        !lfs_list(&sync->mirror, parcel->commit, checkout->record.parents, &named, error))
+        !lfs_list(&sync->mirror, parcel->commit, checkout->record.parents, &hashes, error))
         return false;
-    LIST_EACH (hash, named)
+    LIST_EACH (hash, hashes)
         if (folder_has(store, lfs_path(*hash, sync->arena)))
             *LIST_PUSH(sync->arena, &extras.lfs) = *hash;
     return sync_upload_extras(sync, &extras, &(Extras){0}, &parcel->extras, error);
@@ -74,7 +75,7 @@ bool work_send(const Checkout *checkout, Parcel parcel, GError **error)
                            error);
 }
 
-static const char *unfinished(const Checkout *checkout)
+static const char *unfinished_work_message(const Checkout *checkout)
 {
     const Worktree *record = &checkout->record;
     return record->task ? arena_printf(checkout->arena, "Unfinished work of %s on task %" PRId64,
@@ -86,8 +87,8 @@ static bool save_commit(Checkout *checkout, const char *tip, GError **error)
 {
     if (checkout_is_saved(checkout, tip))
         return true;
-    const char *tidied = work_rewrite(checkout, tip, unfinished(checkout), error);
-    return tidied && work_send(checkout, (Parcel){.kind = PARCEL_SAVED, .commit = tidied}, error) &&
+    const char *rewritten = work_rewrite(checkout, tip, unfinished_work_message(checkout), error);
+    return rewritten && work_send(checkout, (Parcel){.kind = PARCEL_SAVED, .commit = rewritten}, error) &&
            checkout_mark_saved(checkout, tip, error);
 }
 
@@ -99,7 +100,8 @@ bool work_save_patches(Checkout *checkout, const char *tip, GError **error)
         (record->patches &&
          GIT(&sync->mirror, NULL, "diff-tree", "--quiet", record->patches, checkout->patched)))
         return true;
-    const char *parents[] = {work_rewrite(checkout, tip, unfinished(checkout), error), record->patches};
+    const char *parents[] = {work_rewrite(checkout, tip, unfinished_work_message(checkout), error),
+                             record->patches};
     const char *message =
         arena_printf(checkout->arena, "Changes of %s inside submodules, as patches", record->terms.member);
     Parcel parcel = {.kind = PARCEL_SAVED};
@@ -117,13 +119,13 @@ bool work_save_patches(Checkout *checkout, const char *tip, GError **error)
     return work_send(&unclaimed, parcel, error) && worktree_store(checkout->name, record, error);
 }
 
-bool work_save(Checkout *checkout, bool *whole, GError **error)
+bool work_save(Checkout *checkout, bool *is_fully_saved, GError **error)
 {
-    *whole = true;
+    *is_fully_saved = true;
     if (!checkout->record.terms.holds_work || checkout->record.in_flux)
         return true;
-    const char *tip = checkout_collect(checkout, unfinished(checkout), false, error);
-    *whole = tip && !work_nested_repository(checkout, tip);
+    const char *tip = checkout_collect(checkout, unfinished_work_message(checkout), false, error);
+    *is_fully_saved = tip && !work_nested_repository(checkout, tip);
     return tip && save_commit(checkout, tip, error) && work_save_patches(checkout, tip, error) &&
            left_out_report(checkout, error);
 }

@@ -60,7 +60,7 @@ const char *worktree_path(const char *name, const HostPolicy *policy, Arena *are
     return arena_printf(arena, "%s/%s", real ? real : folder, name);
 }
 
-static char *file_of(const char *name, const char *suffix)
+static char *record_file_path(const char *name, const char *suffix)
 {
     g_autofree char *home = home_path();
     return g_strconcat(home, "/" HOME_WORKTREES "/", name, suffix, NULL);
@@ -68,14 +68,14 @@ static char *file_of(const char *name, const char *suffix)
 
 bool worktree_is_recorded(const char *name)
 {
-    g_autofree char *path = file_of(name, RECORD_SUFFIX);
+    g_autofree char *path = record_file_path(name, RECORD_SUFFIX);
     return access(path, F_OK) == 0;
 }
 
 TextList worktrees_recorded(int64_t local_team, Arena *arena)
 {
     const char *prefix = local_team ? arena_printf(arena, "local-%" PRId64 "-", local_team) : "joined-";
-    TextList files = folder_names(arena, arena_take(arena, file_of("", ""))), names = {0};
+    TextList files = folder_names(arena, arena_take(arena, record_file_path("", ""))), names = {0};
     LIST_EACH (file, files)
         if (g_str_has_prefix(*file, prefix) && g_str_has_suffix(*file, RECORD_SUFFIX))
             *LIST_PUSH(arena, &names) = arena_copy(arena, *file, strlen(*file) - strlen(RECORD_SUFFIX));
@@ -84,25 +84,26 @@ TextList worktrees_recorded(int64_t local_team, Arena *arena)
 
 int worktree_lock(const char *name, GError **error)
 {
-    g_autofree char *folder = file_of("", ""), *path = file_of(name, LOCK_SUFFIX);
+    g_autofree char *folder = record_file_path("", ""), *path = record_file_path(name, LOCK_SUFFIX);
     return folder_make(folder, error) ? file_lock_waiting(path, error) : -1;
 }
 
 bool worktree_load(const char *name, Worktree *worktree, Arena *arena, GError **error)
 {
-    g_autofree char *path = file_of(name, RECORD_SUFFIX);
+    g_autofree char *path = record_file_path(name, RECORD_SUFFIX);
     return json_file_load(&WORKTREE_TYPE, path, worktree, arena, error);
 }
 
 bool worktree_store(const char *name, const Worktree *worktree, GError **error)
 {
-    g_autofree char *path = file_of(name, RECORD_SUFFIX);
+    g_autofree char *path = record_file_path(name, RECORD_SUFFIX);
     return json_file_save(&WORKTREE_TYPE, path, worktree, error);
 }
 
 void worktree_forget(const char *name)
 {
-    g_autofree char *path = file_of(name, RECORD_SUFFIX), *lock = file_of(name, LOCK_SUFFIX);
+    g_autofree char *path = record_file_path(name, RECORD_SUFFIX),
+                    *lock = record_file_path(name, LOCK_SUFFIX);
     unlink(path);
     unlink(lock);
 }

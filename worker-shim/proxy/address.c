@@ -42,47 +42,52 @@ bool address_is_within(const Address *address, const char *range)
 {
     const char *slash = strchr(range, '/');
     g_autofree char *first = slash ? g_strndup(range, (size_t)(slash - range)) : NULL;
-    guint64 bits, implied = strchr(range, ':') ? 0 : IPV4_OFFSET * CHAR_BIT;
+    guint64 bits, mapped_prefix_bits = strchr(range, ':') ? 0 : IPV4_OFFSET * CHAR_BIT;
     Address start;
     if (!first || !address_parse(first, &start) ||
-        !g_ascii_string_to_unsigned(slash + 1, DECIMAL, 0, ADDRESS_BITS - implied, &bits, NULL))
+        !g_ascii_string_to_unsigned(slash + 1, DECIMAL, 0, ADDRESS_BITS - mapped_prefix_bits, &bits, NULL))
         return false;
-    size_t whole = (bits + implied) / CHAR_BIT, rest = bits % CHAR_BIT;
-    return memcmp(address, &start, whole) == 0 &&
-           (!rest || (address->s6_addr[whole] ^ start.s6_addr[whole]) >> (CHAR_BIT - rest) == 0);
+    size_t whole_bytes = (bits + mapped_prefix_bits) / CHAR_BIT, remaining_bits = bits % CHAR_BIT;
+    return memcmp(address, &start, whole_bytes) == 0 &&
+           (!remaining_bits ||
+            (address->s6_addr[whole_bytes] ^ start.s6_addr[whole_bytes]) >> (CHAR_BIT - remaining_bits) == 0);
 }
 
 /* If the interfaces cannot be listed, any address may be ours. */
-static bool is_ours(const Address *address)
+static bool is_local_interface(const Address *address)
 {
-    struct ifaddrs *all;
-    if (getifaddrs(&all) != 0)
+    struct ifaddrs *interfaces;
+    if (getifaddrs(&interfaces) != 0)
         return true;
     bool found = false;
-    for (const struct ifaddrs *one = all; one && !found; one = one->ifa_next) {
-        int family = one->ifa_addr ? one->ifa_addr->sa_family : AF_UNSPEC;
+    for (const struct ifaddrs *entry = interfaces; entry && !found; entry = entry->ifa_next) {
+        int family = entry->ifa_addr ? entry->ifa_addr->sa_family : AF_UNSPEC;
         if (family != AF_INET && family != AF_INET6)
             continue;
-        Address own = family == AF_INET ? from_ipv4(&((struct sockaddr_in *)one->ifa_addr)->sin_addr)
-                                        : ((struct sockaddr_in6 *)one->ifa_addr)->sin6_addr;
-        found = memcmp(&own, address, sizeof own) == 0;
+        Address interface_address = family == AF_INET
+                                        ? from_ipv4(&((struct sockaddr_in *)entry->ifa_addr)->sin_addr)
+                                        : ((struct sockaddr_in6 *)entry->ifa_addr)->sin6_addr;
+        found = memcmp(&interface_address, address, sizeof interface_address) == 0;
     }
-    freeifaddrs(all);
+    freeifaddrs(interfaces);
     return found;
 }
 
 bool address_is_public(const Address *address)
 {
     /* NAT64 and 6to4 lead to the IPv4 address that they carry. */
-    Address meant = address_is_within(address, "64:ff9b::/96") ? from_ipv4(address->s6_addr + IPV4_OFFSET)
-                    : address_is_within(address, "2002::/16")
-                        ? from_ipv4(address->s6_addr + SIX_TO_FOUR_OFFSET)
-                        : *address;
+    Address destination =
+        address_is_within(address, "64:ff9b::/96") ? from_ipv4(address->s6_addr + IPV4_OFFSET)
+        : address_is_within(address, "2002::/16")  ? from_ipv4(address->s6_addr + SIX_TO_FOUR_OFFSET)
+                                                   : *address;
     for (size_t i = 0; i < G_N_ELEMENTS(RESERVED_IPV4); i++)
-        if (address_is_within(&meant, RESERVED_IPV4[i]))
+        if (address_is_within(&destination, RESERVED_IPV4[i]))
             return false;
-    bool is_global = address_is_within(&meant, "2000::/3") && !address_is_within(&meant, "2001::/32");
-    return (IN6_IS_ADDR_V4MAPPED(&meant) || is_global) && !is_ours(&meant) && !is_ours(address);
+    /* 2000::/3 is the global IPv6 range. 2001::/32 is Teredo, which could tunnel to any IPv4 address. */
+    bool is_global =
+        address_is_within(&destination, "2000::/3") && !address_is_within(&destination, "2001::/32");
+    return (IN6_IS_ADDR_V4MAPPED(&destination) || is_global) && !is_local_interface(&destination) &&
+           !is_local_interface(address);
 }
 
 int address_dial(const Address *address, int port)

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "worker-shim/proxy/address.h"
 
-static void add_all(HostPortList *list, TextList texts, Arena *arena)
+static void add_parsed_hosts(HostPortList *list, TextList texts, Arena *arena)
 {
     HostPort parsed;
     LIST_EACH (text, texts)
@@ -12,7 +12,7 @@ static void add_all(HostPortList *list, TextList texts, Arena *arena)
 }
 
 /* Prefers the lower-case variable to the upper-case one, as curl does. */
-static const char *variable(char **environment, const char *name, Arena *arena)
+static const char *get_proxy_variable(char **environment, const char *name, Arena *arena)
 {
     g_autofree char *upper = g_ascii_strup(name, -1);
     const char *value = g_environ_getenv(environment, name);
@@ -23,25 +23,25 @@ static const char *variable(char **environment, const char *name, Arena *arena)
 bool allowlist_build(const MemberSpec *member, const Confinement *confinement, char **environment,
                      Allowlist *allowlist, Arena *arena, GError **error)
 {
-    *allowlist = (Allowlist){.http_proxy = variable(environment, "http_proxy", arena),
-                             .https_proxy = variable(environment, "https_proxy", arena),
-                             .no_proxy = variable(environment, "no_proxy", arena)};
-    const char *for_all = variable(environment, "all_proxy", arena);
-    allowlist->http_proxy = allowlist->http_proxy ? allowlist->http_proxy : for_all;
-    allowlist->https_proxy = allowlist->https_proxy ? allowlist->https_proxy : for_all;
-    add_all(&allowlist->named, confinement->network, arena);
+    *allowlist = (Allowlist){.http_proxy = get_proxy_variable(environment, "http_proxy", arena),
+                             .https_proxy = get_proxy_variable(environment, "https_proxy", arena),
+                             .no_proxy = get_proxy_variable(environment, "no_proxy", arena)};
+    const char *all_proxy = get_proxy_variable(environment, "all_proxy", arena);
+    allowlist->http_proxy = allowlist->http_proxy ? allowlist->http_proxy : all_proxy;
+    allowlist->https_proxy = allowlist->https_proxy ? allowlist->https_proxy : all_proxy;
+    add_parsed_hosts(&allowlist->named, confinement->network, arena);
     HostGroupList groups;
     if (!default_hosts(member, confinement, environment, &groups, arena, error))
         return false;
     LIST_EACH (group, groups) {
-        add_all(&allowlist->named, group->configured, arena);
-        add_all(&allowlist->built_in, group->built_in, arena);
-        add_all(&allowlist->unneeded, group->unneeded, arena);
+        add_parsed_hosts(&allowlist->named, group->configured, arena);
+        add_parsed_hosts(&allowlist->built_in, group->built_in, arena);
+        add_parsed_hosts(&allowlist->unneeded, group->unneeded, arena);
     }
     return true;
 }
 
-static Permit best_of(HostPortList grants, HostPort place, Permit if_exact)
+static Permit best_permit(HostPortList grants, HostPort place, Permit if_exact)
 {
     Permit best = PERMIT_NONE;
     LIST_EACH (grant, grants)
@@ -53,15 +53,15 @@ static Permit best_of(HostPortList grants, HostPort place, Permit if_exact)
 Permit allowlist_permit(const Allowlist *allowlist, HostPort place)
 {
     bool is_web = place.port == HTTP_PORT || place.port == HTTPS_PORT;
-    Permit named = best_of(allowlist->named, place, PERMIT_NAMED);
-    Permit built_in = is_web ? best_of(allowlist->built_in, place, PERMIT_BUILT_IN) : PERMIT_NONE;
+    Permit named = best_permit(allowlist->named, place, PERMIT_NAMED);
+    Permit built_in = is_web ? best_permit(allowlist->built_in, place, PERMIT_BUILT_IN) : PERMIT_NONE;
     if (named || built_in)
         return MAX(named, built_in);
-    return best_of(allowlist->unneeded, place, PERMIT_UNNEEDED) ? PERMIT_UNNEEDED : PERMIT_NONE;
+    return best_permit(allowlist->unneeded, place, PERMIT_UNNEEDED) ? PERMIT_UNNEEDED : PERMIT_NONE;
 }
 
 /* An entry of NO_PROXY is `*`, a range of addresses, or a host name that also covers its subdomains. */
-static bool is_exempt(const char *entry, HostPort place, Arena *arena)
+static bool bypasses_proxy(const char *entry, HostPort place, Arena *arena)
 {
     Address address, listed;
     HostPort exempt;
@@ -80,18 +80,19 @@ bool allowlist_upstream(const Allowlist *allowlist, HostPort place, bool is_tunn
 {
     /* Some tools ask for a tunnel even for plain HTTP. */
     bool is_plain = !is_tunnel || (place.port == HTTP_PORT && allowlist->http_proxy);
-    const char *given = is_plain ? allowlist->http_proxy : allowlist->https_proxy;
+    const char *proxy_url = is_plain ? allowlist->http_proxy : allowlist->https_proxy;
     *upstream = (Upstream){.fields = ""};
-    if (!given || g_str_equal(place.host, LOCALHOST))
+    if (!proxy_url || g_str_equal(place.host, LOCALHOST))
         return true;
     g_auto(GStrv) entries = g_strsplit_set(allowlist->no_proxy ? allowlist->no_proxy : "", ", ", -1);
     for (char **entry = entries; *entry; entry++)
-        if (is_exempt(*entry, place, arena))
+        if (bypasses_proxy(*entry, place, arena))
             return true;
 
-    const char *scheme_end = strstr(given, "://"), *start = scheme_end ? scheme_end + strlen("://") : given;
+    const char *scheme_end = strstr(proxy_url, "://"),
+               *start = scheme_end ? scheme_end + strlen("://") : proxy_url;
     const char *at = strrchr(start, '@'), *host = at ? at + 1 : start;
-    if ((scheme_end && g_ascii_strncasecmp(given, "http://", strlen("http://")) != 0) ||
+    if ((scheme_end && g_ascii_strncasecmp(proxy_url, "http://", strlen("http://")) != 0) ||
         !host_port_parse(arena_copy(arena, host, strcspn(host, "/")), false, &upstream->place, arena))
         return false;
     upstream->place.port = upstream->place.port ? upstream->place.port : HTTP_PORT;

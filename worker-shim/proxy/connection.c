@@ -18,7 +18,7 @@
 #define HALF_CLOSED_TIMEOUT (5 * MINUTE)
 
 enum {
-    ROUNDS = 16, /* for each turn of the main loop, so that a download does not starve the rest of the shim */
+    MAX_PUMP_ROUNDS = 16, /* per turn of the main loop, so that a download does not starve the shim */
     STATUS_OK = 200,
     STATUS_REDIRECTION = 300,
     STATUS_BAD_REQUEST = 400,
@@ -35,7 +35,7 @@ typedef enum {
     READ_CHUNK_SIZE,
     READ_BYTES,
     READ_TO_DROP,
-    READ_ENDED, /* and the other side is yet to be told */
+    READ_ENDED, /* the input has ended, and the other side has not been told yet */
     READ_DONE,
 } Expecting;
 
@@ -44,8 +44,8 @@ typedef struct {
     void *tag;
     GIOCondition events;
     Expecting expecting;
-    int64_t left; /* for READ_BYTES */
-    Flow flow;    /* the bytes from this side to the other */
+    int64_t bytes_left; /* for READ_BYTES */
+    Flow flow;          /* the bytes from this side to the other */
 } Side;
 
 struct Connection {
@@ -53,14 +53,14 @@ struct Connection {
     Relay *relay;
     GList link;
     Side client, server;
-    bool is_waiting, is_dialling, is_broken;
+    bool awaits_admission, is_dialling, is_broken;
 
     Arena *arena;
     HttpRequest request;
     Permit permit;
     Upstream upstream;
-    AddressList untried;
-    int cause;      /* the errno of the last address */
+    AddressList untried_addresses;
+    int dial_errno; /* from the last address that was tried */
     bool is_direct; /* the client came by a granted loopback port, and speaks no HTTP to us */
 };
 
@@ -71,7 +71,7 @@ static void set_timeout(Connection *connection, int64_t timeout)
 }
 
 /* poll reports a hang-up even if no event is asked for, so a descriptor that we ignore must be removed. */
-static void watch(Connection *connection, Side *side, GIOCondition events)
+static void watch_side(Connection *connection, Side *side, GIOCondition events)
 {
     if (events == side->events)
         return;
@@ -89,42 +89,48 @@ static bool wants_input(const Side *side)
 static void watch_both(Connection *connection)
 {
     Side *client = &connection->client, *server = &connection->server;
-    bool server_is_due = connection->is_dialling || flow_has_output(&client->flow);
-    watch(connection, client,
-          (wants_input(client) ? G_IO_IN : 0) | (flow_has_output(&server->flow) ? G_IO_OUT : 0));
-    watch(connection, server, (wants_input(server) ? G_IO_IN : 0) | (server_is_due ? G_IO_OUT : 0));
+    bool wants_server_writable = connection->is_dialling || flow_has_output(&client->flow);
+    watch_side(connection, client,
+               (wants_input(client) ? G_IO_IN : 0) | (flow_has_output(&server->flow) ? G_IO_OUT : 0));
+    watch_side(connection, server,
+               (wants_input(server) ? G_IO_IN : 0) | (wants_server_writable ? G_IO_OUT : 0));
 }
 
-static void hang_up(Connection *connection, Side *side)
+static void close_side(Connection *connection, Side *side)
 {
-    watch(connection, side, 0);
+    watch_side(connection, side, 0);
     descriptor_close(g_steal_fd(&side->fd));
     connection->is_dialling = false;
 }
 
-/* The client's bytes are still read, because closing with unread bytes would reset it and lose the answer. */
-static void answer(Connection *connection, int status, const char *message)
+/*
+ * The client's bytes are still read, because closing with unread bytes would reset the connection and lose
+ * the response.
+ */
+static void send_error_response(Connection *connection, int status, const char *message)
 {
-    hang_up(connection, &connection->server);
+    close_side(connection, &connection->server);
     flow_clear(&connection->client.flow);
     if (!connection->is_direct)
         flow_put(&connection->server.flow, http_response_new(status, message, connection->arena));
     connection->server.expecting = READ_ENDED;
     if (connection->client.expecting < READ_ENDED)
         connection->client.expecting = READ_TO_DROP;
+    /* A direct client gets no response, so its connection closes at once. A timeout of 0 would mean never. */
     set_timeout(connection, connection->is_direct ? 1 : HEAD_TIMEOUT);
 }
 
-static void give_up(Connection *connection, const char *cause)
+static void fail_unreachable(Connection *connection, const char *reason)
 {
     Arena *arena = connection->arena;
-    answer(connection, STATUS_BAD_GATEWAY,
-           arena_printf(arena, "squadbus cannot reach %s%s: %s",
-                        host_port_text(connection->request.target, arena),
-                        connection->upstream.place.host ? " through the user's proxy" : "", cause));
+    send_error_response(connection, STATUS_BAD_GATEWAY,
+                        arena_printf(arena, "squadbus cannot reach %s%s: %s",
+                                     host_port_text(connection->request.target, arena),
+                                     connection->upstream.place.host ? " through the user's proxy" : "",
+                                     reason));
 }
 
-static void refuse(Connection *connection, const char *why)
+static void refuse_target(Connection *connection, const char *reason)
 {
     HostPort place = connection->request.target;
     /*
@@ -134,43 +140,46 @@ static void refuse(Connection *connection, const char *why)
     if ((place.port == HTTP_PORT || place.port == HTTPS_PORT) && !needs_port)
         place.port = 0;
     const char *grant = host_port_text(place, connection->arena);
-    answer(connection, STATUS_FORBIDDEN,
-           arena_printf(connection->arena,
-                        "squadbus refused %s: %s. Do without it, or ask the lead for `lead allow %s`", grant,
-                        why, grant));
+    send_error_response(
+        connection, STATUS_FORBIDDEN,
+        arena_printf(connection->arena,
+                     "squadbus refused %s: %s. Do without it, or ask the lead for `lead allow %s`", grant,
+                     reason, grant));
     if (connection->permit != PERMIT_UNNEEDED)
         connection->relay->refused(connection->relay->data, grant);
 }
 
 static void dial_next(Connection *connection)
 {
-    AddressList *untried = &connection->untried;
+    AddressList *untried_addresses = &connection->untried_addresses;
     int port =
         (connection->upstream.place.host ? connection->upstream.place : connection->request.target).port;
-    hang_up(connection, &connection->server);
-    for (; untried->len && !connection->is_dialling; untried->items++, untried->len--) {
-        connection->server.fd = address_dial(untried->items, port);
+    close_side(connection, &connection->server);
+    for (; untried_addresses->len && !connection->is_dialling;
+         untried_addresses->items++, untried_addresses->len--) {
+        connection->server.fd = address_dial(untried_addresses->items, port);
         connection->is_dialling = connection->server.fd >= 0;
-        connection->cause = connection->is_dialling ? ETIMEDOUT : errno;
+        connection->dial_errno = connection->is_dialling ? ETIMEDOUT : errno;
     }
     if (connection->is_dialling)
-        set_timeout(connection, untried->len ? NEXT_ADDRESS_TIMEOUT : DIAL_TIMEOUT);
+        set_timeout(connection, untried_addresses->len ? NEXT_ADDRESS_TIMEOUT : DIAL_TIMEOUT);
     else
-        give_up(connection, connection->cause ? g_strerror(connection->cause) : "the name has no address");
+        fail_unreachable(connection, connection->dial_errno ? g_strerror(connection->dial_errno)
+                                                            : "the name has no address");
 }
 
 static void on_upstream_resolved(void *data, AddressList addresses)
 {
     Connection *connection = data;
     LIST_EACH (address, addresses)
-        *LIST_PUSH(connection->arena, &connection->untried) = *address;
+        *LIST_PUSH(connection->arena, &connection->untried_addresses) = *address;
     dial_next(connection);
     watch_both(connection);
 }
 
 static void dial_upstream(Connection *connection)
 {
-    connection->untried = (AddressList){0};
+    connection->untried_addresses = (AddressList){0};
     resolver_ask(connection->relay->resolver, connection->upstream.place.host, on_upstream_resolved,
                  connection);
 }
@@ -180,9 +189,9 @@ static void on_target_resolved(void *data, AddressList addresses)
     Connection *connection = data;
     LIST_EACH (address, addresses)
         if (connection->permit == PERMIT_NAMED || address_is_public(address))
-            *LIST_PUSH(connection->arena, &connection->untried) = *address;
-    if (addresses.len && !connection->untried.len)
-        refuse(connection, "it leads to this machine or a private network");
+            *LIST_PUSH(connection->arena, &connection->untried_addresses) = *address;
+    if (addresses.len && !connection->untried_addresses.len)
+        refuse_target(connection, "it leads to this machine or a private network");
     else if (connection->upstream.place.host)
         dial_upstream(connection);
     else
@@ -193,7 +202,7 @@ static void on_target_resolved(void *data, AddressList addresses)
 /*
  * The user's proxy resolves names itself, but a name that only a wildcard allows is still checked here first.
  */
-static void route(Connection *connection)
+static void route_request(Connection *connection)
 {
     const Relay *relay = connection->relay;
     HostPort target = connection->request.target;
@@ -201,17 +210,18 @@ static void route(Connection *connection)
     connection->permit = allowlist_permit(&relay->allowlist, target);
     Admission admission =
         connection->permit < PERMIT_WILDCARD ? ADMIT_NOW : relay->admit(relay->data, target.host);
-    connection->is_waiting = admission == ADMIT_LATER;
-    set_timeout(connection, connection->is_waiting ? ADMISSION_INTERVAL : 0);
-    if (connection->is_waiting)
+    connection->awaits_admission = admission == ADMIT_LATER;
+    set_timeout(connection, connection->awaits_admission ? ADMISSION_INTERVAL : 0);
+    if (connection->awaits_admission)
         return;
     if (connection->permit < PERMIT_WILDCARD)
-        refuse(connection, "this sandbox may not reach it");
+        refuse_target(connection, "this sandbox may not reach it");
     else if (admission == ADMIT_NEVER)
-        give_up(connection, "the login has just been refreshed; read it again");
+        fail_unreachable(connection, "the login has just been refreshed; read it again");
     else if (!allowlist_upstream(&relay->allowlist, target, connection->request.is_tunnel,
                                  &connection->upstream, connection->arena))
-        give_up(connection, "the user's own proxy is not an http:// URL, which needs --sandbox-network open");
+        fail_unreachable(connection,
+                         "the user's own proxy is not an http:// URL, which needs --sandbox-network open");
     else if (connection->upstream.place.host && connection->permit != PERMIT_WILDCARD)
         dial_upstream(connection);
     else
@@ -221,7 +231,7 @@ static void route(Connection *connection)
 static void relay_bytes(Side *side, int64_t count)
 {
     side->expecting = READ_BYTES;
-    side->left = count;
+    side->bytes_left = count;
 }
 
 static void open_tunnel(Connection *connection)
@@ -234,7 +244,7 @@ static void open_tunnel(Connection *connection)
 }
 
 /* Streamed data must not wait to be batched, and a peer that has vanished must be noticed. */
-static void tune(int fd)
+static void set_socket_options(int fd)
 {
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
@@ -245,13 +255,13 @@ static void finish_dialling(Connection *connection)
     const HttpRequest *request = &connection->request;
     Side *client = &connection->client, *server = &connection->server;
     const char *proxy_fields = connection->upstream.place.host ? connection->upstream.fields : NULL;
-    getsockopt(server->fd, SOL_SOCKET, SO_ERROR, &connection->cause, &(socklen_t){sizeof(int)});
-    if (connection->cause) {
+    getsockopt(server->fd, SOL_SOCKET, SO_ERROR, &connection->dial_errno, &(socklen_t){sizeof(int)});
+    if (connection->dial_errno) {
         dial_next(connection);
         return;
     }
     connection->is_dialling = false;
-    tune(server->fd);
+    set_socket_options(server->fd);
     if (request->is_tunnel && !proxy_fields) {
         open_tunnel(connection);
         return;
@@ -270,10 +280,11 @@ static void finish_dialling(Connection *connection)
 static void on_request(Connection *connection, const GString *head)
 {
     if (http_request_parse(head->str, head->len, &connection->request, connection->arena))
-        route(connection);
+        route_request(connection);
     else
-        answer(connection, STATUS_BAD_REQUEST,
-               "squadbus's proxy takes only CONNECT HOST:PORT, and well-formed requests for http:// URLs");
+        send_error_response(
+            connection, STATUS_BAD_REQUEST,
+            "squadbus's proxy takes only CONNECT HOST:PORT, and well-formed requests for http:// URLs");
 }
 
 static void on_tunnel_reply(Connection *connection, const char *head)
@@ -282,7 +293,7 @@ static void on_tunnel_reply(Connection *connection, const char *head)
     if (status >= STATUS_OK && status < STATUS_REDIRECTION)
         open_tunnel(connection);
     else
-        give_up(connection, arena_printf(connection->arena, "it answered with status %d", status));
+        fail_unreachable(connection, arena_printf(connection->arena, "it answered with status %d", status));
 }
 
 static void on_response(Connection *connection, const char *head)
@@ -290,7 +301,7 @@ static void on_response(Connection *connection, const char *head)
     g_autoptr(Arena) arena = arena_new();
     int status = http_response_status(head);
     if (!status) {
-        give_up(connection, "its answer is not HTTP");
+        fail_unreachable(connection, "its answer is not HTTP");
         return;
     }
     flow_put(&connection->server.flow, status < STATUS_OK ? head : http_response_closing(head, arena));
@@ -307,8 +318,8 @@ static void on_chunk_size(Connection *connection, const char *line)
     connection->is_broken |= size < 0;
     if (size < 0)
         return;
-    g_autofree char *plain = g_strdup_printf("%" PRIx64 "\r\n%s", (uint64_t)size, size ? "" : "\r\n");
-    flow_put(&connection->client.flow, plain);
+    g_autofree char *size_line = g_strdup_printf("%" PRIx64 "\r\n%s", (uint64_t)size, size ? "" : "\r\n");
+    flow_put(&connection->client.flow, size_line);
     if (size)
         relay_bytes(&connection->client, size);
     else
@@ -320,7 +331,7 @@ static FlowResult read_from(Connection *connection, Side *side)
     if (side->expecting == READ_TO_DROP)
         return flow_discard(side->fd);
     if (side->expecting == READ_BYTES)
-        return flow_take(&side->flow, side->fd, &side->left);
+        return flow_take(&side->flow, side->fd, &side->bytes_left);
     g_autoptr(GString) text = NULL;
     FlowResult result = flow_gather(&side->flow, side->fd, side->expecting != READ_CHUNK_SIZE, &text);
     if (text && side->expecting == READ_REQUEST)
@@ -337,9 +348,10 @@ static FlowResult read_from(Connection *connection, Side *side)
 static void end_input(Connection *connection, Side *side, bool has_failed)
 {
     if (side->expecting == READ_TUNNEL_REPLY || side->expecting == READ_RESPONSE)
-        give_up(connection, "it gave no answer");
+        fail_unreachable(connection, "it gave no answer");
     else if (side->expecting == READ_REQUEST && has_failed)
-        answer(connection, STATUS_BAD_REQUEST, "squadbus's proxy accepts at most 64 KiB of headers");
+        send_error_response(connection, STATUS_BAD_REQUEST,
+                            "squadbus's proxy accepts at most 64 KiB of headers");
     else if (has_failed || side->expecting == READ_REQUEST)
         connection->is_broken = true;
     else
@@ -359,11 +371,11 @@ static bool write_out(Connection *connection, Side *from, const Side *to)
 }
 
 /* Moves a side to its next state once all its pending bytes have been written. */
-static void conclude(Connection *connection, Side *from, const Side *to)
+static void advance_state(Connection *connection, Side *from, const Side *to)
 {
     if (flow_has_output(&from->flow))
         return;
-    if (from->expecting == READ_BYTES && !from->left) {
+    if (from->expecting == READ_BYTES && !from->bytes_left) {
         bool is_chunk = connection->request.body_size == HTTP_CHUNKED;
         from->expecting = is_chunk ? READ_CHUNK_SIZE : READ_TO_DROP;
         if (is_chunk)
@@ -377,10 +389,10 @@ static void conclude(Connection *connection, Side *from, const Side *to)
 
 static void pump(Connection *connection, Side *from, const Side *to, bool is_readable)
 {
-    for (int round = 0; round < ROUNDS && !connection->is_broken; round++) {
+    for (int round = 0; round < MAX_PUMP_ROUNDS && !connection->is_broken; round++) {
         if (flow_has_output(&from->flow) && !write_out(connection, from, to))
             break;
-        conclude(connection, from, to);
+        advance_state(connection, from, to);
         if (!is_readable || !wants_input(from))
             break;
         FlowResult result = read_from(connection, from);
@@ -389,23 +401,23 @@ static void pump(Connection *connection, Side *from, const Side *to, bool is_rea
         if (result != FLOW_MOVED)
             end_input(connection, from, result == FLOW_FAILED);
     }
-    conclude(connection, from, to);
+    advance_state(connection, from, to);
     flow_release_pipe(&from->flow);
 }
 
-static GIOCondition events_of(Connection *connection, const Side *side)
+static GIOCondition ready_events(Connection *connection, const Side *side)
 {
     return side->tag ? g_source_query_unix_fd(&connection->source, side->tag) : 0;
 }
 
-static void time_out(Connection *connection)
+static void handle_timeout(Connection *connection)
 {
-    if (connection->is_waiting)
-        route(connection);
+    if (connection->awaits_admission)
+        route_request(connection);
     else if (connection->is_dialling)
         dial_next(connection);
     else if (connection->server.expecting == READ_TUNNEL_REPLY)
-        give_up(connection, "it gave no answer");
+        fail_unreachable(connection, "it gave no answer");
     else
         connection->is_broken = true;
 }
@@ -414,14 +426,15 @@ static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_
 {
     Connection *connection = (Connection *)source;
     Side *client = &connection->client, *server = &connection->server;
-    GIOCondition from_client = events_of(connection, client), from_server = events_of(connection, server);
+    GIOCondition client_events = ready_events(connection, client),
+                 server_events = ready_events(connection, server);
     int64_t deadline = g_source_get_ready_time(source);
-    if (connection->is_dialling && from_server)
+    if (connection->is_dialling && server_events)
         finish_dialling(connection);
-    else if (deadline >= 0 && deadline <= g_source_get_time(source) && (server->fd < 0 || !from_server))
-        time_out(connection);
-    pump(connection, client, server, from_client & ~G_IO_OUT);
-    pump(connection, server, client, from_server & ~G_IO_OUT);
+    else if (deadline >= 0 && deadline <= g_source_get_time(source) && (server->fd < 0 || !server_events))
+        handle_timeout(connection);
+    pump(connection, client, server, client_events & ~G_IO_OUT);
+    pump(connection, server, client, server_events & ~G_IO_OUT);
 
     if (connection->is_broken || (client->expecting == READ_DONE && server->expecting == READ_DONE)) {
         Relay *relay = connection->relay;
@@ -446,12 +459,12 @@ void connection_start(Relay *relay, int client, int local_port)
     connection->server.fd = -1;
     g_queue_push_tail_link(&relay->connections, &connection->link);
     g_source_attach(&connection->source, NULL);
-    tune(client);
+    set_socket_options(client);
     set_timeout(connection, HEAD_TIMEOUT);
     if (local_port) {
         connection->is_direct = true;
         connection->request = (HttpRequest){.is_tunnel = true, .target = {LOCALHOST, local_port}};
-        route(connection);
+        route_request(connection);
     }
     watch_both(connection);
 }
@@ -460,8 +473,8 @@ void connection_free(Connection *connection)
 {
     resolver_cancel(connection->relay->resolver, connection);
     g_queue_unlink(&connection->relay->connections, &connection->link);
-    hang_up(connection, &connection->client);
-    hang_up(connection, &connection->server);
+    close_side(connection, &connection->client);
+    close_side(connection, &connection->server);
     flow_clear(&connection->client.flow);
     flow_clear(&connection->server.flow);
     arena_free(connection->arena);

@@ -10,7 +10,7 @@
 
 enum {
     PIPE_BYTES = 512 << 10,
-    HEAD_BYTES = 64 << 10,
+    MAX_HEAD_BYTES = 64 << 10,
     PEEK_BYTES = 4096,
 };
 
@@ -40,29 +40,29 @@ void flow_clear(Flow *flow)
 {
     flow->piped = 0;
     flow_release_pipe(flow);
-    text_free(&flow->own);
+    text_free(&flow->queued_text);
     text_free(&flow->gathered);
 }
 
 void flow_put(Flow *flow, const char *text)
 {
     g_assert(!flow->piped);
-    flow->own = flow->own ? g_string_append(flow->own, text) : g_string_new(text);
+    flow->queued_text = flow->queued_text ? g_string_append(flow->queued_text, text) : g_string_new(text);
 }
 
 bool flow_has_output(const Flow *flow)
 {
-    return flow->own || flow->piped;
+    return flow->queued_text || flow->piped;
 }
 
 FlowResult flow_write(Flow *flow, int to)
 {
-    ssize_t count = flow->own ? send(to, flow->own->str, flow->own->len, MSG_NOSIGNAL)
-                              : splice(flow->pipe[0], NULL, to, NULL, flow->piped, SPLICE_F_NONBLOCK);
-    if (count > 0 && !flow->own)
+    ssize_t count = flow->queued_text ? send(to, flow->queued_text->str, flow->queued_text->len, MSG_NOSIGNAL)
+                                      : splice(flow->pipe[0], NULL, to, NULL, flow->piped, SPLICE_F_NONBLOCK);
+    if (count > 0 && !flow->queued_text)
         flow->piped -= (size_t)count;
-    else if (count > 0 && !g_string_erase(flow->own, 0, count)->len)
-        text_free(&flow->own);
+    else if (count > 0 && !g_string_erase(flow->queued_text, 0, count)->len)
+        text_free(&flow->queued_text);
     return result_of(count);
 }
 
@@ -89,21 +89,24 @@ static size_t line_size(const char *bytes, size_t size)
     return end ? (size_t)(end - bytes) + 1 : 0;
 }
 
-FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **whole)
+FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **complete_text)
 {
     GString *text = flow->gathered = flow->gathered ? flow->gathered : g_string_new(NULL);
-    size_t had = text->len;
-    if (had >= HEAD_BYTES)
+    size_t old_size = text->len;
+    if (old_size >= MAX_HEAD_BYTES)
         return FLOW_FAILED;
-    ssize_t count = recv(from, g_string_set_size(text, had + PEEK_BYTES)->str + had, PEEK_BYTES, MSG_PEEK);
-    size_t seen = had + (size_t)MAX(count, 0), searched = had - MIN(had, strlen("\n\r"));
-    size_t end = (is_head ? http_head_size : line_size)(text->str + searched, seen - searched);
+    ssize_t count =
+        recv(from, g_string_set_size(text, old_size + PEEK_BYTES)->str + old_size, PEEK_BYTES, MSG_PEEK);
+    /* The search starts two bytes back, because the head's empty line may be split between two reads. */
+    size_t peeked_size = old_size + (size_t)MAX(count, 0),
+           search_from = old_size - MIN(old_size, strlen("\n\r"));
+    size_t end = (is_head ? http_head_size : line_size)(text->str + search_from, peeked_size - search_from);
     if (count > 0)
-        count = recv(from, text->str + had, (end ? searched + end : seen) - had, 0);
+        count = recv(from, text->str + old_size, (end ? search_from + end : peeked_size) - old_size, 0);
     FlowResult result = result_of(count);
-    g_string_truncate(text, had + (size_t)MAX(count, 0));
-    if (end && text->len == searched + end)
-        *whole = g_steal_pointer(&flow->gathered);
+    g_string_truncate(text, old_size + (size_t)MAX(count, 0));
+    if (end && text->len == search_from + end)
+        *complete_text = g_steal_pointer(&flow->gathered);
     return result;
 }
 

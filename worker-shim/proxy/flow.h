@@ -1,6 +1,6 @@
 /*
  * One direction of a connection. Relayed bytes pass through a pipe and never enter our memory. Nothing more
- * is read while any wait to be written, so a slow reader slows the sender down.
+ * is read while bytes wait to be written, so a slow reader slows the sender down.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 #define FLOW_UNLIMITED INT64_MAX
 
 typedef struct {
-    GString *own;      /* bytes of ours to write, or NULL */
-    GString *gathered; /* the beginning of a head or line, or NULL */
-    int pipe[2];       /* open only while `has_pipe` */
+    GString *queued_text; /* text from flow_put that is not written yet, or NULL */
+    GString *gathered;    /* the beginning of a head or line, or NULL */
+    int pipe[2];          /* open only while `has_pipe` */
     bool has_pipe;
     size_t piped;
 } Flow;
@@ -40,5 +40,5 @@ FlowResult flow_take(Flow *flow, int from, int64_t *left);
  * Reads a head or one line, and not a byte more. Once that is complete it sets `*whole`, for the caller to
  * free.
  */
-FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **whole);
+FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **complete_text);
 FlowResult flow_discard(int from);

@@ -59,15 +59,15 @@ static bool send_fds(int proxy, const char *ticket, GError **error)
     return sent;
 }
 
-/* A line is NAME=VALUE, or +NAME=WORDS. */
-static char **apply(char **environment, const char *line)
+/* A line is NAME=VALUE, which sets a variable, or +NAME=WORDS, which appends to one. */
+static char **apply_variable_line(char **environment, const char *line)
 {
     bool appends = *line == '+';
     g_auto(GStrv) halves = g_strsplit(line + appends, "=", 2);
     if (g_strv_length(halves) != 2)
         return environment;
-    const char *before = appends ? g_environ_getenv(environment, halves[0]) : NULL;
-    g_autofree char *value = before ? g_strjoin(" ", before, halves[1], NULL) : g_strdup(halves[1]);
+    const char *old_value = appends ? g_environ_getenv(environment, halves[0]) : NULL;
+    g_autofree char *value = old_value ? g_strjoin(" ", old_value, halves[1], NULL) : g_strdup(halves[1]);
     return g_environ_setenv(environment, halves[0], value, TRUE);
 }
 
@@ -85,7 +85,7 @@ bool handshake_join(char ***environment, GError **error)
     *environment = g_environ_unsetenv(*environment, TICKET_VARIABLE);
     g_auto(GStrv) lines = g_strsplit(answer, "\n", -1);
     for (char **line = lines; *line; line++)
-        *environment = apply(*environment, *line);
+        *environment = apply_variable_line(*environment, *line);
     return true;
 }
 

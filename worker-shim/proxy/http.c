@@ -5,12 +5,12 @@
 
 #define TOKEN_CHARS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "!#$%&'*+-.^_`|~"
 #define SCHEME "http://"
-#define CLOSING "Connection: close\r\n\r\n"
+#define CONNECTION_CLOSE "Connection: close\r\n\r\n"
 
 enum {
     DECIMAL = 10,
     HEXADECIMAL = 16,
-    MOST_HEX_DIGITS = 15,
+    MAX_HEX_DIGITS = 15,
     STATUS_DIGITS = 3,
     REQUEST_LINE_WORDS = 3,
 };
@@ -21,15 +21,15 @@ static const char *const HOP_FIELDS[] = {
 
 size_t http_head_size(const char *bytes, size_t size)
 {
-    const char *strict = memmem(bytes, size, "\n\r\n", strlen("\n\r\n")),
-               *lax = memmem(bytes, size, "\n\n", 2);
-    if (lax && (!strict || lax < strict))
-        return (size_t)(lax - bytes) + 2;
-    return strict ? (size_t)(strict - bytes) + strlen("\n\r\n") : 0;
+    const char *crlf_end = memmem(bytes, size, "\n\r\n", strlen("\n\r\n")),
+               *lf_end = memmem(bytes, size, "\n\n", 2);
+    if (lf_end && (!crlf_end || lf_end < crlf_end))
+        return (size_t)(lf_end - bytes) + 2;
+    return crlf_end ? (size_t)(crlf_end - bytes) + strlen("\n\r\n") : 0;
 }
 
 /* The lines before the first empty one, without their line ends. */
-static TextList lines_of(const char *head, Arena *arena)
+static TextList split_head_lines(const char *head, Arena *arena)
 {
     TextList lines = {0};
     for (const char *end; (end = strchr(head, '\n')); head = end + 1) {
@@ -41,7 +41,7 @@ static TextList lines_of(const char *head, Arena *arena)
     return lines;
 }
 
-static bool has_control(const char *line)
+static bool has_control_char(const char *line)
 {
     for (; *line; line++)
         if (g_ascii_iscntrl(*line) && *line != '\t')
@@ -77,7 +77,7 @@ static bool parse_target(const char *target, HttpRequest *request, Arena *arena)
 static bool parse_request_line(const char *line, HttpRequest *request, Arena *arena)
 {
     g_auto(GStrv) words = g_strsplit(line, " ", REQUEST_LINE_WORDS);
-    if (g_strv_length(words) != REQUEST_LINE_WORDS || has_control(line) || strchr(line, '\t'))
+    if (g_strv_length(words) != REQUEST_LINE_WORDS || has_control_char(line) || strchr(line, '\t'))
         return false;
     request->method = arena_text(arena, words[0]);
     request->version = arena_text(arena, words[2]);
@@ -106,14 +106,14 @@ static const char *parse_framing(const char *name, const char *value, HttpReques
 bool http_request_parse(const char *head, size_t size, HttpRequest *request, Arena *arena)
 {
     *request = (HttpRequest){0};
-    TextList lines = lines_of(arena_copy(arena, head, size), arena);
+    TextList lines = split_head_lines(arena_copy(arena, head, size), arena);
     if (memchr(head, '\0', size) || !lines.len || !parse_request_line(lines.items[0], request, arena))
         return false;
     g_autoptr(GString) fields = g_string_new(NULL);
     bool is_framed = false;
     for (size_t i = 1; i < lines.len; i++) {
         const char *line = lines.items[i], *name = field_name(line, arena);
-        if (!name || has_control(line))
+        if (!name || has_control_char(line))
             return false;
         if (g_str_equal(name, "content-length") || g_str_equal(name, "transfer-encoding")) {
             line =
@@ -122,7 +122,7 @@ bool http_request_parse(const char *head, size_t size, HttpRequest *request, Are
                 return false;
             is_framed = true;
         }
-        /* The URL says which host it is for, and that is the one that was checked. */
+        /* The Host field is rewritten from the URL, because the URL's host is the one that was checked. */
         if (!g_strv_contains(HOP_FIELDS, name) && !g_str_equal(name, "host"))
             g_string_append_printf(fields, "%s\r\n", line);
     }
@@ -136,7 +136,7 @@ const char *http_request_write(const HttpRequest *request, const char *proxy_fie
     if (request->is_tunnel)
         return arena_printf(arena, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n", authority, authority,
                             proxy_fields ? proxy_fields : "");
-    return arena_printf(arena, "%s %s%s%s %s\r\nHost: %s\r\n%s%s" CLOSING, request->method,
+    return arena_printf(arena, "%s %s%s%s %s\r\nHost: %s\r\n%s%s" CONNECTION_CLOSE, request->method,
                         proxy_fields ? SCHEME : "", proxy_fields ? authority : "", request->path,
                         request->version, authority, request->fields, proxy_fields ? proxy_fields : "");
 }
@@ -152,26 +152,27 @@ int http_response_status(const char *head)
 const char *http_response_closing(const char *head, Arena *arena)
 {
     g_autoptr(GString) kept = g_string_new(NULL);
-    TextList lines = lines_of(head, arena);
+    TextList lines = split_head_lines(head, arena);
     LIST_EACH (line, lines) {
         const char *name = field_name(*line, arena);
         if (!name || !g_strv_contains(HOP_FIELDS, name))
             g_string_append_printf(kept, "%s\r\n", *line);
     }
-    return arena_printf(arena, "%s" CLOSING, kept->str);
+    return arena_printf(arena, "%s" CONNECTION_CLOSE, kept->str);
 }
 
 const char *http_response_new(int status, const char *message, Arena *arena)
 {
     return arena_printf(
-        arena, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n" CLOSING "%s\n", status,
-        message, strlen(message) + 1, message);
+        arena,
+        "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n" CONNECTION_CLOSE "%s\n",
+        status, message, strlen(message) + 1, message);
 }
 
 int64_t http_chunk_size(const char *line)
 {
     size_t digits = strspn(line, G_CSET_DIGITS "abcdefABCDEF");
-    if (!digits || digits > MOST_HEX_DIGITS || !line[digits] || !strchr("; \r\n", line[digits]))
+    if (!digits || digits > MAX_HEX_DIGITS || !line[digits] || !strchr("; \r\n", line[digits]))
         return -1;
     return (int64_t)g_ascii_strtoull(line, NULL, HEXADECIMAL);
 }

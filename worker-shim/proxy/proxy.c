@@ -15,9 +15,9 @@
 
 enum {
     /* Further connections wait in the kernel's queue. Each open one may take six descriptors. */
-    MOST_CONNECTIONS = 256,
+    MAX_CONNECTIONS = 256,
     WANTED_DESCRIPTORS = 4096,
-    MOST_CALLERS = 16,
+    MAX_PENDING_HANDSHAKES = 16,
 };
 
 typedef struct Sandbox Sandbox;
@@ -30,7 +30,7 @@ typedef struct {
     guint source;
 } Listener;
 
-/* A sandbox that runs. */
+/* A running sandbox. */
 struct Sandbox {
     Proxy *proxy;
     int pidfd;
@@ -43,7 +43,7 @@ typedef struct {
     Proxy *proxy;
     int fd;
     guint source;
-} PendingCall;
+} PendingHandshake;
 
 struct Proxy {
     ProxyOwner owner;
@@ -55,13 +55,13 @@ struct Proxy {
     Relay relay;
 };
 
-static void resume(Proxy *proxy);
+static void resume_listening(Proxy *proxy);
 
 static gboolean on_pause_over(void *data)
 {
     Proxy *proxy = data;
     proxy->resume_source = 0;
-    resume(proxy);
+    resume_listening(proxy);
     return G_SOURCE_REMOVE;
 }
 
@@ -80,7 +80,7 @@ static int accept_or_pause(Proxy *proxy, int listener, guint *source)
 static void accept_all(Listener *listener)
 {
     Proxy *proxy = listener->sandbox->proxy;
-    while (proxy->relay.connections.length < MOST_CONNECTIONS) {
+    while (proxy->relay.connections.length < MAX_CONNECTIONS) {
         int client = accept_or_pause(proxy, listener->fd, &listener->source);
         if (client < 0)
             return;
@@ -170,7 +170,7 @@ static bool build_allowlist(Proxy *proxy, GError **error)
     return true;
 }
 
-static bool admit(Proxy *proxy, int caller, const HandshakeFds *fds, GError **error)
+static bool admit_sandbox(Proxy *proxy, int caller, const HandshakeFds *fds, GError **error)
 {
     Sandbox *sandbox = g_new0(Sandbox, 1);
     sandbox->proxy = proxy;
@@ -184,13 +184,13 @@ static bool admit(Proxy *proxy, int caller, const HandshakeFds *fds, GError **er
     open_local_ports(sandbox);
     if (!listen_on(sandbox->listeners, 0))
         return fail_errno(error, ERROR_FAILED, "cannot listen in the sandbox");
-    resume(proxy);
+    resume_listening(proxy);
     return handshake_admit(caller, sandbox->listeners->port, error);
 }
 
 static void caller_free(void *data)
 {
-    PendingCall *caller = data;
+    PendingHandshake *caller = data;
     g_source_remove(caller->source);
     close(caller->fd);
     g_free(caller);
@@ -207,13 +207,13 @@ static void raise_descriptor_limit(void)
 
 static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
-    PendingCall *caller = data;
+    PendingHandshake *caller = data;
     Proxy *proxy = caller->proxy;
     g_autoptr(GError) error = NULL;
     HandshakeFds fds;
     raise_descriptor_limit();
     bool has_ticket = handshake_receive(fd, proxy->path, &fds);
-    if (has_ticket && !admit(proxy, fd, &fds, &error))
+    if (has_ticket && !admit_sandbox(proxy, fd, &fds, &error))
         g_warning("cannot give a sandbox its network: %s", error->message);
     g_queue_remove(&proxy->callers, caller);
     caller_free(caller);
@@ -223,25 +223,25 @@ static gboolean on_ticket(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean on_call(int unix_socket, G_GNUC_UNUSED GIOCondition condition, void *data)
+static gboolean on_handshake_connection(int unix_socket, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Proxy *proxy = data;
     int fd = accept_or_pause(proxy, unix_socket, &proxy->socket_source);
     if (fd < 0)
         return G_SOURCE_CONTINUE;
-    if (proxy->callers.length >= MOST_CALLERS)
+    if (proxy->callers.length >= MAX_PENDING_HANDSHAKES)
         caller_free(g_queue_pop_head(&proxy->callers));
-    PendingCall *caller = g_new(PendingCall, 1);
-    *caller = (PendingCall){proxy, fd, g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_ticket, caller)};
+    PendingHandshake *caller = g_new(PendingHandshake, 1);
+    *caller = (PendingHandshake){proxy, fd, g_unix_fd_add(fd, G_IO_IN | G_IO_HUP, on_ticket, caller)};
     g_queue_push_tail(&proxy->callers, caller);
     return G_SOURCE_CONTINUE;
 }
 
 /* Watches every socket that listens and is not watched. */
-static void resume(Proxy *proxy)
+static void resume_listening(Proxy *proxy)
 {
     if (!proxy->socket_source)
-        proxy->socket_source = g_unix_fd_add(proxy->unix_socket, G_IO_IN, on_call, proxy);
+        proxy->socket_source = g_unix_fd_add(proxy->unix_socket, G_IO_IN, on_handshake_connection, proxy);
     for (GList *at = proxy->sandboxes.head; at; at = at->next) {
         Listener *listeners = ((Sandbox *)at->data)->listeners;
         for (Listener *listener = listeners; listener < listeners + HANDSHAKE_SOCKETS; listener++)
@@ -253,7 +253,7 @@ static void resume(Proxy *proxy)
 static void on_closed(void *data)
 {
     Proxy *proxy = data;
-    resume(proxy);
+    resume_listening(proxy);
     if (!proxy->relay.connections.length)
         malloc_trim(0);
 }
@@ -285,7 +285,7 @@ Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, 
                                .admit = admit_connection,
                                .closed = on_closed,
                                .data = proxy}};
-    resume(proxy);
+    resume_listening(proxy);
     return proxy;
 }
 
@@ -316,5 +316,5 @@ void proxy_refresh(Proxy *proxy)
         g_warning("cannot change a sandbox's network: %s", error->message);
     for (GList *at = proxy->sandboxes.head; at; at = at->next)
         open_local_ports(at->data);
-    resume(proxy);
+    resume_listening(proxy);
 }

@@ -6,9 +6,11 @@
 #include "schemas/network.h"
 #include "schemas/types.h"
 
-#define COMPLAINT "refused|(not|n't|failed to|unable to) (connect|reach)"
-/* As in `127.0.0.1:5432`, `localhost port 5432`, `host='localhost', port=5432` and `"localhost" (::1), port
- * 5432`. */
+#define CONNECT_FAILURE "refused|(not|n't|failed to|unable to) (connect|reach)"
+/*
+ * Matches the port in `127.0.0.1:5432`, `localhost port 5432`, `host='localhost', port=5432` and `"localhost"
+ * (::1), port 5432`.
+ */
 #define LOCAL_PORT "(?:localhost|127\\.0\\.0\\.1|::1)\\W{1,4}(?:port\\W)?(\\d{2,5})(?![\\d.]\\d)"
 
 bool refusals_add(TextList *refused, const char *grant, Arena *arena)
@@ -19,8 +21,9 @@ bool refusals_add(TextList *refused, const char *grant, Arena *arena)
     return true;
 }
 
-static bool is_listened_on(int port)
+static bool has_listener(int port)
 {
+    /* In these tables, a listening socket has no remote address and the state 0A. */
     g_autofree char *row = g_strdup_printf(":%04X 0+:0000 0A ", port);
     for (const char *const *path = (const char *[]){"/proc/net/tcp", "/proc/net/tcp6", NULL}; *path; path++) {
         g_autofree char *table = NULL;
@@ -33,15 +36,15 @@ static bool is_listened_on(int port)
 
 TextList refusals_of_loopback(const char *output, Arena *arena)
 {
-    TextList named = {0}, refused = {0};
-    if (!g_regex_match_simple(COMPLAINT, output, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+    TextList mentioned = {0}, refused = {0};
+    if (!g_regex_match_simple(CONNECT_FAILURE, output, G_REGEX_RAW | G_REGEX_CASELESS, 0))
         return refused;
     TextList ports = text_list_matches(arena, LOCAL_PORT, 0, output);
     LIST_EACH (port, ports) {
         const char *grant = arena_printf(arena, LOCALHOST ":%s", *port);
         HostPort place;
-        if (refusals_add(&named, grant, arena) && host_port_parse(grant, false, &place, arena) &&
-            is_listened_on(place.port))
+        if (refusals_add(&mentioned, grant, arena) && host_port_parse(grant, false, &place, arena) &&
+            has_listener(place.port))
             *LIST_PUSH(arena, &refused) = grant;
     }
     return refused;

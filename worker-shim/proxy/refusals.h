@@ -1,4 +1,4 @@
-/* Telling why a setup, gate or hook failed, if the sandbox's network may be the cause. */
+/* Explains why a setup, gate or hook failed, if the sandbox's network may be the cause. */
 #pragma once
 
 #include <stdbool.h>

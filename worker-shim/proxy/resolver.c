@@ -9,11 +9,11 @@
 #include "client/step.h"
 #include "schemas/network.h"
 
-#define ANSWER_LIFE (30 * SECOND)
+#define CACHE_LIFETIME (30 * SECOND)
 
 enum {
     TIMEOUT_SECONDS = 20,
-    MOST_KEPT = 64,
+    MAX_CACHED_LOOKUPS = 64,
 };
 
 typedef struct {
@@ -55,7 +55,7 @@ void resolver_free(Resolver *resolver)
     g_free(resolver);
 }
 
-static void answer(const char *lines, Resolved resolved, void *data)
+static void deliver_addresses(const char *lines, Resolved resolved, void *data)
 {
     g_autoptr(Arena) arena = arena_new();
     g_auto(GStrv) texts = g_strsplit(lines, "\n", -1);
@@ -77,22 +77,22 @@ static void on_output(void *lookup, ChildStream stream, const char *bytes, size_
 static void on_exited(void *data, int status)
 {
     Lookup *lookup = data;
-    GQueue *waiters = &lookup->resolver->waiters, served = G_QUEUE_INIT;
+    GQueue *waiters = &lookup->resolver->waiters, finished_waiters = G_QUEUE_INIT;
     g_autofree char *lines = g_strdup(status ? "" : lookup->output->str);
-    lookup->expires = clock_monotonic() + (*lines ? ANSWER_LIFE : 0);
+    lookup->expires = clock_monotonic() + (*lines ? CACHE_LIFETIME : 0);
     for (guint left = waiters->length; left; left--) {
         Waiter *waiter = g_queue_pop_head(waiters);
-        g_queue_push_tail(waiter->lookup == lookup ? &served : waiters, waiter);
+        g_queue_push_tail(waiter->lookup == lookup ? &finished_waiters : waiters, waiter);
     }
-    for (Waiter *waiter; (waiter = g_queue_pop_head(&served)); g_free(waiter))
-        answer(lines, waiter->resolved, waiter->data);
+    for (Waiter *waiter; (waiter = g_queue_pop_head(&finished_waiters)); g_free(waiter))
+        deliver_addresses(lines, waiter->resolved, waiter->data);
 }
 
-static gboolean is_spent(G_GNUC_UNUSED void *name, void *data, void *resolver)
+static gboolean should_evict(G_GNUC_UNUSED void *name, void *data, void *resolver)
 {
     const Lookup *lookup = data;
     return lookup->expires && (lookup->expires <= clock_monotonic() ||
-                               g_hash_table_size(((Resolver *)resolver)->lookups) > MOST_KEPT);
+                               g_hash_table_size(((Resolver *)resolver)->lookups) > MAX_CACHED_LOOKUPS);
 }
 
 static Lookup *start_lookup(Resolver *resolver, const char *host)
@@ -113,15 +113,15 @@ void resolver_ask(Resolver *resolver, const char *host, Resolved resolved, void 
 {
     Address address;
     if (g_str_equal(host, LOCALHOST) || address_parse(host, &address)) {
-        answer(g_str_equal(host, LOCALHOST) ? "127.0.0.1\n::1" : host, resolved, data);
+        deliver_addresses(g_str_equal(host, LOCALHOST) ? "127.0.0.1\n::1" : host, resolved, data);
         return;
     }
-    g_hash_table_foreach_remove(resolver->lookups, is_spent, resolver);
+    g_hash_table_foreach_remove(resolver->lookups, should_evict, resolver);
     Lookup *lookup = g_hash_table_lookup(resolver->lookups, host);
     if (!lookup)
         lookup = start_lookup(resolver, host);
     if (lookup->expires)
-        answer(lookup->output->str, resolved, data);
+        deliver_addresses(lookup->output->str, resolved, data);
     else
         g_queue_push_tail(&resolver->waiters, g_memdup2(&(Waiter){lookup, resolved, data}, sizeof(Waiter)));
 }
@@ -147,8 +147,8 @@ int step_resolve(void)
         getaddrinfo(job.value, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
         return STATUS_FAILED;
     char *text = arena_alloc(arena, NI_MAXHOST);
-    for (const struct addrinfo *one = found; one; one = one->ai_next)
-        if (getnameinfo(one->ai_addr, one->ai_addrlen, text, NI_MAXHOST, NULL, 0, NI_NUMERICHOST) == 0)
+    for (const struct addrinfo *entry = found; entry; entry = entry->ai_next)
+        if (getnameinfo(entry->ai_addr, entry->ai_addrlen, text, NI_MAXHOST, NULL, 0, NI_NUMERICHOST) == 0)
             puts(text);
     freeaddrinfo(found);
     return STATUS_DONE;

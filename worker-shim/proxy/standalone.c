@@ -6,7 +6,7 @@
 #include "worker-shim/proxy/refusals.h"
 
 /* TMPDIR is not used, because only /tmp is certain to be hidden from every sandbox. */
-#define FOLDER "/tmp/squadbus-proxy-XXXXXX"
+#define FOLDER_TEMPLATE "/tmp/squadbus-proxy-XXXXXX"
 
 struct StandaloneProxy {
     Arena *arena;
@@ -33,7 +33,8 @@ StandaloneProxy *standalone_proxy_new(Confinement *confinement, Children *childr
 {
     Arena *arena = arena_new();
     g_autoptr(StandaloneProxy) standalone = ARENA_NEW(arena, StandaloneProxy);
-    *standalone = (StandaloneProxy){arena, confinement, .folder = g_mkdtemp(arena_text(arena, FOLDER))};
+    *standalone =
+        (StandaloneProxy){arena, confinement, .folder = g_mkdtemp(arena_text(arena, FOLDER_TEMPLATE))};
     if (!standalone->folder) {
         error_set_errno(error, ERROR_FAILED, "cannot make a folder in /tmp");
         return NULL;

@@ -36,8 +36,8 @@ void program_set_variable(Program *program, const char *name, const char *value)
 void program_set_folder(Program *program, const char *folder);
 
 /*
- * Removes secrets and ways out from the program's g_malloc'd environment. Adds the secrets' names to
- * `withheld`.
+ * Removes from the program's g_malloc'd environment the secrets, and the variables that offer a way out of
+ * the sandbox. Adds the secrets' names to `withheld`.
  */
 bool variables_strip(const Confinement *confinement, Program *program, TextList *withheld, Arena *arena,
                      GError **error);

@@ -66,7 +66,7 @@ static void add_mounts(Command *command, MountList mounts)
         ADD(command, "--remount-ro", *path);
 }
 
-static bool add_folder(Command *command, const char *folder, Program *program, GError **error)
+static bool add_worker_folder(Command *command, const char *folder, Program *program, GError **error)
 {
     const char *state = arena_printf(command->arena, "%s/" WORKER_STATE, folder);
     const char *socket = arena_printf(command->arena, "%s/" WORKER_SOCKET, folder);
@@ -79,8 +79,8 @@ static bool add_folder(Command *command, const char *folder, Program *program, G
     return folder_make(state, error);
 }
 
-static void reveal_authorities(const Confinement *confinement, MountTable *table, const Program *program,
-                               Arena *arena)
+static void reveal_ca_certificates(const Confinement *confinement, MountTable *table, const Program *program,
+                                   Arena *arena)
 {
     PairList authorities = network_authorities(program->environment, arena);
     LIST_EACH (authority, authorities)
@@ -88,7 +88,7 @@ static void reveal_authorities(const Confinement *confinement, MountTable *table
             mount_table_reveal(table, authority->value);
 }
 
-static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
+static bool bubblewrap_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     g_autoptr(MountTable) table = file_access_table(confinement, program, arena, error);
     if (!table)
@@ -104,7 +104,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
         "--die-with-parent");
     if (network_is_closed(confinement))
         ADD(&command, "--unshare-net");
-    reveal_authorities(confinement, table, program, arena);
+    reveal_ca_certificates(confinement, table, program, arena);
     MountList mounts = worktree_mount_list(confinement, table, arena);
     worktree_mount_keep_program(confinement, table, program, &mounts, arena);
     const char *shim = sandbox_shim(confinement, arena);
@@ -112,7 +112,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
         *LIST_PUSH(arena, &mounts) =
             (Mount){shim, ACCESS_READ, arena_take(arena, program_path("worker-shim"))};
     add_mounts(&command, mounts);
-    if (confinement->folder && !add_folder(&command, confinement->folder, program, error))
+    if (confinement->folder && !add_worker_folder(&command, confinement->folder, program, error))
         return false;
     caches_add(&command, confinement, program);
     ADD(&command, "--chdir", sandbox_directory(confinement, arena));
@@ -126,7 +126,7 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     return network_issue_ticket(confinement, program, error);
 }
 
-static const char *advice(const char *output)
+static const char *bubblewrap_advice(const char *output)
 {
     const char *line = g_str_has_prefix(output, BWRAP ": ") ? output : strstr(output, "\n" BWRAP ": ");
     if (!line)
@@ -142,10 +142,10 @@ static const char *advice(const char *output)
     return "bubblewrap could not set up the sandbox; correct what it names, " OR_UNCONFINED;
 }
 
-static bool owns(const Process *process)
+static bool is_bubblewrap_process(const Process *process)
 {
     g_autofree char *name = process_file(process->pid, "comm", NULL);
     return g_strcmp0(name, BWRAP "\n") == 0;
 }
 
-const SandboxBackend BUBBLEWRAP_BACKEND = {wrap, advice, owns, INSIDE};
+const SandboxBackend BUBBLEWRAP_BACKEND = {bubblewrap_wrap, bubblewrap_advice, is_bubblewrap_process, INSIDE};

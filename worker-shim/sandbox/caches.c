@@ -30,7 +30,7 @@ const char *caches_folder(const ToolCache *tool, Arena *arena)
 }
 
 /* The variable that `$VARIABLE/PATH` begins with; NULL for any other place. */
-static const char *variable_of(const char *place, Arena *arena)
+static const char *leading_variable(const char *place, Arena *arena)
 {
     return *place == '$' ? arena_copy(arena, place + 1, strcspn(place + 1, "/")) : NULL;
 }
@@ -39,7 +39,7 @@ static const char *variable_of(const char *place, Arena *arena)
 static const char *find_user_cache(const ToolCache *tool, char **environment, Arena *arena)
 {
     LIST_EACH (place, tool->user) {
-        const char *variable = variable_of(*place, arena);
+        const char *variable = leading_variable(*place, arena);
         const char *start =
             **place == '/' ? "/" : g_environ_getenv(environment, variable ? variable : "HOME");
         if (!start || !g_utf8_validate(start, -1, NULL))
@@ -55,7 +55,7 @@ static const char *find_user_cache(const ToolCache *tool, char **environment, Ar
     return NULL;
 }
 
-static bool applies(const ToolCache *tool, const char *user_cache, char **environment)
+static bool tool_applies(const ToolCache *tool, const char *user_cache, char **environment)
 {
     LIST_EACH (variable, tool->if_set)
         if (!text_is_empty(g_environ_getenv(environment, *variable)))
@@ -91,7 +91,7 @@ static void set_variables(const ToolCache *tool, const char *user_cache, Program
 }
 
 /* If `folder` is NULL or cannot be created, the program gets a temporary folder. */
-static void add_folder(Command *command, const char *folder, const char *inside)
+static void add_cache_mount(Command *command, const char *folder, const char *inside)
 {
     if (folder && folder_make(folder, NULL))
         ADD(command, "--bind", folder, inside);
@@ -99,7 +99,7 @@ static void add_folder(Command *command, const char *folder, const char *inside)
         ADD(command, "--dir", inside);
 }
 
-static void warm_first(const WarmJob *job, const char *shim, Program *program, Arena *arena)
+static void prepend_warm_command(const WarmJob *job, const char *shim, Program *program, Arena *arena)
 {
     Command warm = {.arena = arena};
     ADD(&warm, shim, WARM_COMMAND, arena_take(arena, json_print_record(&WARM_JOB_TYPE, job)));
@@ -113,19 +113,20 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
     Arena *arena = command->arena;
     ToolCaches known = read_tools(arena);
     /* A read-only member gets its own cache. Otherwise it could plant code for the members that write. */
-    bool shares = confinement->may_write && !confinement->own_cache;
-    const char *worker = confinement->folder, *mark = shares ? "warm-shared" : "warm-alone";
-    const char *own = worker ? arena_printf(arena, "%s/tools", worker) : NULL;
-    const char *alone = worker ? arena_printf(arena, "%s/cache", worker) : NULL;
-    add_folder(command, shares ? caches_shared_folder(arena) : alone, INSIDE_CACHE);
-    add_folder(command, own, INSIDE_TOOLS);
+    bool uses_shared_cache = confinement->may_write && !confinement->own_cache;
+    const char *worker_folder = confinement->folder, *mark = uses_shared_cache ? "warm-shared" : "warm-alone";
+    const char *tools_folder = worker_folder ? arena_printf(arena, "%s/tools", worker_folder) : NULL;
+    const char *private_cache = worker_folder ? arena_printf(arena, "%s/cache", worker_folder) : NULL;
+    add_cache_mount(command, uses_shared_cache ? caches_shared_folder(arena) : private_cache, INSIDE_CACHE);
+    add_cache_mount(command, tools_folder, INSIDE_TOOLS);
 
     const char *project = confinement->shown_at ? confinement->shown_at : sandbox_tree(confinement);
-    WarmJob job = {.project = worker ? project : NULL, .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
-    g_auto(GStrv) given = g_strdupv(program->environment);
+    WarmJob job = {.project = worker_folder ? project : NULL,
+                   .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
+    g_auto(GStrv) original_environment = g_strdupv(program->environment);
     LIST_EACH (tool, known.tools) {
-        const char *user_cache = find_user_cache(tool, given, arena);
-        if (!applies(tool, user_cache, given))
+        const char *user_cache = find_user_cache(tool, original_environment, arena);
+        if (!tool_applies(tool, user_cache, original_environment))
             continue;
         set_variables(tool, user_cache, program, arena);
         tool->user = (TextList){0};
@@ -135,8 +136,8 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
             *LIST_PUSH(arena, &job.tools) = *tool;
     }
     program_set_variable(program, "XDG_CACHE_HOME", INSIDE_CACHE);
-    if (!own || !folder_has(own, mark))
-        warm_first(&job, sandbox_shim(confinement, arena), program, arena);
+    if (!tools_folder || !folder_has(tools_folder, mark))
+        prepend_warm_command(&job, sandbox_shim(confinement, arena), program, arena);
 }
 
 TextList caches_of_user(char **environment, Arena *arena)
@@ -161,7 +162,7 @@ void caches_forget(Program *program, Arena *arena)
     LIST_EACH (tool, known.tools) {
         LIST_EACH (place, tool->user)
             if (**place == '$' && !g_str_has_prefix(*place, "$XDG_"))
-                *LIST_PUSH(arena, &names) = variable_of(*place, arena);
+                *LIST_PUSH(arena, &names) = leading_variable(*place, arena);
         LIST_EACH (pair, tool->set)
             *LIST_PUSH(arena, &names) = pair->name;
         text_list_append(arena, &names, tool->unset);

@@ -22,15 +22,15 @@ enum {
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 typedef struct {
-    const char *user_folder, *ours;
+    const char *user_folder, *cache_folder;
     GRegex *wanted, *linked;
 } Transfer;
 
 /* The pattern must match a whole text, and not just a part of it. */
-static GRegex *compile(const char *pattern)
+static GRegex *compile_anchored(const char *pattern)
 {
-    g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
-    return g_regex_new(whole, G_REGEX_RAW, 0, NULL);
+    g_autofree char *anchored = g_strdup_printf("^(?:%s)$", pattern);
+    return g_regex_new(anchored, G_REGEX_RAW, 0, NULL);
 }
 
 /* Returns NULL at the end. It looks up the entry's type where the file system does not give it. */
@@ -59,11 +59,11 @@ static void list_names(const char *path, int depth, TextList *names, Arena *aren
     }
 }
 
-static bool is_used(const ToolCache *tool, TextList names)
+static bool project_uses_tool(const ToolCache *tool, TextList names)
 {
     if (!tool->projects)
         return true;
-    g_autoptr(GRegex) project_file = compile(tool->projects);
+    g_autoptr(GRegex) project_file = compile_anchored(tool->projects);
     LIST_EACH (name, names)
         if (g_regex_match(project_file, *name, 0, NULL))
             return true;
@@ -73,16 +73,17 @@ static bool is_used(const ToolCache *tool, TextList names)
 /* A tool may be reading the old file, so the new one takes its place in one step. */
 static void copy_if_newer(const char *from, const char *to)
 {
-    struct stat theirs, ours;
-    if (stat(from, &theirs) != 0 || (lstat(to, &ours) == 0 && ours.st_mtime >= theirs.st_mtime))
+    struct stat from_status, to_status;
+    if (stat(from, &from_status) != 0 ||
+        (lstat(to, &to_status) == 0 && to_status.st_mtime >= from_status.st_mtime))
         return;
     g_autofree char *draft = g_strconcat(to, ".XXXXXX", NULL);
     g_auto(Descriptor) source = open(from, O_RDONLY | O_CLOEXEC);
-    g_auto(Descriptor) copy = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, (int)(theirs.st_mode & 0777));
+    g_auto(Descriptor) copy = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, (int)(from_status.st_mode & 0777));
     ssize_t sent = 1;
     while (sent > 0)
         sent = sendfile(copy, source, NULL, COPY_BYTES);
-    if (sent < 0 || futimens(copy, (struct timespec[]){theirs.st_atim, theirs.st_mtim}) != 0 ||
+    if (sent < 0 || futimens(copy, (struct timespec[]){from_status.st_atim, from_status.st_mtim}) != 0 ||
         rename(draft, to) != 0)
         unlink(draft);
 }
@@ -93,7 +94,7 @@ static void make_link(const char *target, const char *path)
     G_GNUC_UNUSED int ignored = symlink(target, path);
 }
 
-static bool is_linked(const Transfer *transfer, const char *name)
+static bool should_link(const Transfer *transfer, const char *name)
 {
     return transfer->linked && g_regex_match(transfer->linked, name, 0, NULL);
 }
@@ -117,8 +118,8 @@ static void transfer_folder(const Transfer *transfer, const char *path)
         if (!name)
             continue;
         g_autofree char *from = g_strconcat(source, entry->d_name, NULL);
-        g_autofree char *to = g_strconcat(transfer->ours, "/", path, entry->d_name, NULL);
-        if (is_linked(transfer, name)) {
+        g_autofree char *to = g_strconcat(transfer->cache_folder, "/", path, entry->d_name, NULL);
+        if (should_link(transfer, name)) {
             make_link(from, to);
         } else if (entry->d_type == DT_LNK) {
             g_autofree char *target = g_file_read_link(from, NULL);
@@ -138,34 +139,34 @@ static void transfer_folder(const Transfer *transfer, const char *path)
  */
 static bool drop_dead_links(const Transfer *transfer, const char *path)
 {
-    g_autofree char *ours = g_strconcat(transfer->ours, "/", path, NULL);
-    g_autoptr(DIR) folder = opendir(ours);
+    g_autofree char *cache_folder = g_strconcat(transfer->cache_folder, "/", path, NULL);
+    g_autoptr(DIR) folder = opendir(cache_folder);
     bool lost = false;
     for (struct dirent *entry; (entry = next_entry(folder));) {
         bool is_dead = entry->d_type == DT_LNK && faccessat(dirfd(folder), entry->d_name, F_OK, 0) != 0;
         g_autofree char *name =
             is_dead || entry->d_type == DT_DIR ? wanted_name(transfer, path, entry) : NULL;
         if (name && is_dead)
-            lost |= unlinkat(dirfd(folder), entry->d_name, 0) == 0 && is_linked(transfer, name);
-        else if (name && !is_linked(transfer, name))
+            lost |= unlinkat(dirfd(folder), entry->d_name, 0) == 0 && should_link(transfer, name);
+        else if (name && !should_link(transfer, name))
             lost |= drop_dead_links(transfer, name);
     }
     return lost;
 }
 
-static void take_downloads(const ToolCache *tool, const char *user_folder, const char *shared, Arena *arena)
+static void import_downloads(const ToolCache *tool, const char *user_folder, const char *shared, Arena *arena)
 {
     /* The lock keeps members that start together from using a half-filled cache. */
     g_auto(Descriptor) lock = file_lock_waiting(arena_printf(arena, "%s.lock", shared), NULL);
     if (lock < 0)
         return;
-    g_autoptr(GRegex) wanted = compile(tool->downloads);
-    g_autoptr(GRegex) linked = tool->link ? compile(tool->link) : NULL;
+    g_autoptr(GRegex) wanted = compile_anchored(tool->downloads);
+    g_autoptr(GRegex) linked = tool->link ? compile_anchored(tool->link) : NULL;
     Transfer transfer = {user_folder, shared, wanted, linked};
     if (drop_dead_links(&transfer, "") && tool->all_or_nothing)
         tree_remove(shared, NULL);
-    transfer.ours = caches_folder(tool, arena);
-    if (user_folder && folder_make(transfer.ours, NULL))
+    transfer.cache_folder = caches_folder(tool, arena);
+    if (user_folder && folder_make(transfer.cache_folder, NULL))
         transfer_folder(&transfer, "");
 }
 
@@ -180,22 +181,23 @@ static bool finds_settings(const ToolCache *tool, const char *user_folder, Arena
            g_str_equal(arena_take(arena, g_path_get_basename(user_folder)), tool->found_above);
 }
 
-static void warm(const ToolCache *tool, TextList names, Arena *arena)
+static void warm_tool(const ToolCache *tool, TextList names, Arena *arena)
 {
-    const char *user_folder = tool->user.len ? tool->user.items[0] : NULL, *ours = caches_folder(tool, arena);
+    const char *user_folder = tool->user.len ? tool->user.items[0] : NULL,
+               *cache_folder = caches_folder(tool, arena);
     const char *shared = arena_printf(arena, INSIDE_CACHE "/%s", tool->name);
     LIST_EACH (entry, tool->share) {
         const char *name = arena_copy(arena, *entry, strcspn(*entry, "/"));
         const char *target = arena_printf(arena, "%s/%s", shared, name);
-        if (folder_make(ours, NULL) && folder_make(strchr(*entry, '/') ? target : shared, NULL))
-            make_link(target, arena_printf(arena, "%s/%s", ours, name));
+        if (folder_make(cache_folder, NULL) && folder_make(strchr(*entry, '/') ? target : shared, NULL))
+            make_link(target, arena_printf(arena, "%s/%s", cache_folder, name));
     }
     LIST_EACH (name, tool->settings)
         if (user_folder && folder_has(user_folder, *name) && !finds_settings(tool, user_folder, arena))
             make_link(arena_printf(arena, "%s/%s", user_folder, *name),
-                      arena_printf(arena, "%s/%s", ours, *name));
-    if (tool->downloads && is_used(tool, names))
-        take_downloads(tool, user_folder, shared, arena);
+                      arena_printf(arena, "%s/%s", cache_folder, *name));
+    if (tool->downloads && project_uses_tool(tool, names))
+        import_downloads(tool, user_folder, shared, arena);
 }
 
 static bool warm_all(const char *text, GError **error)
@@ -211,7 +213,7 @@ static bool warm_all(const char *text, GError **error)
     if (job.project)
         list_names(job.project, PROJECT_DEPTH, &names, arena);
     LIST_EACH (tool, job.tools)
-        warm(tool, names, arena);
+        warm_tool(tool, names, arena);
     descriptor_close(open(job.mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     return true;
 }

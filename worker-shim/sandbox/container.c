@@ -21,7 +21,7 @@
 #include "worker-shim/sandbox/worktree_mount.h"
 
 #define ENGINE_VARIABLE "SQUADBUS_ENGINE"
-#define FAILURE "the container did not start"
+#define START_FAILURE "the container did not start"
 /* data/container/worker-shim has the same path. */
 #define INSIDE_LIB INSIDE "/lib"
 #define INSIDE_SOCKET INSIDE "/keeper.sock"
@@ -76,7 +76,8 @@ static bool is_within_any(const char *path, TextList folders)
 }
 
 /* Mounts the parts of the table that the container gets. add_shim mounts worker-shim separately. */
-static void add_mounts(Command *command, const Confinement *confinement, MountTable *table, const char *empty)
+static void add_mounts(Command *command, const Confinement *confinement, MountTable *table,
+                       const char *empty_folder)
 {
     Arena *arena = command->arena;
     g_autofree char *shim = program_path("worker-shim");
@@ -99,7 +100,8 @@ static void add_mounts(Command *command, const Confinement *confinement, MountTa
         if (mount->access == ACCESS_READ || mount->access == ACCESS_WRITE)
             add_bind(command, mount->source ? mount->source : path, path, mount->access == ACCESS_WRITE);
         else
-            add_bind(command, g_file_test(path, G_FILE_TEST_IS_DIR) ? empty : "/dev/null", path, false);
+            add_bind(command, g_file_test(path, G_FILE_TEST_IS_DIR) ? empty_folder : "/dev/null", path,
+                     false);
     }
     for (const char *const *folder = (const char *[]){confinement->mirror, confinement->trusted, NULL};
          *folder; folder++)
@@ -132,7 +134,7 @@ static void add_shim(Command *command, const Confinement *confinement)
         add_bind(command, script, shim, false);
 }
 
-static void add_folder(Command *command, const char *folder)
+static void add_worker_folder(Command *command, const char *folder)
 {
     static const char *const ENTRIES[] = {WORKER_STATE, WORKER_SOCKET, WORKER_SCRATCHPAD};
     for (size_t i = 0; i < G_N_ELEMENTS(ENTRIES); i++) {
@@ -143,7 +145,7 @@ static void add_folder(Command *command, const char *folder)
     }
 }
 
-static void add_options(Command *command, const char *engine, const ContainerSpec *spec)
+static void add_run_options(Command *command, const char *engine, const ContainerSpec *spec)
 {
     Arena *arena = command->arena;
     ADD(command, "--rm", "--pull=never", "--label=squadbus", "--log-driver=none", "--no-healthcheck",
@@ -208,14 +210,14 @@ static void set_environment(Program *program, const char *workspace)
 
 static void wrap_in_exec(const ExecJob *job, Program *program, Arena *arena)
 {
-    g_auto(GStrv) ours = g_get_environ();
+    g_auto(GStrv) host_environment = g_get_environ();
     char **inner_environment = program->environment;
-    exec_wrap(job, ours, program, arena);
+    exec_wrap(job, host_environment, program, arena);
     g_strfreev(inner_environment);
     program->environment = g_strdupv(program->environment);
 }
 
-static bool wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
+static bool container_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
     const char *folder = confinement->folder, *image = confinement->container.image;
     g_autoptr(MountTable) table = file_access_table(confinement, program, arena, error);
@@ -226,16 +228,17 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
     if (!folder || !image || !workspace || !workspace[1])
         return fail(error, ERROR_INVALID,
                     "a container needs a worker, an image, and a workspace other than /");
-    const char *empty = arena_printf(arena, "%s/empty", folder);
-    if (!folder_make(empty, error) || !folder_make(arena_printf(arena, "%s/" WORKER_STATE, folder), error))
+    const char *empty_folder = arena_printf(arena, "%s/empty", folder);
+    if (!folder_make(empty_folder, error) ||
+        !folder_make(arena_printf(arena, "%s/" WORKER_STATE, folder), error))
         return false;
 
     const char *record = exec_new_record(folder, arena), *name = strrchr(record, '/') + 1;
     Command start = {.arena = arena}, undo = {.arena = arena};
     ADD(&start, engine, "run", "--name", name);
-    add_options(&start, engine, &confinement->container);
-    add_mounts(&start, confinement, table, empty);
-    add_folder(&start, folder);
+    add_run_options(&start, engine, &confinement->container);
+    add_mounts(&start, confinement, table, empty_folder);
+    add_worker_folder(&start, folder);
     add_shim(&start, confinement);
     PairList authorities = add_network(&start, confinement, table, engine, program->environment);
     add_bind(&start, arena_printf(arena, "%s/" RECORD_SOCKET, record), INSIDE_SOCKET, false);
@@ -255,14 +258,14 @@ static bool wrap(const Confinement *confinement, Program *program, Arena *arena,
                             .directory = workspace,
                             .start = start.words,
                             .undo = undo.words,
-                            .failure = FAILURE},
+                            .failure = START_FAILURE},
                  program, arena);
     return true;
 }
 
-static const char *advice(const char *output)
+static const char *container_advice(const char *output)
 {
-    if (!strstr(output, FAILURE ": "))
+    if (!strstr(output, START_FAILURE ": "))
         return NULL;
     if (g_regex_match_simple("image not known|no such image", output, G_REGEX_CASELESS, 0))
         return "squadbus does not pull images; pull or build this one on that host, as the user that runs "
@@ -270,9 +273,9 @@ static const char *advice(const char *output)
     return "check that this user can run that image with podman or docker on that host";
 }
 
-static bool owns(const Process *process)
+static bool is_container_process(const Process *process)
 {
     return exec_is_wrapped(process->pid);
 }
 
-const SandboxBackend CONTAINER_BACKEND = {wrap, advice, owns, INSIDE};
+const SandboxBackend CONTAINER_BACKEND = {container_wrap, container_advice, is_container_process, INSIDE};

@@ -14,30 +14,31 @@
 #define NOT_LOGGED_IN "(?i)\\bE?40[13]\\b|unauthori[sz]ed|authenticat|ENEEDAUTH"
 
 enum {
-    MOST_SENTENCES = 3,
+    MAX_SENTENCES = 3,
 };
 
 typedef struct {
     const Confinement *confinement;
     MountTable *table;
-    TextList sentences, named;
+    TextList sentences, suggested_values;
     Arena *arena;
 } Search;
 
 /* A summary shows only the start of a cause, so the sentence is short. */
-static void suggest_flag(Search *search, const char *what, const char *flag, const char *value)
+static void suggest_flag(Search *search, const char *problem, const char *flag, const char *value)
 {
     const char *home = g_get_home_dir();
     bool is_in_home = home[1] && path_is_within(value, home);
-    const char *sentence = arena_printf(search->arena, "The sandbox %s; `--sandbox-%s %s%s` allows it.", what,
-                                        flag, is_in_home ? "~" : "", value + (is_in_home ? strlen(home) : 0));
-    if (search->sentences.len == MOST_SENTENCES || text_list_has(search->named, value))
+    const char *sentence =
+        arena_printf(search->arena, "The sandbox %s; `--sandbox-%s %s%s` allows it.", problem, flag,
+                     is_in_home ? "~" : "", value + (is_in_home ? strlen(home) : 0));
+    if (search->sentences.len == MAX_SENTENCES || text_list_has(search->suggested_values, value))
         return;
     *LIST_PUSH(search->arena, &search->sentences) = sentence;
-    *LIST_PUSH(search->arena, &search->named) = value;
+    *LIST_PUSH(search->arena, &search->suggested_values) = value;
 }
 
-static void find_variables(Search *search, TextList withheld, const char *text)
+static void explain_variables(Search *search, TextList withheld, const char *text)
 {
     LIST_EACH (name, withheld) {
         g_autofree char *escaped = g_regex_escape_string(*name, -1);
@@ -62,14 +63,14 @@ static void explain_path(Search *search, const char *path, bool is_write)
         (confinement->shown_at && path_is_within(path, confinement->shown_at)) ||
         path_is_within(path, arena_take(search->arena, home_path())))
         return;
-    Access seen = mount_table_access(search->table, path);
-    if (is_write && seen != ACCESS_WRITE && seen != ACCESS_PRIVATE)
+    Access path_access = mount_table_access(search->table, path);
+    if (is_write && path_access != ACCESS_WRITE && path_access != ACCESS_PRIVATE)
         suggest_flag(search, "refused a write", "writable", path);
-    else if (access(path, F_OK) == 0 && (seen == ACCESS_EMPTY || seen == ACCESS_HIDDEN))
+    else if (access(path, F_OK) == 0 && (path_access == ACCESS_EMPTY || path_access == ACCESS_HIDDEN))
         suggest_flag(search, "hides a path", "readable", path);
 }
 
-static void find_paths(Search *search, const char *text)
+static void explain_paths(Search *search, const char *text)
 {
     g_autoptr(GRegex) pattern = g_regex_new(PATH_PATTERN, G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) read_only = g_regex_new(READ_ONLY, G_REGEX_RAW, 0, NULL);
@@ -79,14 +80,14 @@ static void find_paths(Search *search, const char *text)
         g_autoptr(GMatchInfo) match = NULL;
         for (g_regex_match(pattern, *line, 0, &match); g_match_info_matches(match);
              g_match_info_next(match, NULL)) {
-            g_autofree char *named = g_match_info_fetch(match, 0);
-            explain_path(search, user_path(named, directory, search->arena),
+            g_autofree char *mentioned_path = g_match_info_fetch(match, 0);
+            explain_path(search, user_path(mentioned_path, directory, search->arena),
                          g_regex_match(read_only, *line, 0, NULL));
         }
     }
 }
 
-static void find_logins(Search *search, const char *output)
+static void explain_logins(Search *search, const char *output)
 {
     MountList mounts = mount_table_mounts(search->table);
     LIST_EACH (mount, mounts)
@@ -107,10 +108,10 @@ const char *sandbox_explain(const Confinement *confinement, const char *command,
     g_autoptr(MountTable) table = file_access_table(confinement, &program, arena, NULL);
     Search search = {confinement, table, .arena = arena};
     const char *text = arena_printf(arena, "%s\n%s", output, command);
-    find_variables(&search, withheld, text);
+    explain_variables(&search, withheld, text);
     if (table) {
-        find_paths(&search, text);
-        find_logins(&search, output);
+        explain_paths(&search, text);
+        explain_logins(&search, output);
     }
     g_autoptr(GString) all = g_string_new(NULL);
     LIST_EACH (sentence, search.sentences)

@@ -18,8 +18,8 @@
 #define EACH_NAME(name, names)                                                                               \
     for (const char *const *(name) = (names); (name) < (names) + G_N_ELEMENTS(names); (name)++)
 
-static const char *const PROGRAMS[] = {"lead", "worker-shim", "squadbus-broker"};
-static const char *const NAME_SERVICE[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"};
+static const char *const SQUADBUS_PROGRAMS[] = {"lead", "worker-shim", "squadbus-broker"};
+static const char *const NAME_SERVICE_FILES[] = {"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"};
 
 typedef struct {
     const Confinement *confinement;
@@ -35,9 +35,9 @@ static void add_path(Arena *arena, TextList *paths, const char *path)
         *LIST_PUSH(arena, paths) = arena_text(arena, path);
 }
 
-static void add_paths(Arena *arena, TextList *paths, const char *with_colons)
+static void add_paths(Arena *arena, TextList *paths, const char *colon_list)
 {
-    g_auto(GStrv) parts = g_strsplit(with_colons ? with_colons : "", ":", -1);
+    g_auto(GStrv) parts = g_strsplit(colon_list ? colon_list : "", ":", -1);
     for (char **part = parts; *part; part++)
         add_path(arena, paths, *part);
 }
@@ -67,7 +67,7 @@ const char *file_access_find_program(const Confinement *confinement, const Mount
     return NULL;
 }
 
-static bool protect(const Builder *builder, const char *path, GError **error)
+static bool protect_with_links(const Builder *builder, const char *path, GError **error)
 {
     mount_table_protect(builder->table, path);
     return mount_table_protect_links(builder->table, path, error);
@@ -137,13 +137,13 @@ static void add_sockets(Arena *arena, TextList *paths)
 }
 
 /* Creates a folder that squadbus reads later, so that it can be mounted on before an agent creates it. */
-static bool reserve(const Builder *builder, const char *folder, GError **error)
+static bool create_if_writable(const Builder *builder, const char *folder, GError **error)
 {
     return mount_table_access(builder->table, folder) != ACCESS_WRITE || folder_make(folder, error);
 }
 
 /* Whether --sandbox-readable names this very path. */
-static bool is_granted(const Builder *builder, const char *path)
+static bool is_granted_readable(const Builder *builder, const char *path)
 {
     const char *real = path_resolve(builder->arena, path);
     LIST_EACH (given, builder->confinement->readable)
@@ -174,7 +174,7 @@ static bool add_readable_rules(const Builder *builder, TextList homes, GError **
     return true;
 }
 
-static TextList list_our_homes(Arena *arena)
+static TextList list_squadbus_homes(Arena *arena)
 {
     TextList paths = {0};
     add_path(arena, &paths, arena_take(arena, home_path()));
@@ -191,13 +191,13 @@ static bool add_secret_rules(const Builder *builder, TextList homes, GError **er
     Arena *arena = builder->arena;
     TextList paths = {0}, secrets = user_home_secrets(&builder->home);
     LIST_EACH (home, homes) {
-        if (access(*home, F_OK) != 0 && !reserve(builder, *home, error))
+        if (access(*home, F_OK) != 0 && !create_if_writable(builder, *home, error))
             return false;
         *LIST_PUSH(arena, &paths) = *home;
     }
     add_sockets(arena, &paths);
     LIST_EACH (secret, secrets)
-        if (access(*secret, F_OK) == 0 && !is_granted(builder, *secret))
+        if (access(*secret, F_OK) == 0 && !is_granted_readable(builder, *secret))
             *LIST_PUSH(arena, &paths) = *secret;
 
     LIST_EACH (path, paths)
@@ -238,16 +238,20 @@ static const char *read_git_pointer(Arena *arena, const char *file, const char *
                                     : path_join(arena, path_parent(arena, file), path);
 }
 
-/* An agent can write a `.git` file that names any repository, but cannot make that one point back. */
-static bool points_back(Arena *arena, const char *folder, const char *own, const char *common)
+/*
+ * An agent can write a `.git` file that names any repository, but cannot make that repository point back to
+ * the folder.
+ */
+static bool points_back(Arena *arena, const char *folder, const char *git_dir, const char *common_dir)
 {
-    const char *real = path_resolve(arena, own), *back;
+    const char *real = path_resolve(arena, git_dir), *back_pointer;
     if (!real)
         return false;
-    if (common) {
-        back = read_git_pointer(arena, path_join(arena, own, "gitdir"), "");
-        return back && g_strcmp0(path_resolve(arena, path_parent(arena, back)), folder) == 0 &&
-               g_strcmp0(path_resolve(arena, common), path_parent(arena, path_parent(arena, real))) == 0;
+    if (common_dir) {
+        back_pointer = read_git_pointer(arena, path_join(arena, git_dir, "gitdir"), "");
+        return back_pointer &&
+               g_strcmp0(path_resolve(arena, path_parent(arena, back_pointer)), folder) == 0 &&
+               g_strcmp0(path_resolve(arena, common_dir), path_parent(arena, path_parent(arena, real))) == 0;
     }
     /* A submodule's git folder lies inside that of the repository above it. */
     const char *modules = strstr(real, "/.git/");
@@ -255,13 +259,13 @@ static bool points_back(Arena *arena, const char *folder, const char *own, const
            path_is_within(path_parent(arena, folder), arena_copy(arena, real, (size_t)(modules - real)));
 }
 
-static bool add_git_folder_rules(const Builder *builder, const char *path, bool shows, GError **error)
+static bool add_git_folder_rules(const Builder *builder, const char *path, bool should_show, GError **error)
 {
     if (!path)
         return true;
-    if (shows && g_file_test(path_join(builder->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
+    if (should_show && g_file_test(path_join(builder->arena, path, "HEAD"), G_FILE_TEST_IS_REGULAR))
         user_home_show(&builder->home, path);
-    return protect(builder, path, error);
+    return protect_with_links(builder, path, error);
 }
 
 static void protect_project_settings(const Builder *builder, const char *folder)
@@ -278,8 +282,8 @@ static void protect_project_settings(const Builder *builder, const char *folder)
 }
 
 /*
- * Protects the repositories around the workspace. A worktree's own .git stays writable: only commits leave
- * it.
+ * Protects the repositories around the workspace. A worktree's own .git stays writable, because only commits
+ * are ever taken from it.
  */
 static bool add_repository_rules(const Builder *builder, GError **error)
 {
@@ -293,16 +297,17 @@ static bool add_repository_rules(const Builder *builder, GError **error)
                                                     : builder->workspace;
          ; folder = path_parent(arena, folder)) {
         const char *git = path_join(arena, folder, ".git");
-        const char *own = read_git_pointer(arena, git, "gitdir: ");
-        const char *common = own ? read_git_pointer(arena, path_join(arena, own, "commondir"), "") : NULL;
+        const char *git_dir = read_git_pointer(arena, git, "gitdir: ");
+        const char *common_dir =
+            git_dir ? read_git_pointer(arena, path_join(arena, git_dir, "commondir"), "") : NULL;
         /* The repository that contains the workspace is shown, unless it is the home, as with dotfiles. */
-        bool shows = !confinement->checkout && !text_list_has(builder->home.homes, folder);
-        if (shows && g_file_test(git, G_FILE_TEST_EXISTS))
+        bool should_show = !confinement->checkout && !text_list_has(builder->home.homes, folder);
+        if (should_show && g_file_test(git, G_FILE_TEST_EXISTS))
             user_home_show(&builder->home, folder);
-        bool follows = shows && own && points_back(arena, folder, own, common);
-        if (!add_git_folder_rules(builder, git, shows, error) ||
-            !add_git_folder_rules(builder, common, follows, error) ||
-            !add_git_folder_rules(builder, own, follows, error))
+        bool should_show_target = should_show && git_dir && points_back(arena, folder, git_dir, common_dir);
+        if (!add_git_folder_rules(builder, git, should_show, error) ||
+            !add_git_folder_rules(builder, common_dir, should_show_target, error) ||
+            !add_git_folder_rules(builder, git_dir, should_show_target, error))
             return false;
         protect_project_settings(builder, folder);
         if (!folder[1])
@@ -316,19 +321,20 @@ static bool add_settings_rules(const Builder *builder, GError **error)
     const AgentDescriptor *all = agents_together();
     TextList places =
         text_list_concat(arena, text_list_concat(arena, all->folders, all->configs), all->settings);
-    AgentDescriptorList each = agents_all();
-    LIST_EACH (agent, each)
+    AgentDescriptorList descriptors = agents_all();
+    LIST_EACH (agent, descriptors)
         if (agent->state_copied)
             *LIST_PUSH(arena, &places) = arena_printf(arena, "~/%s", agent->state_copied);
-    TextList agents = user_home_places(&builder->home, places);
-    LIST_EACH (path, agents)
+    TextList agent_paths = user_home_places(&builder->home, places);
+    LIST_EACH (path, agent_paths)
         mount_table_protect(builder->table, *path);
 
-    const char *ours = path_join(arena, g_get_user_config_dir(), "squadbus");
+    const char *config_folder = path_join(arena, g_get_user_config_dir(), "squadbus");
     const char *cache = caches_shared_folder(arena);
-    return reserve(builder, ours, error) && protect(builder, ours, error) &&
-           protect(builder, path_join(arena, ours, "config.yaml"), error) && reserve(builder, cache, error) &&
-           protect(builder, cache, error);
+    return create_if_writable(builder, config_folder, error) &&
+           protect_with_links(builder, config_folder, error) &&
+           protect_with_links(builder, path_join(arena, config_folder, "config.yaml"), error) &&
+           create_if_writable(builder, cache, error) && protect_with_links(builder, cache, error);
 }
 
 static bool add_squadbus_rules(const Builder *builder, GError **error)
@@ -336,11 +342,11 @@ static bool add_squadbus_rules(const Builder *builder, GError **error)
     const char *folder = arena_take(builder->arena, program_folder());
     if (!g_str_equal(folder, builder->workspace))
         mount_table_protect(builder->table, folder);
-    EACH_NAME (name, PROGRAMS)
+    EACH_NAME (name, SQUADBUS_PROGRAMS)
         mount_table_set(builder->table, path_join(builder->arena, folder, *name), ACCESS_READ);
     const char *data = arena_take(builder->arena, data_path(""));
     user_home_show(&builder->home, data);
-    return protect(builder, data, error);
+    return protect_with_links(builder, data, error);
 }
 
 /* What a program needs in order to start may lie in the home, or under /tmp or /run. */
@@ -366,7 +372,7 @@ static bool add_toolchain_rules(const Builder *builder, const Program *program, 
     TextList downloads = caches_of_user(program->environment, builder->arena);
     LIST_EACH (path, downloads)
         user_home_show(&builder->home, *path);
-    EACH_NAME (name, NAME_SERVICE)
+    EACH_NAME (name, NAME_SERVICE_FILES)
         user_home_show(&builder->home, *name);
     return true;
 }
@@ -381,7 +387,7 @@ MountTable *file_access_table(const Confinement *confinement, const Program *pro
         return NULL;
     }
     add_system_rules(&builder);
-    TextList granted = {0}, homes = list_our_homes(arena);
+    TextList granted = {0}, homes = list_squadbus_homes(arena);
     if (!user_home_begin(&builder.home, table, builder.workspace, arena, error) ||
         !add_writable_rules(&builder, &granted, error) || !add_secret_rules(&builder, homes, error))
         return NULL;
@@ -393,8 +399,8 @@ MountTable *file_access_table(const Confinement *confinement, const Program *pro
     LIST_EACH (path, granted)
         if (!check_grant(&builder, *path, error))
             return NULL;
-    bool planned = add_toolchain_rules(&builder, program, error) &&
-                   add_readable_rules(&builder, homes, error) && add_repository_rules(&builder, error) &&
-                   add_settings_rules(&builder, error) && add_squadbus_rules(&builder, error);
-    return planned ? g_steal_pointer(&table) : NULL;
+    bool succeeded = add_toolchain_rules(&builder, program, error) &&
+                     add_readable_rules(&builder, homes, error) && add_repository_rules(&builder, error) &&
+                     add_settings_rules(&builder, error) && add_squadbus_rules(&builder, error);
+    return succeeded ? g_steal_pointer(&table) : NULL;
 }

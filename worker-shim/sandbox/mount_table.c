@@ -141,15 +141,16 @@ static void pin_parents(MountTable *table)
 
 static bool changes_anything(const MountTable *table, const Mount *rule)
 {
-    Access above = parent_rule(table, rule->path)->access;
-    bool is_visible = above == ACCESS_READ || above == ACCESS_WRITE;
+    Access parent_access = parent_rule(table, rule->path)->access;
+    bool is_visible = parent_access == ACCESS_READ || parent_access == ACCESS_WRITE;
     switch (rule->access) {
     case ACCESS_READ:
-        return above != ACCESS_READ || !rule->path[1] || rule->source;
+        return parent_access != ACCESS_READ || !rule->path[1] || rule->source;
     case ACCESS_HIDDEN:
         return is_visible;
     case ACCESS_LINK:
-        return above == ACCESS_PRIVATE || above == ACCESS_EMPTY || above == ACCESS_HIDDEN;
+        return parent_access == ACCESS_PRIVATE || parent_access == ACCESS_EMPTY ||
+               parent_access == ACCESS_HIDDEN;
     default:
         return true;
     }

@@ -1,15 +1,15 @@
 #include "worker-shim/sandbox/redact.h"
 
 /* Each pattern for a setting has the groups `name` and `value`. */
-#define NAME "(?<![\\w.\\[-])(?<name>BUNDLE_\\S+(?=: )|[\\w.-]++)[\"']?"
-#define QUOTED "(?|\"(?<value>(?s:[^\"\\\\\\n]|\\\\\\r\\n|\\\\.)*+)\"|'(?<value>[^'\\n]*+)')"
-#define QUOTED_SETTING NAME "[ \\t]*+[=:]?[ \\t]*+" QUOTED
+#define SETTING_NAME "(?<![\\w.\\[-])(?<name>BUNDLE_\\S+(?=: )|[\\w.-]++)[\"']?"
+#define QUOTED_VALUE "(?|\"(?<value>(?s:[^\"\\\\\\n]|\\\\\\r\\n|\\\\.)*+)\"|'(?<value>[^'\\n]*+)')"
+#define QUOTED_SETTING SETTING_NAME "[ \\t]*+[=:]?[ \\t]*+" QUOTED_VALUE
 /* A backslash continues the line. */
-#define BARE "(?!true\\b|false\\b|[\\[{])(?<value>(?=\\S)(?:\\\\\\r?\\n|[^\\r\\n])++)"
-#define BARE_SETTING NAME "(?:[ \\t]*+=[ \\t]*+|:[ \\t]++|[ \\t]++(?=[^\\s=]+\\r?$))" BARE
+#define BARE_VALUE "(?!true\\b|false\\b|[\\[{])(?<value>(?=\\S)(?:\\\\\\r?\\n|[^\\r\\n])++)"
+#define BARE_SETTING SETTING_NAME "(?:[ \\t]*+=[ \\t]*+|:[ \\t]++|[ \\t]++(?=[^\\s=]+\\r?$))" BARE_VALUE
 #define XML_ELEMENT "<(?<name>[\\w.-]+)>(?<value>(?:<!\\[CDATA\\[(?s:.*?)\\]\\]>|[^<])++)(?=</)"
 #define XML_ATTRIBUTE "\\bkey=\"(?<name>[^\"]*)\"\\s+value=\"(?<value>[^\"]*)\""
-#define VARIABLE "^(?:\\$\\{?(?:env\\.)?|\\{env:)(\\w+)\\}?\\s*$"
+#define VARIABLE_REFERENCE "^(?:\\$\\{?(?:env\\.)?|\\{env:)(\\w+)\\}?\\s*$"
 
 static const struct {
     const char *path, *setting;
@@ -25,9 +25,9 @@ typedef struct {
     char **environment;
 } Redaction;
 
-static bool names_variable(const char *value, char **environment)
+static bool refers_to_set_variable(const char *value, char **environment)
 {
-    g_auto(GStrv) parts = g_regex_split_simple(VARIABLE, value, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts = g_regex_split_simple(VARIABLE_REFERENCE, value, G_REGEX_RAW, 0);
     return g_strv_length(parts) > 1 && g_environ_getenv(environment, parts[1]);
 }
 
@@ -40,7 +40,8 @@ static gboolean redact_setting(const GMatchInfo *match, GString *result, void *d
     g_match_info_fetch_pos(match, 0, &start, &end);
     g_match_info_fetch_named_pos(match, "value", &value_start, &value_end);
     g_string_append(result, whole);
-    if (secrets_is_setting(redaction->secrets, name) && !names_variable(value, redaction->environment))
+    if (secrets_is_setting(redaction->secrets, name) &&
+        !refers_to_set_variable(value, redaction->environment))
         g_string_erase(result, (gssize)result->len - (end - value_start), value_end - value_start);
     return FALSE;
 }

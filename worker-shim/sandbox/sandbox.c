@@ -47,7 +47,7 @@ static const SandboxBackend *const BACKENDS[] = {
     [SANDBOX_CONTAINER] = &CONTAINER_BACKEND,
 };
 
-static bool finds_shim(const char *search_path, const char *ours)
+static bool path_finds_shim(const char *search_path, const char *shim)
 {
     g_auto(GStrv) folders = g_strsplit(search_path, ":", -1);
     for (char **folder = folders; *folder && g_path_is_absolute(*folder); folder++) {
@@ -55,7 +55,7 @@ static bool finds_shim(const char *search_path, const char *ours)
         /* This runs for each command, and realpath makes a system call for each part of a path. */
         g_autofree char *real = access(candidate, F_OK) == 0 ? realpath(candidate, NULL) : NULL;
         if (real)
-            return g_str_equal(real, ours);
+            return g_str_equal(real, shim);
     }
     return false;
 }
@@ -65,13 +65,14 @@ static void put_shim_on_path(Program *program, const char *shim)
     const char *given = g_environ_getenv(program->environment, "PATH");
     const char *search_path = text_is_empty(given) ? DEFAULT_PATH : given;
     g_autofree char *folder = g_path_get_dirname(shim);
-    g_autofree char *result =
-        finds_shim(search_path, shim) ? g_strdup(search_path) : g_strconcat(folder, ":", search_path, NULL);
+    g_autofree char *result = path_finds_shim(search_path, shim)
+                                  ? g_strdup(search_path)
+                                  : g_strconcat(folder, ":", search_path, NULL);
     program_set_variable(program, "PATH", result);
 }
 
 /* Patterns for NAME=VALUE entries that a sandbox never gets, whatever the flags say. */
-static const char *const UNSET[] = {
+static const char *const FORBIDDEN_VARIABLES[] = {
     /* These would offer a way out of the sandbox. */
     "TMUX=*",
     "TMUX_*",
@@ -86,12 +87,15 @@ static const char *const UNSET[] = {
     "TMPDIR=*",
 };
 
-static bool is_unset(const char *entry)
+static bool is_forbidden_variable(const char *entry)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(UNSET); i++)
-        if (g_pattern_match_simple(UNSET[i], entry))
+    for (size_t i = 0; i < G_N_ELEMENTS(FORBIDDEN_VARIABLES); i++)
+        if (g_pattern_match_simple(FORBIDDEN_VARIABLES[i], entry))
             return true;
-    /* An agent that runs `lead` marks its children with such variables, and our agent is not its child. */
+    /*
+     * An agent that runs `lead` marks its children with the `unset` variables, and a member's agent must not
+     * pass for such a child.
+     */
     g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
     LIST_EACH (glob, agents_together()->unset)
         if (g_pattern_match_simple(*glob, name))
@@ -104,7 +108,7 @@ bool variables_strip(const Confinement *confinement, Program *program, TextList 
 {
     char **kept = program->environment;
     for (char **entry = program->environment; *entry; entry++) {
-        if (is_unset(*entry))
+        if (is_forbidden_variable(*entry))
             g_free(*entry);
         else
             *kept++ = *entry;
@@ -118,37 +122,38 @@ bool variables_strip(const Confinement *confinement, Program *program, TextList 
 
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error)
 {
-    Confinement profile = *confinement;
-    profile.workspace = arena_take(arena, g_canonicalize_filename(confinement->workspace, NULL));
-    /* The user may have moved the repository since. */
-    if (profile.shown_at && !g_file_test(profile.shown_at, G_FILE_TEST_IS_DIR)) {
-        profile.shown_at = NULL;
-        profile.overlays = (PairList){0};
+    Confinement resolved = *confinement;
+    resolved.workspace = arena_take(arena, g_canonicalize_filename(confinement->workspace, NULL));
+    /* The user may have moved the repository since the worktree was made. */
+    if (resolved.shown_at && !g_file_test(resolved.shown_at, G_FILE_TEST_IS_DIR)) {
+        resolved.shown_at = NULL;
+        resolved.overlays = (PairList){0};
     }
-    if (access(arena_printf(arena, "%s/.", profile.workspace), X_OK) != 0)
-        return fail_errno(error, ERROR_FAILED, "cannot enter %s", profile.workspace);
+    if (access(arena_printf(arena, "%s/.", resolved.workspace), X_OK) != 0)
+        return fail_errno(error, ERROR_FAILED, "cannot enter %s", resolved.workspace);
 
     Program wrapped = *program;
-    wrapped.directory = profile.workspace;
+    wrapped.directory = resolved.workspace;
     wrapped.environment = program->environment ? g_strdupv(program->environment) : g_get_environ();
     wrapped.environment = g_environ_unsetenv(wrapped.environment, TOOLS_VARIABLE);
     wrapped.environment = g_environ_unsetenv(wrapped.environment, SCRATCHPAD_VARIABLE);
-    program_set_variable(&wrapped, "PWD", sandbox_workspace(&profile, arena));
-    put_shim_on_path(&wrapped, sandbox_shim(&profile, arena));
+    program_set_variable(&wrapped, "PWD", sandbox_workspace(&resolved, arena));
+    put_shim_on_path(&wrapped, sandbox_shim(&resolved, arena));
 
     /*
-     * Secrets are removed before bwrap or podman gets them, because its environment can be read from inside.
+     * Secrets are removed before bwrap or podman starts, because those programs' environments can be read
+     * from inside.
      */
-    if (network_is_closed(&profile))
+    if (network_is_closed(&resolved))
         wrapped.environment = network_forget_proxy(wrapped.environment);
 
-    bool done = (profile.sandbox == SANDBOX_NONE ||
-                 variables_strip(&profile, &wrapped, &(TextList){0}, arena, error)) &&
-                BACKENDS[profile.sandbox]->wrap(&profile, &wrapped, arena, error);
+    bool is_wrapped = (resolved.sandbox == SANDBOX_NONE ||
+                       variables_strip(&resolved, &wrapped, &(TextList){0}, arena, error)) &&
+                      BACKENDS[resolved.sandbox]->wrap(&resolved, &wrapped, arena, error);
     wrapped.environment = text_vector_take(arena, wrapped.environment);
-    if (done)
+    if (is_wrapped)
         *program = wrapped;
-    return done;
+    return is_wrapped;
 }
 
 const char *sandbox_workspace(const Confinement *confinement, Arena *arena)

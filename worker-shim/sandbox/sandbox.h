@@ -1,5 +1,5 @@
 /*
- * Confining a program. Each backend turns a Confinement and a program into another program.
+ * Confines a program. Each backend turns a Confinement and a program into another program.
  *
  * Under bubblewrap:
  * - Everything inside is killed when the program's first process ends, or the thread that started it.
@@ -14,8 +14,9 @@
 #include "schemas/types.h"
 
 /*
- * Entries of Confinement.folder. The caller makes the socket and the scratchpad before the program starts,
- * and does not replace either while it runs (the scratchpad's files may be). The state is made here.
+ * These are the entries of Confinement.folder. The caller creates the socket and the scratchpad before the
+ * program starts, and replaces neither while the program runs, though it may replace the scratchpad's files.
+ * sandbox_wrap creates the state folder.
  */
 #define WORKER_SOCKET "tools.sock"
 #define WORKER_SCRATCHPAD "scratchpad"
@@ -24,11 +25,10 @@
 #define TOOLS_VARIABLE "SQUADBUS_TOOLS"
 
 /*
- * Rewrites argv, environment and directory, in the arena. program->environment is set by the caller and is
- * not changed in place. What it finds on disk goes into the result, so call it anew for each start.
- *
- * With a folder it sets SQUADBUS_TOOLS and SQUADBUS_SCRATCHPAD. Without a sandbox, the former may be too
- * long for a socket's address: connect with socket_open.
+ * Rewrites the program's argv, environment and directory, in the arena. The caller's environment is not
+ * changed in place. The result depends on the files on disk, so call this again for each start. If the
+ * confinement has a folder, SQUADBUS_TOOLS and SQUADBUS_SCRATCHPAD are set. Without a sandbox, SQUADBUS_TOOLS
+ * may be too long for a socket's address, so connect with socket_open.
  */
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error);
 
@@ -46,8 +46,8 @@ const char *sandbox_shim(const Confinement *confinement, Arena *arena);
 const char *sandbox_folder(const Confinement *confinement);
 
 /*
- * For the output of a sandboxed program that failed to start: what to do about it, or NULL if the sandbox
- * was not the cause. An error of sandbox_wrap has its advice in it already.
+ * Returns advice for the output of a sandboxed program that failed to start, or NULL if the sandbox was not
+ * the cause. Errors from sandbox_wrap already include their advice.
  */
 const char *sandbox_advice(const char *output);
 
@@ -58,7 +58,8 @@ const char *sandbox_advice(const char *output);
 void sandbox_terminate(ProcessFilter is_root, void *data);
 
 /*
- * A sentence for each file or variable that a failed command lacked, with the flag that allows it. Or NULL.
+ * Returns a sentence for each file or variable that a failed command lacked, with the flag that allows it.
+ * NULL if none is found.
  */
 const char *sandbox_explain(const Confinement *confinement, const char *command, const char *output,
                             Arena *arena);

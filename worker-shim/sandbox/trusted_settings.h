@@ -7,7 +7,10 @@
 
 #include "schemas/types.h"
 
-/* Does nothing without Confinement.trusted. Nothing else may use the worktree until they are taken out. */
+/*
+ * Does nothing without Confinement.trusted. Nothing else may use the worktree until the trusted settings are
+ * taken out.
+ */
 bool trusted_settings_put_in(const Confinement *confinement, GError **error);
 /* Gives the worktree its own settings back. It needs no state, so it also works after a shim was killed. */
 bool trusted_settings_take_out(const char *checkout, GError **error);

@@ -25,15 +25,16 @@ static int visit_entries(const char *ours, const char *theirs, bool (*visit)(con
     g_autoptr(GDir) entries = folder < 0 ? NULL : g_dir_open(ours, 0, NULL);
     int count = 0;
     for (const char *name; entries && (name = g_dir_read_name(entries)); count++) {
-        g_autofree char *our = g_build_filename(ours, name, NULL), *their = short_path(folder, name);
-        if (visit && !visit(our, their))
+        g_autofree char *our_entry = g_build_filename(ours, name, NULL),
+                        *their_entry = short_path(folder, name);
+        if (visit && !visit(our_entry, their_entry))
             return -1;
     }
     return entries ? count : -1;
 }
 
 /* A file's contents, or a link's target. NULL for anything else. */
-static GBytes *content_of(const char *path)
+static GBytes *read_content(const char *path)
 {
     char *target = g_file_read_link(path, NULL);
     if (target)
@@ -52,7 +53,7 @@ bool untrusted_copy(const char *from, const char *to)
         return mkdir(to, S_IRWXU) == 0 && visit_entries(from, to, untrusted_copy) >= 0;
     if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return true;
-    g_autoptr(GBytes) content = content_of(from);
+    g_autoptr(GBytes) content = read_content(from);
     if (!content)
         return false;
     if (S_ISLNK(status.st_mode))
@@ -63,16 +64,16 @@ bool untrusted_copy(const char *from, const char *to)
 
 bool untrusted_equal(const char *ours, const char *theirs)
 {
-    struct stat our = {0}, their = {0};
-    lstat(ours, &our);
-    lstat(theirs, &their);
-    if ((our.st_mode ^ their.st_mode) & (S_IFMT | S_IXUSR))
+    struct stat our_status = {0}, their_status = {0};
+    lstat(ours, &our_status);
+    lstat(theirs, &their_status);
+    if ((our_status.st_mode ^ their_status.st_mode) & (S_IFMT | S_IXUSR))
         return false;
-    if (S_ISDIR(our.st_mode)) {
+    if (S_ISDIR(our_status.st_mode)) {
         int count = visit_entries(ours, theirs, untrusted_equal);
         return count >= 0 && count == visit_entries(theirs, ours, NULL);
     }
-    g_autoptr(GBytes) one = content_of(ours);
-    g_autoptr(GBytes) other = content_of(theirs);
-    return !our.st_mode || (one && other && g_bytes_equal(one, other));
+    g_autoptr(GBytes) our_content = read_content(ours);
+    g_autoptr(GBytes) their_content = read_content(theirs);
+    return !our_status.st_mode || (our_content && their_content && g_bytes_equal(our_content, their_content));
 }

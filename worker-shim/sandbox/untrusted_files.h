@@ -13,5 +13,5 @@
 int untrusted_enter(int parent, const char *name);
 /* `to` must not exist. Only files, folders and links are copied. False with errno set on failure. */
 bool untrusted_copy(const char *from, const char *to);
-/* Whether they have the same names, contents and links. Two that do not exist are equal. */
+/* Whether the two paths have the same names, contents and links. Two paths that do not exist are equal. */
 bool untrusted_equal(const char *ours, const char *theirs);

@@ -31,7 +31,8 @@ TextList user_home_find_paths(const UserHome *home, const char *pattern, const c
                               const char *folder);
 
 /*
- * Makes a path readable, unless an agent may have chosen where it leads. That holds for the rest below too.
+ * Makes a path readable, unless an agent may have chosen where it leads. The functions below make the same
+ * exception.
  */
 void user_home_show(const UserHome *home, const char *path);
 /* Shows a program or a script, and the installation that it belongs to. */

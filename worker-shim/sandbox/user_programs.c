@@ -10,17 +10,17 @@
 
 #define NPM_FOLDER "/node_modules/"
 #define NAMED_PATH "(?<![\\w/.-])(?:~|\\$HOME|\\$\\{HOME\\})?/[\\w.@+/-]+"
-#define STARTED "(?m)^(?:#! *|[ \\t]*exec +\"?)(" NAMED_PATH ")"
-#define SCRIPT "\\.(?:[cm]?[jt]s|py|sh|rb|jar|md)$"
+#define STARTED_PROGRAM "(?m)^(?:#! *|[ \\t]*exec +\"?)(" NAMED_PATH ")"
+#define SCRIPT_SUFFIX "\\.(?:[cm]?[jt]s|py|sh|rb|jar|md)$"
 
 enum {
-    MOST_DEPTH = 3, /* of links to programs */
-    WRAPPER_BYTES = 8192,
+    MAX_LINK_DEPTH = 3, /* how many links between programs are followed */
+    MAX_WRAPPER_BYTES = 8192,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
-static bool is_one_of(const UserHome *home, TextList places, const char *real)
+static bool is_listed_place(const UserHome *home, TextList places, const char *real)
 {
     TextList paths = user_home_places(home, places);
     LIST_EACH (path, paths)
@@ -29,9 +29,10 @@ static bool is_one_of(const UserHome *home, TextList places, const char *real)
     return false;
 }
 
-static void show_unless_shared(const UserHome *home, const char *path)
+static void show_if_allowed(const UserHome *home, const char *path)
 {
-    if (access(path, F_OK) == 0 && !is_one_of(home, home->rules.never_shown, path_resolve(home->arena, path)))
+    if (access(path, F_OK) == 0 &&
+        !is_listed_place(home, home->rules.never_shown, path_resolve(home->arena, path)))
         user_home_show(home, path);
 }
 
@@ -39,27 +40,27 @@ static void show_unless_shared(const UserHome *home, const char *path)
  * Shows a known toolchain whole. Any other folder above programs may be a project or hold a login, so only
  * parts of it are shown.
  */
-static void show_installation(const UserHome *home, const char *programs)
+static void show_installation(const UserHome *home, const char *bin_folder)
 {
-    const char *top = g_str_has_suffix(programs, "bin") ? path_parent(home->arena, programs) : programs,
-               *packages = strstr(programs, NPM_FOLDER);
+    const char *top = g_str_has_suffix(bin_folder, "bin") ? path_parent(home->arena, bin_folder) : bin_folder,
+               *packages = strstr(bin_folder, NPM_FOLDER);
     TextList toolchains = user_home_places(home, home->rules.toolchains);
     LIST_EACH (toolchain, toolchains) {
         const char *real = path_resolve(home->arena, *toolchain);
-        if (real && path_is_within(programs, real))
-            show_unless_shared(home, *toolchain);
+        if (real && path_is_within(bin_folder, real))
+            show_if_allowed(home, *toolchain);
     }
     if (packages)
-        user_home_show(home,
-                       arena_copy(home->arena, programs, (size_t)(packages - programs) + strlen(NPM_FOLDER)));
+        user_home_show(
+            home, arena_copy(home->arena, bin_folder, (size_t)(packages - bin_folder) + strlen(NPM_FOLDER)));
     LIST_EACH (mark, home->rules.toolchain_marks)
         if (folder_has(top, *mark))
-            show_unless_shared(home, top);
-    if (top == programs)
+            show_if_allowed(home, top);
+    if (top == bin_folder)
         return;
-    user_home_show(home, programs);
+    user_home_show(home, bin_folder);
     LIST_EACH (name, home->rules.beside_programs)
-        show_unless_shared(home, path_join(home->arena, top, *name));
+        show_if_allowed(home, path_join(home->arena, top, *name));
 }
 
 /* The text of a short script. It is empty for any other file, and for one that an agent may have written. */
@@ -68,8 +69,9 @@ static const char *read_script(const UserHome *home, const char *path)
     const char *real = user_home_resolve(home, path);
     struct stat status;
     Bytes text;
-    return real && stat(real, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= WRAPPER_BYTES &&
-                   user_file_read(real, WRAPPER_BYTES, &text, home->arena, NULL) &&
+    return real && stat(real, &status) == 0 && S_ISREG(status.st_mode) &&
+                   status.st_size <= MAX_WRAPPER_BYTES &&
+                   user_file_read(real, MAX_WRAPPER_BYTES, &text, home->arena, NULL) &&
                    g_str_has_prefix(text.data, "#!")
                ? text.data
                : "";
@@ -83,9 +85,9 @@ static void show_program(const UserHome *home, const char *path, int depth)
     if (!real || g_file_test(real, G_FILE_TEST_IS_DIR))
         return;
     const char *folder = path_parent(home->arena, real);
-    bool is_new = user_home_covers(home, folder);
+    bool was_hidden = user_home_covers(home, folder);
     user_home_show(home, path);
-    if (!is_new)
+    if (!was_hidden)
         return;
     show_installation(home, folder);
     /* The folder may link to other installations, as a virtual environment links to its Python. */
@@ -95,7 +97,7 @@ static void show_program(const UserHome *home, const char *path, int depth)
 
 void user_home_show_program(const UserHome *home, const char *path)
 {
-    if (access(path, X_OK) == 0 || g_regex_match_simple(SCRIPT, path, G_REGEX_RAW, 0))
+    if (access(path, X_OK) == 0 || g_regex_match_simple(SCRIPT_SUFFIX, path, G_REGEX_RAW, 0))
         show_program(home, path, 0);
 }
 
@@ -115,7 +117,7 @@ static void show_started_programs(const UserHome *home, const char *folder)
     g_autoptr(GString) text = g_string_new(NULL);
     LIST_EACH (script, scripts)
         g_string_append_printf(text, "%s\n", read_script(home, *script));
-    TextList started = user_home_find_paths(home, STARTED, text->str, "/");
+    TextList started = user_home_find_paths(home, STARTED_PROGRAM, text->str, "/");
     LIST_EACH (program, started)
         if (access(*program, X_OK) == 0)
             show_program(home, *program, 1);
@@ -123,7 +125,7 @@ static void show_started_programs(const UserHome *home, const char *folder)
 
 static void show_linked_programs(const UserHome *home, const char *folder, int depth)
 {
-    g_autoptr(DIR) entries = depth < MOST_DEPTH ? opendir(folder) : NULL;
+    g_autoptr(DIR) entries = depth < MAX_LINK_DEPTH ? opendir(folder) : NULL;
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         if (entry->d_type != DT_LNK && entry->d_type != DT_UNKNOWN)
             continue;
@@ -137,17 +139,17 @@ static void show_linked_programs(const UserHome *home, const char *folder, int d
 static void show_search_path(const UserHome *home, const char *search_path)
 {
     g_auto(GStrv) folders = g_strsplit(search_path ? search_path : "", ":", -1);
-    TextList own = {0};
+    TextList user_folders = {0};
     for (char **folder = folders; *folder; folder++) {
         const char *real = user_home_resolve(home, *folder);
         if (real && (user_home_covers(home, real) || g_str_equal(real, "/usr/local/bin")))
-            *LIST_PUSH(home->arena, &own) = real;
+            *LIST_PUSH(home->arena, &user_folders) = real;
         if (real)
-            show_unless_shared(home, *folder);
+            show_if_allowed(home, *folder);
     }
-    LIST_EACH (folder, own)
+    LIST_EACH (folder, user_folders)
         show_installation(home, *folder);
-    LIST_EACH (folder, own) {
+    LIST_EACH (folder, user_folders) {
         show_linked_programs(home, *folder, 0);
         show_started_programs(home, *folder);
     }
@@ -161,7 +163,7 @@ static void show_variable(const UserHome *home, const char *entry)
             parts[1] && g_pattern_match_simple(*glob, parts[0]) ? g_strsplit(parts[1], ":", -1) : NULL;
         for (char **path = paths; path && *path; path++)
             if (g_path_is_absolute(*path))
-                show_unless_shared(home, *path);
+                show_if_allowed(home, *path);
     }
 }
 
@@ -180,10 +182,10 @@ void user_home_show_tools(const UserHome *home, char **environment)
 /* A skill is often a link into a repository of dotfiles. */
 static void show_links_below(const UserHome *home, const char *folder, int depth)
 {
-    TextList entries = depth < MOST_DEPTH - 1 ? folder_paths(home->arena, folder) : (TextList){0};
+    TextList entries = depth < MAX_LINK_DEPTH - 1 ? folder_paths(home->arena, folder) : (TextList){0};
     LIST_EACH (entry, entries) {
         if (g_file_test(*entry, G_FILE_TEST_IS_SYMLINK))
-            show_unless_shared(home, *entry);
+            show_if_allowed(home, *entry);
         else
             show_links_below(home, *entry, depth + 1);
     }

@@ -10,10 +10,10 @@
 #include "worker-shim/sandbox/user_home.h"
 
 #define HOME_SETTINGS "settings"
-#define INCLUDE "(?m)^[ \\t]*(?:%s)[ \\t]*[=:][ \\t]*[\"']?([^\"'#;\\r\\n]*[^\"'#;\\s])"
+#define INCLUDE_DIRECTIVE "(?m)^[ \\t]*(?:%s)[ \\t]*[=:][ \\t]*[\"']?([^\"'#;\\r\\n]*[^\"'#;\\s])"
 
 enum {
-    MOST_DEPTH = 3, /* of files that include each other, and of folders of settings */
+    MAX_DEPTH = 3, /* for files that include each other, and for folders of settings */
 };
 
 typedef struct {
@@ -38,11 +38,11 @@ static bool show_copy(const UserHome *home, const char *path, const char *text, 
 static bool show_settings(const SettingsWalk *walk, const char *path, int depth, GError **error)
 {
     const UserHome *home = walk->home;
-    if (depth > MOST_DEPTH || access(path, F_OK) != 0 ||
+    if (depth > MAX_DEPTH || access(path, F_OK) != 0 ||
         mount_table_access(home->table, path) == ACCESS_HIDDEN)
         return true;
     const char *text = user_home_read(home, path);
-    TextList more = depth ? (TextList){0} : folder_paths(home->arena, path);
+    TextList nested_paths = depth ? (TextList){0} : folder_paths(home->arena, path);
     if (text) {
         const char *redacted = redact_credentials(walk->secrets, path, text, walk->environment, home->arena);
         user_home_show(home, path);
@@ -50,11 +50,12 @@ static bool show_settings(const SettingsWalk *walk, const char *path, int depth,
             !show_copy(home, path, redacted, error))
             return false;
         if (user_home_resolve(home, path))
-            more = user_home_find_paths(home, arena_printf(home->arena, INCLUDE, home->rules.includes), text,
-                                        path_parent(home->arena, path));
+            nested_paths =
+                user_home_find_paths(home, arena_printf(home->arena, INCLUDE_DIRECTIVE, home->rules.includes),
+                                     text, path_parent(home->arena, path));
     }
-    LIST_EACH (other, more)
-        if (!show_settings(walk, *other, depth + 1, error))
+    LIST_EACH (nested_path, nested_paths)
+        if (!show_settings(walk, *nested_path, depth + 1, error))
             return false;
     return true;
 }
@@ -62,16 +63,17 @@ static bool show_settings(const SettingsWalk *walk, const char *path, int depth,
 bool user_home_show_settings(const UserHome *home, const Secrets *secrets, const char *agent,
                              char **environment, GError **error)
 {
-    const AgentDescriptor *known = agent ? agent_find_by_program(agent) : NULL;
-    TextList settings = user_home_places(
-        home, text_list_concat(home->arena, home->rules.settings, known ? known->configs : (TextList){0}));
+    const AgentDescriptor *descriptor = agent ? agent_find_by_program(agent) : NULL;
+    TextList settings =
+        user_home_places(home, text_list_concat(home->arena, home->rules.settings,
+                                                descriptor ? descriptor->configs : (TextList){0}));
     LIST_EACH (path, settings)
         if (!show_settings(&(SettingsWalk){home, secrets, environment}, *path, 0, error))
             return false;
     return true;
 }
 
-/* The files that the globs find in a folder, of those that the sandbox shows as they are. */
+/* Returns the files in a folder that match the globs and that the sandbox shows. */
 static TextList find_inside(const UserHome *home, const char *folder, TextList globs)
 {
     g_autoptr(GRegex) special = g_regex_new("[][*?{},\\\\]", G_REGEX_RAW, 0, NULL);
@@ -93,11 +95,11 @@ static TextList find_inside(const UserHome *home, const char *folder, TextList g
 
 bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char **environment, GError **error)
 {
-    const char *ours = arena_take(home->arena, home_path());
+    const char *squadbus_home = arena_take(home->arena, home_path());
     MountList mounts = mount_table_mounts(home->table);
     LIST_EACH (mount, mounts) {
         if (mount->access != ACCESS_READ || !g_file_test(mount->path, G_FILE_TEST_IS_DIR) ||
-            path_is_within(home->workspace, mount->path) || path_is_within(mount->path, ours))
+            path_is_within(home->workspace, mount->path) || path_is_within(mount->path, squadbus_home))
             continue;
         TextList hidden = find_inside(home, mount->path, home->rules.hidden_inside),
                  settings = find_inside(home, mount->path, home->rules.settings_inside);
@@ -105,7 +107,7 @@ bool user_home_clean_folders(const UserHome *home, const Secrets *secrets, char 
             if (!show_copy(home, *path, "", error))
                 return false;
         LIST_EACH (path, settings)
-            if (!show_settings(&(SettingsWalk){home, secrets, environment}, *path, MOST_DEPTH, error))
+            if (!show_settings(&(SettingsWalk){home, secrets, environment}, *path, MAX_DEPTH, error))
                 return false;
     }
     return true;

@@ -10,13 +10,13 @@
 
 #define INSIDE_PROJECT INSIDE "/project"
 
-static bool holds(const char *folder, const char *path, Arena *arena)
+static bool contains_real_path(const char *folder, const char *path, Arena *arena)
 {
     const char *real = path_resolve(arena, path);
     return real && path_is_within(real, folder);
 }
 
-static bool holds_strictly(const char *folder, const char *path)
+static bool contains_strictly(const char *folder, const char *path)
 {
     return path && path_is_within(path, folder) && !g_str_equal(path, folder);
 }
@@ -28,8 +28,8 @@ const char *worktree_mount_point(const char *root, const char *checkout, Arena *
      * A worktree may not hide the user's home, squadbus's home or itself, as it would in a repository of
      * dotfiles.
      */
-    if (!real || holds(real, g_get_home_dir(), arena) || holds(real, arena_take(arena, home_path()), arena) ||
-        path_is_within(checkout, real))
+    if (!real || contains_real_path(real, g_get_home_dir(), arena) ||
+        contains_real_path(real, arena_take(arena, home_path()), arena) || path_is_within(checkout, real))
         return NULL;
     return real;
 }
@@ -46,7 +46,7 @@ PairList worktree_mount_overlays(const char *root, char **environment, Arena *ar
     for (char **entry = entries; *entry; entry++) {
         const char *top =
             g_path_is_absolute(*entry) ? path_resolve(arena, arena_printf(arena, "%s/..", *entry)) : NULL;
-        if (!holds_strictly(root, top) || text_list_has(seen, top) ||
+        if (!contains_strictly(root, top) || text_list_has(seen, top) ||
             !(folder_has(top, "pyvenv.cfg") || folder_has(top, "conda-meta")))
             continue;
         *LIST_PUSH(arena, &seen) = top;
@@ -67,17 +67,19 @@ TextList parent_instructions(const char *root, Arena *arena)
     return found;
 }
 
-static const char *moved(const char *path, const char *from, const char *to, Arena *arena)
+static const char *replace_prefix(const char *path, const char *from, const char *to, Arena *arena)
 {
     return arena_printf(arena, "%s%s", to, path + strlen(from));
 }
 
-/* An agent may have put a link there, to make us mount over another path or create one. */
-static bool is_fit_to_mount_on(const Confinement *confinement, const char *path, Arena *arena)
+/*
+ * An agent may have put a link on the way to the path, so that another path would be mounted over or created.
+ */
+static bool is_safe_mount_point(const Confinement *confinement, const char *path, Arena *arena)
 {
     const char *top = confinement->shown_at ? confinement->shown_at : confinement->checkout;
     return !top || !path_is_within(path, top) ||
-           !path_links(arena, moved(path, top, confinement->checkout, arena)).len;
+           !path_links(arena, replace_prefix(path, top, confinement->checkout, arena)).len;
 }
 
 MountList worktree_mount_list(const Confinement *confinement, MountTable *table, Arena *arena)
@@ -87,8 +89,8 @@ MountList worktree_mount_list(const Confinement *confinement, MountTable *table,
     LIST_EACH (mount, planned) {
         if (!root || !path_is_within(mount->path, root))
             *LIST_PUSH(arena, &mounts) = *mount;
-        else if (mount->access == ACCESS_WRITE && holds_strictly(root, mount->path) &&
-                 is_fit_to_mount_on(confinement, mount->path, arena))
+        else if (mount->access == ACCESS_WRITE && contains_strictly(root, mount->path) &&
+                 is_safe_mount_point(confinement, mount->path, arena))
             *LIST_PUSH(arena, &grants) = *mount;
     }
     if (root)
@@ -100,12 +102,12 @@ MountList worktree_mount_list(const Confinement *confinement, MountTable *table,
             *LIST_PUSH(arena, &mounts) = *grant;
     LIST_EACH (overlay, confinement->overlays)
         if (mount_table_access(table, overlay->value) != ACCESS_HIDDEN &&
-            is_fit_to_mount_on(confinement, overlay->name, arena))
+            is_safe_mount_point(confinement, overlay->name, arena))
             *LIST_PUSH(arena, &mounts) = (Mount){overlay->name, ACCESS_READ, overlay->value};
     return mounts;
 }
 
-static bool is_covered(const Confinement *confinement, const char *real)
+static bool is_hidden_by_worktree(const Confinement *confinement, const char *real)
 {
     if (!real || !path_is_within(real, confinement->shown_at) || !g_file_test(real, G_FILE_TEST_IS_REGULAR))
         return false;
@@ -122,19 +124,19 @@ void worktree_mount_keep_program(const Confinement *confinement, MountTable *tab
     if (!root || !confinement->agent)
         return;
     TextList words = {0};
-    bool any = false;
+    bool argv_changed = false;
     text_list_add_all(arena, &words, program->argv);
     for (size_t i = 0; i < words.len; i++) {
         const char *word = words.items[i];
         if (g_str_equal(word, confinement->agent) && !strchr(word, '/'))
             word = arena_take(arena, g_find_program_in_path(word));
         const char *real = word && g_path_is_absolute(word) ? path_resolve(arena, word) : NULL;
-        if (!is_covered(confinement, real))
+        if (!is_hidden_by_worktree(confinement, real))
             continue;
-        words.items[i] = moved(real, root, INSIDE_PROJECT, arena);
-        any = true;
+        words.items[i] = replace_prefix(real, root, INSIDE_PROJECT, arena);
+        argv_changed = true;
     }
-    if (!any)
+    if (!argv_changed)
         return;
     *LIST_PUSH(arena, &words) = NULL;
     program->argv = words.items;
@@ -143,5 +145,5 @@ void worktree_mount_keep_program(const Confinement *confinement, MountTable *tab
     LIST_EACH (mount, planned)
         if (mount->access == ACCESS_HIDDEN && path_is_within(mount->path, root))
             *LIST_PUSH(arena, mounts) =
-                (Mount){moved(mount->path, root, INSIDE_PROJECT, arena), ACCESS_HIDDEN, mount->path};
+                (Mount){replace_prefix(mount->path, root, INSIDE_PROJECT, arena), ACCESS_HIDDEN, mount->path};
 }
