@@ -11,7 +11,7 @@
 #include "worker-shim/sandbox/sandbox.h"
 
 enum {
-    ARGUMENTS_BYTES = 16 << 20,
+    MAX_ARGUMENTS_BYTES = 16 << 20,
 };
 
 typedef struct {
@@ -21,12 +21,12 @@ typedef struct {
 
 static void on_answered(void *data, G_GNUC_UNUSED int64_t id, const json_t *result, const json_t *error)
 {
-    Response *answer = data;
+    Response *response = data;
     const char *message = json_string_value(json_object_get(error, "message"));
     if (result)
-        answer->result = mcp_read_result(result, &answer->error);
+        response->result = mcp_read_result(result, &response->error);
     else
-        error_set(&answer->error, ERROR_INVALID, "%s", message ? message : "the call was refused");
+        error_set(&response->error, ERROR_INVALID, "%s", message ? message : "the call was refused");
 }
 
 static void on_closed(void *data)
@@ -35,47 +35,48 @@ static void on_closed(void *data)
               "the worker has ended; the call may have taken effect");
 }
 
-static json_t *read_arguments(const char *given, GError **error)
+static json_t *read_arguments(const char *argument_text, GError **error)
 {
-    if (!given)
+    if (!argument_text)
         return json_object();
-    if (!g_str_equal(given, "-"))
-        return json_parse(given, strlen(given), error);
-    g_autofree char *text = g_malloc(ARGUMENTS_BYTES + 1);
-    size_t size = fread(text, 1, ARGUMENTS_BYTES + 1, stdin);
-    if (size <= ARGUMENTS_BYTES)
+    if (!g_str_equal(argument_text, "-"))
+        return json_parse(argument_text, strlen(argument_text), error);
+    g_autofree char *text = g_malloc(MAX_ARGUMENTS_BYTES + 1);
+    size_t size = fread(text, 1, MAX_ARGUMENTS_BYTES + 1, stdin);
+    if (size <= MAX_ARGUMENTS_BYTES)
         return json_parse(text, size, error);
-    error_set(error, ERROR_LIMIT, "the arguments are over the limit of %d MiB", ARGUMENTS_BYTES >> 20);
+    error_set(error, ERROR_LIMIT, "the arguments are over the limit of %d MiB", MAX_ARGUMENTS_BYTES >> 20);
     return NULL;
 }
 
-static void ask(const char *name, const char *given, Response *answer)
+static void call_and_wait(const char *name, const char *argument_text, Response *response)
 {
     const char *socket = g_getenv(TOOLS_VARIABLE);
     if (text_is_empty(socket)) {
-        error_set(&answer->error, ERROR_INVALID, "this is for a worker's agent; elsewhere, use `lead call`");
+        error_set(&response->error, ERROR_INVALID,
+                  "this is for a worker's agent; elsewhere, use `lead call`");
         return;
     }
-    g_autoptr(json_t) arguments = read_arguments(given, &answer->error);
-    int fd = arguments ? socket_open(socket, false, &answer->error) : -1;
+    g_autoptr(json_t) arguments = read_arguments(argument_text, &response->error);
+    int fd = arguments ? socket_open(socket, false, &response->error) : -1;
     if (fd < 0)
         return;
     g_autoptr(Rpc) rpc =
-        rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = answer});
+        rpc_new(fd, &(RpcListener){.answered = on_answered, .closed = on_closed, .data = response});
     mcp_call_verbatim(rpc, name, json_incref(arguments));
-    while (!answer->result && !answer->error)
+    while (!response->result && !response->error)
         g_main_context_iteration(NULL, TRUE);
 }
 
 int call_tool(const char *name, const char *arguments, GError **error)
 {
-    Response answer = {0};
-    ask(name, arguments, &answer);
-    g_autoptr(json_t) result = answer.result ? answer.result : json_encode_error(answer.error);
+    Response response = {0};
+    call_and_wait(name, arguments, &response);
+    g_autoptr(json_t) result = response.result ? response.result : json_encode_error(response.error);
     g_autofree char *text = json_print(result, false);
     bool printed = puts(text) >= 0 && fflush(stdout) == 0;
-    if (answer.error)
-        g_propagate_error(error, answer.error);
+    if (response.error)
+        g_propagate_error(error, response.error);
     else if (!printed)
         error_set_errno(error, ERROR_FAILED, "cannot print the result");
     return STATUS_DONE;

@@ -30,7 +30,7 @@ typedef struct {
         "help", NULL, "Show this", 'h'                                                                       \
     }
 
-static const Option NO_OPTIONS[] = {HELP_OPTION, {0}};
+static const Option HELP_ONLY_OPTIONS[] = {HELP_OPTION, {0}};
 static const Option RUN_OPTIONS[] = {
     {"join", "TOKEN", "From `lead spawn NAME --manual`, or a file that holds it. Also " TOKEN_VARIABLE, 0},
     {"job", NULL, "For a host: read the job from standard input", 0},
@@ -79,7 +79,7 @@ static int run_step(const Arguments *arguments, G_GNUC_UNUSED GError **error)
     return g_str_equal(name, "upload") ? step_upload() : step_code(name);
 }
 
-static int run_enclose(const Arguments *arguments, GError **error)
+static int run_exec(const Arguments *arguments, GError **error)
 {
     return exec_run(arguments->words, error);
 }
@@ -87,17 +87,17 @@ static int run_enclose(const Arguments *arguments, GError **error)
 static const Subcommand SUBCOMMANDS[] = {
     {"call", " TOOL [JSON]",
      "For an agent: call one of its tools, and print the result. `-` reads standard input",
-     "call SendMessage '{\"to\": \"lead\", \"message\": \"Done\"}'", 1, 2, NO_OPTIONS, run_call},
-    {"mcp", "", "For an agent: serve its tools as MCP, on standard input and output", "mcp", 0, 0, NO_OPTIONS,
-     run_mcp},
+     "call SendMessage '{\"to\": \"lead\", \"message\": \"Done\"}'", 1, 2, HELP_ONLY_OPTIONS, run_call},
+    {"mcp", "", "For an agent: serve its tools as MCP, on standard input and output", "mcp", 0, 0,
+     HELP_ONLY_OPTIONS, run_mcp},
     {"host", " [FLAGS]", "Run workers on this machine for a broker, in the foreground",
      "host --join TOKEN --audit-only", 0, 0, HOST_OPTIONS, run_host},
     {"run", " --join TOKEN", "Run one member of a team in the current directory", "run --join TOKEN", 0, 1,
      RUN_OPTIONS, run_worker},
     {"step", " NAME", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json", 1, 1,
-     NO_OPTIONS, run_step},
+     HELP_ONLY_OPTIONS, run_step},
     {EXEC_COMMAND, " PART ARGUMENT...", "Run a program in a container or pane; a host or worker starts it",
-     EXEC_COMMAND " sweep FOLDER", 2, SIZE_MAX, NO_OPTIONS, run_enclose},
+     EXEC_COMMAND " sweep FOLDER", 2, SIZE_MAX, HELP_ONLY_OPTIONS, run_exec},
     {0},
 };
 
@@ -140,7 +140,8 @@ static int dispatch(char **argv, GError **error)
         puts("worker-shim " SQUADBUS_VERSION);
         return STATUS_DONE;
     }
-    /* These two bypass option parsing: the rest is another program's argv, which need not be UTF-8. */
+    /* These two commands bypass option parsing, because their arguments are another program's argv, which
+     * need not be UTF-8. */
     if (g_str_equal(name, WARM_COMMAND))
         return caches_warm(argv + 2, error);
     if (g_str_equal(name, LAUNCH_COMMAND) && argv[2]) {

@@ -8,7 +8,7 @@
 #include "worker-shim/agents/provider_error.h"
 
 /* How agents name a tool of our server, in a call's id or title. */
-#define OUR_TOOL "^(mcp_+)?" MCP_SERVER_NAME "[-_./]"
+#define OUR_TOOL_PATTERN "^(mcp_+)?" MCP_SERVER_NAME "[-_./]"
 
 typedef struct {
     int64_t call, ticket;
@@ -21,11 +21,11 @@ struct Agent {
     AcpSession *session;
     GArray *prompts; /* OpenPrompt */
     json_t *calls;   /* by id, the merged updates of each tool call */
-    int64_t counted, micro_usd;
-    const char *costed; /* the ACP session whose total cost is `micro_usd` */
-    Usage total;        /* the last figures of an agent that counts its whole session */
-    char *refusal;      /* to be sent as a prompt, for an agent that stops when it is refused */
-    bool usage_counted, compacting, has_spoken, has_failed;
+    int64_t counted_input_tokens, micro_usd;
+    const char *cost_session_id; /* the ACP session whose total cost is `micro_usd` */
+    Usage total;                 /* the last figures of an agent that counts its whole session */
+    char *refusal;               /* to be sent as a prompt, for an agent that stops when it is refused */
+    bool usage_counted, compacting, model_has_output, has_failed;
 };
 
 static void acp_steer(Agent *agent, const char *text, int64_t ticket)
@@ -41,8 +41,8 @@ static bool acp_prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, 
 {
     persistent_begin_turn(&agent->base);
     json_object_clear(agent->calls);
-    agent->counted = 0;
-    agent->usage_counted = agent->compacting = agent->has_spoken = agent->has_failed = false;
+    agent->counted_input_tokens = 0;
+    agent->usage_counted = agent->compacting = agent->model_has_output = agent->has_failed = false;
     acp_steer(agent, text, ticket);
     return true;
 }
@@ -55,13 +55,13 @@ static void acp_compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 
 static void reply_with_option(Agent *agent, const json_t *question, const char *kind)
 {
-    json_t *chosen = NULL;
+    json_t *option_id = NULL;
     JSON_EACH(option, json_at(question, "options"))
     if (kind && is_at(option, "kind", kind))
-        chosen = json_at(option, "optionId");
+        option_id = json_at(option, "optionId");
     rpc_reply(agent->rpc, json_at(question, "id"),
-              json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", chosen ? "selected" : "cancelled", "optionId",
-                        chosen));
+              json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", option_id ? "selected" : "cancelled",
+                        "optionId", option_id));
 }
 
 /* Open questions are cancelled too, because the agent ignores a cancel while it waits for an answer. */
@@ -79,30 +79,30 @@ static void acp_interrupt(Agent *agent)
 }
 
 /*
- * ACP's refusal has no field for a reason, so the reason is sent first as a message, if the agent takes one
- * now.
+ * ACP's refusal has no field for a reason, so the reason is sent first as a message, if the agent can take a
+ * message now.
  */
 static bool acp_answer(Agent *agent, int64_t id, const char *refusal)
 {
     g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
-    bool tells = question && refusal && agent->base.descriptor->steers && agent->base.in_turn &&
-                 !agent->base.interrupted;
-    if (tells)
+    bool sends_reason = question && refusal && agent->base.descriptor->steers && agent->base.in_turn &&
+                        !agent->base.interrupted;
+    if (sends_reason)
         acp_steer(agent, refusal, 0);
     if (question)
         reply_with_option(agent, question, refusal ? "reject_once" : "allow_once");
-    if (question && refusal && !tells && !agent->refusal && agent->base.descriptor->stops_when_refused)
+    if (question && refusal && !sends_reason && !agent->refusal && agent->base.descriptor->stops_when_refused)
         return (agent->refusal = g_strdup(refusal));
-    return tells || !refusal;
+    return sends_reason || !refusal;
 }
 
-/* An update holds only what has changed. */
-static const json_t *remember_call(Agent *agent, json_t *news)
+/* Returns the whole tool call, because an update holds only the fields that have changed. */
+static const json_t *merge_call_update(Agent *agent, json_t *update)
 {
-    const char *id = text_at(news, "toolCallId");
+    const char *id = text_at(update, "toolCallId");
     if (!json_object_get(agent->calls, id))
         json_object_set_new(agent->calls, id, json_object());
-    json_object_update(json_object_get(agent->calls, id), news);
+    json_object_update(json_object_get(agent->calls, id), update);
     return json_object_get(agent->calls, id);
 }
 
@@ -134,23 +134,23 @@ static ToolUse describe_call(const json_t *call, Arena *arena)
     return use;
 }
 
-static bool is_ours(const json_t *call, const ToolUse *use)
+static bool is_our_tool(const json_t *call, const ToolUse *use)
 {
     return !g_str_equal(use->tool, SHELL_TOOL) && !g_str_equal(use->tool, EDIT_TOOL) &&
-           (g_regex_match_simple(OUR_TOOL, text_at(call, "toolCallId"), 0, 0) ||
-            g_regex_match_simple(OUR_TOOL, use->tool, 0, 0));
+           (g_regex_match_simple(OUR_TOOL_PATTERN, text_at(call, "toolCallId"), 0, 0) ||
+            g_regex_match_simple(OUR_TOOL_PATTERN, use->tool, 0, 0));
 }
 
-/* The protocol has no receipts, but a model that speaks has read the prompt. */
-static void note_model_spoke(Agent *agent, bool is_final)
+/* The protocol has no receipts, but output from the model shows that it has read the prompt. */
+static void note_model_output(Agent *agent, bool proves_prompt_kept)
 {
-    agent->has_spoken = true;
+    agent->model_has_output = true;
     /* What looked like an error was the model's own text. */
     if (agent->has_failed)
         agent->base.provider_error = PROVIDER_ERROR_NONE;
     agent->has_failed = false;
     OpenPrompt *first = (OpenPrompt *)(void *)agent->prompts->data;
-    if (is_final && agent->prompts->len && first->begins_turn && first->ticket) {
+    if (proves_prompt_kept && agent->prompts->len && first->begins_turn && first->ticket) {
         int64_t ticket = first->ticket;
         first->ticket = 0;
         persistent_kept(&agent->base, ticket);
@@ -162,12 +162,12 @@ static void note_model_spoke(Agent *agent, bool is_final)
 static void on_permission(Agent *agent, json_t *id, const json_t *params)
 {
     g_autoptr(Arena) arena = arena_new();
-    const json_t *call = remember_call(agent, json_at(params, "toolCall"));
+    const json_t *call = merge_call_update(agent, json_at(params, "toolCall"));
     ToolUse use = describe_call(call, arena);
     g_autoptr(json_t) question = json_pack("{s:O,s:O?}", "id", id, "options", json_at(params, "options"));
-    note_model_spoke(agent, true);
+    note_model_output(agent, true);
     persistent_tool_began(&agent->base, text_at(call, "toolCallId"), use.tool, use.detail);
-    if (agent->base.interrupted || is_ours(call, &use))
+    if (agent->base.interrupted || is_our_tool(call, &use))
         reply_with_option(agent, question, agent->base.interrupted ? NULL : "allow_once");
     else
         persistent_ask(&agent->base, g_steal_pointer(&question), &use);
@@ -176,7 +176,7 @@ static void on_permission(Agent *agent, json_t *id, const json_t *params)
 static void on_tool_call(Agent *agent, json_t *update)
 {
     g_autoptr(Arena) arena = arena_new();
-    const json_t *call = remember_call(agent, update);
+    const json_t *call = merge_call_update(agent, update);
     const char *id = text_at(update, "toolCallId");
     ToolUse use = describe_call(call, arena);
     /* A pending call may not have its arguments yet. */
@@ -194,14 +194,14 @@ static void on_usage(Agent *agent, const json_t *update)
     Usage usage = {.context = number_at(update, "used"), .window = number_at(update, "size")};
     Maybe total = micro_usd_at(update, "cost.amount");
     if (total.set && is_at(update, "cost.currency", "USD")) {
-        if (g_strcmp0(agent->costed, acp_session_id(agent->session)) != 0)
+        if (g_strcmp0(agent->cost_session_id, acp_session_id(agent->session)) != 0)
             agent->micro_usd = 0;
-        agent->costed = acp_session_id(agent->session);
+        agent->cost_session_id = acp_session_id(agent->session);
         usage.micro_usd = some(total.value - (total.value >= agent->micro_usd ? agent->micro_usd : 0));
         agent->micro_usd = total.value;
     }
     if (agent->base.descriptor->counts_each_request && agent->base.in_turn)
-        agent->counted += usage.input = usage.context;
+        agent->counted_input_tokens += usage.input = usage.context;
     agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
@@ -222,7 +222,7 @@ static bool matches(const char *pattern, const char *text)
     return pattern && g_regex_match_simple(pattern, text, 0, 0);
 }
 
-/* Some agents put their own remarks among the model's words. */
+/* Some agents mix their own notices and errors into the model's text. */
 static void on_text(Agent *agent, const char *text, bool is_thought)
 {
     PersistentAgent *base = &agent->base;
@@ -238,9 +238,9 @@ static void on_text(Agent *agent, const char *text, bool is_thought)
     } else {
         /*
          * Text alone does not prove that the prompt is kept, as the turn may yet end in a refusal that drops
-         * it.
+         * the prompt.
          */
-        note_model_spoke(agent, descriptor->steers);
+        note_model_output(agent, descriptor->steers);
         persistent_model_text(base, is_thought ? "" : text, false);
     }
 }
@@ -256,12 +256,12 @@ static void on_update(Agent *agent, json_t *update)
     } else if (is_thought || g_str_equal(kind, "agent_message_chunk")) {
         on_text(agent, text_at(update, "content.text"), is_thought);
     } else if (g_str_has_prefix(kind, "tool_call")) {
-        note_model_spoke(agent, true);
+        note_model_output(agent, true);
         on_tool_call(agent, update);
     }
 }
 
-static void on_called(void *data, json_t *id, const char *method, const json_t *params)
+static void on_rpc_request(void *data, json_t *id, const char *method, const json_t *params)
 {
     Agent *agent = data;
     if (id && g_str_equal(method, "session/request_permission"))
@@ -273,7 +273,7 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
 }
 
 /* Usage is counted once, because prompts that end together all report the same figures. */
-static void count_turn(Agent *agent, const json_t *counts)
+static void report_turn_usage(Agent *agent, const json_t *counts)
 {
     Usage usage = {.cached = number_at(counts, "cachedReadTokens"),
                    .output = number_at(counts, "outputTokens")};
@@ -281,7 +281,7 @@ static void count_turn(Agent *agent, const json_t *counts)
     if (!total || agent->usage_counted)
         return;
     agent->usage_counted = true;
-    usage.input = total - usage.cached - usage.output - agent->counted;
+    usage.input = total - usage.cached - usage.output - agent->counted_input_tokens;
     if (agent->base.descriptor->counts_whole_session) {
         Usage before = agent->total;
         agent->total = usage;
@@ -301,7 +301,7 @@ static void note_failure(Agent *agent, const json_t *error)
     persistent_note_error(&agent->base, needs_login ? PROVIDER_ERROR_LOGIN : provider_error, cause, 0);
 }
 
-static void on_answered(void *data, int64_t id, const json_t *result, const json_t *error)
+static void on_rpc_response(void *data, int64_t id, const json_t *result, const json_t *error)
 {
     Agent *agent = data;
     guint index = 0;
@@ -318,23 +318,23 @@ static void on_answered(void *data, int64_t id, const json_t *result, const json
     if (is_refused) {
         agent->base.forgotten = true;
         persistent_note_error(&agent->base, PROVIDER_ERROR_OTHER, "the model refused the prompt", 0);
-    } else if (agent->has_spoken && !agent->has_failed) {
-        note_model_spoke(agent, true);
+    } else if (agent->model_has_output && !agent->has_failed) {
+        note_model_output(agent, true);
     }
     /* The answer is discarded, so that a truncated one does not pass for a whole plan or summary. */
     if (is_at(result, "stopReason", "max_tokens") || is_at(result, "stopReason", "max_turn_requests")) {
-        g_autofree char *remark = g_strconcat("The turn was cut off: ", text_at(result, "stopReason"), NULL);
-        persistent_notice(&agent->base, remark);
+        g_autofree char *notice = g_strconcat("The turn was cut off: ", text_at(result, "stopReason"), NULL);
+        persistent_notice(&agent->base, notice);
         g_string_truncate(agent->base.answer, 0);
     }
     if ((agent->base.descriptor->keeps_prompts && !is_refused) || finished)
         persistent_kept(&agent->base, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     if (finished) {
         persistent_answered(&agent->base);
-        /* The turn has finished, so any cancel came too late to make the agent forget it. */
+        /* The turn has finished, so any cancel came too late to make the agent forget the turn. */
         agent->base.forgotten = false;
     }
-    count_turn(agent, json_at(result, "usage"));
+    report_turn_usage(agent, json_at(result, "usage"));
     if (agent->compacting && finished)
         agent->base.listener.usage(agent->base.listener.data, &(Usage){.compacted = true});
     g_array_remove_index(agent->prompts, index);
@@ -352,8 +352,8 @@ bool acp_launch(Agent *agent, Launch *launch, GError **error)
     PersistentAgent *base = &agent->base;
     if (!persistent_start(base, launch, error))
         return false;
-    agent->rpc = rpc_new(base->channel, &(RpcListener){on_called, on_answered, persistent_on_closed, agent,
-                                                       persistent_on_bad_line});
+    agent->rpc = rpc_new(base->channel, &(RpcListener){on_rpc_request, on_rpc_response, persistent_on_closed,
+                                                       agent, persistent_on_bad_line});
     agent->session = acp_session_open(base, agent->rpc, launch->profile);
     return true;
 }
@@ -369,8 +369,8 @@ static void acp_stop(Agent *agent)
     g_free(agent);
 }
 
-static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,
-                    GError **error)
+static Agent *acp_start(Children *children, const AgentProfile *profile, const AgentListener *listener,
+                        GError **error)
 {
     g_auto(Launch) launch = launch_begin(profile);
     Agent *agent = g_new(Agent, 1);
@@ -378,7 +378,7 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                      .calls = json_object(),
                      .micro_usd = profile->micro_usd};
     persistent_init(&agent->base, children, profile, listener);
-    agent->costed = arena_text(agent->base.arena, profile->conversation);
+    agent->cost_session_id = arena_text(agent->base.arena, profile->conversation);
     if (persistent_make_home(&agent->base, &launch, error) &&
         (launch.agent->opencode_config ? opencode_query_config : acp_launch)(agent, &launch, error))
         return agent;
@@ -386,5 +386,5 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return NULL;
 }
 
-const Adapter ACP_ADAPTER = {start,     acp_prompt, acp_interrupt,    acp_stop,
+const Adapter ACP_ADAPTER = {acp_start, acp_prompt, acp_interrupt,    acp_stop,
                              acp_steer, acp_answer, persistent_close, acp_compact};

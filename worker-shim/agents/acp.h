@@ -1,4 +1,4 @@
-/* The Agent Client Protocol, version 1. */
+/* The adapter for agents that speak version 1 of the Agent Client Protocol. */
 #pragma once
 
 #include "worker-shim/agents/persistent.h"

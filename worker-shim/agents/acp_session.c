@@ -9,20 +9,20 @@ enum {
 };
 
 typedef enum {
-    OPENING_GREETING,
+    OPENING_INITIALIZE,
     OPENING_LOGIN,
     OPENING_SESSION,
     OPENING_MODEL,
     OPENING_EFFORT,
     OPENING_DONE,
-} Opening;
+} OpeningStage;
 
 struct AcpSession {
     PersistentAgent *base;
     Rpc *rpc;
-    Opening stage;
-    int64_t call;
-    json_t *params, *options, *greeting;
+    OpeningStage stage;
+    int64_t awaited_call;
+    json_t *params, *options, *initialize_result;
     bool has_authenticated;
     const char *id, *model;
     Effort effort;
@@ -33,52 +33,55 @@ const char *acp_session_id(const AcpSession *session)
     return session->id;
 }
 
-static void call(AcpSession *session, Opening stage, const char *method, json_t *params)
+static void begin_stage(AcpSession *session, OpeningStage stage, const char *method, json_t *params)
 {
     session->stage = stage;
-    session->call = rpc_call(session->rpc, method, params);
+    session->awaited_call = rpc_call(session->rpc, method, params);
 }
 
 static void open_session(AcpSession *session)
 {
-    const json_t *greeting = session->greeting;
+    const json_t *initialize_result = session->initialize_result;
     const char *method = "session/new";
-    if (session->id && json_is_object(json_at(greeting, "agentCapabilities.sessionCapabilities.resume")))
+    if (session->id &&
+        json_is_object(json_at(initialize_result, "agentCapabilities.sessionCapabilities.resume")))
         method = "session/resume";
-    else if (session->id && json_is_true(json_at(greeting, "agentCapabilities.loadSession")))
+    else if (session->id && json_is_true(json_at(initialize_result, "agentCapabilities.loadSession")))
         method = "session/load";
     else
         session->id = NULL;
     if (session->id)
         json_object_set_new(session->params, "sessionId", json_string(session->id));
-    call(session, OPENING_SESSION, method, json_incref(session->params));
+    begin_stage(session, OPENING_SESSION, method, json_incref(session->params));
 }
 
 /*
- * Chooses the login method of the account that pays, or else the only one offered, unless that is
+ * Chooses the login method of the account that pays, or else the only one offered, unless that method is
  * interactive.
  */
-static const char *choose_method(const AcpSession *session, Arena *arena)
+static const char *choose_login_method(const AcpSession *session, Arena *arena)
 {
     AccountList accounts = payment_accounts(session->base->descriptor, arena);
     if (session->base->descriptor->login_signs.len)
         return accounts.len ? accounts.items[0].method : NULL;
-    const json_t *methods = json_at(session->greeting, "authMethods"), *only = json_array_get(methods, 0);
-    bool needs_person = is_at(only, "type", "terminal") || is_at(only, "_meta.type", "terminal") ||
-                        json_at(only, "_meta.terminal-auth");
-    return json_array_size(methods) == 1 && !needs_person ? text_at(only, "id") : NULL;
+    const json_t *methods = json_at(session->initialize_result, "authMethods"),
+                 *first_method = json_array_get(methods, 0);
+    bool needs_person = is_at(first_method, "type", "terminal") ||
+                        is_at(first_method, "_meta.type", "terminal") ||
+                        json_at(first_method, "_meta.terminal-auth");
+    return json_array_size(methods) == 1 && !needs_person ? text_at(first_method, "id") : NULL;
 }
 
 /* Logs in only when the agent demands it, because doing so may replace a login that works. */
 static bool authenticate(AcpSession *session, const json_t *error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *method = choose_method(session, arena);
+    const char *method = choose_login_method(session, arena);
     if (session->stage != OPENING_SESSION || session->has_authenticated || !method ||
         json_integer_value(json_at(error, "code")) != ACP_AUTH_REQUIRED)
         return false;
     session->has_authenticated = true;
-    call(session, OPENING_LOGIN, "authenticate", json_pack("{s:s}", "methodId", method));
+    begin_stage(session, OPENING_LOGIN, "authenticate", json_pack("{s:s}", "methodId", method));
     return true;
 }
 
@@ -90,11 +93,11 @@ static const json_t *find_option(const AcpSession *session, const char *category
     return NULL;
 }
 
-static void set_option(AcpSession *session, Opening stage, const json_t *option, const char *value)
+static void set_option(AcpSession *session, OpeningStage stage, const json_t *option, const char *value)
 {
-    call(session, stage, "session/set_config_option",
-         json_pack("{s:s,s:s,s:s}", "sessionId", session->id, "configId", text_at(option, "id"), "value",
-                   value));
+    begin_stage(session, stage, "session/set_config_option",
+                json_pack("{s:s,s:s,s:s}", "sessionId", session->id, "configId", text_at(option, "id"),
+                          "value", value));
 }
 
 static void set_model(AcpSession *session)
@@ -103,33 +106,35 @@ static void set_model(AcpSession *session)
     if (option)
         set_option(session, OPENING_MODEL, option, session->model);
     else
-        call(session, OPENING_MODEL, "session/set_model",
-             json_pack("{s:s,s:s}", "sessionId", session->id, "modelId", session->model));
+        begin_stage(session, OPENING_MODEL, "session/set_model",
+                    json_pack("{s:s,s:s}", "sessionId", session->id, "modelId", session->model));
 }
 
-/* The choices may come in groups. */
-static bool offers(const json_t *option, const char *value)
+/* This recurses because the choices may be nested in groups. */
+static bool offers_choice(const json_t *option, const char *value)
 {
     JSON_EACH(choice, json_at(option, "options"))
-    if (is_at(choice, "value", value) || offers(choice, value))
+    if (is_at(choice, "value", value) || offers_choice(choice, value))
         return true;
     return false;
 }
 
-/* Each model has its own levels, if any. This takes the nearest to the wanted one, and the lower in a tie. */
+/* Each model has its own levels, if any. This sets the nearest level, or the lower one in a tie. It returns
+ * whether it sent a request. */
 static bool set_effort(AcpSession *session)
 {
     const json_t *option = find_option(session, "thought_level", "effort");
-    int wanted = (int)session->effort, best = 0;
+    int wanted = (int)session->effort, nearest = 0;
     for (int level = 1; wanted && level < EFFORT_TYPE.count; level++)
-        if (offers(option, effort_name(level)) && (!best || ABS(level - wanted) < ABS(best - wanted)))
-            best = level;
-    if (best)
-        set_option(session, OPENING_EFFORT, option, effort_name(best));
-    return best;
+        if (offers_choice(option, effort_name(level)) &&
+            (!nearest || ABS(level - wanted) < ABS(nearest - wanted)))
+            nearest = level;
+    if (nearest)
+        set_option(session, OPENING_EFFORT, option, effort_name(nearest));
+    return nearest;
 }
 
-static void give_up(const AcpSession *session, const json_t *error)
+static void fail_opening(const AcpSession *session, const json_t *error)
 {
     const char *details = text_at(error, "data.details");
     bool needs_login = json_integer_value(json_at(error, "code")) == ACP_AUTH_REQUIRED;
@@ -142,15 +147,15 @@ static void give_up(const AcpSession *session, const json_t *error)
 
 void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error)
 {
-    Opening stage = session->stage;
-    if (id != session->call || stage == OPENING_DONE)
+    OpeningStage stage = session->stage;
+    if (id != session->awaited_call || stage == OPENING_DONE)
         return;
     if (error) {
         if (!authenticate(session, error))
-            give_up(session, error);
+            fail_opening(session, error);
         return;
     }
-    if (stage == OPENING_GREETING && json_at(result, "protocolVersion") &&
+    if (stage == OPENING_INITIALIZE && json_at(result, "protocolVersion") &&
         number_at(result, "protocolVersion") != ACP_VERSION) {
         g_autofree char *version = json_dumps(json_at(result, "protocolVersion"), JSON_ENCODE_ANY);
         persistent_give_up(session->base,
@@ -158,9 +163,9 @@ void acp_session_answered(AcpSession *session, int64_t id, const json_t *result,
                            ACP_VERSION);
         return;
     }
-    if (stage == OPENING_GREETING)
-        session->greeting = json_deep_copy(result);
-    if (stage == OPENING_GREETING || stage == OPENING_LOGIN) {
+    if (stage == OPENING_INITIALIZE)
+        session->initialize_result = json_deep_copy(result);
+    if (stage == OPENING_INITIALIZE || stage == OPENING_LOGIN) {
         open_session(session);
         return;
     }
@@ -195,9 +200,9 @@ AcpSession *acp_session_open(PersistentAgent *base, Rpc *rpc, const AgentProfile
     };
     if (launch_names_server(base->descriptor))
         json_array_clear(json_at(session->params, "mcpServers"));
-    call(session, OPENING_GREETING, "initialize",
-         json_pack("{s:i,s:{},s:{s:s,s:s}}", "protocolVersion", ACP_VERSION, "clientCapabilities",
-                   "clientInfo", "name", "squadbus", "version", SQUADBUS_VERSION));
+    begin_stage(session, OPENING_INITIALIZE, "initialize",
+                json_pack("{s:i,s:{},s:{s:s,s:s}}", "protocolVersion", ACP_VERSION, "clientCapabilities",
+                          "clientInfo", "name", "squadbus", "version", SQUADBUS_VERSION));
     return session;
 }
 
@@ -205,6 +210,6 @@ void acp_session_free(AcpSession *session)
 {
     json_decref(session->params);
     json_decref(session->options);
-    json_decref(session->greeting);
+    json_decref(session->initialize_result);
     g_free(session);
 }

@@ -1,4 +1,5 @@
-/* The opening of an ACP conversation: the greeting, a new or resumed session, and its model and effort. */
+/* The opening of an ACP conversation: the `initialize` request, a new or resumed session, and its model and
+ * effort. */
 #pragma once
 
 #include "client/tools/jsonrpc.h"
@@ -14,6 +15,6 @@ typedef struct AcpSession AcpSession;
 AcpSession *acp_session_open(PersistentAgent *base, Rpc *rpc, const AgentProfile *profile);
 void acp_session_free(AcpSession *session);
 
-/* Pass it every response that does not belong to a prompt. */
+/* Call this with every response that does not belong to a prompt. */
 void acp_session_answered(AcpSession *session, int64_t id, const json_t *result, const json_t *error);
 const char *acp_session_id(const AcpSession *session);

@@ -15,18 +15,18 @@ typedef enum {
 /* What a rate limit covers besides the model that met it. */
 typedef struct {
     bool whole_account;
-    const char *family; /* a static word that the other models have in their names */
+    const char *family; /* a static string in the names of the other limited models */
 } LimitScope;
 
 typedef struct {
     int status;      /* of a one-shot agent, as from waitpid */
-    const char *end; /* how it went wrong, in words */
+    const char *end; /* a description of how the turn went wrong */
     /* The rest is for a persistent agent. */
-    const char *answer;           /* what it said after its last tool call */
-    ProviderError provider_error; /* with the model's provider */
+    const char *answer;           /* what the agent said after its last tool call */
+    ProviderError provider_error; /* how the request to the model's provider failed, if it did */
     int64_t retry_after;
     LimitScope scope;
-    bool forgotten; /* it has dropped the whole turn from its conversation, the prompt too */
+    bool forgotten; /* the agent has dropped the whole turn from its conversation, including the prompt */
 } TurnReport;
 
 /* Tokens and cost are those since the last report. A correction may be negative. */
@@ -44,9 +44,9 @@ typedef struct {
 
 typedef struct {
     const char *tool, *detail;
-    TextList edits;      /* the files that it would change */
+    TextList edits;      /* the files that the tool would change */
     bool is_only_reader; /* the agent has no other tool that reads files */
-    bool asks;           /* it needs permission; otherwise it only lets the shim object */
+    bool asks;           /* the agent asks for permission; if false, the shim may only object */
 } ToolUse;
 
 /* An adapter's callbacks. None is called from within a function of the adapter. */
@@ -56,13 +56,13 @@ typedef struct {
     /* All output goes to the transcript. Output that `is_answer` also becomes the turn's result. */
     void (*output)(void *data, const char *bytes, size_t size, bool is_answer);
     /*
-     * A sign of life, with the number of running tools. `may_have_written`: a tool that can write began or
-     * ended.
+     * The agent has shown a sign of life, and has `tools` tools running. `may_have_written` is true if a tool
+     * that can write has just begun or ended.
      */
     void (*working)(void *data, int64_t tools, bool may_have_written);
     /* The text with this ticket is in the conversation, and stays there even if its request fails. */
     void (*kept)(void *data, int64_t ticket);
-    /* The model has answered a request that holds all that is kept so far. */
+    /* The model has answered a request that holds every text that was reported as kept. */
     void (*answered)(void *data);
     void (*usage)(void *data, const Usage *usage);
     /* The agent waits for Adapter.answer with this id, unless the turn ends first. */
@@ -81,7 +81,7 @@ typedef struct {
 /* How the agent is confined, and what it finds in its environment. The adapter copies what it keeps. */
 typedef struct {
     const MemberSpec *spec;
-    const char *model; /* its task's or its member's; NULL for the agent's default */
+    const char *model; /* the task's model, or else the member's; NULL for the agent's default */
     Confinement confinement;
     /* Where the user would run the agent: their checkout's top, or the workspace. NULL on another machine. */
     const char *project;
@@ -94,15 +94,16 @@ typedef struct {
 typedef struct Agent Agent;
 
 typedef struct {
-    /* NULL on failure. Starting runs no turn. */
+    /* Starts the agent without running a turn. Returns NULL on failure. */
     Agent *(*start)(Children *children, const AgentProfile *profile, const AgentListener *listener,
                     GError **error);
     /*
-     * For a `shell` agent the text is a command. A persistent agent ignores the profile, and keeps its first.
+     * For a `shell` agent the text is a command. A persistent agent ignores the profile, and keeps the one
+     * that it was started with.
      */
     bool (*prompt)(Agent *agent, const AgentProfile *profile, const char *text, int64_t ticket,
                    GError **error);
-    /* `turn_ended` follows. */
+    /* Interrupts the running turn. `turn_ended` follows. */
     void (*interrupt)(Agent *agent);
     /* Frees an agent that has no process. */
     void (*stop)(Agent *agent);
@@ -116,7 +117,7 @@ typedef struct {
     void (*close)(Agent *agent);
     /*
      * Compacts the conversation between turns, if the agent's descriptor has `compacts`. This runs as a turn,
-     * so `turn_ended` follows. `advice` says what to keep; it may be empty, and not every agent takes it.
+     * so `turn_ended` follows. `advice` says what to keep; it may be empty, and some agents ignore it.
      */
     void (*compact)(Agent *agent, const char *advice);
 } Adapter;

@@ -1,4 +1,4 @@
-/* Claude Code, over stream-json. */
+/* The adapter for Claude Code, which speaks stream-json. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -12,18 +12,19 @@
  * Claude Code's tools for messages, tasks, subagents and schedules are left out: they would compete with
  * ours.
  */
-#define OWN_TOOLS "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch,Skill"
+#define ENABLED_BUILTIN_TOOLS "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch,Skill"
 /* The ids of our requests. */
-#define INITIALIZE "initialize"
-#define COST_SO_FAR "cost-so-far"
-#define COST "cost"
-#define INTERRUPT "interrupt"
+#define REQUEST_INITIALIZE "initialize"
+#define REQUEST_STARTING_COST "cost-so-far"
+#define REQUEST_COST "cost"
+#define REQUEST_INTERRUPT "interrupt"
 /* The ids of our hooks. */
 #define TOOL_GUARD "guard"
 #define SETTINGS_GUARD "settings"
 
 enum {
-    GUARD_PATIENCE_SECONDS = 86400,
+    /* This is a whole day, so that a hook does not time out while the shim decides. */
+    GUARD_TIMEOUT_SECONDS = 86400,
     /* Claude Code renews an expired token before its first retry, so only the second failure is final. */
     LOGIN_RETRIES = 2,
 };
@@ -33,21 +34,21 @@ struct Agent {
     JsonLines *lines;
     const char *conversation;
     bool resumed, idle;
-    json_t *unfinished; /* by uuid, the tickets of texts that it has not finished with */
-    char *last_message;
+    json_t *pending_tickets; /* by uuid, the tickets of texts that the agent has not finished with */
+    char *last_message_id;
     Usage counted; /* the usage reported so far in this run of the model */
     int64_t micro_usd, context, window, reset_at;
-    LimitScope spent; /* the models that are rate-limited until `reset_at` */
-    bool asking_cost, subscribed;
+    LimitScope limit_scope; /* the models that are rate-limited until `reset_at` */
+    bool awaits_cost, has_subscription;
 };
 
-static void request(Agent *agent, const char *id, json_t *body)
+static void send_request(Agent *agent, const char *id, json_t *body)
 {
     json_lines_send(agent->lines,
                     json_pack("{s:s,s:s,s:o}", "type", "control_request", "request_id", id, "request", body));
 }
 
-static void respond(Agent *agent, const json_t *id, json_t *body)
+static void send_response(Agent *agent, const json_t *id, json_t *body)
 {
     json_lines_send(agent->lines, json_pack("{s:s,s:{s:s,s:O?,s:o}}", "type", "control_response", "response",
                                             "subtype", "success", "request_id", id, "response", body));
@@ -57,7 +58,7 @@ static void respond(Agent *agent, const json_t *id, json_t *body)
 static void send_text(Agent *agent, const char *text, int64_t ticket, bool is_command)
 {
     g_autofree char *uuid = g_uuid_string_random();
-    json_object_set_new(agent->unfinished, uuid, json_integer(ticket));
+    json_object_set_new(agent->pending_tickets, uuid, json_integer(ticket));
     json_lines_send(agent->lines,
                     json_pack("{s:s,s:s,s:o*,s:{s:s,s:s}}", "type", "user", "uuid", uuid, "client_composed",
                               is_command ? NULL : json_true(), "message", "role", "user", "content", text));
@@ -86,17 +87,18 @@ static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, cons
 static void interrupt(Agent *agent)
 {
     agent->base.interrupted = true;
-    request(agent, INTERRUPT, json_pack("{s:s,s:b}", "subtype", "interrupt", "cancel_queued", true));
+    send_request(agent, REQUEST_INTERRUPT,
+                 json_pack("{s:s,s:b}", "subtype", "interrupt", "cancel_queued", true));
 }
 
 /* A text that came too late for one run of the model starts another, which belongs to the same turn. */
 static void end_turn_if_done(Agent *agent)
 {
-    if (agent->idle && !json_object_size(agent->unfinished))
+    if (agent->idle && !json_object_size(agent->pending_tickets))
         persistent_end_turn(&agent->base);
 }
 
-static void report(Agent *agent, Usage usage, Maybe total_cost)
+static void report_usage(Agent *agent, Usage usage, Maybe total_cost)
 {
     if (total_cost.set && total_cost.value >= agent->micro_usd) {
         usage.micro_usd = some(total_cost.value - agent->micro_usd);
@@ -110,7 +112,7 @@ static void report(Agent *agent, Usage usage, Maybe total_cost)
     agent->base.listener.usage(agent->base.listener.data, &usage);
 }
 
-static Usage usage_of(const json_t *counts)
+static Usage parse_usage(const json_t *counts)
 {
     return (Usage){.input =
                        number_at(counts, "input_tokens") + number_at(counts, "cache_creation_input_tokens"),
@@ -120,29 +122,30 @@ static Usage usage_of(const json_t *counts)
 
 static const char *describe_input(const json_t *input, Arena *arena)
 {
-    static const char *const TELLING[] = {"command", "file_path", "notebook_path", "url", "pattern", "query"};
-    for (size_t i = 0; i < G_N_ELEMENTS(TELLING); i++)
-        if (*text_at(input, TELLING[i]))
-            return text_at(input, TELLING[i]);
+    static const char *const SUMMARY_FIELDS[] = {"command", "file_path", "notebook_path",
+                                                 "url",     "pattern",   "query"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SUMMARY_FIELDS); i++)
+        if (*text_at(input, SUMMARY_FIELDS[i]))
+            return text_at(input, SUMMARY_FIELDS[i]);
     return json_object_size(input) ? arena_take(arena, json_print(input, false)) : "";
 }
 
-static const char *short_name(const char *tool)
+static const char *strip_server_prefix(const char *tool)
 {
-    const char *ours = "mcp__" MCP_SERVER_NAME "__";
-    return g_str_has_prefix(tool, ours) ? tool + strlen(ours) : tool;
+    const char *prefix = "mcp__" MCP_SERVER_NAME "__";
+    return g_str_has_prefix(tool, prefix) ? tool + strlen(prefix) : tool;
 }
 
 /* A message comes as one line for each of its blocks, all with the same counts. */
-static void count_request(Agent *agent, const json_t *message)
+static void report_request_usage(Agent *agent, const json_t *message)
 {
-    Usage usage = usage_of(json_at(message, "usage"));
-    if (g_strcmp0(agent->last_message, text_at(message, "id")) == 0 || !(usage.input + usage.cached))
+    Usage usage = parse_usage(json_at(message, "usage"));
+    if (g_strcmp0(agent->last_message_id, text_at(message, "id")) == 0 || !(usage.input + usage.cached))
         return;
-    g_free(agent->last_message);
-    agent->last_message = g_strdup(text_at(message, "id"));
+    g_free(agent->last_message_id);
+    agent->last_message_id = g_strdup(text_at(message, "id"));
     agent->context = usage.input + usage.cached;
-    report(agent, usage, (Maybe){0});
+    report_usage(agent, usage, (Maybe){0});
 }
 
 static void on_assistant(Agent *agent, const json_t *line)
@@ -158,10 +161,11 @@ static void on_assistant(Agent *agent, const json_t *line)
         if (is_at(block, "type", "text"))
             persistent_model_text(&agent->base, text_at(block, "text"), true);
         else if (is_at(block, "type", "tool_use"))
-            persistent_tool_began(&agent->base, text_at(block, "id"), short_name(text_at(block, "name")),
+            persistent_tool_began(&agent->base, text_at(block, "id"),
+                                  strip_server_prefix(text_at(block, "name")),
                                   describe_input(json_at(block, "input"), arena));
     }
-    count_request(agent, json_at(line, "message"));
+    report_request_usage(agent, json_at(line, "message"));
 }
 
 static void on_user(Agent *agent, const json_t *line)
@@ -174,38 +178,38 @@ static void on_user(Agent *agent, const json_t *line)
                                                      : text_at(block, "content"));
     }
     /*
-     * The cost is asked for mid-turn, to enforce budgets. Under a subscription that would call the vendor's
-     * server.
+     * The cost is asked for mid-turn, to enforce budgets. It is not asked for under a subscription, where the
+     * request would call the vendor's server.
      */
-    if (agent->base.in_turn && !agent->asking_cost && !agent->subscribed) {
-        agent->asking_cost = true;
-        request(agent, COST, json_pack("{s:s}", "subtype", "get_usage"));
+    if (agent->base.in_turn && !agent->awaits_cost && !agent->has_subscription) {
+        agent->awaits_cost = true;
+        send_request(agent, REQUEST_COST, json_pack("{s:s}", "subtype", "get_usage"));
     }
 }
 
 /* Only a 429 can be the subscription's limit. An overload ends long before that limit resets. */
 static void note_provider_error(Agent *agent, int64_t status, const char *cause, int64_t retry_after)
 {
-    int64_t to_reset = status == HTTP_TOO_MANY_REQUESTS ? MAX(agent->reset_at - clock_wall(), 0) : 0;
+    int64_t time_to_reset = status == HTTP_TOO_MANY_REQUESTS ? MAX(agent->reset_at - clock_wall(), 0) : 0;
     persistent_note_error(&agent->base,
-                          to_reset ? PROVIDER_ERROR_RATE_LIMIT : provider_error_classify(status, cause),
-                          cause, MAX(retry_after, to_reset));
-    agent->base.scope = to_reset ? agent->spent : (LimitScope){0};
+                          time_to_reset ? PROVIDER_ERROR_RATE_LIMIT : provider_error_classify(status, cause),
+                          cause, MAX(retry_after, time_to_reset));
+    agent->base.scope = time_to_reset ? agent->limit_scope : (LimitScope){0};
 }
 
 static void on_result(Agent *agent, const json_t *line)
 {
     PersistentAgent *base = &agent->base;
-    Usage whole = usage_of(json_at(line, "usage")), counted = agent->counted;
+    Usage total = parse_usage(json_at(line, "usage")), counted = agent->counted;
     const char *model;
-    json_t *figures;
-    json_object_foreach(json_at(line, "modelUsage"), model, figures) agent->window =
-        MAX(agent->window, number_at(figures, "contextWindow"));
-    report(agent,
-           (Usage){.input = MAX(whole.input - counted.input, 0),
-                   .cached = MAX(whole.cached - counted.cached, 0),
-                   .output = MAX(whole.output - counted.output, 0)},
-           micro_usd_at(line, "total_cost_usd"));
+    json_t *model_usage;
+    json_object_foreach(json_at(line, "modelUsage"), model, model_usage) agent->window =
+        MAX(agent->window, number_at(model_usage, "contextWindow"));
+    report_usage(agent,
+                 (Usage){.input = MAX(total.input - counted.input, 0),
+                         .cached = MAX(total.cached - counted.cached, 0),
+                         .output = MAX(total.output - counted.output, 0)},
+                 micro_usd_at(line, "total_cost_usd"));
     agent->counted = (Usage){0};
 
     const char *cause = *text_at(line, "result") ? text_at(line, "result") : text_at(line, "subtype");
@@ -229,9 +233,9 @@ static void on_retry(Agent *agent, const json_t *line)
         status ? g_strdup_printf("API error %" PRId64 " (%s)", status, text_at(line, "error"))
                : g_strdup_printf("the API cannot be reached (%s)", text_at(line, "error"));
     ProviderError provider_error = provider_error_classify(status, cause);
-    bool hopeless = provider_error != PROVIDER_ERROR_OTHER && number_at(line, "attempt") >= LOGIN_RETRIES;
+    bool is_permanent = provider_error != PROVIDER_ERROR_OTHER && number_at(line, "attempt") >= LOGIN_RETRIES;
     persistent_notice(&agent->base, cause);
-    if (agent->base.interrupted || (provider_error != PROVIDER_ERROR_RATE_LIMIT && !hopeless))
+    if (agent->base.interrupted || (provider_error != PROVIDER_ERROR_RATE_LIMIT && !is_permanent))
         return;
     note_provider_error(agent, status, cause, number_at(line, "retry_delay_ms"));
     interrupt(agent);
@@ -243,7 +247,7 @@ static void on_system(Agent *agent, const json_t *line)
         on_retry(agent, line);
     } else if (is_at(line, "subtype", "compact_boundary")) {
         agent->context = number_at(line, "compact_metadata.post_tokens");
-        report(agent, (Usage){.compacted = true}, (Maybe){0});
+        report_usage(agent, (Usage){.compacted = true}, (Maybe){0});
     } else if (is_at(line, "subtype", "session_state_changed")) {
         agent->idle = is_at(line, "state", "idle");
         end_turn_if_done(agent);
@@ -254,13 +258,13 @@ static void on_lifecycle(Agent *agent, const json_t *line)
 {
     const char *uuid = text_at(line, "command_uuid");
     if (is_at(line, "state", "started"))
-        persistent_kept(&agent->base, json_integer_value(json_object_get(agent->unfinished, uuid)));
-    else if (!is_at(line, "state", "queued") && json_object_del(agent->unfinished, uuid) == 0)
+        persistent_kept(&agent->base, json_integer_value(json_object_get(agent->pending_tickets, uuid)));
+    else if (!is_at(line, "state", "queued") && json_object_del(agent->pending_tickets, uuid) == 0)
         end_turn_if_done(agent);
 }
 
 /* On paid overage the status is `rejected` too, but requests succeed. */
-static void on_quota(Agent *agent, const json_t *line)
+static void on_rate_limit_event(Agent *agent, const json_t *line)
 {
     static const struct {
         const char *type;
@@ -273,10 +277,10 @@ static void on_quota(Agent *agent, const json_t *line)
     const json_t *info = json_at(line, "rate_limit_info");
     bool refused = is_at(info, "status", "rejected") && !json_is_true(json_at(info, "isUsingOverage"));
     agent->reset_at = refused ? MIN(number_at(info, "resetsAt"), G_MAXUINT32) * SECOND : 0;
-    agent->spent = (LimitScope){0};
+    agent->limit_scope = (LimitScope){0};
     for (size_t i = 0; i < G_N_ELEMENTS(SCOPES); i++)
         if (is_at(info, "rateLimitType", SCOPES[i].type))
-            agent->spent = SCOPES[i].scope;
+            agent->limit_scope = SCOPES[i].scope;
 }
 
 static void on_stream(Agent *agent, const json_t *line)
@@ -287,24 +291,27 @@ static void on_stream(Agent *agent, const json_t *line)
 }
 
 /*
- * Our hook sees every tool call. Claude Code then asks about those that the user's settings leave undecided.
+ * Our hook sees every tool call. Claude Code then asks about the calls that the user's settings leave
+ * undecided.
  */
 static void on_request(Agent *agent, const json_t *line)
 {
     g_autoptr(Arena) arena = arena_new();
     bool asks = is_at(line, "request.subtype", "can_use_tool");
-    /* Unlike the other agents, Claude Code rereads its settings when they change, so that is blocked. */
+    /* Unlike the other agents, Claude Code rereads its settings when they change, so the hook blocks the
+     * change. */
     if (is_at(line, "request.callback_id", SETTINGS_GUARD)) {
-        respond(agent, json_at(line, "request_id"), json_pack("{s:s}", "decision", "block"));
+        send_response(agent, json_at(line, "request_id"), json_pack("{s:s}", "decision", "block"));
         return;
     }
     if (!asks && !is_at(line, "request.subtype", "hook_callback")) {
-        respond(agent, json_at(line, "request_id"), json_object());
+        send_response(agent, json_at(line, "request_id"), json_object());
         return;
     }
     const json_t *call = json_at(line, asks ? "request" : "request.input");
     const json_t *input = json_at(call, asks ? "input" : "tool_input");
-    ToolUse use = {short_name(text_at(call, "tool_name")), describe_input(input, arena), .asks = asks};
+    ToolUse use = {strip_server_prefix(text_at(call, "tool_name")), describe_input(input, arena),
+                   .asks = asks};
     if (g_strv_contains((const char *[]){"Write", "Edit", "NotebookEdit", NULL}, use.tool))
         *LIST_PUSH(arena, &use.edits) = text_at(input, *use.tool == 'N' ? "notebook_path" : "file_path");
     agent->window = MAX(agent->window, number_at(call, "context_window.context_window_size"));
@@ -312,7 +319,7 @@ static void on_request(Agent *agent, const json_t *line)
                    &use);
 }
 
-static json_t *verdict(bool asks, const char *refusal)
+static json_t *permission_response(bool asks, const char *refusal)
 {
     if (asks)
         return json_pack("{s:s,s:s*}", "behavior", refusal ? "deny" : "allow", "message", refusal);
@@ -322,11 +329,12 @@ static json_t *verdict(bool asks, const char *refusal)
                      "permissionDecision", "deny", "permissionDecisionReason", refusal);
 }
 
-static bool answer(Agent *agent, int64_t id, const char *refusal)
+static bool answer_permission(Agent *agent, int64_t id, const char *refusal)
 {
     g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
     if (question)
-        respond(agent, json_at(question, "id"), verdict(json_is_true(json_at(question, "asks")), refusal));
+        send_response(agent, json_at(question, "id"),
+                      permission_response(json_is_true(json_at(question, "asks")), refusal));
     return true;
 }
 
@@ -334,23 +342,24 @@ static void on_response(Agent *agent, const json_t *line)
 {
     const json_t *response = json_at(line, "response");
     Maybe cost = micro_usd_at(response, "response.session.total_cost_usd");
-    if (is_at(response, "request_id", COST)) {
-        agent->asking_cost = false;
-        agent->subscribed = !cost.set || json_is_true(json_at(response, "response.rate_limits_available"));
-        report(agent, (Usage){0}, cost);
-    } else if (is_at(response, "request_id", COST_SO_FAR)) {
+    if (is_at(response, "request_id", REQUEST_COST)) {
+        agent->awaits_cost = false;
+        agent->has_subscription =
+            !cost.set || json_is_true(json_at(response, "response.rate_limits_available"));
+        report_usage(agent, (Usage){0}, cost);
+    } else if (is_at(response, "request_id", REQUEST_STARTING_COST)) {
         /*
-         * Claude Code's total continues after a clean exit but restarts after a kill, so we take it from
-         * there.
+         * Claude Code's total continues after a clean exit but restarts after a kill, so we count from the
+         * total that it reports now.
          */
         agent->micro_usd = cost.value;
         persistent_ready(&agent->base, agent->conversation);
-    } else if (!is_at(response, "request_id", INITIALIZE)) {
+    } else if (!is_at(response, "request_id", REQUEST_INITIALIZE)) {
         return;
     } else if (!is_at(response, "subtype", "success")) {
         persistent_give_up(&agent->base, "Claude Code would not start: %s", text_at(response, "error"));
     } else if (agent->resumed) {
-        request(agent, COST_SO_FAR, json_pack("{s:s}", "subtype", "get_usage"));
+        send_request(agent, REQUEST_STARTING_COST, json_pack("{s:s}", "subtype", "get_usage"));
     } else {
         persistent_ready(&agent->base, agent->conversation);
     }
@@ -362,9 +371,15 @@ static void on_line(void *data, json_t *line)
         const char *type;
         void (*handle)(Agent *agent, const json_t *line);
     } HANDLERS[] = {
-        {"stream_event", on_stream},    {"assistant", on_assistant},     {"user", on_user},
-        {"result", on_result},          {"system", on_system},           {"command_lifecycle", on_lifecycle},
-        {"rate_limit_event", on_quota}, {"control_request", on_request}, {"control_response", on_response},
+        {"stream_event", on_stream},
+        {"assistant", on_assistant},
+        {"user", on_user},
+        {"result", on_result},
+        {"system", on_system},
+        {"command_lifecycle", on_lifecycle},
+        {"rate_limit_event", on_rate_limit_event},
+        {"control_request", on_request},
+        {"control_response", on_response},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(HANDLERS); i++)
         if (is_at(line, "type", HANDLERS[i].type))
@@ -385,12 +400,12 @@ static bool add_settings(Launch *launch, GError **error)
     return true;
 }
 
-static json_t *hook(const char *id)
+static json_t *hook_config(const char *id)
 {
-    return json_pack("[{s:[s],s:i}]", "hookCallbackIds", id, "timeout", GUARD_PATIENCE_SECONDS);
+    return json_pack("[{s:[s],s:i}]", "hookCallbackIds", id, "timeout", GUARD_TIMEOUT_SECONDS);
 }
 
-static void describe_launch(const Agent *agent, Launch *launch)
+static void add_arguments(const Agent *agent, Launch *launch)
 {
     const MemberSpec *spec = launch->profile->spec;
     json_t *server = tools_server_json(launch->profile, launch->arena);
@@ -398,7 +413,7 @@ static void describe_launch(const Agent *agent, Launch *launch)
     g_autoptr(json_t) servers = json_pack("{s:{s:o}}", "mcpServers", MCP_SERVER_NAME, server);
     LAUNCH_ADD(launch, "-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
                "--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=default");
-    launch_option(launch, "--tools", OWN_TOOLS);
+    launch_option(launch, "--tools", ENABLED_BUILTIN_TOOLS);
     launch_option(launch, "--allowedTools", "mcp__" MCP_SERVER_NAME);
     launch_option(launch, "--mcp-config", arena_take(launch->arena, json_print(servers, false)));
     launch_option(launch, agent->resumed ? "--resume" : "--session-id", agent->conversation);
@@ -408,8 +423,8 @@ static void describe_launch(const Agent *agent, Launch *launch)
 static void stop(Agent *agent)
 {
     g_clear_pointer(&agent->lines, json_lines_free);
-    json_decref(agent->unfinished);
-    g_free(agent->last_message);
+    json_decref(agent->pending_tickets);
+    g_free(agent->last_message_id);
     persistent_clear(&agent->base);
     g_free(agent);
 }
@@ -418,13 +433,14 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
                     GError **error)
 {
     Agent *agent = g_new(Agent, 1);
-    *agent = (Agent){.resumed = profile->conversation != NULL, .idle = true, .unfinished = json_object()};
+    *agent =
+        (Agent){.resumed = profile->conversation != NULL, .idle = true, .pending_tickets = json_object()};
     PersistentAgent *base = &agent->base;
     persistent_init(base, children, profile, listener);
     agent->conversation = agent->resumed ? arena_text(base->arena, profile->conversation)
                                          : arena_take(base->arena, g_uuid_string_random());
     g_auto(Launch) launch = launch_begin(profile);
-    describe_launch(agent, &launch);
+    add_arguments(agent, &launch);
     if (!add_settings(&launch, error) || !persistent_make_home(base, &launch, error) ||
         !persistent_start(base, &launch, error)) {
         stop(agent);
@@ -432,11 +448,13 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     }
     agent->lines = json_lines_new(base->channel, &(JsonLinesListener){on_line, persistent_on_bad_line,
                                                                       persistent_on_closed, agent, true});
-    request(agent, INITIALIZE,
-            json_pack("{s:s,s:s*,s:{s:o,s:o*}}", "subtype", "initialize", "appendSystemPrompt",
-                      claude_outer_instructions(&launch), "hooks", "PreToolUse", hook(TOOL_GUARD),
-                      "ConfigChange", profile->confinement.trusted ? hook(SETTINGS_GUARD) : NULL));
+    send_request(agent, REQUEST_INITIALIZE,
+                 json_pack("{s:s,s:s*,s:{s:o,s:o*}}", "subtype", "initialize", "appendSystemPrompt",
+                           claude_outer_instructions(&launch), "hooks", "PreToolUse", hook_config(TOOL_GUARD),
+                           "ConfigChange",
+                           profile->confinement.trusted ? hook_config(SETTINGS_GUARD) : NULL));
     return agent;
 }
 
-const Adapter CLAUDE_ADAPTER = {start, prompt, interrupt, stop, steer, answer, persistent_close, compact};
+const Adapter CLAUDE_ADAPTER = {start,  prompt, interrupt, stop, steer, answer_permission, persistent_close,
+                                compact};

@@ -1,4 +1,4 @@
-/* Codex, over its app server. */
+/* The adapter for Codex, which speaks the protocol of its app server. */
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -18,34 +18,34 @@ enum {
 
 struct Agent {
     PersistentAgent base;
-    bool has_model_limit; /* `reset_at` is that of a limit that only some models have */
+    bool has_model_limit; /* `reset_at` belongs to a limit that applies to only some models */
     Rpc *rpc;
-    json_t *opening; /* the parameters with which the thread is started or resumed */
-    const char *thread, *effort;
-    const char *key; /* the API key to log in with */
-    char *turn;
-    json_t *early;   /* texts to steer with, once the turn has an id */
-    json_t *changes; /* file changes by item, as the request to approve them does not list them */
-    int64_t initializing, logging_in, opening_call, starting_turn;
+    json_t *thread_params; /* the parameters with which the thread is started or resumed */
+    const char *thread_id, *effort;
+    const char *api_key; /* the API key to log in with */
+    char *turn_id;
+    json_t *queued_steers; /* texts to steer with, once the turn has an id */
+    json_t *changes;       /* file changes by item, as the request to approve them does not list them */
+    int64_t initialize_call, login_call, thread_call, start_turn_call;
     int64_t total_tokens, reset_at, retries;
 };
 
-static json_t *input_of(const Agent *agent, const char *text, int64_t ticket)
+static json_t *input_params(const Agent *agent, const char *text, int64_t ticket)
 {
     g_autofree char *id = g_strdup_printf("%" PRId64, ticket);
-    return json_pack("{s:s,s:s,s:[{s:s,s:s}]}", "threadId", agent->thread, "clientUserMessageId", id, "input",
-                     "type", "text", "text", text);
+    return json_pack("{s:s,s:s,s:[{s:s,s:s}]}", "threadId", agent->thread_id, "clientUserMessageId", id,
+                     "input", "type", "text", "text", text);
 }
 
 static bool prompt(Agent *agent, G_GNUC_UNUSED const AgentProfile *profile, const char *text, int64_t ticket,
                    G_GNUC_UNUSED GError **error)
 {
-    json_t *params = input_of(agent, text, ticket);
+    json_t *params = input_params(agent, text, ticket);
     if (agent->effort)
         json_object_set_new(params, "effort", json_string(agent->effort));
     persistent_begin_turn(&agent->base);
     agent->retries = 0;
-    agent->starting_turn = rpc_call(agent->rpc, "turn/start", params);
+    agent->start_turn_call = rpc_call(agent->rpc, "turn/start", params);
     return true;
 }
 
@@ -53,83 +53,84 @@ static void compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 {
     persistent_begin_turn(&agent->base);
     agent->retries = 0;
-    agent->starting_turn =
-        rpc_call(agent->rpc, "thread/compact/start", json_pack("{s:s}", "threadId", agent->thread));
+    agent->start_turn_call =
+        rpc_call(agent->rpc, "thread/compact/start", json_pack("{s:s}", "threadId", agent->thread_id));
 }
 
-/* If the turn has just ended this is refused, and the text is never read. */
+/* If the turn has just ended, Codex refuses this request, and the text is never read. */
 static void send_steer(Agent *agent, json_t *params)
 {
-    json_object_set_new(params, "expectedTurnId", json_string(agent->turn));
+    json_object_set_new(params, "expectedTurnId", json_string(agent->turn_id));
     rpc_call(agent->rpc, "turn/steer", params);
 }
 
 static void steer(Agent *agent, const char *text, int64_t ticket)
 {
-    if (agent->turn)
-        send_steer(agent, input_of(agent, text, ticket));
+    if (agent->turn_id)
+        send_steer(agent, input_params(agent, text, ticket));
     else
-        json_array_append_new(agent->early, input_of(agent, text, ticket));
+        json_array_append_new(agent->queued_steers, input_params(agent, text, ticket));
 }
 
 static void interrupt(Agent *agent)
 {
     agent->base.interrupted = true;
-    if (agent->turn)
+    if (agent->turn_id)
         rpc_call(agent->rpc, "turn/interrupt",
-                 json_pack("{s:s,s:s}", "threadId", agent->thread, "turnId", agent->turn));
+                 json_pack("{s:s,s:s}", "threadId", agent->thread_id, "turnId", agent->turn_id));
 }
 
 static void on_turn_started(Agent *agent, const json_t *params)
 {
-    g_free(agent->turn);
-    agent->turn = g_strdup(text_at(params, "turn.id"));
+    g_free(agent->turn_id);
+    agent->turn_id = g_strdup(text_at(params, "turn.id"));
     if (agent->base.interrupted)
         interrupt(agent);
-    for (size_t i = 0; i < json_array_size(agent->early) && !agent->base.interrupted; i++)
-        send_steer(agent, json_incref(json_array_get(agent->early, i)));
-    json_array_clear(agent->early);
+    for (size_t i = 0; i < json_array_size(agent->queued_steers) && !agent->base.interrupted; i++)
+        send_steer(agent, json_incref(json_array_get(agent->queued_steers, i)));
+    json_array_clear(agent->queued_steers);
 }
 
 static void end_turn(Agent *agent)
 {
-    g_clear_pointer(&agent->turn, g_free);
-    json_array_clear(agent->early);
+    g_clear_pointer(&agent->turn_id, g_free);
+    json_array_clear(agent->queued_steers);
     json_object_clear(agent->changes);
     /* An interrupt leaves Codex's background commands running. */
     if (agent->base.interrupted)
         rpc_call(agent->rpc, "thread/backgroundTerminals/clean",
-                 json_pack("{s:s}", "threadId", agent->thread));
+                 json_pack("{s:s}", "threadId", agent->thread_id));
     persistent_end_turn(&agent->base);
 }
 
-/* `codexErrorInfo` is a word, or an object with one key, under which the status is. */
-static ProviderError classify(const json_t *error, char **cause)
+/* `codexErrorInfo` is a word, or an object whose only member holds the HTTP status. */
+static ProviderError classify_error(const json_t *error, char **cause)
 {
     json_t *info = json_at(error, "codexErrorInfo");
     const char *details = text_at(error, "additionalDetails");
     *cause = g_strdup(*details ? details : text_at(error, "message"));
-    g_autofree char *words = g_strconcat(text_at(error, "codexErrorInfo"), " ", *cause, NULL);
+    g_autofree char *error_text = g_strconcat(text_at(error, "codexErrorInfo"), " ", *cause, NULL);
     return provider_error_classify(
-        number_at(json_object_iter_value(json_object_iter(info)), "httpStatusCode"), words);
+        number_at(json_object_iter_value(json_object_iter(info)), "httpStatusCode"), error_text);
 }
 
 /*
- * With credits, Codex works on at 100 %. So the reset time counts only if the server names the usage limit.
+ * An account with credits keeps working at 100 % of its limit. So the reset time counts only if the server
+ * names the usage limit.
  */
 static void note_provider_error(Agent *agent, const json_t *error, ProviderError provider_error,
                                 const char *cause)
 {
-    bool is_spent = is_at(error, "codexErrorInfo", "usageLimitExceeded");
+    bool hit_usage_limit = is_at(error, "codexErrorInfo", "usageLimitExceeded");
     persistent_note_error(&agent->base, provider_error, cause,
-                          is_spent ? MAX(agent->reset_at - clock_wall(), 0) : 0);
-    agent->base.scope.whole_account = is_spent && !agent->has_model_limit;
+                          hit_usage_limit ? MAX(agent->reset_at - clock_wall(), 0) : 0);
+    agent->base.scope.whole_account = hit_usage_limit && !agent->has_model_limit;
 }
 
 static void on_turn_completed(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
-    ProviderError provider_error = classify(json_at(params, "turn.error"), &cause);
+    ProviderError provider_error = classify_error(json_at(params, "turn.error"), &cause);
     if (is_at(params, "turn.status", "failed")) {
         note_provider_error(agent, json_at(params, "turn.error"), provider_error, cause);
     } else if (is_at(params, "turn.status", "completed")) {
@@ -143,7 +144,7 @@ static void on_turn_completed(Agent *agent, const json_t *params)
 static void on_error(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
-    ProviderError provider_error = classify(json_at(params, "error"), &cause);
+    ProviderError provider_error = classify_error(json_at(params, "error"), &cause);
     if (!json_is_true(json_at(params, "willRetry")) || agent->base.interrupted)
         return;
     persistent_notice(&agent->base, cause);
@@ -154,7 +155,7 @@ static void on_error(Agent *agent, const json_t *params)
     interrupt(agent);
 }
 
-static void on_quota(Agent *agent, const json_t *params)
+static void on_rate_limits(Agent *agent, const json_t *params)
 {
     const json_t *windows[] = {json_at(params, "rateLimits.primary"),
                                json_at(params, "rateLimits.secondary")};
@@ -173,7 +174,7 @@ static void on_usage(Agent *agent, const json_t *params)
     int64_t total = number_at(params, "tokenUsage.total.totalTokens");
     Usage usage = {.context = number_at(last, "totalTokens"),
                    .window = number_at(params, "tokenUsage.modelContextWindow")};
-    if (total != agent->total_tokens && agent->turn && is_at(params, "turnId", agent->turn)) {
+    if (total != agent->total_tokens && agent->turn_id && is_at(params, "turnId", agent->turn_id)) {
         usage.cached = number_at(last, "cachedInputTokens");
         usage.input = number_at(last, "inputTokens") - usage.cached;
         usage.output = number_at(last, "outputTokens");
@@ -197,13 +198,13 @@ static ToolUse describe_changes(const json_t *changes, Arena *arena)
 
 static void on_item_started(Agent *agent, const json_t *params)
 {
-    static const char *const FROM_THE_MODEL[] = {"agentMessage",     "reasoning",  "plan",
-                                                 "commandExecution", "fileChange", "mcpToolCall",
-                                                 "webSearch",        NULL};
+    static const char *const MODEL_ITEM_TYPES[] = {"agentMessage",     "reasoning",  "plan",
+                                                   "commandExecution", "fileChange", "mcpToolCall",
+                                                   "webSearch",        NULL};
     g_autoptr(Arena) arena = arena_new();
     const json_t *item = json_at(params, "item"), *arguments = json_at(item, "arguments");
     const char *id = text_at(item, "id");
-    if (g_strv_contains(FROM_THE_MODEL, text_at(item, "type")))
+    if (g_strv_contains(MODEL_ITEM_TYPES, text_at(item, "type")))
         persistent_answered(&agent->base);
     if (is_at(item, "type", "commandExecution")) {
         persistent_tool_began(&agent->base, id, SHELL_TOOL, text_at(item, "command"));
@@ -244,9 +245,9 @@ static void on_request(Agent *agent, json_t *id, const char *method, const json_
 {
     g_autoptr(Arena) arena = arena_new();
     ToolUse use = {SHELL_TOOL, text_at(params, "command"), .is_only_reader = true, .asks = true};
-    bool for_server = g_str_equal(method, "mcpServer/elicitation/request") &&
-                      is_at(params, "_meta.codex_approval_kind", "mcp_tool_call");
-    if (for_server) {
+    bool is_mcp_tool_call = g_str_equal(method, "mcpServer/elicitation/request") &&
+                            is_at(params, "_meta.codex_approval_kind", "mcp_tool_call");
+    if (is_mcp_tool_call) {
         use = (ToolUse){arena_printf(arena, "mcp__%s", text_at(params, "serverName")),
                         text_at(params, "message"), .asks = true};
     } else if (g_str_equal(method, "item/fileChange/requestApproval")) {
@@ -255,15 +256,15 @@ static void on_request(Agent *agent, json_t *id, const char *method, const json_
         rpc_refuse(agent->rpc, id, RPC_METHOD_NOT_FOUND, "nobody is here to answer; ask with SendMessage");
         return;
     }
-    persistent_ask(&agent->base, json_pack("{s:O,s:s}", "id", id, "key", for_server ? "action" : "decision"),
-                   &use);
+    persistent_ask(&agent->base,
+                   json_pack("{s:O,s:s}", "id", id, "key", is_mcp_tool_call ? "action" : "decision"), &use);
 }
 
 /* Codex's refusal has no field for a reason, so the reason is sent first as a message. */
-static bool answer(Agent *agent, int64_t id, const char *refusal)
+static bool answer_permission(Agent *agent, int64_t id, const char *refusal)
 {
     g_autoptr(json_t) question = persistent_take_question(&agent->base, id);
-    if (question && refusal && agent->turn && !agent->base.interrupted)
+    if (question && refusal && agent->turn_id && !agent->base.interrupted)
         steer(agent, refusal, 0);
     if (question)
         rpc_reply(agent->rpc, json_at(question, "id"),
@@ -271,7 +272,7 @@ static bool answer(Agent *agent, int64_t id, const char *refusal)
     return true;
 }
 
-static void on_called(void *data, json_t *id, const char *method, const json_t *params)
+static void on_rpc_request(void *data, json_t *id, const char *method, const json_t *params)
 {
     static const struct {
         const char *method;
@@ -282,7 +283,7 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
         {"item/started", on_item_started},
         {"item/completed", on_item_completed},
         {"thread/tokenUsage/updated", on_usage},
-        {"account/rateLimits/updated", on_quota},
+        {"account/rateLimits/updated", on_rate_limits},
         {"error", on_error},
     };
     Agent *agent = data;
@@ -290,7 +291,7 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
         on_request(agent, id, method, params);
         return;
     }
-    if (!agent->thread || (json_at(params, "threadId") && !is_at(params, "threadId", agent->thread)))
+    if (!agent->thread_id || (json_at(params, "threadId") && !is_at(params, "threadId", agent->thread_id)))
         return;
     if (g_str_has_prefix(method, "item/") && !is_at(params, "item.type", "userMessage"))
         persistent_alive(&agent->base);
@@ -299,43 +300,44 @@ static void on_called(void *data, json_t *id, const char *method, const json_t *
             HANDLERS[i].handle(agent, params);
 }
 
-static void on_answered(void *data, int64_t id, const json_t *result, const json_t *error)
+static void on_rpc_response(void *data, int64_t id, const json_t *result, const json_t *error)
 {
     Agent *agent = data;
     PersistentAgent *base = &agent->base;
     const char *cause = text_at(error, "message");
     if (!id)
         return;
-    if (id == agent->starting_turn && error) {
+    if (id == agent->start_turn_call && error) {
         persistent_note_error(base, provider_error_classify(0, cause), cause, 0);
         end_turn(agent);
-    } else if ((id == agent->initializing || id == agent->logging_in || id == agent->opening_call) && error) {
+    } else if ((id == agent->initialize_call || id == agent->login_call || id == agent->thread_call) &&
+               error) {
         persistent_give_up(base, "Codex would not start: %s", cause);
-    } else if (id == agent->initializing || id == agent->logging_in) {
-        if (id == agent->initializing)
+    } else if (id == agent->initialize_call || id == agent->login_call) {
+        if (id == agent->initialize_call)
             rpc_notify(agent->rpc, "initialized", NULL);
-        if (id == agent->initializing && agent->key)
-            agent->logging_in = rpc_call(agent->rpc, "account/login/start",
-                                         json_pack("{s:s,s:s?}", "type", "apiKey", "apiKey", agent->key));
+        if (id == agent->initialize_call && agent->api_key)
+            agent->login_call = rpc_call(agent->rpc, "account/login/start",
+                                         json_pack("{s:s,s:s?}", "type", "apiKey", "apiKey", agent->api_key));
         else
-            agent->opening_call =
-                rpc_call(agent->rpc, json_at(agent->opening, "threadId") ? "thread/resume" : "thread/start",
-                         json_incref(agent->opening));
-    } else if (id == agent->opening_call) {
-        agent->thread = arena_text(base->arena, text_at(result, "thread.id"));
-        persistent_ready(base, agent->thread);
+            agent->thread_call = rpc_call(
+                agent->rpc, json_at(agent->thread_params, "threadId") ? "thread/resume" : "thread/start",
+                json_incref(agent->thread_params));
+    } else if (id == agent->thread_call) {
+        agent->thread_id = arena_text(base->arena, text_at(result, "thread.id"));
+        persistent_ready(base, agent->thread_id);
     }
 }
 
 /* Codex's own sandbox cannot start inside ours. */
-static const char *own_sandbox(const Confinement *confinement)
+static const char *codex_sandbox_mode(const Confinement *confinement)
 {
     if (confinement->sandbox != SANDBOX_NONE)
         return "danger-full-access";
     return confinement->may_write ? "workspace-write" : "read-only";
 }
 
-static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
+static json_t *build_thread_params(const AgentProfile *profile, Arena *arena)
 {
     const char *workspace = sandbox_workspace(&profile->confinement, arena);
     json_t *server = tools_server_json(profile, arena);
@@ -345,10 +347,10 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
     json_t *config = json_pack("{s:{s:b},s:{s:o},s:{s:{s:s}}}", "agents", "enabled", false, "mcp_servers",
                                MCP_SERVER_NAME, server, "projects", workspace, "trust_level", "trusted");
     /* Codex asks before each edit only under the policy `untrusted`. */
-    json_t *params =
-        json_pack("{s:s,s:s*,s:s,s:s,s:s,s:o,s:s*}", "cwd", workspace, "model", profile->model,
-                  "approvalPolicy", "untrusted", "approvalsReviewer", "user", "sandbox",
-                  own_sandbox(&profile->confinement), "config", config, "threadId", profile->conversation);
+    json_t *params = json_pack("{s:s,s:s*,s:s,s:s,s:s,s:o,s:s*}", "cwd", workspace, "model", profile->model,
+                               "approvalPolicy", "untrusted", "approvalsReviewer", "user", "sandbox",
+                               codex_sandbox_mode(&profile->confinement), "config", config, "threadId",
+                               profile->conversation);
     if (profile->conversation)
         json_object_set_new(params, "excludeTurns", json_true());
     return params;
@@ -357,22 +359,22 @@ static json_t *describe_thread(const AgentProfile *profile, Arena *arena)
 /*
  * Codex does not treat a key in the environment as a login, so we log in with it, without saving it to disk.
  */
-static const char *choose_key(Launch *launch)
+static const char *choose_api_key(Launch *launch)
 {
     AccountList accounts = payment_accounts(launch->agent, launch->arena);
-    const char *key = accounts.len ? g_getenv(accounts.items[0].where) : NULL;
-    if (key)
+    const char *api_key = accounts.len ? g_getenv(accounts.items[0].where) : NULL;
+    if (api_key)
         launch_option(launch, "--config", "cli_auth_credentials_store=ephemeral");
-    return key;
+    return api_key;
 }
 
 static void stop(Agent *agent)
 {
     g_clear_pointer(&agent->rpc, rpc_free);
-    json_decref(agent->opening);
-    json_decref(agent->early);
+    json_decref(agent->thread_params);
+    json_decref(agent->queued_steers);
     json_decref(agent->changes);
-    g_free(agent->turn);
+    g_free(agent->turn_id);
     persistent_clear(&agent->base);
     g_free(agent);
 }
@@ -382,10 +384,10 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
 {
     g_auto(Launch) launch = launch_begin(profile);
     Agent *agent = g_new(Agent, 1);
-    *agent = (Agent){.opening = describe_thread(profile, launch.arena),
+    *agent = (Agent){.thread_params = build_thread_params(profile, launch.arena),
                      .effort = effort_name(profile->spec->effort),
-                     .key = choose_key(&launch),
-                     .early = json_array(),
+                     .api_key = choose_api_key(&launch),
+                     .queued_steers = json_array(),
                      .changes = json_object()};
     PersistentAgent *base = &agent->base;
     persistent_init(base, children, profile, listener);
@@ -393,13 +395,14 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
         stop(agent);
         return NULL;
     }
-    agent->rpc = rpc_new(base->channel, &(RpcListener){on_called, on_answered, persistent_on_closed, agent,
-                                                       persistent_on_bad_line});
-    agent->initializing =
+    agent->rpc = rpc_new(base->channel, &(RpcListener){on_rpc_request, on_rpc_response, persistent_on_closed,
+                                                       agent, persistent_on_bad_line});
+    agent->initialize_call =
         rpc_call(agent->rpc, "initialize",
                  json_pack("{s:{s:s,s:s},s:{s:b}}", "clientInfo", "name", "squadbus", "version",
                            SQUADBUS_VERSION, "capabilities", "experimentalApi", true));
     return agent;
 }
 
-const Adapter CODEX_ADAPTER = {start, prompt, interrupt, stop, steer, answer, persistent_close, compact};
+const Adapter CODEX_ADAPTER = {start,  prompt, interrupt, stop, steer, answer_permission, persistent_close,
+                               compact};

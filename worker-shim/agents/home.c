@@ -21,8 +21,8 @@ struct AgentHome {
     Login *login;
 };
 
-/* It closes `parent`. */
-static int enter_all(int parent, const char *path)
+/* Opens the folder at `path` below `parent`, without following links. It closes `parent`. */
+static int enter_path(int parent, const char *path)
 {
     g_auto(GStrv) names = g_strsplit(path ? path : "", "/", -1);
     for (char **name = names; *name; name++)
@@ -30,19 +30,20 @@ static int enter_all(int parent, const char *path)
     return parent;
 }
 
-static bool open_folder(AgentHome *home, const char *below, const char *workers, GError **error)
+static bool open_folder(AgentHome *home, const char *subfolder, const char *worker_folder, GError **error)
 {
-    int state = enter_all(open(workers, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE "/" AGENT_FOLDER);
-    home->folder = enter_all(state, below);
+    int state =
+        enter_path(open(worker_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE "/" AGENT_FOLDER);
+    home->folder = enter_path(state, subfolder);
     return home->folder >= 0 ||
-           fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", workers);
+           fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", worker_folder);
 }
 
 static bool link_settings(const AgentHome *home, const char *user_folder, TextList targets, GError **error)
 {
     LIST_EACH (target, targets) {
-        g_autofree char *above = g_path_get_dirname(*target + strlen(user_folder) + 1);
-        g_auto(Descriptor) folder = enter_all(fcntl(home->folder, F_DUPFD_CLOEXEC, 0), above);
+        g_autofree char *parent_path = g_path_get_dirname(*target + strlen(user_folder) + 1);
+        g_auto(Descriptor) folder = enter_path(fcntl(home->folder, F_DUPFD_CLOEXEC, 0), parent_path);
         g_autofree char *link = short_path(folder, strrchr(*target, '/') + 1);
         if (!tree_remove(link, error))
             return false;
@@ -56,16 +57,16 @@ static bool link_settings(const AgentHome *home, const char *user_folder, TextLi
  * Claude Code keys a project's settings by its main worktree. A member's checkout is a main worktree even
  * when it is shown at the path of a linked one, so it needs a copy of that entry.
  */
-static char *with_project(const char *text, const AgentProfile *profile)
+static char *add_project_entry(const char *text, const AgentProfile *profile)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *top = profile->confinement.shown_at;
+    const char *shown_at = profile->confinement.shown_at;
     const char *main_worktree =
-        top && profile->project ? repository_main_worktree(profile->project, arena) : top;
+        shown_at && profile->project ? repository_main_worktree(profile->project, arena) : shown_at;
     g_autoptr(json_t) settings =
-        g_strcmp0(main_worktree, top) != 0 ? json_parse(text, strlen(text), NULL) : NULL;
+        g_strcmp0(main_worktree, shown_at) != 0 ? json_parse(text, strlen(text), NULL) : NULL;
     json_t *projects = json_object_get(settings, "projects");
-    bool added = json_object_set(projects, top, json_object_get(projects, main_worktree)) == 0;
+    bool added = json_object_set(projects, shown_at, json_object_get(projects, main_worktree)) == 0;
     return added ? json_print(settings, false) : g_strdup(text);
 }
 
@@ -74,7 +75,7 @@ static bool copy_settings(AgentHome *home, const char *user_folder, const char *
 {
     g_autofree char *source = g_build_filename(user_folder, name, NULL), *text = NULL;
     g_autofree char *copy =
-        g_file_get_contents(source, &text, NULL, NULL) ? with_project(text, profile) : NULL;
+        g_file_get_contents(source, &text, NULL, NULL) ? add_project_entry(text, profile) : NULL;
     home->copy = short_path(home->folder, name);
     return tree_remove(home->copy, error) && (!copy || file_save(home->copy, copy, error));
 }
@@ -108,14 +109,17 @@ AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *prof
     g_autoptr(Arena) arena = arena_new();
     const Confinement *confinement = &profile->confinement;
     const char *user_folder = agent_home_of_user(agent, confinement, arena);
-    const char *beside = text_is_empty(g_getenv(agent->state_variable)) ? g_get_home_dir() : user_folder;
-    g_autofree char *inside = g_build_filename(sandbox_folder(confinement), WORKER_STATE, AGENT_FOLDER, NULL);
-    *environment = g_environ_setenv(*environment, agent->state_variable, inside, TRUE);
+    const char *copied_file_folder =
+        text_is_empty(g_getenv(agent->state_variable)) ? g_get_home_dir() : user_folder;
+    g_autofree char *path_in_sandbox =
+        g_build_filename(sandbox_folder(confinement), WORKER_STATE, AGENT_FOLDER, NULL);
+    *environment = g_environ_setenv(*environment, agent->state_variable, path_in_sandbox, TRUE);
 
     AgentHome *home = g_new0(AgentHome, 1);
     if (open_folder(home, agent->state_below, confinement->folder, error) &&
         link_settings(home, user_folder, linked_entries(agent, confinement, arena), error) &&
-        (!agent->state_copied || copy_settings(home, beside, agent->state_copied, profile, error)) &&
+        (!agent->state_copied ||
+         copy_settings(home, copied_file_folder, agent->state_copied, profile, error)) &&
         (!agent->login_lasts || !agent->login_file ||
          copy_settings(home, user_folder, agent->login_file, profile, error)) &&
         (!agent->login_file || agent->login_lasts ||

@@ -7,7 +7,7 @@
 #include "worker-shim/agents/agent.h"
 #include "worker-shim/agents/login.h"
 
-/* In the worker's state folder. */
+/* The name of the agent's folder within the worker's state folder. */
 #define AGENT_FOLDER "agent"
 
 typedef struct AgentHome AgentHome;
@@ -18,9 +18,10 @@ const char *agent_home_of_user(const AgentDescriptor *agent, const Confinement *
 /* The user's entries that the folder links to, and the other places that hold the agent's settings. */
 TextList agent_home_settings(const AgentDescriptor *agent, const Confinement *confinement, Arena *arena);
 
-/* Creates the folder, and sets the agent's variable for it in the g_malloc'd environment. NULL on failure. */
+/* Creates the folder, and sets the agent's variable for it in the g_malloc'd environment. Returns NULL on
+ * failure. */
 AgentHome *agent_home_new(const AgentDescriptor *agent, const AgentProfile *profile, char ***environment,
                           GError **error);
-/* NULL if the agent has no login file. */
+/* Returns NULL if the agent has no login file. */
 Login *agent_home_login(const AgentHome *home);
 void agent_home_free(AgentHome *home);

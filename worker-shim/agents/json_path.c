@@ -4,6 +4,7 @@
 
 #include "schemas/budget.h"
 
+/* Numbers from an agent are clamped to this, so that sums of them cannot overflow. */
 #define LARGEST_NUMBER 1e11
 
 json_t *json_at(const json_t *json, const char *path)

@@ -4,11 +4,11 @@
 #include "schemas/codec/json.h"
 
 json_t *json_at(const json_t *json, const char *path);
-/* Never NULL. */
+/* Returns "" if the value is missing or is not a string. */
 const char *text_at(const json_t *json, const char *path);
 /* The number is clamped to the range that a count of tokens or a time can have. */
 int64_t number_at(const json_t *json, const char *path);
-/* Converts a number of dollars. */
+/* Converts a number of dollars to millionths of a dollar. */
 Maybe micro_usd_at(const json_t *json, const char *path);
 
 static inline bool is_at(const json_t *json, const char *path, const char *text)

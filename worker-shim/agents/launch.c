@@ -38,7 +38,7 @@ void launch_set(Launch *launch, const char *variable, const char *value)
     launch->environment = g_environ_setenv(launch->environment, variable, value, TRUE);
 }
 
-/* A container has a PATH of its own. */
+/* The check is skipped for a container, which has a PATH of its own. */
 static bool check_installed(const Launch *launch, const char *name, GError **error)
 {
     return program_is_installed(name) || strchr(name, '/') ||
@@ -47,8 +47,9 @@ static bool check_installed(const Launch *launch, const char *name, GError **err
                 agent_install_advice(launch->agent, launch->arena));
 }
 
-/* NULL on failure. */
-static const char *fill(const Launch *launch, const char *template, GHashTable *values, GError **error)
+/* Returns NULL on failure. */
+static const char *render_template(const Launch *launch, const char *template, GHashTable *values,
+                                   GError **error)
 {
     char *text = template_render(template ? template : "", values, error);
     if (!text)
@@ -56,16 +57,16 @@ static const char *fill(const Launch *launch, const char *template, GHashTable *
     return text ? arena_take(launch->arena, text) : NULL;
 }
 
-static bool add_filled(Launch *launch, TextList *list, const char *template, GHashTable *values,
-                       GError **error)
+static bool add_rendered(Launch *launch, TextList *list, const char *template, GHashTable *values,
+                         GError **error)
 {
-    const char *text = fill(launch, template, values, error);
+    const char *text = render_template(launch, template, values, error);
     if (text)
         *LIST_PUSH(launch->arena, list) = text;
     return text;
 }
 
-static char *describe_server(const Launch *launch)
+static char *print_mcp_server(const Launch *launch)
 {
     const char *options = launch->agent->mcp_options;
     g_autoptr(json_t) server = tools_server_json(launch->profile, launch->arena);
@@ -82,8 +83,8 @@ static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
     LIST_EACH (tool, tools) {
         g_hash_table_insert(values, "tool", (void *)*tool);
         if ((agent->disable_flag &&
-             !add_filled(launch, &launch->words, agent->disable_flag, values, error)) ||
-            !add_filled(launch, &rules, agent->disable_rule, values, error))
+             !add_rendered(launch, &launch->words, agent->disable_flag, values, error)) ||
+            !add_rendered(launch, &rules, agent->disable_rule, values, error))
             return false;
     }
     *LIST_PUSH(launch->arena, &rules) = NULL;
@@ -92,7 +93,7 @@ static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
     return true;
 }
 
-/* The agent can write there, so no link is followed. */
+/* The agent can write to this folder, so no link is followed. */
 static bool write_file(const Launch *launch, const char *name, const char *text, GError **error)
 {
     g_auto(Descriptor) folder = untrusted_enter(
@@ -103,17 +104,17 @@ static bool write_file(const Launch *launch, const char *name, const char *text,
     return tree_remove(path, error) && file_save(path, text, error);
 }
 
-static bool follow_descriptor(Launch *launch, GError **error)
+static bool apply_descriptor(Launch *launch, GError **error)
 {
     const AgentDescriptor *agent = launch->agent;
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_insert(values, "mcp_server", describe_server(launch));
+    g_hash_table_insert(values, "mcp_server", print_mcp_server(launch));
     g_hash_table_insert(values, "files",
                         arena_printf(launch->arena, "%s/" WORKER_STATE "/" FILES_FOLDER,
                                      sandbox_folder(&launch->profile->confinement)));
     TextList command = {0};
     LIST_EACH (word, agent->command)
-        if (!add_filled(launch, &command, *word, values, error))
+        if (!add_rendered(launch, &command, *word, values, error))
             return false;
     launch->words = text_list_concat(launch->arena, command, launch->words);
     if (agent->model_flag)
@@ -121,13 +122,13 @@ static bool follow_descriptor(Launch *launch, GError **error)
     if (!disable_tools(launch, values, error))
         return false;
     LIST_EACH (variable, agent->environment) {
-        const char *value = fill(launch, variable->value, values, error);
+        const char *value = render_template(launch, variable->value, values, error);
         if (!value)
             return false;
         launch_set(launch, variable->name, value);
     }
     LIST_EACH (file, agent->files) {
-        const char *text = fill(launch, file->value, values, error);
+        const char *text = render_template(launch, file->value, values, error);
         if (!text || !write_file(launch, file->name, text, error))
             return false;
     }
@@ -145,7 +146,7 @@ bool launch_names_server(const AgentDescriptor *agent)
 bool launch_finish(Launch *launch, Program *program, GError **error)
 {
     const MemberSpec *spec = launch->profile->spec;
-    if (!follow_descriptor(launch, error))
+    if (!apply_descriptor(launch, error))
         return false;
     text_list_append(launch->arena, &launch->words, spec->argv);
     *LIST_PUSH(launch->arena, &launch->words) = NULL;
@@ -158,7 +159,7 @@ const char *effort_name(Effort effort)
     return enum_name(&EFFORT_TYPE, effort);
 }
 
-static const char *as_json_text(Arena *arena, const char *path)
+static const char *valid_utf8(Arena *arena, const char *path)
 {
     return arena_take(arena, g_utf8_make_valid(path, -1));
 }
@@ -166,8 +167,8 @@ static const char *as_json_text(Arena *arena, const char *path)
 ToolsAccess tools_access(const AgentProfile *profile, Arena *arena)
 {
     return (ToolsAccess){
-        as_json_text(arena, sandbox_shim(&profile->confinement, arena)),
-        as_json_text(arena, arena_printf(arena, "%s/" WORKER_SOCKET, sandbox_folder(&profile->confinement))),
+        valid_utf8(arena, sandbox_shim(&profile->confinement, arena)),
+        valid_utf8(arena, arena_printf(arena, "%s/" WORKER_SOCKET, sandbox_folder(&profile->confinement))),
     };
 }
 

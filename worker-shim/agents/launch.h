@@ -23,15 +23,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
 void launch_option(Launch *launch, const char *option, const char *value);
 void launch_set(Launch *launch, const char *variable, const char *value);
 /*
- * Adds what the agent's descriptor gives, and the member's own words at the end. Fails if the program is not
- * installed, and says how to get it.
+ * Adds what the agent's descriptor gives, and the member's own arguments at the end. Fails if the program is
+ * not installed, and says how to get it.
  */
 bool launch_finish(Launch *launch, Program *program, GError **error);
 
 /* Whether the agent's command line names the server of our tools. */
 bool launch_names_server(const AgentDescriptor *agent);
 
-/* NULL if none is given. */
+/* Returns NULL if the effort is unset. */
 const char *effort_name(Effort effort);
 
 /* How an agent starts `worker-shim mcp`. The texts are in the arena. */
@@ -40,5 +40,6 @@ typedef struct {
 } ToolsAccess;
 
 ToolsAccess tools_access(const AgentProfile *profile, Arena *arena);
-/* The same as a new object with `command`, `args` and `env`, which is how most agents take an MCP server. */
+/* Returns the same facts as a new JSON object with `command`, `args` and `env`, which is how most agents take
+ * an MCP server. */
 json_t *tools_server_json(const AgentProfile *profile, Arena *arena);

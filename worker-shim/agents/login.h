@@ -10,7 +10,7 @@
 
 typedef struct Login Login;
 
-/* `private_folder` is a descriptor, which must stay open. The user's file need not exist. */
+/* `private_folder` is a descriptor, which must stay open. The user's login file need not exist. */
 Login *login_share(const AgentDescriptor *agent, const char *user_folder, int private_folder, GError **error);
 /*
  * Whether the agent may connect to this host now. The agent's own lock is in its private folder, where no

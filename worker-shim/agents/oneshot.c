@@ -13,7 +13,7 @@ struct Agent {
     Children *children;
     AgentListener listener;
     bool is_shell;
-    bool probing, interrupted;
+    bool in_trial_run, interrupted;
     AgentProcess process;
     guint timer;
 };
@@ -23,7 +23,7 @@ static void on_output(void *data, ChildStream stream, const char *bytes, size_t 
     Agent *agent = data;
     if (stream == STREAM_ERRORS)
         agent_process_add_stderr(&agent->process, bytes, size);
-    if (!agent->probing)
+    if (!agent->in_trial_run)
         agent->listener.output(agent->listener.data, bytes, size, stream == STREAM_OUTPUT);
 }
 
@@ -31,30 +31,31 @@ static void on_exited(void *data, int raw_status)
 {
     Agent *agent = data;
     const AgentListener *listener = &agent->listener;
-    bool probed = agent->probing;
-    agent->probing = false;
+    bool was_trial_run = agent->in_trial_run;
+    agent->in_trial_run = false;
     g_clear_handle_id(&agent->timer, g_source_remove);
     if (agent->interrupted)
         agent_process_kill(&agent->process);
     int status = agent_process_status(&agent->process, raw_status);
-    g_autofree char *fate = exit_describe(status);
-    g_autofree char *said = agent_process_stderr(&agent->process, probed);
-    g_autofree char *end =
-        g_strconcat(agent->is_shell ? "the command " : "the agent ", fate, *said ? ": " : "", said, NULL);
-    if (probed && status == 0)
+    g_autofree char *exit_text = exit_describe(status);
+    g_autofree char *stderr_text = agent_process_stderr(&agent->process, was_trial_run);
+    g_autofree char *description = g_strconcat(agent->is_shell ? "the command " : "the agent ", exit_text,
+                                               *stderr_text ? ": " : "", stderr_text, NULL);
+    if (was_trial_run && status == 0)
         listener->ready(listener->data, NULL);
-    else if (probed)
-        listener->exited(listener->data, *said ? said : end);
+    else if (was_trial_run)
+        listener->exited(listener->data, *stderr_text ? stderr_text : description);
     else if (WIFSIGNALED(status) && !agent->is_shell && !agent->interrupted)
-        listener->exited(listener->data, end);
+        listener->exited(listener->data, description);
     else
-        listener->turn_ended(listener->data, &(TurnReport){.status = status, .end = end});
+        listener->turn_ended(listener->data, &(TurnReport){.status = status, .end = description});
 }
 
-static bool run(Agent *agent, const AgentProfile *profile, Program program, GError **error)
+static bool start_process(Agent *agent, const AgentProfile *profile, Program program, GError **error)
 {
     program.environment = profile->environment;
-    ChildWatcher watcher = {on_output, on_exited, agent, .merge_streams = agent->is_shell && !agent->probing};
+    ChildWatcher watcher = {on_output, on_exited, agent,
+                            .merge_streams = agent->is_shell && !agent->in_trial_run};
     agent->interrupted = false;
     return agent_process_start(&agent->process, agent->children, &profile->confinement, program, &watcher,
                                error);
@@ -76,11 +77,11 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
         .children = children,
         .listener = *listener,
         .is_shell = agent_is_shell(profile->spec->agent),
-        .probing = true,
+        .in_trial_run = true,
     };
     const char *program = agent->is_shell ? "/bin/sh" : profile->spec->argv.items[0];
     const char *argv[] = {"/bin/sh", "-c", (FIND_PROGRAM), "sh", program, NULL};
-    if (run(agent, profile, (Program){.argv = argv}, error))
+    if (start_process(agent, profile, (Program){.argv = argv}, error))
         return agent;
     stop(agent);
     return NULL;
@@ -90,13 +91,13 @@ static bool prompt(Agent *agent, const AgentProfile *profile, const char *text, 
                    GError **error)
 {
     if (agent->is_shell)
-        return run(agent, profile, (Program){.argv = (const char *[]){"/bin/sh", "-c", "--", text, NULL}},
-                   error);
+        return start_process(agent, profile,
+                             (Program){.argv = (const char *[]){"/bin/sh", "-c", "--", text, NULL}}, error);
     TextList words = profile->spec->argv;
     g_autofree const char **argv = g_new0(const char *, words.len + 1);
     for (size_t i = 0; i < words.len; i++)
         argv[i] = words.items[i];
-    return run(agent, profile, (Program){.argv = argv, .input = text}, error);
+    return start_process(agent, profile, (Program){.argv = argv, .input = text}, error);
 }
 
 static gboolean on_interrupt_ignored(void *data)

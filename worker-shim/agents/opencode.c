@@ -1,6 +1,7 @@
 /*
- * OpenCode, over ACP. It uses tools without asking unless its settings say otherwise, and the last rule that
- * matches wins. So the user's rules are read first, and what they deny is said again after our "ask".
+ * The settings for OpenCode, which speaks ACP. OpenCode uses tools without asking unless its settings say
+ * otherwise, and the last rule that matches wins. So the user's rules are read first, and their denials are
+ * repeated after our "ask".
  */
 #include "worker-shim/agents/opencode.h"
 
@@ -23,13 +24,13 @@ typedef struct {
     TextList output;
 } ConfigQuery;
 
-static bool denies(const json_t *action)
+static bool is_deny(const json_t *action)
 {
     return g_strcmp0(json_string_value(action), "deny") == 0;
 }
 
 /* A rule is an action, or an object of actions by pattern. */
-static void repeat_rule(json_t *rules, json_t *rule)
+static void append_rule(json_t *rules, json_t *rule)
 {
     g_autoptr(json_t) actions = json_is_string(rule) ? json_pack("{s:O}", "*", rule) : json_incref(rule);
     const char *pattern;
@@ -37,7 +38,7 @@ static void repeat_rule(json_t *rules, json_t *rule)
     json_object_foreach(actions, pattern, action)
     {
         json_object_del(rules, pattern);
-        json_object_set_new(rules, pattern, json_string(denies(action) ? "deny" : "ask"));
+        json_object_set_new(rules, pattern, json_string(is_deny(action) ? "deny" : "ask"));
     }
 }
 
@@ -50,7 +51,7 @@ static json_t *rules_for(const json_t *user_config, const char *tool)
         const char *tools;
         json_t *rule;
         json_object_foreach((json_t *)layers[i], tools, rule) if (g_pattern_match_simple(tools, tool))
-            repeat_rule(rules, rule);
+            append_rule(rules, rule);
     }
     /* Some tools take no patterns. */
     return json_incref(json_object_size(rules) == 1 ? json_object_get(rules, "*") : rules);
@@ -73,7 +74,8 @@ static json_t *choose_providers(const json_t *user_config, const Launch *launch)
     json_t *providers = json_array(), *settings;
     const char *name;
     add_provider(providers, launch->profile->model ? launch->profile->model : text_at(user_config, "model"));
-    /* With no main model named, it could choose one of the small model's provider. */
+    /* The small model's provider is added only if a main model is named. Otherwise OpenCode could choose its
+     * main model from that provider. */
     if (json_array_size(providers))
         add_provider(providers, text_at(user_config, "small_model"));
     else
@@ -86,8 +88,9 @@ static json_t *choose_providers(const json_t *user_config, const Launch *launch)
 
 static char *compose_settings(const json_t *user_config, json_t *providers, const Launch *launch)
 {
-    const char *given = g_environ_getenv(launch->environment, SETTINGS_VARIABLE);
-    g_autoptr(json_t) settings = given ? json_parse(given, strlen(given), NULL) : NULL;
+    const char *existing_text = g_environ_getenv(launch->environment, SETTINGS_VARIABLE);
+    g_autoptr(json_t) settings =
+        existing_text ? json_parse(existing_text, strlen(existing_text), NULL) : NULL;
     g_autoptr(json_t) permission = json_object();
     json_object_update(permission, json_at(user_config, "agent.build.permission"));
     for (const char *const *tool = (const char *[]){"edit", "bash", "webfetch", NULL}; *tool; tool++) {
@@ -100,18 +103,19 @@ static char *compose_settings(const json_t *user_config, json_t *providers, cons
         json_object_del(permission, *tool);
         json_object_set_new(permission, *tool, json_string("deny"));
     }
-    g_autoptr(json_t) ours =
+    g_autoptr(json_t) our_settings =
         json_pack("{s:s,s:{s:{s:s,s:O}},s:{s:b}}", "default_agent", OUR_AGENT, "agent", OUR_AGENT, "mode",
                   "primary", "permission", permission, "experimental", "continue_loop_on_deny", true);
-    json_object_set(ours, "enabled_providers", providers);
-    return json_print(json_object_update_recursive(settings, ours) == 0 ? settings : ours, false);
+    json_object_set(our_settings, "enabled_providers", providers);
+    return json_print(json_object_update_recursive(settings, our_settings) == 0 ? settings : our_settings,
+                      false);
 }
 
 static json_t *parse_config(const ConfigQuery *query)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    LIST_EACH (piece, query->output)
-        g_string_append(text, *piece);
+    LIST_EACH (chunk, query->output)
+        g_string_append(text, *chunk);
     const char *start = strchr(text->str, '{');
     return start ? json_parse(start, strlen(start), NULL) : NULL;
 }
@@ -131,7 +135,7 @@ static void on_query_ended(void *data, int status)
     ConfigQuery *query = data;
     PersistentAgent *base = (PersistentAgent *)query->agent;
     g_autoptr(json_t) user_config = status == 0 ? parse_config(query) : NULL;
-    g_autofree char *said = agent_process_stderr(&base->process, true);
+    g_autofree char *stderr_text = agent_process_stderr(&base->process, true);
     g_autoptr(GError) error = NULL;
     g_auto(Launch) launch = launch_begin(&query->profile);
     g_autoptr(json_t) providers = choose_providers(user_config, &launch);
@@ -147,8 +151,9 @@ static void on_query_ended(void *data, int status)
                   "PROVIDER/MODEL`. Its free models are those of the provider opencode");
     else if (user_config && acp_launch(query->agent, &launch, &error))
         return;
-    g_autofree char *why = user_config ? g_strdup(error->message)
-                                       : g_strconcat("OpenCode cannot read its settings: ", said, NULL);
+    g_autofree char *why = user_config
+                               ? g_strdup(error->message)
+                               : g_strconcat("OpenCode cannot read its settings: ", stderr_text, NULL);
     base->listener.exited(base->listener.data, base->failure ? arena_text(launch.arena, base->failure) : why);
 }
 
@@ -166,7 +171,8 @@ static ConfigQuery *query_new(Agent *agent, const Launch *launch)
     return query;
 }
 
-/* OpenCode creates this file on its first run, and will not start if it cannot, as in the sandbox. */
+/* OpenCode creates this file on its first run, and will not start if that fails, as it does in the sandbox.
+ */
 static void prepare_first_run(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, ".gitignore", NULL);

@@ -3,5 +3,5 @@
 
 #include "worker-shim/agents/persistent.h"
 
-/* Calls acp_launch when it has the answer. */
+/* Calls acp_launch once OpenCode has printed its settings. */
 bool opencode_query_config(Agent *agent, Launch *launch, GError **error);

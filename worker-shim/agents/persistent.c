@@ -13,14 +13,14 @@
 #include "worker-shim/sandbox/trusted_settings.h"
 
 #define DEFAULT_START_TIMEOUT (3 * MINUTE)
-/* Gemini CLI stays after its input has ended. */
+/* This is short because Gemini CLI keeps running after its input has ended. */
 #define CLOSE_TIMEOUT SECOND
 #define TERMINATE_TIMEOUT (5 * SECOND)
 
 enum {
-    CAUSE_BYTES = 1000,
-    SHOWN_BYTES = 400,
-    SAID_BYTES = 65536,
+    MAX_CAUSE_BYTES = 1000,
+    MAX_EXCERPT_BYTES = 400,
+    MAX_MODEL_TEXT_BYTES = 65536,
 };
 
 void persistent_init(PersistentAgent *base, Children *children, const AgentProfile *profile,
@@ -40,7 +40,7 @@ void persistent_init(PersistentAgent *base, Children *children, const AgentProfi
     record_detach(&CONFINEMENT_TYPE, &base->confinement, base->arena);
 }
 
-static bool put_in_settings(PersistentAgent *base, GError **error)
+static bool install_trusted_settings(PersistentAgent *base, GError **error)
 {
     base->has_trusted_settings = base->confinement.trusted != NULL;
     return trusted_settings_put_in(&base->confinement, error);
@@ -49,7 +49,7 @@ static bool put_in_settings(PersistentAgent *base, GError **error)
 /*
  * A failure ends the agent, because the trusted settings would otherwise be committed over the team's work.
  */
-static bool take_out_settings(PersistentAgent *base)
+static bool remove_trusted_settings(PersistentAgent *base)
 {
     g_autoptr(GError) error = NULL;
     if (base->has_trusted_settings && trusted_settings_take_out(base->confinement.checkout, &error))
@@ -61,7 +61,7 @@ static bool take_out_settings(PersistentAgent *base)
 
 void persistent_clear(PersistentAgent *base)
 {
-    take_out_settings(base);
+    remove_trusted_settings(base);
     g_clear_handle_id(&base->timer, g_source_remove);
     g_clear_pointer(&base->home, agent_home_free);
     agent_process_clear(&base->process);
@@ -81,10 +81,10 @@ bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error)
            (base->home = agent_home_new(agent, launch->profile, &launch->environment, error));
 }
 
-static void set_timer(PersistentAgent *base, int64_t delay, GSourceFunc fire)
+static void set_timer(PersistentAgent *base, int64_t delay, GSourceFunc callback)
 {
     g_clear_handle_id(&base->timer, g_source_remove);
-    base->timer = g_timeout_add((guint)delay, fire, base);
+    base->timer = g_timeout_add((guint)delay, callback, base);
 }
 
 static void on_stderr(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
@@ -92,14 +92,15 @@ static void on_stderr(void *data, G_GNUC_UNUSED ChildStream stream, const char *
     agent_process_add_stderr(&((PersistentAgent *)data)->process, bytes, size);
 }
 
-static void give_up_late(PersistentAgent *base)
+static void fail_start_timeout(PersistentAgent *base)
 {
-    g_autofree char *said = agent_process_stderr(&base->process, true);
+    g_autofree char *stderr_text = agent_process_stderr(&base->process, true);
     g_autofree char *timeout = duration_format(base->start_timeout);
     base->is_late = false;
     persistent_give_up(
         base, "the agent did not become ready in %s (--start-timeout)%s%s", timeout,
-        *said ? ": " : ", and has said nothing; see whether it starts when you run it yourself", said);
+        *stderr_text ? ": " : ", and has said nothing; see whether it starts when you run it yourself",
+        stderr_text);
     base->listener.timed_out(base->listener.data);
 }
 
@@ -108,13 +109,14 @@ static void on_exited(void *data, int raw_status)
     PersistentAgent *base = data;
     g_clear_handle_id(&base->timer, g_source_remove);
     if (base->is_late)
-        give_up_late(base);
+        fail_start_timeout(base);
     agent_process_kill(&base->process);
     base->in_turn = false;
-    g_autofree char *fate = exit_describe(agent_process_status(&base->process, raw_status));
-    g_autofree char *said = agent_process_stderr(&base->process, true);
-    g_autofree char *why = base->failure ? g_strdup(base->failure)
-                                         : g_strconcat("the agent ", fate, *said ? ": " : "", said, NULL);
+    g_autofree char *exit_text = exit_describe(agent_process_status(&base->process, raw_status));
+    g_autofree char *stderr_text = agent_process_stderr(&base->process, true);
+    g_autofree char *why =
+        base->failure ? g_strdup(base->failure)
+                      : g_strconcat("the agent ", exit_text, *stderr_text ? ": " : "", stderr_text, NULL);
     base->listener.exited(base->listener.data, why);
 }
 
@@ -122,22 +124,22 @@ static void on_exited(void *data, int raw_status)
  * The agent may be waiting at a prompt with no line end. Closing the stream flushes that text for the
  * message.
  */
-static gboolean on_never_ready(void *data)
+static gboolean on_start_timeout(void *data)
 {
     PersistentAgent *base = data;
     base->timer = 0;
     base->is_late = true;
     if (!base->channel || shutdown(base->channel, SHUT_RD) != 0)
-        give_up_late(base);
+        fail_start_timeout(base);
     return G_SOURCE_REMOVE;
 }
 
 bool persistent_run(PersistentAgent *base, Program program, const ChildWatcher *watcher, GError **error)
 {
-    if (!put_in_settings(base, error) ||
+    if (!install_trusted_settings(base, error) ||
         !agent_process_start(&base->process, base->children, &base->confinement, program, watcher, error))
         return false;
-    set_timer(base, MIN(base->start_timeout, G_MAXINT), on_never_ready);
+    set_timer(base, MIN(base->start_timeout, G_MAXINT), on_start_timeout);
     return true;
 }
 
@@ -149,17 +151,17 @@ bool persistent_start(PersistentAgent *base, Launch *launch, GError **error)
         return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_errno(error, ERROR_FAILED, "cannot run %s", program.argv[0]);
-    g_auto(Descriptor) ours = ends[0], theirs = ends[1];
-    program.channel = theirs;
+    g_auto(Descriptor) shim_end = ends[0], agent_end = ends[1];
+    program.channel = agent_end;
     if (!persistent_run(base, program, &(ChildWatcher){on_stderr, on_exited, .data = base}, error))
         return false;
-    base->channel = g_steal_fd(&ours);
+    base->channel = g_steal_fd(&shim_end);
     return true;
 }
 
 void persistent_ready(PersistentAgent *base, const char *conversation)
 {
-    if (base->is_late || !take_out_settings(base))
+    if (base->is_late || !remove_trusted_settings(base))
         return;
     g_clear_handle_id(&base->timer, g_source_remove);
     base->listener.ready(base->listener.data, conversation);
@@ -175,7 +177,7 @@ void persistent_give_up(PersistentAgent *base, const char *format, ...)
     agent_process_kill(&base->process);
 }
 
-static gboolean on_still_running(void *data)
+static gboolean on_terminate_timeout(void *data)
 {
     PersistentAgent *base = data;
     base->timer = 0;
@@ -183,11 +185,11 @@ static gboolean on_still_running(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static gboolean on_close_ignored(void *data)
+static gboolean on_close_timeout(void *data)
 {
     PersistentAgent *base = data;
     agent_process_terminate(&base->process);
-    set_timer(base, TERMINATE_TIMEOUT, on_still_running);
+    set_timer(base, TERMINATE_TIMEOUT, on_terminate_timeout);
     return G_SOURCE_REMOVE;
 }
 
@@ -195,7 +197,7 @@ void persistent_close(Agent *agent)
 {
     PersistentAgent *base = (PersistentAgent *)agent;
     shutdown(base->channel, SHUT_WR);
-    set_timer(base, CLOSE_TIMEOUT, on_close_ignored);
+    set_timer(base, CLOSE_TIMEOUT, on_close_timeout);
 }
 
 Admission persistent_admit(Agent *agent, const char *host)
@@ -213,9 +215,10 @@ Admission persistent_admit(Agent *agent, const char *host)
 void persistent_on_bad_line(void *agent, const char *line, const GError *error)
 {
     PersistentAgent *base = agent;
-    g_autofree char *words = g_strconcat(*line ? text_tail(line, CAUSE_BYTES) : error->message, "\n", NULL);
-    agent_process_add_stderr(&base->process, words, strlen(words));
-    persistent_notice(base, words);
+    g_autofree char *message =
+        g_strconcat(*line ? text_tail(line, MAX_CAUSE_BYTES) : error->message, "\n", NULL);
+    agent_process_add_stderr(&base->process, message, strlen(message));
+    persistent_notice(base, message);
 }
 
 /* Only the agent's exit is reported, so this just makes sure that it exits. */
@@ -223,14 +226,14 @@ void persistent_on_closed(void *agent)
 {
     PersistentAgent *base = agent;
     if (base->is_late)
-        give_up_late(base);
-    set_timer(base, TERMINATE_TIMEOUT, on_still_running);
+        fail_start_timeout(base);
+    set_timer(base, TERMINATE_TIMEOUT, on_terminate_timeout);
 }
 
 void persistent_begin_turn(PersistentAgent *base)
 {
     g_autoptr(GError) error = NULL;
-    if (base->reads_settings_late && !put_in_settings(base, &error))
+    if (base->reads_settings_late && !install_trusted_settings(base, &error))
         persistent_give_up(base, "%s", error->message);
     base->in_turn = true;
     base->interrupted = base->forgotten = false;
@@ -241,7 +244,7 @@ void persistent_begin_turn(PersistentAgent *base)
     g_string_truncate(base->process.error_output, 0);
 }
 
-static void write_out(PersistentAgent *base, const char *text, bool as_line)
+static void write_transcript(PersistentAgent *base, const char *text, bool as_line)
 {
     const AgentListener *listener = &base->listener;
     size_t size = strlen(text);
@@ -251,14 +254,14 @@ static void write_out(PersistentAgent *base, const char *text, bool as_line)
     if (size)
         listener->output(listener->data, text, size, false);
     if (as_line && base->mid_line)
-        write_out(base, "", true);
+        write_transcript(base, "", true);
 }
 
 void persistent_end_turn(PersistentAgent *base)
 {
-    if (!base->in_turn || !take_out_settings(base))
+    if (!base->in_turn || !remove_trusted_settings(base))
         return;
-    write_out(base, "", true);
+    write_transcript(base, "", true);
     base->in_turn = false;
     g_hash_table_remove_all(base->running);
     json_object_clear(base->questions);
@@ -275,7 +278,7 @@ void persistent_end_turn(PersistentAgent *base)
 void persistent_note_error(PersistentAgent *base, ProviderError provider_error, const char *cause,
                            int64_t retry_after)
 {
-    g_autofree char *clipped = text_clip(cause, CAUSE_BYTES);
+    g_autofree char *clipped = text_clip(cause, MAX_CAUSE_BYTES);
     base->provider_error = provider_error;
     base->retry_after = MAX(base->retry_after, retry_after ? retry_after : provider_error_wait(clipped));
     g_free(base->cause);
@@ -301,7 +304,7 @@ void persistent_kept(PersistentAgent *base, int64_t ticket)
 
 void persistent_answered(PersistentAgent *base)
 {
-    if (!base->in_turn || !take_out_settings(base))
+    if (!base->in_turn || !remove_trusted_settings(base))
         return;
     base->reads_settings_late = false;
     base->listener.answered(base->listener.data);
@@ -317,21 +320,21 @@ void persistent_model_text(PersistentAgent *base, const char *text, bool is_whol
      * Long text is clipped, because a transcript keeps only so much of a turn and should show what follows
      * too.
      */
-    g_autofree char *shown = text_clip(text, SAID_BYTES);
-    write_out(base, shown, is_whole);
+    g_autofree char *shown = text_clip(text, MAX_MODEL_TEXT_BYTES);
+    write_transcript(base, shown, is_whole);
 }
 
-static void show(PersistentAgent *base, const char *mark, const char *text)
+static void write_excerpt(PersistentAgent *base, const char *prefix, const char *text)
 {
-    g_autofree char *clipped = text_clip(text, SHOWN_BYTES);
-    g_autofree char *lines = text_quote(g_strstrip(clipped), mark);
+    g_autofree char *clipped = text_clip(text, MAX_EXCERPT_BYTES);
+    g_autofree char *lines = text_quote(g_strstrip(clipped), prefix);
     if (base->in_turn && *clipped)
-        write_out(base, lines, true);
+        write_transcript(base, lines, true);
 }
 
 void persistent_notice(PersistentAgent *base, const char *text)
 {
-    show(base, "! ", text);
+    write_excerpt(base, "! ", text);
 }
 
 void persistent_tool_began(PersistentAgent *base, const char *id, const char *tool, const char *detail)
@@ -341,11 +344,11 @@ void persistent_tool_began(PersistentAgent *base, const char *id, const char *to
     /* An agent waits for its gates with these two tools, so they do not count as writing. */
     bool may_write = !g_regex_match_simple("TaskUpdate|Continue", tool, 0, 0);
     g_hash_table_insert(base->running, g_strdup(id), GINT_TO_POINTER(may_write));
-    g_autofree char *clipped = text_clip(detail, SHOWN_BYTES);
+    g_autofree char *clipped = text_clip(detail, MAX_EXCERPT_BYTES);
     g_autofree char *call = g_strconcat(tool, *detail ? ": " : "", clipped, NULL);
     g_autofree char *line = text_for_line(call);
     g_string_truncate(base->answer, 0);
-    show(base, "* ", line);
+    write_excerpt(base, "* ", line);
     report_working(base, may_write);
 }
 
@@ -354,7 +357,7 @@ void persistent_tool_ended(PersistentAgent *base, const char *id, const char *ou
     bool may_write = g_hash_table_lookup(base->running, id) != NULL;
     if (!g_hash_table_remove(base->running, id))
         return;
-    show(base, "  | ", output);
+    write_excerpt(base, "  | ", output);
     report_working(base, may_write);
 }
 

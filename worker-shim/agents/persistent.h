@@ -17,12 +17,12 @@ typedef struct {
     AgentHome *home;
     bool has_waited_for_login;
     Confinement confinement;
-    bool reads_settings_late;  /* it will read some project settings only in its first turn */
+    bool reads_settings_late;  /* the agent will read some project settings only in its first turn */
     bool has_trusted_settings; /* the trusted settings are in the worktree now */
     int channel;               /* the adapter's stream owns it */
     guint timer;
     int64_t start_timeout;
-    bool is_late; /* it has timed out, and the rest of its output is being read */
+    bool is_late; /* the start has timed out, and the rest of the output is being read */
     char *failure;
 
     bool in_turn, interrupted, forgotten;
@@ -70,7 +70,7 @@ void persistent_kept(PersistentAgent *base, int64_t ticket);
 void persistent_answered(PersistentAgent *base);
 /* `is_whole` says that the text is a complete message, and not a streamed piece. */
 void persistent_model_text(PersistentAgent *base, const char *text, bool is_whole);
-/* A line for the transcript that is not the model's. */
+/* Writes a line to the transcript that does not come from the model. */
 void persistent_notice(PersistentAgent *base, const char *text);
 void persistent_tool_began(PersistentAgent *base, const char *id, const char *tool, const char *detail);
 void persistent_tool_ended(PersistentAgent *base, const char *id, const char *output);

@@ -54,16 +54,17 @@ void agent_process_kill(AgentProcess *process)
  */
 int agent_process_status(const AgentProcess *process, int raw_status)
 {
-    static const int FATAL[] = {SIGKILL, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
-    for (size_t i = 0; process->sandboxed && WIFEXITED(raw_status) && i < G_N_ELEMENTS(FATAL); i++)
-        if (WEXITSTATUS(raw_status) == SIGNAL_STATUS_BASE + FATAL[i])
-            return W_EXITCODE(0, FATAL[i]);
+    static const int FATAL_SIGNALS[] = {SIGKILL, SIGTERM, SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE};
+    for (size_t i = 0; process->sandboxed && WIFEXITED(raw_status) && i < G_N_ELEMENTS(FATAL_SIGNALS); i++)
+        if (WEXITSTATUS(raw_status) == SIGNAL_STATUS_BASE + FATAL_SIGNALS[i])
+            return W_EXITCODE(0, FATAL_SIGNALS[i]);
     return raw_status;
 }
 
 char *agent_process_stderr(const AgentProcess *process, bool with_advice)
 {
-    g_autofree char *said = g_utf8_make_valid(process->error_output->str, (gssize)process->error_output->len);
-    const char *advice = with_advice ? sandbox_advice(said) : NULL;
-    return g_strconcat(g_strstrip(said), advice ? "\n" : NULL, advice, NULL);
+    g_autofree char *stderr_text =
+        g_utf8_make_valid(process->error_output->str, (gssize)process->error_output->len);
+    const char *advice = with_advice ? sandbox_advice(stderr_text) : NULL;
+    return g_strconcat(g_strstrip(stderr_text), advice ? "\n" : NULL, advice, NULL);
 }

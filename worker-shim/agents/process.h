@@ -4,7 +4,7 @@
 #include "base/process_tree.h"
 #include "worker-shim/agents/agent.h"
 
-/* Begins zeroed, and may be started again after each exit. */
+/* An AgentProcess begins zeroed, and may be started again after each exit. */
 typedef struct {
     Process process;
     bool sandboxed;
@@ -22,5 +22,5 @@ void agent_process_kill(AgentProcess *process);
 
 /* The status as it would be without a sandbox. */
 int agent_process_status(const AgentProcess *process, int raw_status);
-/* The end of its standard error, with advice if the sandbox has failed. For g_free. */
+/* Returns the end of the standard error, with advice if the sandbox has failed. The caller frees it. */
 char *agent_process_stderr(const AgentProcess *process, bool with_advice);

@@ -1,4 +1,4 @@
-/* Telling apart the errors of a model's provider. Agents pass them on with a status, or only as text. */
+/* Classifies the errors of a model's provider. Agents pass them on with a status, or only as text. */
 #pragma once
 
 #include "worker-shim/agents/agent.h"
@@ -11,7 +11,7 @@ enum {
     HTTP_OVERLOADED = 529,
 };
 
-/* `http_status` is 0 if unknown. Never PROVIDER_ERROR_NONE. */
+/* `http_status` is 0 if unknown. The result is never PROVIDER_ERROR_NONE. */
 ProviderError provider_error_classify(int64_t http_status, const char *text);
 /* The wait that the text names, as in "try again in 20s"; 0 if none. */
 int64_t provider_error_wait(const char *text);

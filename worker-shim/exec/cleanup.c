@@ -19,7 +19,7 @@ int cleanup_record(const char *record, TextList undo, GError **error)
     return lock >= 0 && file_save(undo_path, text, error) ? g_steal_fd(&lock) : -1;
 }
 
-static char **read_undo(const char *record)
+static char **read_undo_command(const char *record)
 {
     g_autofree char *path = g_build_filename(record, RECORD_UNDO, NULL);
     g_autofree char *text = NULL;
@@ -31,7 +31,7 @@ static char **read_undo(const char *record)
 
 void cleanup_run(const char *record)
 {
-    g_auto(GStrv) argv = read_undo(record);
+    g_auto(GStrv) argv = read_undo_command(record);
     g_autoptr(GError) error = NULL;
     g_autofree char *output = NULL;
     int status = 0;

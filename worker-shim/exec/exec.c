@@ -12,7 +12,7 @@
 #include "worker-shim/exec/cleanup.h"
 #include "worker-shim/exec/request.h"
 
-#define WRAPPER_PART "keep"
+#define WRAPPER_MODE "keep"
 
 const char *exec_new_record(const char *worker_folder, Arena *arena)
 {
@@ -20,7 +20,7 @@ const char *exec_new_record(const char *worker_folder, Arena *arena)
                         g_random_int());
 }
 
-static void push_all(Arena *arena, TextList *list, const char *prefix, const char *const *texts)
+static void push_with_prefix(Arena *arena, TextList *list, const char *prefix, const char *const *texts)
 {
     for (; *texts; texts++)
         *LIST_PUSH(arena, list) = arena_printf(arena, "%s%s", prefix, *texts);
@@ -30,14 +30,14 @@ void exec_wrap(const ExecJob *job, char **tool_environment, Program *program, Ar
 {
     TextList argv = {0}, environment = {0};
     g_autofree char *shim = program_path("worker-shim");
-    push_all(arena, &argv, "", (const char *[]){shim, EXEC_COMMAND, WRAPPER_PART, "--", NULL});
-    push_all(arena, &argv, "", program->argv);
+    push_with_prefix(arena, &argv, "", (const char *[]){shim, EXEC_COMMAND, WRAPPER_MODE, "--", NULL});
+    push_with_prefix(arena, &argv, "", program->argv);
     *LIST_PUSH(arena, &argv) = NULL;
 
     g_autofree char *text = json_print_record(&EXEC_JOB_TYPE, job);
     *LIST_PUSH(arena, &environment) = arena_printf(arena, JOB_VARIABLE "=%s", text);
-    push_all(arena, &environment, "", (const char *const *)tool_environment);
-    push_all(arena, &environment, PROGRAM_PREFIX, (const char *const *)program->environment);
+    push_with_prefix(arena, &environment, "", (const char *const *)tool_environment);
+    push_with_prefix(arena, &environment, PROGRAM_PREFIX, (const char *const *)program->environment);
     *LIST_PUSH(arena, &environment) = NULL;
     program->argv = argv.items;
     program->environment = (char **)environment.items;
@@ -45,11 +45,11 @@ void exec_wrap(const ExecJob *job, char **tool_environment, Program *program, Ar
 
 static bool is_wrapper(pid_t pid)
 {
-    static const char WORDS[] = "\0" EXEC_COMMAND "\0" WRAPPER_PART;
+    static const char WRAPPER_ARGUMENTS[] = "\0" EXEC_COMMAND "\0" WRAPPER_MODE;
     size_t size;
-    g_autofree char *line = process_file(pid, "cmdline", &size);
-    return line && size >= strlen(line) + sizeof WORDS &&
-           memcmp(line + strlen(line), WORDS, sizeof WORDS) == 0;
+    g_autofree char *cmdline = process_file(pid, "cmdline", &size);
+    return cmdline && size >= strlen(cmdline) + sizeof WRAPPER_ARGUMENTS &&
+           memcmp(cmdline + strlen(cmdline), WRAPPER_ARGUMENTS, sizeof WRAPPER_ARGUMENTS) == 0;
 }
 
 bool exec_is_wrapped(pid_t pid)
@@ -60,7 +60,7 @@ bool exec_is_wrapped(pid_t pid)
     return false;
 }
 
-void exec_signal_all(const char *worker_folder, int number)
+void exec_signal_all(const char *worker_folder, int signal_number)
 {
     g_autoptr(Arena) arena = arena_new();
     TextList records = cleanup_list(worker_folder, arena);
@@ -68,20 +68,20 @@ void exec_signal_all(const char *worker_folder, int number)
         const char *path = arena_printf(arena, "%s/" RECORD_SIGNALS, *record);
         g_auto(Descriptor) signals = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
         if (signals >= 0)
-            write_all(signals, &(char){(char)number}, 1);
+            write_all(signals, &(char){(char)signal_number}, 1);
     }
 }
 
 int exec_run(TextList words, GError **error)
 {
-    const char *part = words.items[0];
-    if (g_str_equal(part, "container") || g_str_equal(part, "pane"))
-        return init_run(words.items[1], g_str_equal(part, "pane"), error);
-    if (g_str_equal(part, "sweep")) {
+    const char *mode = words.items[0];
+    if (g_str_equal(mode, "container") || g_str_equal(mode, "pane"))
+        return init_run(words.items[1], g_str_equal(mode, "pane"), error);
+    if (g_str_equal(mode, "sweep")) {
         cleanup_run_abandoned(words.items[1], true);
         return STATUS_DONE;
     }
-    if (!g_str_equal(part, WRAPPER_PART) || !g_getenv(JOB_VARIABLE)) {
+    if (!g_str_equal(mode, WRAPPER_MODE) || !g_getenv(JOB_VARIABLE)) {
         error_set(error, ERROR_INVALID, "squadbus starts this command itself");
         return STATUS_USAGE;
     }

@@ -27,31 +27,31 @@ typedef struct {
 } Init;
 
 /* A pane's program is a shim, which passes signals on by itself. */
-static void pass_on(const Init *init, int number)
+static void forward_signal(const Init *init, int signal_number)
 {
-    if (init->is_pane && number == SIGTERM)
-        kill(init->program, number);
+    if (init->is_pane && signal_number == SIGTERM)
+        kill(init->program, signal_number);
     else if (!init->is_pane)
-        process_trees_signal(number, process_is_our_child, NULL);
+        process_trees_signal(signal_number, process_is_our_child, NULL);
 }
 
 static gboolean on_signals(int fd, G_GNUC_UNUSED GIOCondition condition, void *init)
 {
-    char number;
-    if (read(fd, &number, 1) == 1)
-        pass_on(init, number);
+    char signal_number;
+    if (read(fd, &signal_number, 1) == 1)
+        forward_signal(init, signal_number);
     return G_SOURCE_CONTINUE;
 }
 
-static void on_told_to_stop(void *init)
+static void on_stop_signal(void *init)
 {
-    pass_on(init, SIGTERM);
+    forward_signal(init, SIGTERM);
 }
 
 static gboolean on_wrapper_gone(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Init *init = data;
-    pass_on(init, init->is_pane ? SIGTERM : SIGKILL);
+    forward_signal(init, init->is_pane ? SIGTERM : SIGKILL);
     init->connection_source = 0;
     return G_SOURCE_REMOVE;
 }
@@ -69,7 +69,7 @@ static void on_child_signal(void *data)
 }
 
 /* Keys that are typed in the pane are not echoed, and can neither stop the output nor send a signal. */
-static void take_terminal(ExecRequest *request)
+static void configure_terminal(ExecRequest *request)
 {
     struct termios modes;
     const char *terminal = ttyname(STDOUT_FILENO);
@@ -81,7 +81,8 @@ static void take_terminal(ExecRequest *request)
     request->environment = g_environ_setenv(request->environment, PANE_TERMINAL_VARIABLE, terminal, TRUE);
 }
 
-/* Uses the image's value of a variable if we were sent none, or a path that the container lacks. */
+/* Uses the image's value of a variable if the wrapper sent no value, or sent a path that the container lacks.
+ * The two values of PATH are joined. */
 static void add_image_variables(ExecRequest *request)
 {
     g_auto(GStrv) names = g_listenv();
@@ -98,13 +99,13 @@ static void add_image_variables(ExecRequest *request)
 
 static void prepare_child(G_GNUC_UNUSED void *data)
 {
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigset_t empty_set;
+    sigemptyset(&empty_set);
+    sigprocmask(SIG_SETMASK, &empty_set, NULL);
     setsid();
 }
 
-static bool start(Init *init, const ExecRequest *request)
+static bool start_program(Init *init, const ExecRequest *request)
 {
     g_autoptr(GError) error = NULL;
     const int *fds = request->fds;
@@ -119,16 +120,16 @@ static bool start(Init *init, const ExecRequest *request)
     return false;
 }
 
-static void watch(Init *init, const ExecRequest *request, int connection)
+static void run_program(Init *init, const ExecRequest *request, int connection)
 {
     guint sources[] = {
         signal_watch(SIGCHLD, on_child_signal, init),
-        signal_watch(SIGTERM, on_told_to_stop, init),
-        signal_watch(SIGHUP, on_told_to_stop, init),
+        signal_watch(SIGTERM, on_stop_signal, init),
+        signal_watch(SIGHUP, on_stop_signal, init),
         g_unix_fd_add(request->fds[PASSED_SIGNALS], G_IO_IN, on_signals, init),
     };
     init->connection_source = g_unix_fd_add(connection, G_IO_IN | G_IO_HUP, on_wrapper_gone, init);
-    for (bool started = start(init, request); started && !init->ended;)
+    for (bool started = start_program(init, request); started && !init->ended;)
         g_main_context_iteration(NULL, TRUE);
     process_trees_signal(SIGKILL, process_is_our_child, NULL);
     g_clear_handle_id(&init->connection_source, g_source_remove);
@@ -146,7 +147,7 @@ int init_run(const char *socket, bool is_pane, GError **error)
     g_autoptr(GError) failure = NULL;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (is_pane) {
-        take_terminal(&request);
+        configure_terminal(&request);
     } else {
         /* The agent runs as our user, and could otherwise take our descriptors through /proc. */
         prctl(PR_SET_DUMPABLE, 0);
@@ -157,7 +158,7 @@ int init_run(const char *socket, bool is_pane, GError **error)
     if (failure)
         init.status = W_EXITCODE(STATUS_FAILED, 0);
     else
-        watch(&init, &request, connection);
+        run_program(&init, &request, connection);
     signal(SIGPIPE, SIG_IGN);
     write_all(connection, &init.status, sizeof init.status);
     return STATUS_DONE;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum {
-    BACKLOG_BYTES = 4 << 20,
+    MAX_BACKLOG_BYTES = 4 << 20,
 };
 
 struct PaneTerminal {
@@ -50,14 +50,14 @@ static gboolean on_writable(int fd, G_GNUC_UNUSED GIOCondition condition, void *
 
 void pane_terminal_show(PaneTerminal *terminal, EntryKind kind, const char *text)
 {
-    if (!terminal || text_is_empty(text) || terminal->backlog->len > BACKLOG_BYTES)
+    if (!terminal || text_is_empty(text) || terminal->backlog->len > MAX_BACKLOG_BYTES)
         return;
     GString *backlog = terminal->backlog;
-    g_autofree char *harmless = text_for_terminal(text);
+    g_autofree char *sanitized = text_for_terminal(text);
     if (kind == ENTRY_OUTPUT) {
-        g_string_append(backlog, harmless);
+        g_string_append(backlog, sanitized);
     } else {
-        g_autofree char *quoted = text_quote(harmless, kind == ENTRY_PROMPT ? "> " : "-- ");
+        g_autofree char *quoted = text_quote(sanitized, kind == ENTRY_PROMPT ? "> " : "-- ");
         g_string_append_printf(backlog, "%s\033[2m%s\033[m\n", terminal->mid_line ? "\n" : "",
                                g_strchomp(quoted));
     }

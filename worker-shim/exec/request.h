@@ -12,7 +12,7 @@ typedef enum {
     PASSED_OUTPUT,
     PASSED_ERRORS,
     PASSED_SIGNALS,
-    PASSED_WORDS,
+    PASSED_PAYLOAD,
     PASSED_COUNT,
 } PassedFd;
 

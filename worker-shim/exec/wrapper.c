@@ -20,9 +20,10 @@
 #include "worker-shim/exec/cleanup.h"
 #include "worker-shim/exec/request.h"
 
-/* How long the tool has to remove its container or server. tmux stays while a user has other windows open. */
-#define ENGINE_TIMEOUT MINUTE
-#define SERVER_TIMEOUT (SECOND / 2)
+/* How long the tool has to remove its container or server. The time for tmux is short, because its server
+ * keeps running while a user has other windows open. */
+#define CONTAINER_EXIT_TIMEOUT MINUTE
+#define TMUX_EXIT_TIMEOUT (SECOND / 2)
 
 enum {
     ERROR_OUTPUT_BYTES = 1500,
@@ -39,8 +40,8 @@ typedef struct {
     bool tool_ended;
     int tool_status;
 
-    bool connected, over;
-    int status; /* the program's */
+    bool connected, finished;
+    int status; /* the program's status, as from waitpid */
     GError *failure;
 } Wrapper;
 
@@ -50,7 +51,7 @@ static gboolean on_status(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
     int status;
     if (recv(fd, &status, sizeof status, MSG_DONTWAIT) == sizeof status)
         wrapper->status = status;
-    wrapper->over = true;
+    wrapper->finished = true;
     wrapper->connection_source = 0;
     return G_SOURCE_REMOVE;
 }
@@ -75,7 +76,7 @@ static gboolean on_connected(int fd, G_GNUC_UNUSED GIOCondition condition, void 
         wrapper->connection_source =
             g_unix_fd_add(wrapper->connection, G_IO_IN | G_IO_HUP, on_status, wrapper);
     else
-        wrapper->over = true;
+        wrapper->finished = true;
     return G_SOURCE_REMOVE;
 }
 
@@ -86,7 +87,7 @@ static void on_terminate(void *data)
         write_all(wrapper->signals, &(char){SIGTERM}, 1);
     } else {
         wrapper->status = W_EXITCODE(0, SIGTERM);
-        wrapper->over = true;
+        wrapper->finished = true;
     }
 }
 
@@ -96,7 +97,7 @@ static void on_orphaned(void *data)
     if (wrapper->connection >= 0)
         shutdown(wrapper->connection, SHUT_WR);
     else
-        wrapper->over = true;
+        wrapper->finished = true;
 }
 
 /* This notices a parent that died before PR_SET_PDEATHSIG was set. */
@@ -120,6 +121,7 @@ static void on_tool_exited(void *data, int status)
     wrapper->tool_status = status;
 }
 
+/* tmux exits once its server has detached, so it counts as gone only when the server has ended too. */
 static bool tool_is_gone(const Wrapper *wrapper)
 {
     return wrapper->tool_ended && !(wrapper->job.detaches && wrapper->tool_status == 0 && children_remain());
@@ -127,11 +129,12 @@ static bool tool_is_gone(const Wrapper *wrapper)
 
 static void note_failed_start(Wrapper *wrapper)
 {
-    g_autofree char *said = g_utf8_make_valid(wrapper->error_output->str, (gssize)wrapper->error_output->len);
-    g_autofree char *end = exit_describe(wrapper->tool_status);
+    g_autofree char *tool_output =
+        g_utf8_make_valid(wrapper->error_output->str, (gssize)wrapper->error_output->len);
+    g_autofree char *exit_text = exit_describe(wrapper->tool_status);
     error_set(&wrapper->failure, ERROR_FAILED, "%s: %s", wrapper->job.failure,
-              *g_strstrip(said) ? said : end);
-    wrapper->over = true;
+              *g_strstrip(tool_output) ? tool_output : exit_text);
+    wrapper->finished = true;
 }
 
 static bool open_channels(Wrapper *wrapper, Arena *arena, GError **error)
@@ -157,19 +160,19 @@ static bool start_tool(Wrapper *wrapper, Arena *arena, GError **error)
 }
 
 /* Closes the connection, which makes init exit. Returns whether the tool has removed all that it made. */
-static bool await_tool(Wrapper *wrapper)
+static bool wait_for_tool(Wrapper *wrapper)
 {
     stop_listening(wrapper);
     g_clear_handle_id(&wrapper->connection_source, g_source_remove);
     if (wrapper->connection >= 0)
         close(g_steal_fd(&wrapper->connection));
-    g_auto(Timeout) timeout = {.limit = wrapper->job.detaches ? SERVER_TIMEOUT : ENGINE_TIMEOUT};
+    g_auto(Timeout) timeout = {.limit = wrapper->job.detaches ? TMUX_EXIT_TIMEOUT : CONTAINER_EXIT_TIMEOUT};
     while (!tool_is_gone(wrapper) && timeout_wait(&timeout))
         continue;
-    bool late = timeout.is_over;
-    if (late)
+    bool timed_out = timeout.is_over;
+    if (timed_out)
         process_trees_signal(SIGKILL, process_is_our_child, NULL);
-    return !late && !wrapper->job.detaches && wrapper->tool_status == 0;
+    return !timed_out && !wrapper->job.detaches && wrapper->tool_status == 0;
 }
 
 static void run_tool(Wrapper *wrapper, Arena *arena)
@@ -181,27 +184,27 @@ static void run_tool(Wrapper *wrapper, Arena *arena)
         tree_remove(record, NULL);
         return;
     }
-    while (!wrapper->over) {
+    while (!wrapper->finished) {
         g_main_context_iteration(NULL, TRUE);
-        if (!wrapper->over && !wrapper->connected && tool_is_gone(wrapper))
+        if (!wrapper->finished && !wrapper->connected && tool_is_gone(wrapper))
             note_failed_start(wrapper);
     }
-    if (await_tool(wrapper))
+    if (wait_for_tool(wrapper))
         tree_remove(record, NULL);
     else
         cleanup_run(record);
 }
 
 /* Takes the job and the program's variables out of our environment. The rest is the tool's environment. */
-static bool unpack(Wrapper *wrapper, Arena *arena, GError **error)
+static bool read_job_from_environment(Wrapper *wrapper, Arena *arena, GError **error)
 {
     const char *text = g_getenv(JOB_VARIABLE);
     if (!json_parse_record(&EXEC_JOB_TYPE, text, strlen(text), &wrapper->job, arena, error))
         return false;
     g_unsetenv(JOB_VARIABLE);
     TextList variables = {0};
-    g_auto(GStrv) all = g_get_environ();
-    for (char **entry = all; *entry; entry++) {
+    g_auto(GStrv) environment = g_get_environ();
+    for (char **entry = environment; *entry; entry++) {
         if (!g_str_has_prefix(*entry, PROGRAM_PREFIX))
             continue;
         *LIST_PUSH(arena, &variables) = arena_text(arena, *entry + strlen(PROGRAM_PREFIX));
@@ -213,15 +216,15 @@ static bool unpack(Wrapper *wrapper, Arena *arena, GError **error)
     return true;
 }
 
-static int end_like(int status)
+static int exit_like_program(int status)
 {
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
-    sigset_t none;
-    sigemptyset(&none);
+    sigset_t empty_set;
+    sigemptyset(&empty_set);
     prctl(PR_SET_DUMPABLE, 0);
     signal(WTERMSIG(status), SIG_DFL);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &empty_set, NULL);
     (void)raise(WTERMSIG(status));
     return STATUS_FAILED;
 }
@@ -237,7 +240,7 @@ int wrapper_run(const char *const *argv, GError **error)
                        .signals = -1,
                        .error_output = error_output,
                        .status = W_EXITCODE(0, SIGKILL)};
-    if (!unpack(&wrapper, arena, error))
+    if (!read_job_from_environment(&wrapper, arena, error))
         return STATUS_USAGE;
     signal(SIGPIPE, SIG_IGN);
     guint sources[] = {signal_watch(SIGTERM, on_terminate, &wrapper),
@@ -253,7 +256,7 @@ int wrapper_run(const char *const *argv, GError **error)
         g_source_remove(sources[i]);
     g_clear_handle_id(&wrapper.orphan_source, g_source_remove);
     if (!wrapper.failure)
-        return end_like(wrapper.status);
+        return exit_like_program(wrapper.status);
     /* The caller reads a shim's failure from standard output, and an agent's from standard error. */
     g_autoptr(GError) failure = wrapper.failure;
     dprintf(wrapper.job.detaches ? STDOUT_FILENO : STDERR_FILENO, "%s\n", failure->message);

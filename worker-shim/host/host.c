@@ -20,8 +20,8 @@
 
 enum {
     RETRY_MS = 250,
-    CHECK_MS = 2000,
-    MOST_KEPT = 64,
+    CHECK_INTERVAL_MS = 2000,
+    MAX_REPORTED_WORKTREES = 64,
 };
 
 typedef struct {
@@ -30,8 +30,8 @@ typedef struct {
     ShimTable *shims;
     int64_t started, seen, lease;
     guint retry_source;
-    bool announced, cut_off, told_to_stop;
-    bool has_torn_down, is_sharing;
+    bool reported_ready, is_disconnected, stop_requested;
+    bool teardown_begun, share_started;
     char *last_hello; /* as JSON */
     GError *failure;
 } HostDaemon;
@@ -46,10 +46,10 @@ static gboolean watch_orders(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void on_refused(HostDaemon *host, const GError *error)
+static void on_watch_failed(HostDaemon *host, const GError *error)
 {
-    bool unknown = g_str_equal(error->message, UNKNOWN_KEY_MESSAGE);
-    if (unknown && !host->seen && clock_monotonic() < host->started + host->setup->admission_timeout)
+    bool is_key_unknown = g_str_equal(error->message, UNKNOWN_KEY_MESSAGE);
+    if (is_key_unknown && !host->seen && clock_monotonic() < host->started + host->setup->admission_timeout)
         host->retry_source = g_timeout_add(RETRY_MS, watch_orders, host);
     else if (!host->failure)
         host->failure = g_error_copy(error);
@@ -77,11 +77,11 @@ static HostHello compose_hello(const HostDaemon *host, Arena *arena)
         return hello;
     hello.terms = setup->policy->terms;
     hello.kept = worktrees_marked(setup->policy->workdir, WORKTREE_KEPT_MARK, arena);
-    hello.kept.len = MIN(hello.kept.len, MOST_KEPT);
+    hello.kept.len = MIN(hello.kept.len, MAX_REPORTED_WORKTREES);
     return hello;
 }
 
-static void say_hello(HostDaemon *host)
+static void send_hello(HostDaemon *host)
 {
     g_autoptr(Arena) arena = arena_new();
     HostHello hello = compose_hello(host, arena);
@@ -93,13 +93,13 @@ static void say_hello(HostDaemon *host)
 /* Repeats the hello if it has changed: an agent may be logged in later, and kept worktrees come and go. */
 static void report_changes(HostDaemon *host)
 {
-    if (!host->setup->policy || !host->last_hello || host->cut_off || host->told_to_stop)
+    if (!host->setup->policy || !host->last_hello || host->is_disconnected || host->stop_requested)
         return;
     g_autoptr(Arena) arena = arena_new();
     HostHello hello = compose_hello(host, arena);
-    g_autofree char *printed = json_print_record(&HOST_HELLO_TYPE, &hello);
-    if (!g_str_equal(printed, host->last_hello))
-        say_hello(host);
+    g_autofree char *hello_json = json_print_record(&HOST_HELLO_TYPE, &hello);
+    if (!g_str_equal(hello_json, host->last_hello))
+        send_hello(host);
 }
 
 /*
@@ -124,18 +124,18 @@ static void on_torn_down(void *host, G_GNUC_UNUSED int status)
 /* Saves the worktrees that an earlier host left, before their tasks can go to other members. */
 static bool begin_teardown(HostDaemon *host, const Host *record)
 {
-    if (host->has_torn_down || record->member)
+    if (host->teardown_begun || record->member)
         return false;
-    host->has_torn_down = true;
+    host->teardown_begun = true;
     g_autoptr(Arena) arena = arena_new();
     CodeJob job = {.names = worktrees_recorded(record->team, arena)};
     return job.names.len && shims_start_step(host->shims, "salvage", job, on_torn_down, host);
 }
 
-static void on_shared(void *data, int status)
+static void on_share_ended(void *data, int status)
 {
     HostDaemon *host = data;
-    /* Unless the step was killed, it has told the broker the base commit, or why it could not upload it. */
+    /* Unless the step was killed, it has told the broker the base commit, or why the upload failed. */
     if (!WIFSIGNALED(status))
         return;
     if (!host->failure)
@@ -147,21 +147,22 @@ static void on_orders(void *data, const void *reply, const GError *error)
     HostDaemon *host = data;
     const HostOrders *orders = reply;
     if (error) {
-        on_refused(host, error);
+        on_watch_failed(host, error);
         return;
     }
     if (orders->lease != host->lease)
         client_keep_lease(host->client, host->lease = orders->lease, NULL, NULL);
     if (begin_teardown(host, orders->host))
         return;
-    if (orders->share && !host->is_sharing)
-        host->is_sharing =
-            shims_start_step(host->shims, "share",
-                             (CodeJob){.team = orders->host->team, .code = orders->share}, on_shared, host);
+    if (orders->share && !host->share_started)
+        host->share_started = shims_start_step(host->shims, "share",
+                                               (CodeJob){.team = orders->host->team, .code = orders->share},
+                                               on_share_ended, host);
     /* A joined host's terms may have changed with its command line. */
-    if (!host->told_to_stop && (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->policy) ||
-                                is_outdated(orders->host, host->setup)))
-        say_hello(host);
+    if (!host->stop_requested &&
+        (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->policy) ||
+         is_outdated(orders->host, host->setup)))
+        send_hello(host);
     shims_reconcile(host->shims, orders->placements);
     host->seen = orders->host->revision;
     watch_orders(host);
@@ -169,16 +170,16 @@ static void on_orders(void *data, const void *reply, const GError *error)
 
 static void on_stop_signal(void *data)
 {
-    ((HostDaemon *)data)->told_to_stop = true;
+    ((HostDaemon *)data)->stop_requested = true;
 }
 
 static gboolean on_periodic_check(void *data)
 {
     HostDaemon *host = data;
     const char *problem = client_connection_error(host->client);
-    if (host->setup->client.credentials.address && host->cut_off != (problem != NULL))
+    if (host->setup->client.credentials.address && host->is_disconnected != (problem != NULL))
         log_line("%s%s", problem ? problem : "the broker is back", problem ? "; trying again" : "");
-    host->cut_off = problem != NULL;
+    host->is_disconnected = problem != NULL;
     report_changes(host);
     if (access(host->setup->folder, F_OK) != 0 && !host->failure)
         error_set(&host->failure, ERROR_NOT_FOUND, "its folder, %s, has been removed", host->setup->folder);
@@ -188,10 +189,10 @@ static gboolean on_periodic_check(void *data)
 static void serve(HostDaemon *host)
 {
     watch_orders(host);
-    while (!host->told_to_stop && !host->failure) {
+    while (!host->stop_requested && !host->failure) {
         g_main_context_iteration(NULL, TRUE);
-        if (!host->announced && !host->failure && host->seen && !client_is_writing(host->client)) {
-            host->announced = true;
+        if (!host->reported_ready && !host->failure && host->seen && !client_is_writing(host->client)) {
+            host->reported_ready = true;
             host->setup->ready(host->setup->data);
         }
     }
@@ -201,10 +202,11 @@ static void serve(HostDaemon *host)
      * job.
      */
     if (host->failure && error_code(host->failure) == ERROR_REVOKED)
-        shims_await_teardown(host->shims, &host->told_to_stop);
-    /* Only a joined host takes its leave. A local host is started again by the next command that needs it. */
+        shims_await_teardown(host->shims, &host->stop_requested);
+    /* Only a joined host tells the broker that it is leaving. A local host is started again by the next
+     * command that needs it. */
     g_autoptr(Arena) arena = arena_new();
-    if (!host->failure && host->setup->policy && !host->cut_off)
+    if (!host->failure && host->setup->policy && !host->is_disconnected)
         client_call(host->client, OP_HOST_LEAVE, &(HostLeave){0}, NULL, EXIT_TIMEOUT, arena, NULL);
 }
 
@@ -225,7 +227,7 @@ bool host_run(const HostSetup *setup, GError **error)
         signal_watch(SIGTERM, on_stop_signal, &host),
         signal_watch(SIGINT, on_stop_signal, &host),
         watch_hangup(&host),
-        g_timeout_add(CHECK_MS, on_periodic_check, &host),
+        g_timeout_add(CHECK_INTERVAL_MS, on_periodic_check, &host),
     };
     serve(&host);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
@@ -234,7 +236,7 @@ bool host_run(const HostSetup *setup, GError **error)
     shims_free(host.shims);
     client_free(host.client);
     g_free(host.last_hello);
-    if (host.failure && !host.told_to_stop) {
+    if (host.failure && !host.stop_requested) {
         g_propagate_error(error, host.failure);
         return false;
     }

@@ -67,16 +67,16 @@ static void on_ready(void *data)
 }
 
 /* The token's variable is unset, so that no worker inherits it. */
-static bool take_token(const char *given, Guest kind, const Token **token, Arena *arena, GError **error)
+static bool take_token(const char *token_text, Guest kind, const Token **token, Arena *arena, GError **error)
 {
-    given = arena_text(arena, given ? given : g_getenv(TOKEN_VARIABLE));
+    token_text = arena_text(arena, token_text ? token_text : g_getenv(TOKEN_VARIABLE));
     g_unsetenv(TOKEN_VARIABLE);
-    Token *read = text_is_empty(given) ? NULL : ARENA_NEW(arena, Token);
-    *token = read;
-    return !read || token_read(given, kind, read, arena, error);
+    Token *parsed = text_is_empty(token_text) ? NULL : ARENA_NEW(arena, Token);
+    *token = parsed;
+    return !parsed || token_read(token_text, kind, parsed, arena, error);
 }
 
-static bool join(Enrolment *enrolment, GError **error)
+static bool join_broker(Enrolment *enrolment, GError **error)
 {
     if (membership_join(enrolment->token, enrolment->request, enrolment->path, &enrolment->membership,
                         enrolment->arena, error))
@@ -85,37 +85,37 @@ static bool join(Enrolment *enrolment, GError **error)
     return false;
 }
 
-static bool enrol(Enrolment *enrolment, GError **error)
+static bool load_or_create_membership(Enrolment *enrolment, GError **error)
 {
     const Token *token = enrolment->token;
-    Credentials *kept = &enrolment->membership.credentials;
+    Credentials *saved_credentials = &enrolment->membership.credentials;
     if (access(enrolment->path, F_OK) != 0)
-        return token ? join(enrolment, error)
+        return token ? join_broker(enrolment, error)
                      : fail(error, ERROR_INVALID,
                             "this machine has joined no broker; `lead host invite NAME` prints the command "
                             "that does");
     if (!membership_load(enrolment->path, &enrolment->membership, enrolment->arena, error))
         return false;
-    if (token && !g_str_equal(token->credentials.broker_key, kept->broker_key))
+    if (token && !g_str_equal(token->credentials.broker_key, saved_credentials->broker_key))
         return fail(
             error, ERROR_CONFLICT,
             "this home has joined another broker; use another SQUADBUS_HOME, or remove %s to leave that one",
             enrolment->path);
     /* A newer token is how a host is told that its broker has moved. */
     if (token && !membership_is_from(&enrolment->membership, token))
-        kept->address = token->credentials.address;
+        saved_credentials->address = token->credentials.address;
     return true;
 }
 
 /* A host that the lead has revoked does not let itself back in with its fleet's token. */
-static bool may_join_anew(const Enrolment *enrolment, const GError *refusal)
+static bool may_rejoin(const Enrolment *enrolment, const GError *refusal)
 {
     return error_code(refusal) == ERROR_REVOKED && enrolment->token &&
            (!membership_is_from(&enrolment->membership, enrolment->token) ||
             g_str_equal(refusal->message, FORGOTTEN_HOST_MESSAGE));
 }
 
-static bool serve(Enrolment *enrolment, HostSetup *setup, GError **error)
+static bool run_and_rejoin(Enrolment *enrolment, HostSetup *setup, GError **error)
 {
     for (;;) {
         g_autoptr(GError) cause = NULL;
@@ -125,11 +125,11 @@ static bool serve(Enrolment *enrolment, HostSetup *setup, GError **error)
         const char *reason = g_str_equal(cause->message, FORGOTTEN_HOST_MESSAGE)
                                  ? "the broker has forgotten this host, which was --ephemeral"
                                  : cause->message;
-        if (!may_join_anew(enrolment, cause))
+        if (!may_rejoin(enrolment, cause))
             return fail(error, error_code(cause), "%s%s", reason,
                         error_code(cause) == ERROR_REVOKED ? "; joining again needs a new token" : "");
         log_line("%s; joining again", reason);
-        if (!join(enrolment, error))
+        if (!join_broker(enrolment, error))
             return false;
     }
 }
@@ -148,9 +148,9 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     HostLimits limits;
     HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .policy = &policy,
                        .ready = on_ready, .data = &enrolment};
-    const char *remembered = arena_printf(arena, "%s/" HOME_HOST_LIMITS, home);
+    const char *limits_path = arena_printf(arena, "%s/" HOME_HOST_LIMITS, home);
     if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||
-        !limits_read(arguments, remembered, &limits, arena, error) || !home_prepare(home, error) ||
+        !limits_read(arguments, limits_path, &limits, arena, error) || !home_prepare(home, error) ||
         !host_policy_build(&limits, home, &policy, arena, error) || !folder_make(setup.folder, error))
         return false;
     setup.capacity = limits.max_workers;
@@ -158,8 +158,8 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     if (lock < 0)
         return fail(error, ERROR_CONFLICT,
                     "a host is running for %s already; another needs its own SQUADBUS_HOME", home);
-    return limits_keep(&limits, remembered, arena, error) && enrol(&enrolment, error) &&
-           serve(&enrolment, &setup, error);
+    return limits_keep(&limits, limits_path, arena, error) && load_or_create_membership(&enrolment, error) &&
+           run_and_rejoin(&enrolment, &setup, error);
 }
 
 bool host_run_manual(const char *token, GError **error)
@@ -179,9 +179,9 @@ bool host_run_manual(const char *token, GError **error)
     if (!enrolment.token)
         return fail(error, ERROR_INVALID,
                     "a token is needed; `lead spawn NAME --manual` prints the whole command");
-    HostLimits none = {.allow_unsandboxed = true, .workdir = arena_take(arena, g_get_current_dir())};
-    if (!home_prepare(home, error) || !host_policy_build(&none, home, &policy, arena, error) ||
-        !join(&enrolment, error))
+    HostLimits no_limits = {.allow_unsandboxed = true, .workdir = arena_take(arena, g_get_current_dir())};
+    if (!home_prepare(home, error) || !host_policy_build(&no_limits, home, &policy, arena, error) ||
+        !join_broker(&enrolment, error))
         return false;
     policy.shared = true;
     if (!g_mkdtemp(folder))

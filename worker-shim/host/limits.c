@@ -17,7 +17,7 @@
 
 #define DEFAULT_CHECKS "/etc/squadbus/checks"
 
-static const char *flag_of(const Field *field, Arena *arena)
+static const char *flag_name(const Field *field, Arena *arena)
 {
     return g_strdelimit(arena_text(arena, field->name), "_", '-');
 }
@@ -49,7 +49,7 @@ static bool read_flag(const Field *field, TextList given, HostLimits *limits, Ar
     return field_read(field, text, field_at(field, limits), arena, error);
 }
 
-static bool settle_audit_only(const Arguments *arguments, HostLimits *limits, GError **error)
+static bool apply_audit_only(const Arguments *arguments, HostLimits *limits, GError **error)
 {
     if (!limits->audit_only)
         return true;
@@ -73,26 +73,26 @@ bool limits_read(const Arguments *arguments, const char *path, HostLimits *limit
     }
     for (size_t i = 0; i < HOST_LIMITS_TYPE.count; i++) {
         const Field *field = &HOST_LIMITS_TYPE.fields[i];
-        const char *flag = flag_of(field, arena);
+        const char *flag = flag_name(field, arena);
         if (option_is_set(arguments, flag) &&
             !read_flag(field, option_texts(arguments, flag), limits, arena, error)) {
             g_prefix_error(error, "--%s: ", flag);
             return false;
         }
     }
-    return settle_audit_only(arguments, limits, error) && record_check(&HOST_LIMITS_TYPE, limits, error);
+    return apply_audit_only(arguments, limits, error) && record_check(&HOST_LIMITS_TYPE, limits, error);
 }
 
 static void describe_limit(GString *text, const Field *field, const HostLimits *limits, Arena *arena)
 {
-    const char *flag = flag_of(field, arena);
-    void *at = field_at(field, limits);
+    const char *flag = flag_name(field, arena);
+    void *address = field_at(field, limits);
     if (field->kind == KIND_BOOL) {
         g_string_append_printf(text, " --%s", flag);
     } else if (field->kind == KIND_INT) {
-        g_string_append_printf(text, " --%s %" PRId64, flag, *(const int64_t *)at);
+        g_string_append_printf(text, " --%s %" PRId64, flag, *(const int64_t *)address);
     } else {
-        TextList values = field->list ? *(const TextList *)at : (TextList){at, 1, 1};
+        TextList values = field->list ? *(const TextList *)address : (TextList){address, 1, 1};
         LIST_EACH (value, values)
             g_string_append_printf(text, " --%s %s", flag, *value);
     }
@@ -106,13 +106,15 @@ bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GErro
             describe_limit(text, &HOST_LIMITS_TYPE.fields[i], limits, arena);
     /*
      * The file is written only if it changes, so that a host can start on a full disk and an audit can report
-     * it.
+     * the full disk.
      */
-    HostLimits kept = {0};
-    bool is_known = access(path, F_OK) != 0 || json_file_load(&HOST_LIMITS_TYPE, path, &kept, arena, NULL);
-    g_autoptr(json_t) before = json_encode(&HOST_LIMITS_TYPE, &kept),
+    HostLimits saved = {0};
+    bool saved_is_readable =
+        access(path, F_OK) != 0 || json_file_load(&HOST_LIMITS_TYPE, path, &saved, arena, NULL);
+    g_autoptr(json_t) before = json_encode(&HOST_LIMITS_TYPE, &saved),
                       after = json_encode(&HOST_LIMITS_TYPE, limits);
-    if (!(is_known && json_equal(before, after)) && !json_file_save(&HOST_LIMITS_TYPE, path, limits, error))
+    if (!(saved_is_readable && json_equal(before, after)) &&
+        !json_file_save(&HOST_LIMITS_TYPE, path, limits, error))
         return false;
     if (text->len)
         log_line("limits, which last until --" RESET_LIMITS ":%s", text->str);
@@ -121,11 +123,11 @@ bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GErro
     return true;
 }
 
-static void offer_agent(const char *name, TextList allowed, HostTerms *terms, Arena *arena)
+static void offer_agent_if_allowed(const char *name, TextList allowed, HostTerms *terms, Arena *arena)
 {
     bool is_allowed = !allowed.len;
-    LIST_EACH (each, allowed)
-        is_allowed |= agent_is(*each, name);
+    LIST_EACH (allowed_name, allowed)
+        is_allowed |= agent_is(*allowed_name, name);
     if (!is_allowed || !agent_check(name, NULL))
         return;
     const char *program = agent_program(name);
@@ -143,13 +145,13 @@ static bool find_agents(TextList allowed, HostTerms *terms, Arena *arena, GError
             return false;
         }
     }
-    offer_agent(AGENT_SHELL, terms->audit_only ? (TextList){0} : allowed, terms, arena);
+    offer_agent_if_allowed(AGENT_SHELL, terms->audit_only ? (TextList){0} : allowed, terms, arena);
     if (terms->audit_only)
         return true;
-    offer_agent(AGENT_COMMAND, allowed, terms, arena);
+    offer_agent_if_allowed(AGENT_COMMAND, allowed, terms, arena);
     AgentDescriptorList agents = agents_all();
     LIST_EACH (agent, agents)
-        offer_agent(agent->name, allowed, terms, arena);
+        offer_agent_if_allowed(agent->name, allowed, terms, arena);
     return true;
 }
 
@@ -164,13 +166,13 @@ static void find_runtimes(HostTerms *terms, Arena *arena)
         *LIST_PUSH(arena, &terms->runtimes) = enum_name(&RUNTIME_KIND_TYPE, RUNTIME_CONTAINER);
 }
 
-static bool check_node(const HostPolicy *policy, GError **error)
+static bool check_node_access(const HostPolicy *policy, GError **error)
 {
     if (!policy->terms.audit_only)
         return fail(error, ERROR_INVALID, "--audit-node goes with --audit-only");
-    g_autofree char *ours = g_file_read_link("/proc/self/ns/mnt", NULL);
-    g_autofree char *first = g_file_read_link("/proc/1/ns/mnt", NULL);
-    if (!first || g_strcmp0(ours, first) == 0)
+    g_autofree char *our_namespace = g_file_read_link("/proc/self/ns/mnt", NULL);
+    g_autofree char *init_namespace = g_file_read_link("/proc/1/ns/mnt", NULL);
+    if (!init_namespace || g_strcmp0(our_namespace, init_namespace) == 0)
         return fail(error, ERROR_INVALID,
                     "--audit-node cannot see a node; it needs root in a privileged container that "
                     "shares its node's processes (hostPID)");
@@ -189,7 +191,7 @@ bool host_policy_build(const HostLimits *limits, const char *home, HostPolicy *p
         .checks = limits->checks ? limits->checks : DEFAULT_CHECKS,
         .audits_node = limits->audit_node,
     };
-    if (policy->audits_node && !check_node(policy, error))
+    if (policy->audits_node && !check_node_access(policy, error))
         return false;
     find_runtimes(&policy->terms, arena);
     return find_agents(limits->allow_agent, &policy->terms, arena, error) &&

@@ -11,22 +11,22 @@
 
 /* The host may start before its team is submitted, and `lead` may be killed before the team arrives. */
 #define ADMISSION_TIMEOUT (10 * SECOND)
-#define REVIVE_BROKER_AFTER (3 * SECOND)
+#define RESTART_BROKER_AFTER (3 * SECOND)
 
-static void on_ready(void *announced)
+static void on_ready(void *reported_ready)
 {
-    *(bool *)announced = true;
+    *(bool *)reported_ready = true;
     daemon_ready();
 }
 
-static void await_release(void)
+static void wait_for_end_of_input(void)
 {
     char byte;
     while (read(STDIN_FILENO, &byte, 1) > 0)
         continue;
 }
 
-static bool run(HostSetup *setup, GError **error)
+static bool lock_and_run(HostSetup *setup, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) cause = NULL;
@@ -35,7 +35,7 @@ static bool run(HostSetup *setup, GError **error)
     if (lock < 0 || !identity_load(home, arena_printf(arena, "%s/" HOST_KEY_FILE, setup->folder),
                                    &setup->client.credentials, arena, error))
         return false;
-    await_release();
+    wait_for_end_of_input();
     if (host_run(setup, &cause))
         return true;
     /* The broker revokes a local host's key when the team ends. */
@@ -47,18 +47,18 @@ static bool run(HostSetup *setup, GError **error)
 
 bool host_run_local(const char *folder, GError **error)
 {
-    bool announced = false;
+    bool reported_ready = false;
     HostSetup setup = {
         .folder = folder,
-        .client.restart_after = REVIVE_BROKER_AFTER,
+        .client.restart_after = RESTART_BROKER_AFTER,
         .admission_timeout = ADMISSION_TIMEOUT,
         .ready = on_ready,
-        .data = &announced,
+        .data = &reported_ready,
     };
-    bool done = run(&setup, error);
-    if (!announced && done)
+    bool done = lock_and_run(&setup, error);
+    if (!reported_ready && done)
         daemon_ready();
-    else if (!announced)
+    else if (!reported_ready)
         daemon_failed(*error);
     return done;
 }

@@ -18,7 +18,7 @@
 
 enum {
     /* The path of a socket has at most 107 bytes. */
-    NAME_BYTES = 56,
+    MAX_NAME_BYTES = 56,
 };
 
 /* tmux gets only these variables, because anyone who attaches can read its environment. */
@@ -26,11 +26,11 @@ static const char *const TMUX_VARIABLES[] = {
     "PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH", "TMUX_TMPDIR", HOST_MARK_VARIABLE,
 };
 
-static char **tmux_environment(char **ours)
+static char **tmux_environment(char **shim_variables)
 {
     char **environment = g_new0(char *, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(TMUX_VARIABLES); i++) {
-        const char *value = g_environ_getenv(ours, TMUX_VARIABLES[i]);
+        const char *value = g_environ_getenv(shim_variables, TMUX_VARIABLES[i]);
         if (value)
             environment = g_environ_setenv(environment, TMUX_VARIABLES[i], value, TRUE);
     }
@@ -39,13 +39,13 @@ static char **tmux_environment(char **ours)
 
 static const char *socket_path(const char *server, Arena *arena)
 {
-    const char *given = g_getenv("TMUX_TMPDIR");
-    const char *base = text_is_empty(given) ? NULL : arena_take(arena, realpath(given, NULL));
+    const char *tmux_tmpdir = g_getenv("TMUX_TMPDIR");
+    const char *base = text_is_empty(tmux_tmpdir) ? NULL : arena_take(arena, realpath(tmux_tmpdir, NULL));
     return arena_printf(arena, "%s/tmux-%u/%s", base ? base : "/tmp", getuid(), server);
 }
 
 /* Another home or host on this machine may have a member of the same name. */
-static const char *free_server_name(const char *tmux_session, Arena *arena)
+static const char *unused_server_name(const char *tmux_session, Arena *arena)
 {
     const char *server = tmux_session;
     for (int number = 2; access(socket_path(server, arena), F_OK) == 0; number++)
@@ -53,10 +53,10 @@ static const char *free_server_name(const char *tmux_session, Arena *arena)
     return server;
 }
 
-/* A dead socket reserves the name, and tmux replaces it with its own. */
+/* A socket that nobody listens on reserves the name, until tmux replaces it with its own socket. */
 static const char *reserve_server_name(const char *tmux_session, Arena *arena)
 {
-    const char *server = free_server_name(tmux_session, arena), *path = socket_path(server, arena);
+    const char *server = unused_server_name(tmux_session, arena), *path = socket_path(server, arena);
     g_autofree char *folder = g_path_get_dirname(path);
     int placeholder = folder_make(folder, NULL) ? socket_open(path, true, NULL) : -1;
     if (placeholder >= 0)
@@ -73,8 +73,8 @@ bool pane_wrap(const char *name, const char *worker_folder, Program *program, Ar
             "--runtime tmux needs tmux, and there is none on the PATH; install it (apt install tmux), "
             "or leave the flag out");
     /* Punctuation is replaced, because tmux would read it as formats and separators. */
-    const char *tmux_session =
-        g_strcanon(arena_printf(arena, "squadbus-%.*s", NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
+    const char *tmux_session = g_strcanon(
+        arena_printf(arena, "squadbus-%.*s", MAX_NAME_BYTES, name ? name : ""), NAME_CHARACTERS, '-');
     const char *server = reserve_server_name(tmux_session, arena);
     const char *record = exec_new_record(worker_folder, arena);
     const char *shim = arena_take(arena, program_path("worker-shim"));

@@ -21,10 +21,10 @@
 #include "worker-shim/host/pane.h"
 
 #define KILL_TIMEOUT (2 * SECOND)
-#define RESTARTED "its host was restarted"
+#define RESTARTED_REASON "its host was restarted"
 
 enum {
-    LAST_WORDS_BYTES = 16384,
+    MAX_FAILURE_BYTES = 16384,
 };
 
 typedef enum {
@@ -38,15 +38,15 @@ typedef enum {
 typedef struct {
     ShimTable *table;
     char *name;
-    char *title; /* a copy of the placement's name, which is freed with the orders */
+    char *placement_name; /* a copy of the placement's name, which is freed with the orders */
     Placement placement;
     ShimStage stage;
     KeyPair keys;
     pid_t pid;
-    int signal; /* the last signal that it was sent */
-    int status; /* as from waitpid */
-    bool wanted;
-    GString *last_words;
+    int last_signal; /* the last signal that it was sent */
+    int status;      /* as from waitpid */
+    bool is_placed;
+    GString *failure_output;
 } HostedShim;
 
 struct ShimTable {
@@ -57,19 +57,19 @@ struct ShimTable {
     Children *children;
     GHashTable *shims; /* by name */
     size_t running, tearing_down;
-    bool has_had_orders, stopping;
+    bool has_reconciled, stopping;
 };
 
 static void shim_free(void *data)
 {
     HostedShim *shim = data;
-    g_string_free(shim->last_words, TRUE);
-    g_free(shim->title);
+    g_string_free(shim->failure_output, TRUE);
+    g_free(shim->placement_name);
     g_free(shim->name);
     g_free(shim);
 }
 
-static char *folder_of(const HostedShim *shim)
+static char *worker_folder_path(const HostedShim *shim)
 {
     g_autofree char *member = member_folder_name(&shim->placement);
     return g_build_filename(shim->table->folder, "workers", member, NULL);
@@ -99,8 +99,8 @@ static void on_output(void *data, ChildStream stream, const char *bytes, size_t 
     HostedShim *shim = data;
     if (stream == STREAM_ERRORS)
         write_all(STDERR_FILENO, bytes, size);
-    else if (shim->last_words->len < LAST_WORDS_BYTES)
-        g_string_append_len(shim->last_words, bytes, (gssize)size);
+    else if (shim->failure_output->len < MAX_FAILURE_BYTES)
+        g_string_append_len(shim->failure_output, bytes, (gssize)size);
 }
 
 bool shims_start_step(ShimTable *table, const char *name, CodeJob job, void (*exited)(void *data, int status),
@@ -115,13 +115,13 @@ bool shims_start_step(ShimTable *table, const char *name, CodeJob job, void (*ex
 static bool needs_cleanup(const HostedShim *shim)
 {
     g_autoptr(Arena) arena = arena_new();
-    return cleanup_list(arena_take(arena, folder_of(shim)), arena).len > 0;
+    return cleanup_list(arena_take(arena, worker_folder_path(shim)), arena).len > 0;
 }
 
 static void remove_folders(const HostedShim *shim)
 {
     const HostPolicy *policy = shim->table->policy;
-    g_autofree char *folder = folder_of(shim);
+    g_autofree char *folder = worker_folder_path(shim);
     g_autofree char *workspace = policy ? member_workspace_path(policy, &shim->placement) : NULL;
     tree_remove(folder, NULL);
     /*
@@ -132,9 +132,9 @@ static void remove_folders(const HostedShim *shim)
         rmdir(workspace);
 }
 
-static void start(HostedShim *shim);
+static void start_shim(HostedShim *shim);
 
-/* Another shim of the same member, at a stage from `first` to `last`. */
+/* Finds another shim of the same member, at a stage from `first` to `last`. */
 static HostedShim *find_same_member(const HostedShim *shim, ShimStage first, ShimStage last)
 {
     g_autoptr(GList) all = g_hash_table_get_values(shim->table->shims);
@@ -149,45 +149,45 @@ static HostedShim *find_same_member(const HostedShim *shim, ShimStage first, Shi
     return NULL;
 }
 
-static const char *worktree_of(const HostedShim *shim, Arena *arena)
+static const char *shim_worktree_name(const HostedShim *shim, Arena *arena)
 {
     const Placement *placement = &shim->placement;
     return worktree_name(placement->team, placement->member, placement->created_at, !shim->table->policy,
                          arena);
 }
 
-static void start_if_wanted(HostedShim *shim)
+static void start_if_placed(HostedShim *shim)
 {
-    if (!shim->wanted || is_ending(&shim->placement) || shim->table->stopping)
+    if (!shim->is_placed || is_ending(&shim->placement) || shim->table->stopping)
         report_exit(shim, "its host was stopped");
     else if (shim->placement.worktree && find_same_member(shim, SHIM_RUNNING, SHIM_CLEANING_UP))
         shim->stage = SHIM_QUEUED;
     else
-        start(shim);
+        start_shim(shim);
 }
 
-static void finish(HostedShim *shim)
+static void finish_shim(HostedShim *shim)
 {
     int status = shim->status;
     shim->table->running--;
-    /* After a crash the folders stay, so that the member's next shim can go on from them. */
-    if (shim->wanted && !needs_cleanup(shim) &&
-        (is_ending(&shim->placement) || (status == 0 && !shim->last_words->len)))
+    /* After a crash the folders stay, so that the member's next shim can continue from them. */
+    if (shim->is_placed && !needs_cleanup(shim) &&
+        (is_ending(&shim->placement) || (status == 0 && !shim->failure_output->len)))
         remove_folders(shim);
-    g_autofree char *end = exit_describe(status);
-    g_autofree char *fate = g_strconcat("its shim ", end, NULL);
-    report_exit(shim, shim->last_words->len ? g_strchomp(shim->last_words->str) : fate);
+    g_autofree char *exit_text = exit_describe(status);
+    g_autofree char *default_reason = g_strconcat("its shim ", exit_text, NULL);
+    report_exit(shim, shim->failure_output->len ? g_strchomp(shim->failure_output->str) : default_reason);
     for (HostedShim *next; shim->placement.worktree &&
                            !find_same_member(shim, SHIM_RUNNING, SHIM_CLEANING_UP) &&
                            (next = find_same_member(shim, SHIM_QUEUED, SHIM_QUEUED));)
-        start_if_wanted(next);
+        start_if_placed(next);
 }
 
 static void on_torn_down(void *data, G_GNUC_UNUSED int status)
 {
     HostedShim *shim = data;
     shim->table->tearing_down--;
-    finish(shim);
+    finish_shim(shim);
 }
 
 /* The worktree is saved before the exit is reported, so that the task's next attempt finds the work. */
@@ -195,17 +195,17 @@ static void on_cleaned_up(void *data, G_GNUC_UNUSED int cleanup_status)
 {
     HostedShim *shim = data;
     g_autoptr(Arena) arena = arena_new();
-    const char *name = worktree_of(shim, arena);
+    const char *name = shim_worktree_name(shim, arena);
     if (worktree_is_recorded(name) &&
         shims_start_step(shim->table, "salvage", (CodeJob){.names = {&name, 1, 1}}, on_torn_down, shim))
         shim->table->tearing_down++;
     else
-        finish(shim);
+        finish_shim(shim);
 }
 
 static bool start_cleanup(HostedShim *shim)
 {
-    g_autofree char *program = program_path("worker-shim"), *folder = folder_of(shim);
+    g_autofree char *program = program_path("worker-shim"), *folder = worker_folder_path(shim);
     Program cleanup = {.argv = (const char *[]){program, EXEC_COMMAND, "sweep", folder, NULL}};
     return children_start(shim->table->children, &cleanup,
                           &(ChildWatcher){.exited = on_cleaned_up, .data = shim}, NULL) > 0;
@@ -223,7 +223,7 @@ static void on_exited(void *data, int status)
         on_cleaned_up(shim, 0);
 }
 
-static void start(HostedShim *shim)
+static void start_shim(HostedShim *shim)
 {
     ShimTable *table = shim->table;
     g_autoptr(Arena) arena = arena_new();
@@ -231,14 +231,14 @@ static void start(HostedShim *shim)
     bool in_pane = shim->placement.runtime == RUNTIME_TMUX;
     ShimJob job = {
         .credentials = *client_credentials(table->client),
-        .path = arena_take(arena, folder_of(shim)),
+        .path = arena_take(arena, worker_folder_path(shim)),
         .premises = table->policy,
         .parent = in_pane ? 0 : getpid(),
     };
     job.credentials.secret = shim->keys.secret;
     Program program = step_program("run", "--job", &SHIM_JOB_TYPE, &job, arena);
     program.environment = table->environment;
-    if (!in_pane || pane_wrap(shim->title, job.path, &program, arena, &error))
+    if (!in_pane || pane_wrap(shim->placement_name, job.path, &program, arena, &error))
         shim->pid = children_start(table->children, &program,
                                    &(ChildWatcher){on_output, on_exited, .data = shim}, &error);
     if (error) {
@@ -255,7 +255,7 @@ static void on_registered(void *data, G_GNUC_UNUSED const void *reply, const GEr
     if (error)
         report_exit(shim, error->message);
     else
-        start_if_wanted(shim);
+        start_if_placed(shim);
 }
 
 static bool is_process(const Process *process, void *pid)
@@ -263,26 +263,26 @@ static bool is_process(const Process *process, void *pid)
     return process->pid == *(pid_t *)pid;
 }
 
-static void send_signal(HostedShim *shim, int number)
+static void send_signal(HostedShim *shim, int signal_number)
 {
-    if (shim->stage != SHIM_RUNNING || shim->signal == number || shim->signal == SIGKILL)
+    if (shim->stage != SHIM_RUNNING || shim->last_signal == signal_number || shim->last_signal == SIGKILL)
         return;
-    shim->signal = number;
-    if (number == SIGKILL)
+    shim->last_signal = signal_number;
+    if (signal_number == SIGKILL)
         process_trees_signal(SIGKILL, is_process, &shim->pid);
     else
-        kill(shim->pid, number);
+        kill(shim->pid, signal_number);
 }
 
 static void add_shim(ShimTable *table, const char *name, const Placement *placement)
 {
     HostedShim *shim = g_new(HostedShim, 1);
-    *shim = (HostedShim){table,      g_strdup(name), g_strdup(placement->name),
-                         *placement, .wanted = true, .last_words = g_string_new(NULL)};
-    shim->placement.name = shim->title;
+    *shim = (HostedShim){table,      g_strdup(name),    g_strdup(placement->name),
+                         *placement, .is_placed = true, .failure_output = g_string_new(NULL)};
+    shim->placement.name = shim->placement_name;
     g_hash_table_insert(table->shims, shim->name, shim);
     if (placement->launched) {
-        report_exit(shim, RESTARTED);
+        report_exit(shim, RESTARTED_REASON);
         return;
     }
     shim->keys = keypair_generate();
@@ -291,26 +291,26 @@ static void add_shim(ShimTable *table, const char *name, const Placement *placem
 }
 
 /* Tells the broker that the shims that an earlier host launched have died with that host. */
-static void report_predecessors(ShimTable *table, PlacementList placements)
+static void report_earlier_shims(ShimTable *table, PlacementList placements)
 {
-    bool any = false;
+    bool any_launched = false;
     LIST_EACH (placement, placements)
-        any |= placement->launched;
-    if (any)
-        client_send_retrying(table->client, OP_SHIM_EXIT, &(ShimExit){.reason = RESTARTED, .all = true}, NULL,
-                             NULL);
+        any_launched |= placement->launched;
+    if (any_launched)
+        client_send_retrying(table->client, OP_SHIM_EXIT,
+                             &(ShimExit){.reason = RESTARTED_REASON, .all = true}, NULL, NULL);
 }
 
 void shims_reconcile(ShimTable *table, PlacementList placements)
 {
     if (table->stopping)
         return;
-    if (!table->has_had_orders)
-        report_predecessors(table, placements);
-    table->has_had_orders = true;
+    if (!table->has_reconciled)
+        report_earlier_shims(table, placements);
+    table->has_reconciled = true;
     g_autoptr(GList) known = g_hash_table_get_values(table->shims);
     for (GList *at = known; at; at = at->next)
-        ((HostedShim *)at->data)->wanted = false;
+        ((HostedShim *)at->data)->is_placed = false;
     LIST_EACH (placement, placements) {
         g_autofree char *member = member_folder_name(placement);
         g_autofree char *name = g_strdup_printf("%s-%" PRId64, member, placement->incarnation);
@@ -319,26 +319,27 @@ void shims_reconcile(ShimTable *table, PlacementList placements)
             add_shim(table, name, placement);
             continue;
         }
-        shim->wanted = true;
+        shim->is_placed = true;
         shim->placement = *placement;
-        shim->placement.name = shim->title;
+        shim->placement.name = shim->placement_name;
     }
     for (GList *at = known; at; at = at->next) {
         HostedShim *shim = at->data;
-        if (!shim->wanted || shim->placement.lifecycle == LIFE_KILLING)
+        if (!shim->is_placed || shim->placement.lifecycle == LIFE_KILLING)
             send_signal(shim, SIGKILL);
         else if (shim->placement.lifecycle == LIFE_ENDING)
             send_signal(shim, SIGTERM);
     }
 }
 
-static void signal_all_and_wait(ShimTable *table, int number, int64_t timeout, bool until_reported)
+static void signal_all_and_wait(ShimTable *table, int signal_number, int64_t timeout, bool until_reported)
 {
     g_autoptr(GList) all = g_hash_table_get_values(table->shims);
     for (GList *at = all; at; at = at->next)
-        send_signal(at->data, number);
-    g_auto(Timeout) waiting = {.limit = timeout};
-    while ((table->running || (until_reported && g_hash_table_size(table->shims))) && timeout_wait(&waiting))
+        send_signal(at->data, signal_number);
+    g_auto(Timeout) wait_timeout = {.limit = timeout};
+    while ((table->running || (until_reported && g_hash_table_size(table->shims))) &&
+           timeout_wait(&wait_timeout))
         continue;
 }
 
@@ -351,9 +352,9 @@ static void clean_up_all(const char *host_folder)
         cleanup_run_abandoned(*folder, true);
 }
 
-void shims_await_teardown(ShimTable *table, const bool *told_to_stop)
+void shims_await_teardown(ShimTable *table, const bool *stop_requested)
 {
-    while (table->tearing_down && !*told_to_stop)
+    while (table->tearing_down && !*stop_requested)
         g_main_context_iteration(NULL, TRUE);
 }
 

@@ -13,8 +13,8 @@
 static const struct {
     const char *name;
     bool (*run)(const CodeStep *step, GError **error);
-    bool waits_for_room; /* a task would fail otherwise; the other steps are retried later */
-} STEPS[] = {
+    bool retries_forever; /* set if a task would otherwise fail; the other steps are run again later */
+} CODE_STEPS[] = {
     {"prepare", code_prepare, true}, {"submit", code_submit, true},    {"salvage", code_tear_down, false},
     {"share", code_share, true},     {"deliver", code_deliver, false}, {"prune", code_prune, false},
 };
@@ -43,26 +43,26 @@ int step_upload(void)
     return hash ? STATUS_DONE : STATUS_FAILED;
 }
 
-static bool run(const char *name, Arena *arena, GError **error)
+static bool run_named_step(const char *name, Arena *arena, GError **error)
 {
     /* The step dies with its parent. Otherwise it could wait for the broker for ever. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    size_t at = 0;
-    while (at < G_N_ELEMENTS(STEPS) && !g_str_equal(STEPS[at].name, name))
-        at++;
-    if (at == G_N_ELEMENTS(STEPS))
+    size_t step_index = 0;
+    while (step_index < G_N_ELEMENTS(CODE_STEPS) && !g_str_equal(CODE_STEPS[step_index].name, name))
+        step_index++;
+    if (step_index == G_N_ELEMENTS(CODE_STEPS))
         return fail(error, ERROR_INVALID, "there is no step named '%.80s'", name);
     CodeStep step = {.arena = arena};
     if (!step_read_job(&CODE_JOB_TYPE, &step.job, arena, error))
         return false;
     if (step.job.parent != getppid())
         return fail(error, ERROR_FAILED, "the process that asked for this has ended");
-    g_autoptr(Client) client = step.client = client_new(
-        &(ClientOptions){.credentials = step.job.credentials, .retries_forever = STEPS[at].waits_for_room});
+    g_autoptr(Client) client = step.client = client_new(&(ClientOptions){
+        .credentials = step.job.credentials, .retries_forever = CODE_STEPS[step_index].retries_forever});
     client_choose_team(client, &(TeamChoice){.team_id = step.job.team});
-    bool done = STEPS[at].run(&step, error);
+    bool done = CODE_STEPS[step_index].run(&step, error);
     /* The mirrors are cleaned up whenever a member with a worktree ends. */
-    if (STEPS[at].run == code_tear_down)
+    if (CODE_STEPS[step_index].run == code_tear_down)
         mirrors_clean_up(arena);
     return done;
 }
@@ -71,7 +71,7 @@ int step_code(const char *name)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
-    if (run(name, arena, &error))
+    if (run_named_step(name, arena, &error))
         return STATUS_DONE;
     g_autofree char *message = g_utf8_make_valid(error->message, -1);
     puts(message);

@@ -13,12 +13,12 @@
 #define CUT_MARK "\n[squadbus: the output is cut here, at the limit of 256 MiB]\n"
 
 enum {
-    END_BYTES = 32768,
+    HEAD_AND_TAIL_BYTES = 32768,
 };
 
 struct Capture {
     char *path;
-    int fd, failure;
+    int fd, write_errno;
     bool is_long;
     int64_t size;
     GString *head; /* the whole output, until `is_long` is set */
@@ -45,21 +45,21 @@ void capture_free(Capture *capture)
     g_free(capture);
 }
 
-static void save(Capture *capture, const char *bytes, size_t size)
+static void append_to_file(Capture *capture, const char *bytes, size_t size)
 {
-    if (!capture->failure && !write_all(capture->fd, bytes, size))
-        capture->failure = errno;
+    if (!capture->write_errno && !write_all(capture->fd, bytes, size))
+        capture->write_errno = errno;
 }
 
-static void become_long(Capture *capture)
+static void spill_to_file(Capture *capture)
 {
-    GString *all = capture->head;
+    GString *output = capture->head;
     capture->is_long = true;
     capture->fd = open(capture->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    capture->failure = capture->fd < 0 ? errno : 0;
-    save(capture, all->str, all->len);
-    text_keep_tail(capture->tail, all->str, all->len, END_BYTES);
-    g_string_truncate(all, END_BYTES);
+    capture->write_errno = capture->fd < 0 ? errno : 0;
+    append_to_file(capture, output->str, output->len);
+    text_keep_tail(capture->tail, output->str, output->len, HEAD_AND_TAIL_BYTES);
+    g_string_truncate(output, HEAD_AND_TAIL_BYTES);
 }
 
 void capture_add(Capture *capture, const char *bytes, size_t size)
@@ -69,12 +69,12 @@ void capture_add(Capture *capture, const char *bytes, size_t size)
     if (!capture->is_long) {
         g_string_append_len(capture->head, bytes, (gssize)size);
         if (capture->size > LIMIT_TEXT_BYTES)
-            become_long(capture);
+            spill_to_file(capture);
         return;
     }
-    text_keep_tail(capture->tail, bytes, size, END_BYTES);
+    text_keep_tail(capture->tail, bytes, size, HEAD_AND_TAIL_BYTES);
     if (room > 0)
-        save(capture, bytes, MIN(size, (size_t)room));
+        append_to_file(capture, bytes, MIN(size, (size_t)room));
 }
 
 static char *valid_text(const GString *bytes)
@@ -90,23 +90,25 @@ const char *capture_finish(Capture *capture)
      */
     g_autofree char *text = valid_text(capture->head);
     if (strlen(text) > LIMIT_TEXT_BYTES)
-        become_long(capture);
+        spill_to_file(capture);
     if (capture->size > LIMIT_OUTPUT_BYTES)
-        save(capture, CUT_MARK, strlen(CUT_MARK));
-    return capture->is_long && !capture->failure ? capture->path : NULL;
+        append_to_file(capture, CUT_MARK, strlen(CUT_MARK));
+    return capture->is_long && !capture->write_errno ? capture->path : NULL;
 }
 
-char *capture_text(const Capture *capture, const char *lost)
+char *capture_text(const Capture *capture, const char *loss_reason)
 {
     g_autofree char *head = valid_text(capture->head);
     if (!capture->is_long)
         return g_steal_pointer(&head);
     g_autofree char *tail = valid_text(capture->tail);
-    lost = capture->failure ? g_strerror(capture->failure) : lost;
-    const char *kept = capture->size > LIMIT_OUTPUT_BYTES ? "the output is cut at the limit of 256 MiB, and "
-                                                            "`lead task get --output` prints that much"
-                                                          : "`lead task get --output` prints it all";
+    loss_reason = capture->write_errno ? g_strerror(capture->write_errno) : loss_reason;
+    const char *how_to_read = capture->size > LIMIT_OUTPUT_BYTES
+                                  ? "the output is cut at the limit of 256 MiB, and "
+                                    "`lead task get --output` prints that much"
+                                  : "`lead task get --output` prints it all";
     return g_strdup_printf("%s\n[squadbus: %" PRId64 " bytes are left out here; %s%s]\n%s", head,
                            capture->size - (int64_t)(capture->head->len + capture->tail->len),
-                           lost ? "they could not be kept: " : "", lost ? lost : kept, tail);
+                           loss_reason ? "they could not be kept: " : "",
+                           loss_reason ? loss_reason : how_to_read, tail);
 }

@@ -10,13 +10,13 @@
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/network.h"
 
-static void add_all(TextList *list, TextList more, Arena *arena)
+static void append_copies(TextList *list, TextList more, Arena *arena)
 {
     LIST_EACH (text, more)
         *LIST_PUSH(arena, list) = arena_text(arena, *text);
 }
 
-static void add_names(TextList *list, PairList variables, Arena *arena)
+static void append_names(TextList *list, PairList variables, Arena *arena)
 {
     LIST_EACH (variable, variables)
         *LIST_PUSH(arena, list) = variable->name;
@@ -27,13 +27,13 @@ static void add_grants(const Shim *shim, Confinement *confinement)
 {
     Arena *arena = shim->assignment_arena;
     const MemberSpec *spec = &shim_member(shim)->spec;
-    add_all(&confinement->readable, shim->charter.readable, arena);
-    add_all(&confinement->readable, spec->readable, arena);
-    add_all(&confinement->passed, shim->charter.sandbox_env, arena);
-    add_all(&confinement->passed, spec->sandbox_env, arena);
-    add_names(&confinement->passed, shim->charter.vars, arena);
+    append_copies(&confinement->readable, shim->charter.readable, arena);
+    append_copies(&confinement->readable, spec->readable, arena);
+    append_copies(&confinement->passed, shim->charter.sandbox_env, arena);
+    append_copies(&confinement->passed, spec->sandbox_env, arena);
+    append_names(&confinement->passed, shim->charter.vars, arena);
     if (shim->assignment->task)
-        add_names(&confinement->passed, shim->assignment->task->spec.env, arena);
+        append_names(&confinement->passed, shim->assignment->task->spec.env, arena);
 }
 
 /*
@@ -59,12 +59,12 @@ void shim_add_agent_grants(const Shim *shim, AgentProfile *profile)
     LIST_EACH (word, profile->spec->argv)
         if (!shim->host_policy || (word == profile->spec->argv.items && access(*word, X_OK) == 0))
             *LIST_PUSH(shim->assignment_arena, &profile->confinement.programs) = *word;
-    MemberSpec running = *profile->spec;
-    running.model = profile->model;
-    Confinement places = profile->confinement;
-    shim_drop_lead_settings(shim, &running, &places);
-    AgentNeeds needs = agent_needs(&running, &places, shim->assignment_arena);
-    add_all(&profile->confinement.passed, needs.variables, shim->assignment_arena);
+    MemberSpec effective_spec = *profile->spec;
+    effective_spec.model = profile->model;
+    Confinement confinement = profile->confinement;
+    shim_drop_lead_settings(shim, &effective_spec, &confinement);
+    AgentNeeds needs = agent_needs(&effective_spec, &confinement, shim->assignment_arena);
+    append_copies(&profile->confinement.passed, needs.variables, shim->assignment_arena);
     profile->confinement.agent_config = needs.config;
 }
 
@@ -73,10 +73,10 @@ static char **set_or_unset(char **environment, const char *name, const char *val
     return value ? g_environ_setenv(environment, name, value, TRUE) : g_environ_unsetenv(environment, name);
 }
 
-char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
+char **shim_environment(const Shim *shim, int64_t task_id, const TaskSpec *task)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
-    g_autofree char *task_id = id ? g_strdup_printf("%" PRId64, id) : NULL;
+    g_autofree char *task_id_text = task_id ? g_strdup_printf("%" PRId64, task_id) : NULL;
     char **environment = environment_with(g_get_environ(), shim->charter.vars);
     if (shim->worktree.name)
         environment = git_environment_clean(environment);
@@ -88,7 +88,7 @@ char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task)
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
     environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
     environment = set_or_unset(environment, "SQUADBUS_MODEL", assignment_model(shim->assignment));
-    return set_or_unset(environment, "SQUADBUS_TASK", task_id);
+    return set_or_unset(environment, "SQUADBUS_TASK", task_id_text);
 }
 
 bool shim_runs_code(const Shim *shim)
@@ -97,20 +97,22 @@ bool shim_runs_code(const Shim *shim)
            (!shim_member(shim)->spec.read_only || shim->charter.setup || shim->charter.gates.len);
 }
 
-static Confinement confined_by(const Shim *shim, bool only_if_asked, bool may_write)
+static Confinement base_confinement(const Shim *shim, bool sandbox_only_if_asked, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
-    bool is_raised = !only_if_asked && shim->assignment->team->agents_write && spec->sandbox == SANDBOX_NONE;
-    SandboxKind sandbox = is_raised ? SANDBOX_BUBBLEWRAP : spec->sandbox;
+    /* Code that agents may have written runs in a sandbox, even if this member asked for none. */
+    bool forces_sandbox =
+        !sandbox_only_if_asked && shim->assignment->team->agents_write && spec->sandbox == SANDBOX_NONE;
+    SandboxKind sandbox = forces_sandbox ? SANDBOX_BUBBLEWRAP : spec->sandbox;
     /*
      * A read-only member may write to its worktree, because tests need to and nothing there is ever uploaded.
      */
-    bool is_scratch = spec->read_only && shim_runs_code(shim);
+    bool worktree_is_scratch = spec->read_only && shim_runs_code(shim);
     Confinement confinement = {
         .container = spec->container,
         .sandbox = sandbox,
         .workspace = shim->workspace,
-        .may_write = may_write || is_scratch,
+        .may_write = may_write || worktree_is_scratch,
         .own_cache = spec->read_only,
         .writable = shim->charter.writable,
         .folder = shim->folder,
@@ -129,7 +131,7 @@ Confinement shim_confinement(const Shim *shim, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
     bool is_agent = !agent_is_shell(spec->agent);
-    Confinement confinement = confined_by(shim, !shim->worktree.name || is_agent, may_write);
+    Confinement confinement = base_confinement(shim, !shim->worktree.name || is_agent, may_write);
     if (is_agent)
         confinement.agent =
             agent_program(spec->agent) || !spec->argv.len ? agent_program(spec->agent) : spec->argv.items[0];
@@ -139,13 +141,13 @@ Confinement shim_confinement(const Shim *shim, bool may_write)
 
 const char *shim_directory(const Shim *shim, Arena *arena)
 {
-    Confinement confinement = confined_by(shim, true, false);
+    Confinement confinement = base_confinement(shim, true, false);
     return sandbox_workspace(&confinement, arena);
 }
 
 Confinement shim_check_confinement(const Shim *shim)
 {
-    Confinement confinement = confined_by(shim, false, true);
+    Confinement confinement = base_confinement(shim, false, true);
     network_confine(shim->network, true, &confinement);
     return confinement;
 }

@@ -3,15 +3,15 @@
 
 #include "worker-shim/worker/shim.h"
 
-/* What the agent and the checks find in their environment, for g_strfreev. */
-char **shim_environment(const Shim *shim, int64_t id, const TaskSpec *task);
+/* Returns the environment of the agent and the checks. The caller frees it with g_strfreev. */
+char **shim_environment(const Shim *shim, int64_t task_id, const TaskSpec *task);
 /* The confinement of the agent. */
 Confinement shim_confinement(const Shim *shim, bool may_write);
 /* The confinement of setups, gates and hooks, which may run what an agent wrote. */
 Confinement shim_check_confinement(const Shim *shim);
 /*
- * Whether the project is built or tested in the member's worktree. For a reviewer, only if the team has
- * tests.
+ * Whether the project is built or tested in the member's worktree. For a read-only member, this is so only if
+ * the team has a setup or gates.
  */
 bool shim_runs_code(const Shim *shim);
 /* The path at which the agent sees its workspace. */

@@ -20,11 +20,11 @@
 
 enum {
     /* After so many crashes in a row, the conversation itself may be the cause. */
-    SUSPECT_CRASHES = 2,
+    CRASHES_BEFORE_FRESH_START = 2,
     PERCENT = 100,
 };
 
-static char *file_of(const Shim *shim)
+static char *conversation_path(const Shim *shim)
 {
     return g_build_filename(shim->folder, CONVERSATION_FILE, NULL);
 }
@@ -33,32 +33,33 @@ static char *file_of(const Shim *shim)
  * A hash of what the briefing depends on. If it changes, or the member is renewed, the conversation is not
  * resumed.
  */
-static char *identity_of(const Shim *shim)
+static char *briefing_hash(const Shim *shim)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;
-    g_autofree char *all =
+    g_autofree char *inputs =
         g_strdup_printf("%s\n%" PRId64 "\n%s\n%s\n%s", shim_agent(shim), shim->worker.renewals_seen,
                         shim->workspace, spec->role ? spec->role : "", spec->prompt ? spec->prompt : "");
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, inputs, -1);
 }
 
-static void save(const Shim *shim)
+static void save_conversation(const Shim *shim)
 {
     const Conversation *conversation = &shim->conversation;
-    g_autofree char *path = file_of(shim), *identity = identity_of(shim);
+    g_autofree char *path = conversation_path(shim), *identity = briefing_hash(shim);
     SavedConversation saved = {conversation->id, identity, conversation->micro_usd};
     g_autoptr(GError) error = NULL;
     if (conversation->briefed && !json_file_save(&SAVED_CONVERSATION_TYPE, path, &saved, &error))
         g_warning("a successor will not resume this conversation: %s", error->message);
 }
 
-static void load(Shim *shim)
+static void load_conversation(Shim *shim)
 {
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *path = file_of(shim), *identity = identity_of(shim);
+    g_autofree char *path = conversation_path(shim), *identity = briefing_hash(shim);
     SavedConversation saved;
     if (!json_file_load(&SAVED_CONVERSATION_TYPE, path, &saved, arena, NULL) ||
-        !g_str_equal(saved.identity, identity) || shim_member(shim)->restarts.failures >= SUSPECT_CRASHES)
+        !g_str_equal(saved.identity, identity) ||
+        shim_member(shim)->restarts.failures >= CRASHES_BEFORE_FRESH_START)
         return;
     conversation_clear(&shim->conversation);
     shim->conversation = (Conversation){g_strdup(saved.id), .briefed = true, .micro_usd = saved.micro_usd};
@@ -76,7 +77,7 @@ void conversation_clear(Conversation *conversation)
 
 void conversation_forget(Shim *shim)
 {
-    g_autofree char *path = file_of(shim);
+    g_autofree char *path = conversation_path(shim);
     tree_remove(path, NULL);
     conversation_clear(&shim->conversation);
 }
@@ -87,7 +88,7 @@ void conversation_note_briefed(Shim *shim)
     if (shim->conversation.briefed)
         return;
     shim->conversation.briefed = true;
-    save(shim);
+    save_conversation(shim);
 }
 
 static void on_ready(void *data, const char *id)
@@ -104,8 +105,8 @@ static void on_working(void *data, int64_t tools, bool may_have_written)
 {
     Shim *shim = data;
     if (shim->worktree.name && shim->worker.tools_running && may_have_written) {
-        g_autofree char *mark = g_build_filename(shim->folder, WORKER_WROTE_DURING_CHECKS, NULL);
-        g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+        g_autofree char *marker_path = g_build_filename(shim->folder, WORKER_WROTE_DURING_CHECKS, NULL);
+        g_file_set_contents_full(marker_path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     }
     delivery_on_working(shim, tools);
     shim_feed(shim, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
@@ -115,11 +116,11 @@ static void on_working(void *data, int64_t tools, bool may_have_written)
 static bool find_price(const Shim *shim, Price *price)
 {
     const TeamSpec *team = &shim->assignment->team->spec;
-    MemberSpec running = shim_member(shim)->spec;
-    running.agent = shim_agent(shim);
-    running.model = g_quark_to_string(shim->worker.agent_model);
-    return price_find(team, &running, price) ||
-           (running.costless && price_find(team, &shim_member(shim)->spec, price));
+    MemberSpec effective_spec = shim_member(shim)->spec;
+    effective_spec.agent = shim_agent(shim);
+    effective_spec.model = g_quark_to_string(shim->worker.agent_model);
+    return price_find(team, &effective_spec, price) ||
+           (effective_spec.costless && price_find(team, &shim_member(shim)->spec, price));
 }
 
 /* A price that the user gave wins over the agent's own figure. */
@@ -129,7 +130,7 @@ static bool add_cost(Shim *shim, const Usage *usage)
     Price price;
     if (usage->micro_usd.value) {
         conversation->micro_usd += usage->micro_usd.value;
-        save(shim);
+        save_conversation(shim);
     }
     bool priced = find_price(shim, &price);
     conversation->unreported_cost += priced ? price.input * (double)usage->input +
@@ -176,7 +177,7 @@ static void on_told_user(void *data, const char *text, bool is_question)
                          NULL, NULL);
 }
 
-static void on_gone(Shim *shim)
+static void release_agent(Shim *shim)
 {
     shim_adapter(shim)->stop(g_steal_pointer(&shim->agent));
     shim_feed(shim, (Input){.kind = INPUT_AGENT_GONE});
@@ -184,7 +185,7 @@ static void on_gone(Shim *shim)
 
 /*
  * The time-out is reported only if the user has set it. Otherwise it is an ordinary failed start, because an
- * agent that downloads itself may get further with each. A frozen agent has not had its full time.
+ * agent that downloads itself may get further with each start. A frozen agent has not had its full time.
  */
 static void on_timed_out(void *data)
 {
@@ -205,7 +206,7 @@ static void on_exited(void *data, const char *why)
         conversation_forget(shim);
     }
     if (was_resuming || shim->worker.agent == PRESENCE_STOPPING)
-        on_gone(shim);
+        release_agent(shim);
     else
         shim_fail(shim, why);
 }
@@ -240,12 +241,13 @@ void conversation_start_agent(Shim *shim)
     const AgentDescriptor *agent = agent_find(shim_agent(shim));
     shim->worker.steers = agent && agent->steers;
     if (shim->worker.converses && !shim->conversation.id)
-        load(shim);
-    /* The next vendor must not get the last one's settings and conversations, even from an earlier shim. */
-    bool takes_over =
+        load_conversation(shim);
+    /* A fallback agent must not get the previous agent's settings and conversations, even from an earlier
+     * shim. */
+    bool replaces_other_agent =
         shim->worker.agent_is_new || (shim_member(shim)->switching.handover_due && !shim->conversation.id);
     g_autofree char *home = g_build_filename(shim->folder, WORKER_STATE, AGENT_FOLDER, NULL);
-    if (takes_over && !tree_remove(home, &error)) {
+    if (replaces_other_agent && !tree_remove(home, &error)) {
         shim_fail(shim, error->message);
         return;
     }
@@ -272,5 +274,5 @@ void conversation_stop_agent(Shim *shim)
     if (shim_adapter(shim)->close)
         shim_adapter(shim)->close(shim->agent);
     else
-        on_gone(shim);
+        release_agent(shim);
 }

@@ -25,7 +25,7 @@ static bool is_briefed(const Conversation *conversation)
     return conversation->briefed && !conversation->lost_briefing;
 }
 
-static Delivery take(Shim *shim, Taking which)
+static Delivery begin_delivery(Shim *shim, Taking which)
 {
     TurnRecord *record = &shim->turn;
     bool takes_mail = which == TAKE_ALL || !purpose_is_upkeep(shim->worker.turn.purpose);
@@ -41,41 +41,41 @@ static Delivery take(Shim *shim, Taking which)
 }
 
 /* Leaves out the messages that the conversation holds already, and sets `unanswered` to the last of those. */
-static MessageList new_to_agent(Shim *shim, MessageList messages, int64_t *unanswered)
+static MessageList messages_new_to_agent(Shim *shim, MessageList messages, int64_t *unanswered)
 {
-    GHashTable *held = shim->conversation.unanswered;
-    MessageList news = {0};
+    GHashTable *in_conversation = shim->conversation.unanswered;
+    MessageList new_messages = {0};
     *unanswered = 0;
     LIST_EACH (message, messages) {
-        if (held && g_hash_table_contains(held, &message->id))
+        if (in_conversation && g_hash_table_contains(in_conversation, &message->id))
             *unanswered = message->id;
         else
-            *LIST_PUSH(shim->turn.arena, &news) = *message;
+            *LIST_PUSH(shim->turn.arena, &new_messages) = *message;
     }
-    return news;
+    return new_messages;
 }
 
 void delivery_prompt(Shim *shim, Nudge nudge)
 {
     const Turn *turn = &shim->worker.turn;
     Conversation *conversation = &shim->conversation;
-    Delivery delivery = take(shim, TAKE_FOR_TURN);
+    Delivery delivery = begin_delivery(shim, TAKE_FOR_TURN);
     int64_t unanswered;
-    MessageList news = new_to_agent(shim, delivery.messages, &unanswered);
-    delivery_report(shim, news, !nudge);
+    MessageList new_messages = messages_new_to_agent(shim, delivery.messages, &unanswered);
+    delivery_report(shim, new_messages, !nudge);
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto),
                     *refusal = g_steal_pointer(&conversation->refusal),
                     *task_veto = g_steal_pointer(&conversation->veto);
     /* Only a nudge needs the veto, since a turn's first prompt has it as the task's feedback. */
     if (task_veto && nudge) {
-        g_autofree char *others = refusal;
-        refusal = g_strjoin("\n", task_veto, others, NULL);
+        g_autofree char *other_refusals = refusal;
+        refusal = g_strjoin("\n", task_veto, other_refusals, NULL);
     }
     PromptFacts facts = {shim->assignment,
                          &shim->charter,
                          shim_directory(shim, shim->turn.arena),
                          turn,
-                         news,
+                         new_messages,
                          veto,
                          .setup_failure = shim->worktree.setup_failure,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL,
@@ -98,18 +98,18 @@ void delivery_steer(Shim *shim)
 {
     if (!shim->turn.is_running)
         return;
-    Delivery delivery = take(shim, TAKE_FOR_STEERING);
+    Delivery delivery = begin_delivery(shim, TAKE_FOR_STEERING);
     if (!delivery.messages.len)
         return;
     g_autoptr(GError) error = NULL;
     int64_t unanswered;
-    MessageList news = new_to_agent(shim, delivery.messages, &unanswered);
-    const char *text = prompt_compose_mid_turn(news, unanswered, shim->turn.arena, &error);
+    MessageList new_messages = messages_new_to_agent(shim, delivery.messages, &unanswered);
+    const char *text = prompt_compose_mid_turn(new_messages, unanswered, shim->turn.arena, &error);
     if (!text) {
         shim_fail(shim, error->message);
         return;
     }
-    delivery_report(shim, news, false);
+    delivery_report(shim, new_messages, false);
     transcript_begin_turn(shim->transcript, shim->worker.turn.claim.task, text);
     shim_adapter(shim)->steer(shim->agent, text, delivery.ticket);
 }
@@ -121,7 +121,7 @@ void delivery_brief_again(Shim *shim)
         return;
     PromptFacts facts = {shim->assignment, &shim->charter, shim_directory(shim, shim->turn.arena), turn,
                          .has_own_network = shim_confinement(shim, false).proxy != NULL};
-    /* If this fails, so does the next prompt, which has the briefing too and reports it. */
+    /* If this fails, so does the next prompt, which has the briefing too and reports the failure. */
     const char *text = prompt_compose_briefing(&facts, shim->turn.arena, NULL);
     if (!text)
         return;
@@ -176,7 +176,7 @@ Delivery delivery_fetch(Shim *shim)
         inbox_put_back(shim->inbox, delivery->messages);
         delivery->messages.len = 0;
     }
-    return take(shim, TAKE_ALL);
+    return begin_delivery(shim, TAKE_ALL);
 }
 
 void delivery_on_sent(void *data, int64_t ticket)
@@ -196,13 +196,13 @@ void delivery_on_sent(void *data, int64_t ticket)
 
 void delivery_on_working(Shim *shim, int64_t tools)
 {
-    int64_t before = shim->worker.turn.agent_tools;
+    int64_t tools_before = shim->worker.turn.agent_tools;
     /*
      * When all tools have ended, the agent's next request to its model holds the fetched messages. When
      * another tool begins, the model has answered that request.
      */
     LIST_EACH (delivery, shim->turn.deliveries) {
-        if (delivery->is_sent && before && !tools)
+        if (delivery->is_sent && tools_before && !tools)
             delivery->is_kept = true;
         else if (delivery->is_sent && delivery->is_kept && !delivery->is_read && tools)
             mark_read(shim, delivery);
@@ -236,13 +236,13 @@ static void note_forgotten(Conversation *conversation, const Delivery *delivery)
     if (!conversation->forgotten_arena)
         conversation->forgotten_arena = arena_new();
     LIST_EACH (message, delivery->messages) {
-        Message *kept = LIST_PUSH(conversation->forgotten_arena, &conversation->forgotten);
-        *kept = *message;
-        record_detach(&MESSAGE_TYPE, kept, conversation->forgotten_arena);
+        Message *copy = LIST_PUSH(conversation->forgotten_arena, &conversation->forgotten);
+        *copy = *message;
+        record_detach(&MESSAGE_TYPE, copy, conversation->forgotten_arena);
     }
 }
 
-static void note_remembered(Conversation *conversation)
+static void clear_forgotten(Conversation *conversation)
 {
     g_clear_pointer(&conversation->forgotten_arena, arena_free);
     conversation->forgotten = (MessageList){0};
@@ -259,7 +259,7 @@ bool delivery_take_back(Shim *shim, bool forgotten)
         else if (forgotten)
             note_forgotten(&shim->conversation, last);
         else if (last->is_prompt)
-            note_remembered(&shim->conversation);
+            clear_forgotten(&shim->conversation);
         prompt_unread |= last->is_prompt && !last->is_read && last->messages.len;
     }
     return prompt_unread;

@@ -9,7 +9,7 @@ void delivery_prompt(Shim *shim, Nudge nudge);
 void delivery_steer(Shim *shim);
 /* Adds the briefing to the running turn, if the agent can take it there. */
 void delivery_brief_again(Shim *shim);
-/* For the AgentListener, whose data is the shim. */
+/* These are callbacks of the AgentListener. Their data is the shim. */
 void delivery_on_kept(void *data, int64_t ticket);
 void delivery_on_answered(void *data);
 /* Notes how many tools the agent has running. Call it before the state machine is told. */
@@ -18,7 +18,7 @@ void delivery_on_working(Shim *shim, int64_t tools);
  * Takes messages for a ReadInbox in a running turn. They stay unread until a request to the model holds them.
  */
 Delivery delivery_fetch(Shim *shim);
-/* For the McpReceipt of that call, whose data is the shim. */
+/* This is the callback of the ReadInbox call's McpReceipt. Its data is the shim. */
 void delivery_on_sent(void *data, int64_t ticket);
 /* An agent that completes its task shows that it has read what it was given, even if it has said nothing. */
 void delivery_on_completing(Shim *shim);
@@ -33,5 +33,5 @@ bool delivery_is_under_way(const Shim *shim);
  */
 bool delivery_take_back(Shim *shim, bool forgotten);
 
-/* Tells the broker that a turn begins, or only that `messages` keep one going. */
+/* Tells the broker that a turn begins, or only that `messages` keep a turn going. */
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn);

@@ -21,13 +21,13 @@ static bool matches(const char *pattern, const char *text)
 }
 
 /*
- * Keeps lower-case variables. Those that affect programs and the loader are upper-case, but for proxies and
- * npm.
+ * Keeps lower-case variables. The variables that affect programs and the loader are upper-case, except those
+ * for proxies and npm, which are dropped too.
  */
-static PairList harmless_variables(PairList given, Arena *arena)
+static PairList harmless_variables(PairList variables, Arena *arena)
 {
     PairList kept = {0};
-    LIST_EACH (pair, given)
+    LIST_EACH (pair, variables)
         if (matches(LOWER_CASE_NAME, pair->name) && !g_str_has_suffix(pair->name, "_proxy") &&
             !g_str_has_prefix(pair->name, "npm_config_"))
             *LIST_PUSH(arena, &kept) = *pair;
@@ -49,10 +49,10 @@ static bool choose_workspace(const HostPolicy *policy, const Assignment *assignm
     }
     *workspace = arena_take(arena, g_canonicalize_filename(dir, policy->workdir));
     char *real = realpath(*workspace, NULL), *root = realpath(policy->workdir, NULL);
-    bool inside = real && root && path_is_within(real, root);
+    bool is_inside_workdir = real && root && path_is_within(real, root);
     free(real);
     free(root);
-    return terms_allow_anything(&policy->terms) || inside ||
+    return terms_allow_anything(&policy->terms) || is_inside_workdir ||
            fail(error, ERROR_FORBIDDEN, "this host lets members work only in folders of %s (--workdir)",
                 policy->workdir);
 }
@@ -119,7 +119,7 @@ static const char *installed_check(const HostPolicy *policy, const TaskSpec *tas
 }
 
 /* If nsenter fails, the check exits 3 (`unknown`), because nsenter's own status would read as a warning. */
-static void enter_node(TaskSpec *task, Arena *arena)
+static void run_on_node(TaskSpec *task, Arena *arena)
 {
     *LIST_PUSH(arena, &task->env) = (Pair){"SQUADBUS_ON_NODE", task->command};
     task->command =
@@ -149,7 +149,7 @@ static bool admit_task(const HostPolicy *policy, TaskSpec *task, Arena *arena, G
     if (script)
         probe_attach(task, task->probe, script, arena);
     if (script && policy->audits_node)
-        enter_node(task, arena);
+        run_on_node(task, arena);
     return script != NULL;
 }
 

@@ -6,7 +6,7 @@
 
 enum {
     /* The most text in one prompt or tool result, unless a single message is longer. */
-    TAKEN_BYTES = 256 << 10,
+    MAX_TAKEN_BYTES = 256 << 10,
 };
 
 typedef struct {
@@ -23,23 +23,23 @@ struct Inbox {
     int64_t cursor, newest, call;
 };
 
-static void read_on(Inbox *inbox);
+static void read_more(Inbox *inbox);
 
-static size_t size_of(const Message *message)
+static size_t text_size(const Message *message)
 {
     return message->text ? strlen(message->text) : 0;
 }
 
-static bool calls_for_turn(const Message *message)
+static bool starts_turn(const Message *message)
 {
     return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
 }
 
-static bool is_taken(const Message *message, Taking which)
+static bool is_selected(const Message *message, Taking which)
 {
     if (which == TAKE_FOR_STEERING)
         return message->type != MAIL_PLAN_APPROVAL_RESPONSE;
-    return which == TAKE_ALL || calls_for_turn(message) == (which == TAKE_FOR_TURN);
+    return which == TAKE_ALL || starts_turn(message) == (which == TAKE_FOR_TURN);
 }
 
 static QueuedMessage *queued_new(Inbox *inbox, const Message *message)
@@ -48,7 +48,7 @@ static QueuedMessage *queued_new(Inbox *inbox, const Message *message)
     QueuedMessage *queued = ARENA_NEW(arena, QueuedMessage);
     *queued = (QueuedMessage){arena, *message};
     record_detach(&MESSAGE_TYPE, &queued->message, arena);
-    inbox->bytes += size_of(message);
+    inbox->bytes += text_size(message);
     return queued;
 }
 
@@ -66,12 +66,12 @@ static void on_feed(void *data, const void *reply, const GError *error)
     inbox_receipt(inbox, feed->messages, RECEIPT_DELIVERED);
     inbox->cursor = feed->cursor;
     inbox->call = 0;
-    read_on(inbox);
+    read_more(inbox);
     inbox->arrived(inbox->data);
 }
 
 /* Reading pauses while the inbox is full, and the broker keeps the further messages. */
-static void read_on(Inbox *inbox)
+static void read_more(Inbox *inbox)
 {
     if (!inbox->call && inbox->bytes < LIMIT_PAGE_BYTES && inbox->queue.length < LIMIT_PAGE_ITEMS)
         inbox->call = client_send_retrying(
@@ -83,7 +83,7 @@ Inbox *inbox_new(Client *client, void (*arrived)(void *data), void *data)
 {
     Inbox *inbox = g_new(Inbox, 1);
     *inbox = (Inbox){.client = client, .arrived = arrived, .data = data};
-    read_on(inbox);
+    read_more(inbox);
     return inbox;
 }
 
@@ -100,8 +100,8 @@ MailSummary inbox_summary(const Inbox *inbox)
     MailSummary summary = {.newest = inbox->newest, .any = inbox->queue.length > 0};
     for (GList *at = inbox->queue.head; at && !summary.first; at = at->next) {
         const Message *message = &((QueuedMessage *)at->data)->message;
-        summary.first = calls_for_turn(message) ? message->id : 0;
-        summary.for_steering |= is_taken(message, TAKE_FOR_STEERING);
+        summary.first = starts_turn(message) ? message->id : 0;
+        summary.for_steering |= is_selected(message, TAKE_FOR_STEERING);
     }
     return summary;
 }
@@ -110,22 +110,22 @@ MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
 {
     MessageList taken = {0};
     size_t bytes = 0;
-    for (GList *at = inbox->queue.head, *next; at && bytes < TAKEN_BYTES; at = next) {
+    for (GList *at = inbox->queue.head, *next; at && bytes < MAX_TAKEN_BYTES; at = next) {
         QueuedMessage *queued = at->data;
         next = at->next;
         if (which == TAKE_FOR_TURN && taken.len && queued->message.type == MAIL_SHUTDOWN_REQUEST)
             break;
-        if (!is_taken(&queued->message, which))
+        if (!is_selected(&queued->message, which))
             continue;
         Message *message = LIST_PUSH(arena, &taken);
         *message = queued->message;
         record_detach(&MESSAGE_TYPE, message, arena);
-        bytes += size_of(message);
+        bytes += text_size(message);
         g_queue_delete_link(&inbox->queue, at);
         arena_free(queued->arena);
     }
     inbox->bytes -= bytes;
-    read_on(inbox);
+    read_more(inbox);
     return taken;
 }
 

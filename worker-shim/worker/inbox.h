@@ -14,17 +14,18 @@ MailSummary inbox_summary(const Inbox *inbox);
 typedef enum {
     TAKE_ALL,
     /*
-     * The messages before any shutdown request. Answers to plans are left: they come with the task's next
-     * turn.
+     * The messages before any shutdown request. Answers to plans stay in the inbox, because they come with
+     * the task's next turn.
      */
     TAKE_FOR_TURN,
     /* All but the answers to plans. */
     TAKE_FOR_STEERING,
+    /* The messages that start no turn: shutdown requests and answers to plans. */
     TAKE_THE_REST,
 } Taking;
 
 /* Removes about a page of messages, oldest first. They stay unread until inbox_receipt. */
 MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena);
-/* For messages that were taken and never read. */
+/* Returns messages that were taken and never read to the front of the inbox. */
 void inbox_put_back(Inbox *inbox, MessageList messages);
 void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state);

@@ -23,11 +23,11 @@ static bool is_valid(const LeaseWatch *watch)
 }
 
 /* The timer is relative, because libfaketime shifts an absolute time on every clock. */
-static void arm(const LeaseWatch *watch)
+static void arm_timer(const LeaseWatch *watch)
 {
-    int64_t left = MAX(client_lease_end(watch->client) - clock_boot(), 1);
-    struct itimerspec when = {.it_value = {left / SECOND, left % SECOND * NANOSECONDS_PER_MS}};
-    timerfd_settime(watch->fd, 0, &when, NULL);
+    int64_t remaining = MAX(client_lease_end(watch->client) - clock_boot(), 1);
+    struct itimerspec expiry = {.it_value = {remaining / SECOND, remaining % SECOND * NANOSECONDS_PER_MS}};
+    timerfd_settime(watch->fd, 0, &expiry, NULL);
 }
 
 static gboolean on_timer(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
@@ -40,7 +40,7 @@ static gboolean on_timer(int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
     if (watch->lapsed)
         watch->changed(watch->data, false);
     else
-        arm(watch);
+        arm_timer(watch);
     return G_SOURCE_CONTINUE;
 }
 
@@ -50,7 +50,7 @@ static void on_renewed(void *data)
     if (!watch->lapsed || !is_valid(watch))
         return;
     watch->lapsed = false;
-    arm(watch);
+    arm_timer(watch);
     watch->changed(watch->data, true);
 }
 
@@ -64,7 +64,7 @@ LeaseWatch *lease_watch_new(Client *client, int64_t length, void (*changed)(void
         g_error("cannot make a timer: %s", g_strerror(errno));
     watch->source = g_unix_fd_add_full(G_PRIORITY_HIGH, watch->fd, G_IO_IN, on_timer, watch, NULL);
     client_keep_lease(client, length, on_renewed, watch);
-    arm(watch);
+    arm_timer(watch);
     return watch;
 }
 

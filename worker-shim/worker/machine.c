@@ -5,9 +5,9 @@
 #define COMMAND_TIMEOUT (30 * MINUTE)
 #define INTERRUPT_TIMEOUT (30 * SECOND)
 
-/* Each of these is answered with INPUT_ANSWERED. */
-static const unsigned REPORTS = ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END |
-                                ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
+/* Each of these actions is answered with INPUT_ANSWERED. */
+static const unsigned REPORT_ACTIONS = ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END |
+                                       ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
 
 static const Member *member_of(const Worker *worker)
 {
@@ -19,7 +19,7 @@ const char *assignment_model(const Assignment *assignment)
     return assignment->model ? assignment->model : assignment->member->spec.model;
 }
 
-static bool same_step(const Claim *a, const Claim *b)
+static bool is_same_claim_step(const Claim *a, const Claim *b)
 {
     return a->fence == b->fence && a->step == b->step;
 }
@@ -41,7 +41,7 @@ static unsigned thaw(Worker *worker, int64_t now)
 /*
  * The time for which the agent waits for the lead's permission does not count against its deadlines either.
  */
-static unsigned note_asking(Worker *worker, bool asking, int64_t now)
+static unsigned note_waiting_for_lead(Worker *worker, bool asking, int64_t now)
 {
     Turn *turn = &worker->turn;
     if (worker->stage != STAGE_TURN || asking == (turn->asking_since != 0))
@@ -53,7 +53,7 @@ static unsigned note_asking(Worker *worker, bool asking, int64_t now)
     return asking ? ACTION_REPORT_WAITING : ACTION_REPORT_BUSY;
 }
 
-static bool shows_life(const Worker *worker, const Input *input)
+static bool is_sign_of_life(const Worker *worker, const Input *input)
 {
     bool is_sign = input->kind == INPUT_SIGN_OF_LIFE || input->kind == INPUT_AGENT_WORKING ||
                    input->kind == INPUT_TOOLS_RUNNING;
@@ -86,10 +86,10 @@ static unsigned end_preparing(Worker *worker, bool failed)
     return ACTION_REPORT_UNPREPARED;
 }
 
-static unsigned absorb(Worker *worker, const Input *input)
+static unsigned apply_input(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
-    if (shows_life(worker, input))
+    if (is_sign_of_life(worker, input))
         turn->last_sign = input->now;
     switch (input->kind) {
     case INPUT_ASSIGNMENT:
@@ -125,7 +125,7 @@ static unsigned absorb(Worker *worker, const Input *input)
         turn->agent_tools = input->number;
         break;
     case INPUT_ASKING_LEAD:
-        return note_asking(worker, input->number > 0, input->now);
+        return note_waiting_for_lead(worker, input->number > 0, input->now);
     case INPUT_TOOLS_RUNNING:
         worker->tools_running = input->number;
         break;
@@ -134,7 +134,8 @@ static unsigned absorb(Worker *worker, const Input *input)
         break;
     case INPUT_CLAIM_VETOED:
         /*
-         * The agent has tried to settle the task, so it gets another reminder before it counts as neglectful.
+         * The agent has tried to settle the task, so it gets another reminder before the task fails for being
+         * left open.
          */
         turn->reminded = false;
         break;
@@ -169,10 +170,10 @@ static unsigned absorb(Worker *worker, const Input *input)
     return 0;
 }
 
-static unsigned leave(Worker *worker, unsigned how)
+static unsigned begin_leaving(Worker *worker, unsigned action)
 {
     worker->stage = STAGE_LEAVING;
-    return how;
+    return action;
 }
 
 static Cut reason_to_cut(Worker *worker, int64_t now)
@@ -193,7 +194,8 @@ static Cut reason_to_cut(Worker *worker, int64_t now)
 }
 
 /*
- * When the agent's silence counts as a stall. 0 while a command, one of our tools or a question is pending.
+ * Returns the time at which the agent's silence counts as a stall, or 0 while a command, one of our tools or
+ * a question is pending.
  */
 static int64_t stall_deadline(const Worker *worker)
 {
@@ -213,26 +215,26 @@ static int64_t interrupt_deadline(const Worker *worker)
 static unsigned watch_for_stall(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
-    if (turn->stalled && shows_life(worker, input)) {
+    if (turn->stalled && is_sign_of_life(worker, input)) {
         turn->stalled = false;
         return ACTION_REPORT_BUSY;
     }
     if (!stall_deadline(worker) || input->now < stall_deadline(worker))
         return 0;
     if (turn->stalled)
-        return leave(worker, ACTION_GIVE_UP_HUNG);
+        return begin_leaving(worker, ACTION_GIVE_UP_HUNG);
     turn->stalled = true;
     turn->probing = worker->converses;
     turn->last_sign = input->now;
     return ACTION_REPORT_STALLED | (turn->probing ? ACTION_INTERRUPT : 0);
 }
 
-static unsigned supervise(Worker *worker, const Input *input)
+static unsigned supervise_turn(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
     if (turn->cut)
         return interrupt_deadline(worker) && input->now >= interrupt_deadline(worker)
-                   ? leave(worker, ACTION_GIVE_UP_HUNG)
+                   ? begin_leaving(worker, ACTION_GIVE_UP_HUNG)
                    : 0;
     if ((turn->cut = reason_to_cut(worker, input->now))) {
         turn->cut_at = input->now;
@@ -258,18 +260,18 @@ static bool is_asked_to_exit(const Member *member)
  * Chooses a further prompt within the turn, if any. A waiting message replaces a reminder, as it starts a
  * turn.
  */
-static unsigned follow_up(Worker *worker, bool stands, int64_t now)
+static unsigned choose_follow_up(Worker *worker, bool claim_is_open, int64_t now)
 {
     const Member *member = member_of(worker);
     Turn *turn = &worker->turn;
-    bool probed = turn->probing;
+    bool was_probing = turn->probing;
     turn->probing = false;
     if (turn->cut || turn->settled || turn->ending >= ENDING_LIMITED || member->hold ||
         is_asked_to_exit(member))
         return 0;
-    if (probed)
+    if (was_probing)
         return ACTION_ASK_STATUS;
-    if (!stands || turn->ending != ENDING_OPEN || worker->mail.first)
+    if (!claim_is_open || turn->ending != ENDING_OPEN || worker->mail.first)
         return 0;
     turn->neglected = turn->reminded;
     turn->reminded = true;
@@ -277,25 +279,26 @@ static unsigned follow_up(Worker *worker, bool stands, int64_t now)
     return turn->neglected ? 0 : ACTION_REMIND;
 }
 
-static unsigned wrap_up(Worker *worker, int64_t now)
+static unsigned finish_turn(Worker *worker, int64_t now)
 {
     g_assert(worker->stage == STAGE_AFTER_TURN && !worker->turn.asking_since);
     Turn *turn = &worker->turn;
-    bool stands = turn->claim.task && !turn->settled && same_step(&turn->claim, &member_of(worker)->claim);
+    bool claim_is_open =
+        turn->claim.task && !turn->settled && is_same_claim_step(&turn->claim, &member_of(worker)->claim);
     /*
      * The turn waits for a running TaskUpdate, because the agent may have stopped waiting for its slow gates.
      */
-    if (stands && turn->ending == ENDING_OPEN && !turn->cut && worker->tools_running)
+    if (claim_is_open && turn->ending == ENDING_OPEN && !turn->cut && worker->tools_running)
         return 0;
-    unsigned prompt = follow_up(worker, stands, now);
+    unsigned prompt = choose_follow_up(worker, claim_is_open, now);
     worker->stage = prompt ? STAGE_TURN : STAGE_STEP;
     if (prompt)
         return prompt;
-    if (stands && turn->needs_upload) {
+    if (claim_is_open && turn->needs_upload) {
         turn->needs_upload = false;
         return ACTION_UPLOAD;
     }
-    if (stands && turn->needs_checks && !turn->cut) {
+    if (claim_is_open && turn->needs_checks && !turn->cut) {
         turn->needs_checks = false;
         return ACTION_RUN_CHECKS;
     }
@@ -335,8 +338,8 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     worker->turn = turn;
     worker->stage = STAGE_TURN;
     /*
-     * After an upkeep turn, all other work is still due. A pending compaction is not, as a relay does as
-     * well.
+     * After an upkeep turn, all other work is still due. A pending compaction is dropped, because any upkeep
+     * turn frees the context.
      */
     if (purpose_is_upkeep(purpose)) {
         worker->compacts_seen = member->compacts_asked;
@@ -359,7 +362,7 @@ static bool choose_upkeep(const Worker *worker, Purpose *purpose)
 
 /*
  * Messages go first, but delay a task by one turn at most. A persistent agent gets them together with its
- * task. An agent that is waiting for a message takes up its task again when one comes.
+ * task. An agent that is waiting for a message takes up its task again when a message comes.
  */
 static bool choose_turn(const Worker *worker, Purpose *purpose)
 {
@@ -369,7 +372,7 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
     bool mail_due =
         worker->mail.first && (!asked_to_exit || worker->mail.first < member->stopping.shutdown_request);
     bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->converses && asked_to_exit) &&
-                     (claim->rest_end ? mail_due : !same_step(claim, &worker->last_claim_turn));
+                     (claim->rest_end ? mail_due : !is_same_claim_step(claim, &worker->last_claim_turn));
     if (!asked_to_exit && choose_upkeep(worker, purpose))
         return !member->hold;
     if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
@@ -378,8 +381,8 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
         *purpose = claim->phase == PHASE_PLAN ? PURPOSE_PLAN : PURPOSE_TASK;
     else
         *purpose = worker->cut_short ? PURPOSE_GO_ON : PURPOSE_KEEP_WORKING;
-    bool has_more = (worker->told_to_keep_working || worker->cut_short) && !asked_to_exit;
-    return !member->hold && (mail_due || claim_due || has_more);
+    bool should_continue = (worker->told_to_keep_working || worker->cut_short) && !asked_to_exit;
+    return !member->hold && (mail_due || claim_due || should_continue);
 }
 
 static unsigned prepare_worktree(Worker *worker, Claim claim)
@@ -400,7 +403,7 @@ static unsigned start_agent(Worker *worker)
     g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_OFF);
     if (worker->has_worktree && !worker->has_checkout)
         return prepare_worktree(worker, (Claim){0});
-    unsigned forget = needs_renewal(worker) ? ACTION_FORGET : 0;
+    unsigned forget_action = needs_renewal(worker) ? ACTION_FORGET : 0;
     worker->renewals_seen = member_of(worker)->renewals;
     GQuark name = g_quark_from_string(member_of(worker)->spec.agent);
     worker->agent_is_new |= worker->agent_name && worker->agent_name != name;
@@ -410,7 +413,7 @@ static unsigned start_agent(Worker *worker)
     worker->agent = PRESENCE_STARTING;
     worker->agent_writes = may_write(member_of(worker));
     worker->agent_model = g_quark_from_string(assignment_model(worker->assignment));
-    return forget | ACTION_START_AGENT;
+    return forget_action | ACTION_START_AGENT;
 }
 
 static unsigned stop_agent(Worker *worker)
@@ -424,9 +427,9 @@ static unsigned stop_agent(Worker *worker)
 static bool needs_other_profile(const Worker *worker, Purpose purpose)
 {
     GQuark model = g_quark_from_string(assignment_model(worker->assignment));
-    bool any_will_do = purpose_is_upkeep(purpose) && worker->turn.ending != ENDING_LIMITED;
+    bool any_model_will_do = purpose_is_upkeep(purpose) && worker->turn.ending != ENDING_LIMITED;
     return worker->converses && (worker->agent_writes != may_write(member_of(worker)) ||
-                                 (worker->agent_model != model && !any_will_do));
+                                 (worker->agent_model != model && !any_model_will_do));
 }
 
 static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
@@ -464,7 +467,7 @@ static unsigned find_work(Worker *worker, int64_t now)
     bool running = member->lifecycle == LIFE_RUNNING;
     Purpose purpose;
     if (member->stopping.shutdown == SHUTDOWN_AGREED)
-        return leave(worker, ACTION_EXIT);
+        return begin_leaving(worker, ACTION_EXIT);
     if (running && worker->agent == PRESENCE_OFF)
         return start_agent(worker);
     if (running && worker->agent == PRESENCE_READY && worker->agent_is_new) {
@@ -488,8 +491,8 @@ static unsigned find_work(Worker *worker, int64_t now)
         return follow_lifecycle(worker);
 
     /*
-     * Nothing is dismissed while a message waits for a hold to end: it stays in the inbox, so this would
-     * loop.
+     * No mail is dismissed while a message waits for a hold to end. That message would stay in the inbox, so
+     * the dismissal would repeat for ever.
      */
     unsigned actions = worker->mail.any && !worker->mail.first ? ACTION_DISMISS_MAIL : 0;
     worker->mail.any = false;
@@ -503,19 +506,19 @@ static unsigned find_work(Worker *worker, int64_t now)
     return actions | ACTION_RUN_IDLE_HOOKS;
 }
 
-static unsigned decide(Worker *worker, const Input *input)
+static unsigned choose_actions(Worker *worker, const Input *input)
 {
     Lifecycle lifecycle = member_of(worker)->lifecycle;
     if (lifecycle == LIFE_ENDING || lifecycle == LIFE_KILLING)
-        return leave(worker, ACTION_EXIT);
+        return begin_leaving(worker, ACTION_EXIT);
     if (worker->frozen_at)
         return 0;
     switch (worker->stage) {
     case STAGE_TURN:
     case STAGE_STEP:
-        return supervise(worker, input);
+        return supervise_turn(worker, input);
     case STAGE_AFTER_TURN:
-        return wrap_up(worker, input->now);
+        return finish_turn(worker, input->now);
     case STAGE_IDLE:
         /* The assignment is out of date until the broker has shown the effect of the worker's last report. */
         if (worker->unanswered || member_of(worker)->revision < worker->awaited_revision)
@@ -526,11 +529,11 @@ static unsigned decide(Worker *worker, const Input *input)
     }
 }
 
-static unsigned await_answer(Worker *worker, unsigned actions)
+static unsigned count_pending_report(Worker *worker, unsigned actions)
 {
-    if (actions & REPORTS) {
+    if (actions & REPORT_ACTIONS) {
         /* Each report gets one answer, so two in one set of actions would upset the count. */
-        g_assert(__builtin_popcount(actions & REPORTS) == 1);
+        g_assert(__builtin_popcount(actions & REPORT_ACTIONS) == 1);
         worker->unanswered++;
         worker->awaited_revision = member_of(worker)->revision + 1;
     }
@@ -541,12 +544,12 @@ unsigned worker_step(Worker *worker, const Input *input)
 {
     if (worker->stage == STAGE_LEAVING)
         return 0;
-    unsigned actions = await_answer(worker, absorb(worker, input));
+    unsigned actions = count_pending_report(worker, apply_input(worker, input));
     if (input->kind == INPUT_LEAVE)
-        return leave(worker, ACTION_EXIT);
+        return begin_leaving(worker, ACTION_EXIT);
     if (!worker->assignment)
         return actions;
-    return actions | await_answer(worker, decide(worker, input));
+    return actions | count_pending_report(worker, choose_actions(worker, input));
 }
 
 int64_t worker_deadline(const Worker *worker)
@@ -558,6 +561,7 @@ int64_t worker_deadline(const Worker *worker)
     /* An interrupt that arrived in the same assignment as the turn is acted on at once. */
     if (member_of(worker)->interrupts > worker->interrupts_seen)
         return worker->turn.last_sign;
-    int64_t stall = stall_deadline(worker), end = worker->turn.asking_since ? 0 : worker->turn.deadline;
-    return stall && end ? MIN(stall, end) : stall + end;
+    int64_t stall_at = stall_deadline(worker),
+            turn_deadline = worker->turn.asking_since ? 0 : worker->turn.deadline;
+    return stall_at && turn_deadline ? MIN(stall_at, turn_deadline) : stall_at + turn_deadline;
 }

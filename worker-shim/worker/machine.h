@@ -6,15 +6,16 @@
 
 #include "schemas/protocol.h"
 
+/* The kinds of input. "number:" says what the field `number` of the Input holds. */
 typedef enum {
     INPUT_ASSIGNMENT,
     INPUT_MAIL,
     INPUT_SCRATCHPAD_SYNCED, /* number: the revision that the scratchpad's folder shows */
     INPUT_ANSWERED,          /* number: the revision that shows a report's effect, or 0 if that was refused */
     INPUT_AGENT_READY,
-    INPUT_AGENT_GONE,    /* it was stopped, or could not resume */
-    INPUT_AGENT_WORKING, /* a sign of life; number: how many of its own tools are running */
-    INPUT_ASKING_LEAD,   /* number: its requests for permission that wait for the lead */
+    INPUT_AGENT_GONE,    /* the agent was stopped, or could not resume */
+    INPUT_AGENT_WORKING, /* a sign of life; number: how many of the agent's own tools are running */
+    INPUT_ASKING_LEAD,   /* number: how many requests for permission wait for the lead */
     INPUT_SIGN_OF_LIFE,
     INPUT_TOOLS_RUNNING, /* number: how many calls of our tools are open */
     INPUT_CLAIM_SETTLED, /* a tool has settled the claim */
@@ -39,7 +40,7 @@ typedef struct {
 /* How a persistent agent has ended a turn. */
 typedef enum {
     ENDING_DONE,
-    ENDING_OPEN,    /* with its task unsettled or its plan unmade, and no question asked */
+    ENDING_OPEN,    /* with its task unsettled or no plan given, and no question asked */
     ENDING_LIMITED, /* by a rate limit */
     ENDING_FAILED,  /* by any other error of its provider */
 } Ending;
@@ -47,8 +48,8 @@ typedef enum {
 typedef struct {
     InputKind kind;
     int64_t now, number;
-    const Assignment *assignment;    /* which must last until the next one */
-    MailSummary mail;                /* also after a turn, which may give back what the agent did not read */
+    const Assignment *assignment;    /* must stay valid until the next assignment */
+    MailSummary mail;                /* also set after a turn, which may put back unread messages */
     bool needs_upload, needs_checks; /* after a turn */
     Ending ending;
     bool vetoed; /* after a step */
@@ -88,8 +89,8 @@ typedef enum {
     PURPOSE_PLAN,
     PURPOSE_MESSAGE,
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
-    PURPOSE_GO_ON,        /* a limit cut short a turn that was for no claim */
-    PURPOSE_COMPACT,      /* by the agent's own means */
+    PURPOSE_GO_ON,        /* a limit cut short a turn that had no task */
+    PURPOSE_COMPACT,      /* the agent compacts its conversation itself */
     PURPOSE_SUMMARISE,    /* for an agent that cannot compact: a fresh one starts from its summary */
     PURPOSE_RELAY,
 } Purpose;
@@ -143,7 +144,7 @@ typedef enum {
     PRESENCE_STOPPING,
 } Presence;
 
-/* The shim sets the first four fields, and the rest begin zeroed. */
+/* The shim sets the first four fields. The rest begin zeroed, and belong to the state machine. */
 typedef struct {
     bool has_idle_hooks, has_worktree;
     /* The agent is persistent: it stays between turns, and must restart to gain or lose write access. */
@@ -170,7 +171,7 @@ typedef struct {
     int idle_vetoes;
 } Worker;
 
-/* The model that its next turn needs. */
+/* Returns the model that the member's next turn needs. */
 const char *assignment_model(const Assignment *assignment);
 /* Returns a set of Actions. */
 unsigned worker_step(Worker *worker, const Input *input);

@@ -12,12 +12,13 @@
 
 struct Network {
     Shim *shim;
-    Proxy *for_agent, *for_checks;
+    Proxy *agent_proxy, *checks_proxy;
     Arena *arena;
     TextList grants;
-    TextList reported; /* the grants reported as missing since the grants last changed */
-    int64_t refusals;  /* how many connections of checks were refused */
-    GQueue recent;     /* the grants that would have allowed the latest of those, newest first */
+    TextList reported;      /* the grants reported as missing since the grants last changed */
+    int64_t refusals;       /* how many connections of checks were refused */
+    GQueue recent_refusals; /* the grants that would have allowed the latest of those connections, newest
+                               first */
 };
 
 /*
@@ -47,7 +48,7 @@ static bool allowlist_for_checks(void *data, Allowlist *allowlist, Arena *arena,
     return build_allowlist(((Network *)data)->shim, NULL, allowlist, arena, error);
 }
 
-static bool report(Network *network, const char *grant)
+static bool report_refusal(Network *network, const char *grant)
 {
     if (!refusals_add(&network->reported, grant, network->arena))
         return false;
@@ -57,17 +58,19 @@ static bool report(Network *network, const char *grant)
     return true;
 }
 
-/* Many tools show only the status of a failed CONNECT, so the agent's next prompt says it too. */
+/* Many tools show only the status of a failed CONNECT, so the agent's next prompt explains the refusal too.
+ */
 static void on_agent_refused(void *data, const char *grant)
 {
     Network *network = data;
     Conversation *conversation = &network->shim->conversation;
-    if (!report(network, grant))
+    if (!report_refusal(network, grant))
         return;
     g_autoptr(Arena) arena = arena_new();
-    g_autofree char *earlier = conversation->refusal;
-    conversation->refusal = g_strconcat(earlier ? earlier : "", earlier ? "\n" : "",
-                                        refusals_describe((TextList){&grant, 1, 1}, arena), NULL);
+    g_autofree char *earlier_refusals = conversation->refusal;
+    conversation->refusal =
+        g_strconcat(earlier_refusals ? earlier_refusals : "", earlier_refusals ? "\n" : "",
+                    refusals_describe((TextList){&grant, 1, 1}, arena), NULL);
 }
 
 static Admission admit_agent(void *data, const char *host)
@@ -79,11 +82,11 @@ static Admission admit_agent(void *data, const char *host)
 static void on_check_refused(void *data, const char *grant)
 {
     Network *network = data;
-    report(network, grant);
+    report_refusal(network, grant);
     network->refusals++;
-    g_queue_push_head(&network->recent, g_strdup(grant));
-    if (network->recent.length > LIMIT_REFUSED_HOSTS)
-        g_free(g_queue_pop_tail(&network->recent));
+    g_queue_push_head(&network->recent_refusals, g_strdup(grant));
+    if (network->recent_refusals.length > LIMIT_REFUSED_HOSTS)
+        g_free(g_queue_pop_tail(&network->recent_refusals));
 }
 
 static Proxy *open_proxy(const Shim *shim, const char *name, const ProxyOwner *owner, GError **error)
@@ -96,10 +99,10 @@ Network *network_new(Shim *shim, GError **error)
 {
     Network *network = g_new(Network, 1);
     *network = (Network){shim, .arena = arena_new()};
-    if ((network->for_agent =
+    if ((network->agent_proxy =
              open_proxy(shim, AGENT_PROXY,
                         &(ProxyOwner){allowlist_for_agent, on_agent_refused, network, admit_agent}, error)) &&
-        (network->for_checks =
+        (network->checks_proxy =
              open_proxy(shim, CHECKS_PROXY,
                         &(ProxyOwner){allowlist_for_checks, on_check_refused, network, NULL}, error)))
         return network;
@@ -109,9 +112,9 @@ Network *network_new(Shim *shim, GError **error)
 
 void network_free(Network *network)
 {
-    g_clear_pointer(&network->for_agent, proxy_free);
-    g_clear_pointer(&network->for_checks, proxy_free);
-    g_queue_clear_full(&network->recent, g_free);
+    g_clear_pointer(&network->agent_proxy, proxy_free);
+    g_clear_pointer(&network->checks_proxy, proxy_free);
+    g_queue_clear_full(&network->recent_refusals, g_free);
     arena_free(network->arena);
     g_free(network);
 }
@@ -128,15 +131,15 @@ void network_update(Network *network)
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         LIST_EACH (grant, lists[i])
             *LIST_PUSH(network->arena, &network->grants) = arena_text(network->arena, *grant);
-    proxy_refresh(network->for_agent);
-    proxy_refresh(network->for_checks);
+    proxy_refresh(network->agent_proxy);
+    proxy_refresh(network->checks_proxy);
 }
 
 void network_confine(const Network *network, bool is_for_checks, Confinement *confinement)
 {
     confinement->network = network->grants;
     if (network_is_closed(confinement))
-        confinement->proxy = proxy_path(is_for_checks ? network->for_checks : network->for_agent);
+        confinement->proxy = proxy_path(is_for_checks ? network->checks_proxy : network->agent_proxy);
 }
 
 int64_t network_mark(const Network *network)
@@ -147,13 +150,13 @@ int64_t network_mark(const Network *network)
 char *network_explain(Network *network, int64_t mark, const char *output)
 {
     g_autoptr(Arena) arena = arena_new();
-    TextList refused = {0}, local = {0};
-    for (guint i = (guint)MIN(network->refusals - mark, network->recent.length); i > 0; i--)
-        refusals_add(&refused, g_queue_peek_nth(&network->recent, i - 1), arena);
+    TextList refused = {0}, loopback_grants = {0};
+    for (guint i = (guint)MIN(network->refusals - mark, network->recent_refusals.length); i > 0; i--)
+        refusals_add(&refused, g_queue_peek_nth(&network->recent_refusals, i - 1), arena);
     if (shim_check_confinement(network->shim).proxy)
-        local = refusals_of_loopback(output, arena);
-    LIST_EACH (grant, local)
+        loopback_grants = refusals_of_loopback(output, arena);
+    LIST_EACH (grant, loopback_grants)
         if (!text_list_has(network->grants, *grant) && refusals_add(&refused, *grant, arena))
-            report(network, *grant);
+            report_refusal(network, *grant);
     return g_strjoin("\n", output, refused.len ? refusals_describe(refused, arena) : NULL, NULL);
 }

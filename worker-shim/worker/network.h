@@ -7,7 +7,7 @@
 
 typedef struct Network Network;
 
-/* NULL on failure. */
+/* Returns NULL on failure. */
 Network *network_new(Shim *shim, GError **error);
 void network_free(Network *network);
 /* Call it with each new assignment, which may bring what `lead allow` has added. */
@@ -17,5 +17,6 @@ void network_update(Network *network);
 void network_confine(const Network *network, bool is_for_checks, Confinement *confinement);
 /* The number of refusals that checks have met so far. A step notes it at its start, for network_explain. */
 int64_t network_mark(const Network *network);
-/* Returns a step's output plus a sentence on the hosts that were refused since `mark`. For g_free. */
+/* Returns a step's output plus a sentence on the hosts that were refused since `mark`. The caller frees it.
+ */
 char *network_explain(Network *network, int64_t mark, const char *output);

@@ -9,83 +9,83 @@
 #include "worker-shim/worker/read_only_command.h"
 
 enum {
-    TOOL_NAME_BYTES = 200,
-    MOST_LINKS = 40,
+    MAX_TOOL_NAME_BYTES = 200,
+    MAX_SYMLINKS = 40,
 };
 
 typedef struct {
     Shim *shim;
     Arena *arena;
-    GList place;
+    GList queue_link;
     int64_t id, call;
     PermissionAsk question;
     TextList edits; /* the files to be edited within the workspace, relative to it */
-    bool needs_lead, is_with_lead;
+    bool needs_lead, awaits_lead;
 } ToolQuery;
 
-static void set_with_lead(ToolQuery *query, bool is_with_lead)
+static void set_awaits_lead(ToolQuery *query, bool awaits_lead)
 {
     int64_t count = 0;
-    query->is_with_lead = is_with_lead;
+    query->awaits_lead = awaits_lead;
     for (GList *at = query->shim->permissions.head; at; at = at->next)
-        count += ((ToolQuery *)at->data)->is_with_lead;
+        count += ((ToolQuery *)at->data)->awaits_lead;
     shim_feed(query->shim, (Input){.kind = INPUT_ASKING_LEAD, .number = count});
 }
 
 static void query_free(ToolQuery *query)
 {
-    g_queue_unlink(&query->shim->permissions, &query->place);
+    g_queue_unlink(&query->shim->permissions, &query->queue_link);
     arena_free(query->arena);
 }
 
-static void settle(ToolQuery *query, const char *refusal)
+static void answer_query(ToolQuery *query, const char *refusal)
 {
     Shim *shim = query->shim;
-    g_autofree char *words =
+    g_autofree char *message =
         refusal ? g_strdup_printf("squadbus refused %s: %s", query->question.tool, refusal) : NULL;
     int64_t id = query->id;
     query_free(query);
-    if (words)
-        transcript_note(shim->transcript, words);
-    if (shim_adapter(shim)->answer(shim->agent, id, words))
+    if (message)
+        transcript_note(shim->transcript, message);
+    if (shim_adapter(shim)->answer(shim->agent, id, message))
         return;
     g_free(shim->conversation.refusal);
-    shim->conversation.refusal = g_steal_pointer(&words);
+    shim->conversation.refusal = g_steal_pointer(&message);
 }
 
 static void check_locks(ToolQuery *query);
 
-static void on_verdict(void *data, const void *reply, const GError *error)
+static void on_approval(void *data, const void *reply, const GError *error)
 {
     ToolQuery *query = data;
     const Approval *approval = reply;
     if (approval && approval->state == APPROVAL_OPEN) {
         query->call = client_send_retrying(query->shim->client, OP_PERMISSION_WAIT,
-                                           &(PermissionWait){approval->id}, on_verdict, query);
-        set_with_lead(query, true);
+                                           &(PermissionWait){approval->id}, on_approval, query);
+        set_awaits_lead(query, true);
         return;
     }
-    set_with_lead(query, false);
+    set_awaits_lead(query, false);
     query->needs_lead = false;
     if (!approval)
-        settle(query, error->message);
+        answer_query(query, error->message);
     else if (approval->state == APPROVAL_APPROVED)
-        check_locks(query); /* again, as locks may have been taken meanwhile */
+        check_locks(query); /* Locks may have been taken while the lead decided. */
     else
-        settle(query, arena_printf(query->arena, "the lead said no. %s",
-                                   approval->feedback ? approval->feedback : ""));
+        answer_query(query, arena_printf(query->arena, "the lead said no. %s",
+                                         approval->feedback ? approval->feedback : ""));
 }
 
 static void ask_or_allow(ToolQuery *query)
 {
     if (query->needs_lead)
         query->call =
-            client_send(query->shim->client, OP_PERMISSION_ASK, &query->question, on_verdict, query);
+            client_send(query->shim->client, OP_PERMISSION_ASK, &query->question, on_approval, query);
     else
-        settle(query, NULL);
+        answer_query(query, NULL);
 }
 
-static const char *find_locked(const ToolQuery *query, LockList locks)
+static const char *refusal_by_lock(const ToolQuery *query, LockList locks)
 {
     LIST_EACH (lock, locks)
         LIST_EACH (path, query->edits)
@@ -98,9 +98,9 @@ static const char *find_locked(const ToolQuery *query, LockList locks)
 
 static void on_locks(void *data, const void *reply, const GError *error)
 {
-    const char *refusal = reply ? find_locked(data, ((const LockPage *)reply)->locks) : error->message;
+    const char *refusal = reply ? refusal_by_lock(data, ((const LockPage *)reply)->locks) : error->message;
     if (refusal)
-        settle(data, refusal);
+        answer_query(data, refusal);
     else
         ask_or_allow(data);
 }
@@ -114,34 +114,35 @@ static void check_locks(ToolQuery *query)
         ask_or_allow(query);
 }
 
-/* Where a write would land. The file, its folders and the targets of links need not exist. */
-static const char *destination(Arena *arena, const Confinement *confinement, const char *path,
-                               int *links_left)
+/* Returns the real path that a write would change. The file, its folders and the targets of links need not
+ * exist. */
+static const char *resolve_write_path(Arena *arena, const Confinement *confinement, const char *path,
+                                      int *links_left)
 {
     if (!path[1])
         return path;
-    const char *folder = destination(arena, confinement, path_parent(arena, path), links_left);
-    const char *named = arena_take(arena, g_canonicalize_filename(strrchr(path, '/') + 1, folder));
-    if (g_strcmp0(named, confinement->shown_at) == 0)
+    const char *folder = resolve_write_path(arena, confinement, path_parent(arena, path), links_left);
+    const char *canonical = arena_take(arena, g_canonicalize_filename(strrchr(path, '/') + 1, folder));
+    if (g_strcmp0(canonical, confinement->shown_at) == 0)
         return confinement->checkout;
-    const char *target = *links_left ? arena_take(arena, g_file_read_link(named, NULL)) : NULL;
+    const char *target = *links_left ? arena_take(arena, g_file_read_link(canonical, NULL)) : NULL;
     *links_left -= target != NULL;
-    return target ? destination(arena, confinement,
-                                arena_take(arena, g_canonicalize_filename(target, folder)), links_left)
-                  : named;
+    return target ? resolve_write_path(arena, confinement,
+                                       arena_take(arena, g_canonicalize_filename(target, folder)), links_left)
+                  : canonical;
 }
 
 static TextList edits_in_workspace(const Shim *shim, TextList paths, Arena *arena)
 {
     TextList inside = {0};
     Confinement confinement = shim_confinement(shim, false);
-    const char *workspace = destination(arena, &confinement, shim->workspace, &(int){MOST_LINKS});
+    const char *workspace = resolve_write_path(arena, &confinement, shim->workspace, &(int){MAX_SYMLINKS});
     LIST_EACH (path, paths) {
-        const char *named = arena_take(arena, g_canonicalize_filename(*path, workspace));
-        const char *real = destination(arena, &confinement, named, &(int){MOST_LINKS});
-        const char *rest = path_is_within(real, workspace) ? real + strlen(workspace) : NULL;
-        if (rest)
-            *LIST_PUSH(arena, &inside) = rest + (*rest == '/');
+        const char *canonical = arena_take(arena, g_canonicalize_filename(*path, workspace));
+        const char *real = resolve_write_path(arena, &confinement, canonical, &(int){MAX_SYMLINKS});
+        const char *relative = path_is_within(real, workspace) ? real + strlen(workspace) : NULL;
+        if (relative)
+            *LIST_PUSH(arena, &inside) = relative + (*relative == '/');
     }
     return inside;
 }
@@ -183,10 +184,10 @@ void permission_on_asked(void *data, int64_t id, const ToolUse *use)
     *query = (ToolQuery){
         .shim = shim,
         .arena = arena,
-        .place.data = query,
+        .queue_link.data = query,
         .id = id,
         .question = {.fence = shim->worker.turn.fence,
-                     .tool = arena_take(arena, text_clip(use->tool, TOOL_NAME_BYTES)),
+                     .tool = arena_take(arena, text_clip(use->tool, MAX_TOOL_NAME_BYTES)),
                      .detail = arena_text(arena, use->detail),
                      .is_exact = g_str_equal(use->tool, SHELL_TOOL)},
         .edits = edits_in_workspace(shim, use->edits, arena),
@@ -194,10 +195,10 @@ void permission_on_asked(void *data, int64_t id, const ToolUse *use)
     };
     /* A standing approval of edits within the workspace must not cover edits outside it. */
     query->question.is_exact |= query->edits.len < use->edits.len;
-    g_queue_push_tail_link(&shim->permissions, &query->place);
+    g_queue_push_tail_link(&shim->permissions, &query->queue_link);
     const char *refusal = refusal_by_rule(query, use);
     if (refusal)
-        settle(query, refusal);
+        answer_query(query, refusal);
     else
         check_locks(query);
 }

@@ -7,7 +7,7 @@
 
 #include "worker-shim/worker/shim.h"
 
-/* For the AgentListener, whose data is the shim. */
+/* The AgentListener calls this, with the shim as its data. */
 void permission_on_asked(void *data, int64_t id, const ToolUse *use);
 /* Drops the open questions. Call it at the end of a turn, when the agent no longer waits for answers. */
 void permissions_drop(Shim *shim);

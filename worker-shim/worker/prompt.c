@@ -18,7 +18,7 @@ typedef struct {
 } PromptText;
 
 /* Appends a template as a paragraph. Names and values alternate, up to a NULL name. */
-static void add(PromptText *prompt, const char *name, const char *const *pairs)
+static void add_template(PromptText *prompt, const char *name, const char *const *pairs)
 {
     g_autofree char *path = data_path(arena_printf(prompt->arena, "prompts/%s.md", name));
     g_autofree char *template = NULL;
@@ -32,11 +32,11 @@ static void add(PromptText *prompt, const char *name, const char *const *pairs)
         g_string_append_printf(prompt->text, "%s%s\n", prompt->text->len ? "\n" : "", g_strchomp(text));
 }
 
-#define ADD(prompt, name, ...) add(prompt, name, (const char *[]){__VA_ARGS__, NULL})
+#define ADD(prompt, name, ...) add_template(prompt, name, (const char *[]){__VA_ARGS__, NULL})
 
 static void add_plain(PromptText *prompt, const char *name)
 {
-    add(prompt, name, (const char *[]){NULL});
+    add_template(prompt, name, (const char *[]){NULL});
 }
 
 static const char *quoted(PromptText *prompt, const char *text)
@@ -49,7 +49,7 @@ static const char *one_line(PromptText *prompt, const char *text)
     return arena_take(prompt->arena, text_for_line(text ? text : ""));
 }
 
-static const char *number(PromptText *prompt, int64_t value)
+static const char *number_text(PromptText *prompt, int64_t value)
 {
     return arena_printf(prompt->arena, "%" PRId64, value);
 }
@@ -65,12 +65,12 @@ static const char *list_teammates(PromptText *prompt, PairList teammates)
     return arena_text(prompt->arena, list->str);
 }
 
-static bool converses(const PromptFacts *facts)
+static bool is_persistent(const PromptFacts *facts)
 {
     return agent_converses(facts->assignment->member->spec.agent);
 }
 
-static const char *access_of(const PromptFacts *facts)
+static const char *access_name(const PromptFacts *facts)
 {
     return facts->turn->may_write ? "writable" : "read-only";
 }
@@ -79,10 +79,10 @@ static void add_briefing(PromptText *prompt, const PromptFacts *facts)
 {
     const Assignment *assignment = facts->assignment;
     const MemberSpec *spec = &assignment->member->spec;
-    ADD(prompt, converses(facts) ? "briefing-mcp" : "briefing", "name", spec->name, "role",
+    ADD(prompt, is_persistent(facts) ? "briefing-mcp" : "briefing", "name", spec->name, "role",
         spec->role ? spec->role : "worker", "team", assignment->team->spec.name, "teammates",
         list_teammates(prompt, assignment->teammates), "directory", one_line(prompt, facts->workspace),
-        "access", access_of(facts));
+        "access", access_name(facts));
     if (facts->has_own_network)
         add_plain(prompt, "network");
     if (!text_is_empty(facts->charter->goal))
@@ -101,7 +101,7 @@ static void add_focus(PromptText *prompt, const ScratchpadExcerpt *excerpt)
         ADD(prompt, "focus", "focus", quoted(prompt, excerpt->focus));
 }
 
-static void add_inheritance(PromptText *prompt, const PromptFacts *facts)
+static void add_predecessor_notes(PromptText *prompt, const PromptFacts *facts)
 {
     const ScratchpadExcerpt *excerpt = &facts->excerpt;
     if (excerpt->relay_note)
@@ -130,14 +130,15 @@ static void add_handover(PromptText *prompt, const EarlierWork *handover)
 
 static void add_upkeep(PromptText *prompt, const PromptFacts *facts)
 {
-    bool relays = facts->turn->purpose == PURPOSE_RELAY;
+    bool is_relay = facts->turn->purpose == PURPOSE_RELAY;
     add_focus(prompt, &facts->excerpt);
-    ADD(prompt, relays ? "write-relay-note" : "write-summary", "words", number(prompt, RELAY_NOTE_WORDS));
-    if (!relays)
+    ADD(prompt, is_relay ? "write-relay-note" : "write-summary", "words",
+        number_text(prompt, RELAY_NOTE_WORDS));
+    if (!is_relay)
         add_plain(prompt, "compact");
 }
 
-static const char *standing_of(const Task *task)
+static const char *status_name(const Task *task)
 {
     if (task->spec.check)
         return enum_name(&SEVERITY_TYPE, task_severity(task));
@@ -147,18 +148,19 @@ static const char *standing_of(const Task *task)
 static void add_blocker(PromptText *prompt, const Task *blocker, const Assignment *assignment)
 {
     const TaskResult *end = &blocker->end;
-    g_autoptr(GString) said = g_string_new(end->result);
+    g_autoptr(GString) result_text = g_string_new(end->result);
     const char *failure = blocker->stuck ? blocker->stuck : end->error;
     if (failure)
-        g_string_append_printf(said, "\nError: %s", failure);
+        g_string_append_printf(result_text, "\nError: %s", failure);
     if (end->verdict)
-        g_string_append_printf(said, "\nVerdict: %s", enum_name(&VERDICT_TYPE, end->verdict));
+        g_string_append_printf(result_text, "\nVerdict: %s", enum_name(&VERDICT_TYPE, end->verdict));
     LIST_EACH (finding, end->findings)
-        g_string_append_printf(said, "\n- %s, %s:%" PRId64 ": %s", enum_name(&RANK_TYPE, finding->severity),
-                               finding->file ? finding->file : "", finding->line.value, finding->text);
-    ADD(prompt, "blocker", "id", number(prompt, blocker->identity.id), "subject",
-        one_line(prompt, blocker->spec.subject), "status", standing_of(blocker), "result",
-        quoted(prompt, said->str));
+        g_string_append_printf(result_text, "\n- %s, %s:%" PRId64 ": %s",
+                               enum_name(&RANK_TYPE, finding->severity), finding->file ? finding->file : "",
+                               finding->line.value, finding->text);
+    ADD(prompt, "blocker", "id", number_text(prompt, blocker->identity.id), "subject",
+        one_line(prompt, blocker->spec.subject), "status", status_name(blocker), "result",
+        quoted(prompt, result_text->str));
     if (!assignment->member->spec.worktree || !blocker->commit || !blocker->since)
         return;
     /*
@@ -187,8 +189,8 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
     const Task *task = assignment->task;
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
     add_focus(prompt, &facts->excerpt);
-    /* Only the lead's own words stand unquoted. */
-    ADD(prompt, "task", "id", number(prompt, task->identity.id), "subject",
+    /* The description is quoted unless the lead wrote it. */
+    ADD(prompt, "task", "id", number_text(prompt, task->identity.id), "subject",
         one_line(prompt, task->spec.subject), "description",
         task->creator || task->spec.duty ? quoted(prompt, task->spec.description) : task->spec.description);
     if (facts->excerpt.domain_note)
@@ -198,7 +200,7 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
     if (task->spec.duty)
         add_plain(prompt, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
     if (task->spec.review || task->spec.duty == DUTY_JUDGE)
-        ADD(prompt, "verdict", "id", number(prompt, task->identity.id));
+        ADD(prompt, "verdict", "id", number_text(prompt, task->identity.id));
     if (assignment->member->spec.worktree)
         add_worktree(prompt, facts);
     if (task->spec.paths.len)
@@ -213,10 +215,10 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
 static void add_claim(PromptText *prompt, const PromptFacts *facts)
 {
     const Task *task = facts->assignment->task;
-    const char *id = number(prompt, task->identity.id);
+    const char *id = number_text(prompt, task->identity.id);
     bool planning = facts->turn->purpose == PURPOSE_PLAN;
     /*
-     * A retry gets a short prompt, as a long limit causes hundreds of them and each stays in the
+     * A retry gets a short prompt, as a long limit causes hundreds of retries and each prompt stays in the
      * conversation.
      */
     if (facts->knows_task && facts->turn->is_retry && !facts->nudge) {
@@ -231,23 +233,23 @@ static void add_claim(PromptText *prompt, const PromptFacts *facts)
         ADD(prompt, "remind", "id", id, "duty", planning ? "given a plan" : "settled it with TaskUpdate");
     else
         ADD(prompt,
-            planning           ? "make-plan"
-            : converses(facts) ? "settle-task"
-                               : "do-task",
-            "id", id, "access", access_of(facts));
+            planning               ? "make-plan"
+            : is_persistent(facts) ? "settle-task"
+                                   : "do-task",
+            "id", id, "access", access_name(facts));
 }
 
 static void add_messages(PromptText *prompt, MessageList messages)
 {
     LIST_EACH (message, messages) {
-        ADD(prompt, "message", "id", number(prompt, message->id), "from", message->from, "type",
+        ADD(prompt, "message", "id", number_text(prompt, message->id), "from", message->from, "type",
             enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(prompt, message->text));
         if (message->type == MAIL_SHUTDOWN_REQUEST)
-            ADD(prompt, "shutdown", "id", number(prompt, message->request_id));
+            ADD(prompt, "shutdown", "id", number_text(prompt, message->request_id));
     }
 }
 
-static const char *finish(PromptText *prompt, GError **error)
+static const char *finish_prompt(PromptText *prompt, GError **error)
 {
     g_autoptr(GString) text = prompt->text;
     if (!prompt->error)
@@ -259,7 +261,7 @@ static const char *finish(PromptText *prompt, GError **error)
 static void add_unanswered(PromptText *prompt, int64_t last)
 {
     if (last)
-        ADD(prompt, "unanswered", "last", number(prompt, last));
+        ADD(prompt, "unanswered", "last", number_text(prompt, last));
 }
 
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
@@ -271,10 +273,10 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     if (!facts->is_briefed && facts->assignment->handover)
         add_handover(&prompt, facts->assignment->handover);
     if (!facts->nudge)
-        add_inheritance(&prompt, facts);
+        add_predecessor_notes(&prompt, facts);
     if (facts->forgotten.len)
         ADD(&prompt, "forgotten", "last",
-            number(&prompt, facts->forgotten.items[facts->forgotten.len - 1].id));
+            number_text(&prompt, facts->forgotten.items[facts->forgotten.len - 1].id));
     add_messages(&prompt, facts->forgotten);
     add_unanswered(&prompt, facts->unanswered);
     if (facts->refusal)
@@ -290,7 +292,7 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
         ADD(&prompt, "keep-working", "feedback", quoted(&prompt, facts->veto));
     else if (facts->messages.len || !facts->nudge)
         add_plain(&prompt, purpose == PURPOSE_GO_ON ? "go-on" : "read-messages");
-    return finish(&prompt, error);
+    return finish_prompt(&prompt, error);
 }
 
 const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error)
@@ -298,7 +300,7 @@ const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GErr
     PromptText prompt = {arena, g_string_new(NULL), NULL};
     add_briefing(&prompt, facts);
     add_plain(&prompt, "briefed-again");
-    return finish(&prompt, error);
+    return finish_prompt(&prompt, error);
 }
 
 const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error)
@@ -306,7 +308,7 @@ const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena
     PromptText prompt = {arena, g_string_new(NULL), NULL};
     add_plain(&prompt, "compact");
     add_focus(&prompt, excerpt);
-    return finish(&prompt, error);
+    return finish_prompt(&prompt, error);
 }
 
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error)
@@ -316,5 +318,5 @@ const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Ar
     add_messages(&prompt, messages);
     if (messages.len && messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)
         add_plain(&prompt, "mid-turn");
-    return finish(&prompt, error);
+    return finish_prompt(&prompt, error);
 }

@@ -12,7 +12,7 @@ typedef enum {
 
 /* What a prompt quotes from the scratchpad. Any text may be NULL. */
 typedef struct {
-    const char *focus, *domain_note; /* the second is a path */
+    const char *focus, *domain_note; /* `domain_note` is a path */
     const char *relay_note, *summary;
     bool takes_over; /* the previous agent left no relay note */
     const char *own_note;
@@ -34,13 +34,13 @@ typedef struct {
     Nudge nudge;
     const char *refusal;
     MessageList forgotten;
-    int64_t unanswered; /* the last message that it holds from a turn that was cut short, if any */
+    int64_t unanswered; /* the last message that the agent holds from a turn that was cut short, if any */
 } PromptFacts;
 
 /* These return NULL if a template cannot be read. */
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error);
-/* What an agent's own compaction should keep. */
+/* Tells an agent what its own compaction should keep. */
 const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error);
 const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error);
-/* The briefing alone, for a turn that is running. */
+/* Composes the briefing alone, for a turn that is running. */
 const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error);

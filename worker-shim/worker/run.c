@@ -25,7 +25,8 @@
 #include "worker-shim/worker/worktree.h"
 
 /*
- * When the broker ends a member, the host kills the shim if it takes too long, so this wait can be generous.
+ * When the broker ends a member, the host kills the shim if the shim takes too long, so this wait can be
+ * generous.
  */
 #define ORDERED_END_TIMEOUT (15 * SECOND)
 #define END_TIMEOUT SECOND
@@ -37,7 +38,7 @@ typedef struct {
     pid_t host;
     Scratchpad *scratchpad;
     LeaseWatch *lease;
-} Run;
+} WorkerProcess;
 
 static void on_lease_changed(void *shim, bool is_valid)
 {
@@ -59,9 +60,9 @@ static void on_scratchpad_synced(void *data, int64_t revision)
     tool_server_wake(shim->tools);
 }
 
-static void on_first_assignment(Run *run, const Assignment *first)
+static void on_first_assignment(WorkerProcess *process, const Assignment *first)
 {
-    Shim *shim = &run->shim;
+    Shim *shim = &process->shim;
     g_autoptr(GError) error = NULL;
     shim->charter = *first->charter;
     record_detach(&CHARTER_TYPE, &shim->charter, shim->arena);
@@ -73,45 +74,45 @@ static void on_first_assignment(Run *run, const Assignment *first)
     shim->worker.has_idle_hooks =
         !first->member->spec.merges && hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
     shim->worker.converses = agent_converses(first->member->spec.agent);
-    run->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
+    process->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
 }
 
 static void on_assignment(void *data, const void *reply, const GError *error)
 {
-    Run *run = data;
-    Shim *shim = &run->shim;
+    WorkerProcess *process = data;
+    Shim *shim = &process->shim;
     if (error) {
         shim->revoked = error_code(error) == ERROR_REVOKED;
         shim_fail(shim, error->message);
         return;
     }
     /* The previous assignment is still in use, so its arena is freed only when this function returns. */
-    G_GNUC_UNUSED g_autoptr(Arena) outdated = shim->assignment_arena;
+    G_GNUC_UNUSED g_autoptr(Arena) previous_arena = shim->assignment_arena;
     shim->assignment_arena = arena_new();
     Assignment *assignment = (void *)arena_copy(shim->assignment_arena, reply, sizeof *assignment);
     record_detach(&ASSIGNMENT_TYPE, assignment, shim->assignment_arena);
     if (!shim->assignment)
-        on_first_assignment(run, assignment);
+        on_first_assignment(process, assignment);
     const char *refusal = host_policy_restrict(shim->host_policy, assignment, shim->assignment_arena);
     if (refusal)
         shim_fail(shim, refusal);
     shim->assignment = assignment;
     network_update(shim->network);
     client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision},
-                         on_assignment, run);
+                         on_assignment, process);
     shim_feed(shim, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
 }
 
-static void on_terminate(void *data)
+static void on_sigterm(void *data)
 {
-    Run *run = data;
-    shim_fail(&run->shim, getppid() == run->host ? "its shim was told to stop" : "its host has died");
+    WorkerProcess *process = data;
+    shim_fail(&process->shim, getppid() == process->host ? "its shim was told to stop" : "its host has died");
 }
 
 static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t limit)
 {
-    g_auto(Timeout) waiting = {.limit = limit};
-    while (condition(shim) && timeout_wait(&waiting))
+    g_auto(Timeout) timeout = {.limit = limit};
+    while (condition(shim) && timeout_wait(&timeout))
         continue;
 }
 
@@ -136,7 +137,7 @@ static bool has_unsent_requests(const Shim *shim)
 }
 
 /* An agent whose lease has lapsed or whose key is revoked is killed at once, with no chance to clean up. */
-static void end_processes(const Shim *shim)
+static void stop_descendants(const Shim *shim)
 {
     if (may_still_clean_up(shim) && !shim->worker.frozen_at) {
         sandbox_terminate(process_is_our_child, NULL);
@@ -149,30 +150,30 @@ static void end_processes(const Shim *shim)
     }
 }
 
-static bool set_up(Run *run, GError **error)
+static bool set_up(WorkerProcess *process, GError **error)
 {
-    Shim *shim = &run->shim;
+    Shim *shim = &process->shim;
     shim->inbox = inbox_new(shim->client, on_mail, shim);
     return folder_make(shim->folder, error) &&
-           (run->scratchpad =
+           (process->scratchpad =
                 scratchpad_new(shim->client, shim->folder, on_scratchpad_synced, shim, error)) &&
            (shim->tools = tool_server_new(shim, error)) && (shim->network = network_new(shim, error));
 }
 
-static void serve(Run *run)
+static void serve(WorkerProcess *process)
 {
-    Shim *shim = &run->shim;
-    client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){0}, on_assignment, run);
+    Shim *shim = &process->shim;
+    client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){0}, on_assignment, process);
     while (!shim->leaving)
         g_main_context_iteration(NULL, TRUE);
-    end_processes(shim);
+    stop_descendants(shim);
     transcript_flush(shim->transcript);
     wait_while(has_unsent_requests, shim, FLUSH_TIMEOUT);
 }
 
-static void tear_down(Run *run)
+static void tear_down(WorkerProcess *process)
 {
-    Shim *shim = &run->shim;
+    Shim *shim = &process->shim;
     if (shim->agent)
         shim_adapter(shim)->stop(shim->agent);
     permissions_drop(shim);
@@ -181,8 +182,8 @@ static void tear_down(Run *run)
     turn_record_clear(&shim->turn);
     g_clear_pointer(&shim->tools, tool_server_free);
     g_clear_pointer(&shim->network, network_free);
-    g_clear_pointer(&run->scratchpad, scratchpad_free);
-    g_clear_pointer(&run->lease, lease_watch_free);
+    g_clear_pointer(&process->scratchpad, scratchpad_free);
+    g_clear_pointer(&process->lease, lease_watch_free);
     inbox_free(shim->inbox);
     transcript_free(shim->transcript);
     children_free(shim->children);
@@ -199,24 +200,24 @@ int worker_run(GError **error)
     ShimJob job;
     if (!step_read_job(&SHIM_JOB_TYPE, &job, arena, error))
         return STATUS_USAGE;
-    Run run = {.shim = {.arena = arena, .folder = job.path, .host_policy = job.premises},
-               .host = job.parent ? (pid_t)job.parent : getppid()};
-    Shim *shim = &run.shim;
+    WorkerProcess process = {.shim = {.arena = arena, .folder = job.path, .host_policy = job.premises},
+                             .host = job.parent ? (pid_t)job.parent : getppid()};
+    Shim *shim = &process.shim;
     signal(SIGPIPE, SIG_IGN);
-    guint watch = signal_watch(SIGTERM, on_terminate, &run);
+    guint signal_source = signal_watch(SIGTERM, on_sigterm, &process);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     shim->children = children_new(NULL, NULL);
     shim->client = client_new(&(ClientOptions){.credentials = job.credentials});
     shim->transcript = transcript_new(shim->client);
 
     g_autoptr(GError) cause = NULL;
-    if (getppid() == run.host && set_up(&run, &cause))
-        serve(&run);
+    if (getppid() == process.host && set_up(&process, &cause))
+        serve(&process);
     if (cause || shim->last_words)
         puts(cause ? cause->message : shim->last_words);
-    tear_down(&run);
+    tear_down(&process);
     /* The host usually removes leftover containers, but it may have died. */
     cleanup_run_abandoned(job.path, false);
-    g_source_remove(watch);
+    g_source_remove(signal_source);
     return children_remain() ? STATUS_FAILED : STATUS_DONE;
 }

@@ -14,11 +14,11 @@
 #include "worker-shim/sandbox/sandbox.h"
 
 enum {
-    MOST_BYTES = 32768,
+    MAX_NOTE_BYTES = 32768,
 };
 
 struct Scratchpad {
-    char *folder, *draft;
+    char *folder, *temporary_path;
     Client *client;
     int64_t call;
     void (*advanced)(void *data, int64_t revision);
@@ -26,19 +26,19 @@ struct Scratchpad {
 };
 
 /*
- * The file is renamed into place, so that no reader sees half of it. It is not synced: a new shim starts
- * afresh.
+ * The file is renamed into place, so that no reader sees half of it. It is not synced to disk, because a new
+ * shim starts afresh.
  */
 static bool copy_file(const Scratchpad *scratchpad, const StateFile *file, GError **error)
 {
     g_autofree char *path = g_build_filename(scratchpad->folder, file->path, NULL);
     g_autofree char *parent = g_path_get_dirname(path);
     const char *content = file->content ? file->content : "";
-    unlink(scratchpad->draft);
-    g_auto(Descriptor) fd = open(scratchpad->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+    unlink(scratchpad->temporary_path);
+    g_auto(Descriptor) fd = open(scratchpad->temporary_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
     if (!folder_make(parent, error))
         return false;
-    if (fd >= 0 && write_all(fd, content, strlen(content)) && rename(scratchpad->draft, path) == 0)
+    if (fd >= 0 && write_all(fd, content, strlen(content)) && rename(scratchpad->temporary_path, path) == 0)
         return true;
     error_set_errno(error, ERROR_STORAGE, "cannot write %s", path);
     /* A missing file is better than an outdated one. */
@@ -49,7 +49,7 @@ static bool copy_file(const Scratchpad *scratchpad, const StateFile *file, GErro
 static void on_feed(void *data, const void *reply, const GError *error);
 
 /* The read is retried for ever, because no turn begins until the folder has caught up. */
-static void read_on(Scratchpad *scratchpad, int64_t cursor)
+static void read_more(Scratchpad *scratchpad, int64_t cursor)
 {
     FeedRead request = {.stream = FEED_SCRATCHPAD, .after = cursor, .wait = true};
     scratchpad->call = client_send_retrying(scratchpad->client, OP_FEED_READ, &request, on_feed, scratchpad);
@@ -62,7 +62,7 @@ static void on_feed(void *data, const void *reply, const GError *error)
     if (error)
         return;
     if (!feed->ended)
-        read_on(scratchpad, feed->cursor);
+        read_more(scratchpad, feed->cursor);
     LIST_EACH (file, feed->files) {
         g_autoptr(GError) cause = NULL;
         if (!copy_file(scratchpad, file, &cause))
@@ -80,7 +80,7 @@ Scratchpad *scratchpad_new(Client *client, const char *worker_folder,
     Scratchpad *scratchpad = g_new(Scratchpad, 1);
     *scratchpad =
         (Scratchpad){g_strdup(folder), g_strconcat(folder, ".draft", NULL), client, 0, advanced, data};
-    read_on(scratchpad, 0);
+    read_more(scratchpad, 0);
     return scratchpad;
 }
 
@@ -88,17 +88,17 @@ void scratchpad_free(Scratchpad *scratchpad)
 {
     client_forget(scratchpad->client, scratchpad->call);
     g_free(scratchpad->folder);
-    g_free(scratchpad->draft);
+    g_free(scratchpad->temporary_path);
     g_free(scratchpad);
 }
 
-/* NULL if it is missing or blank. */
+/* Returns NULL if the note is missing or blank. */
 static const char *read_note(const Shim *shim, const char *name, Arena *arena)
 {
     g_autofree char *path = g_build_filename(shim->folder, WORKER_SCRATCHPAD, name, NULL), *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL) || !*g_strstrip(text))
         return NULL;
-    return arena_take(arena, text_clip(text, MOST_BYTES));
+    return arena_take(arena, text_clip(text, MAX_NOTE_BYTES));
 }
 
 static const char *domain_note(const Assignment *assignment)

@@ -8,8 +8,8 @@
 typedef struct Scratchpad Scratchpad;
 
 /*
- * Empties or creates WORKER_SCRATCHPAD in the worker's folder. `advanced` reports each revision that it
- * shows.
+ * Empties or creates WORKER_SCRATCHPAD in the worker's folder. `advanced` reports each revision that the
+ * folder has reached.
  */
 Scratchpad *scratchpad_new(Client *client, const char *worker_folder,
                            void (*advanced)(void *data, int64_t revision), void *data, GError **error);

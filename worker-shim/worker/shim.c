@@ -22,36 +22,37 @@ void shim_fail(Shim *shim, const char *why)
     shim_feed(shim, (Input){.kind = INPUT_LEAVE});
 }
 
-static void on_answered(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
+static void on_report_answered(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     shim_feed(data,
               (Input){.kind = INPUT_ANSWERED, .number = reply ? ((const Revision *)reply)->revision : 0});
 }
 
 /*
- * If the end of a turn is refused, the claim would stand for ever. So the shim exits, and the task is
+ * If the end of a turn is refused, the claim would never be released. So the shim exits, and the task is
  * requeued.
  */
-static void on_end_answered(void *data, const void *reply, const GError *error)
+static void on_turn_end_answered(void *data, const void *reply, const GError *error)
 {
     if (error)
         shim_fail(data, error->message);
-    on_answered(data, reply, error);
+    on_report_answered(data, reply, error);
 }
 
 void shim_report(Shim *shim, Op op, const void *request)
 {
-    client_send_retrying(shim->client, op, request, op == OP_TURN_END ? on_end_answered : on_answered, shim);
+    client_send_retrying(shim->client, op, request,
+                         op == OP_TURN_END ? on_turn_end_answered : on_report_answered, shim);
 }
 
-static void freeze(Shim *shim)
+static void freeze_processes(Shim *shim)
 {
     exec_signal_all(shim->folder, SIGSTOP);
     if (children_remain() && process_trees_signal(SIGSTOP, process_is_our_child, NULL))
         transcript_note(shim->transcript, "Frozen: the broker has not answered for a whole lease.");
 }
 
-static void thaw(Shim *shim)
+static void thaw_processes(Shim *shim)
 {
     exec_signal_all(shim->folder, SIGCONT);
     if (children_remain() && process_trees_signal(SIGCONT, process_is_our_child, NULL))
@@ -131,7 +132,7 @@ static void give_up_hung(Shim *shim)
     shim->leaving = true;
 }
 
-static void leave(Shim *shim)
+static void mark_leaving(Shim *shim)
 {
     shim->leaving = true;
 }
@@ -139,9 +140,9 @@ static void leave(Shim *shim)
 static const struct {
     Action action;
     void (*perform)(Shim *shim);
-} PERFORMERS[] = {
-    {ACTION_FREEZE, freeze},
-    {ACTION_THAW, thaw},
+} ACTION_HANDLERS[] = {
+    {ACTION_FREEZE, freeze_processes},
+    {ACTION_THAW, thaw_processes},
     {ACTION_STOP_AGENT, conversation_stop_agent},
     {ACTION_FORGET, conversation_forget},
     {ACTION_START_AGENT, conversation_start_agent},
@@ -165,7 +166,7 @@ static const struct {
     {ACTION_REPORT_IDLE, report_idle},
     {ACTION_AGREE_TO_EXIT, agree_to_exit},
     {ACTION_GIVE_UP_HUNG, give_up_hung},
-    {ACTION_EXIT, leave},
+    {ACTION_EXIT, mark_leaving},
 };
 
 static gboolean on_deadline(void *data)
@@ -196,9 +197,9 @@ void shim_feed(Shim *shim, Input input)
     for (Input *next; (next = g_queue_peek_head(&shim->inputs)); g_free(g_queue_pop_head(&shim->inputs))) {
         next->now = clock_monotonic();
         unsigned actions = worker_step(&shim->worker, next);
-        for (size_t i = 0; i < G_N_ELEMENTS(PERFORMERS); i++)
-            if (actions & PERFORMERS[i].action)
-                PERFORMERS[i].perform(shim);
+        for (size_t i = 0; i < G_N_ELEMENTS(ACTION_HANDLERS); i++)
+            if (actions & ACTION_HANDLERS[i].action)
+                ACTION_HANDLERS[i].perform(shim);
     }
     arm_deadline(shim);
 }

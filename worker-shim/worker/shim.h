@@ -37,20 +37,20 @@ typedef struct {
     char *id;
     bool briefed;
     bool lost_briefing;  /* a compaction or a forgotten turn has lost the briefing */
-    int64_t known_fence; /* the claim whose task it has been told of */
+    int64_t known_fence; /* the claim whose task the agent has been told of */
     char *refusal;       /* why a tool was refused, until the model has been told */
     char *veto;          /* why its task was vetoed, until the model has been told */
     int64_t micro_usd, unreported_tokens;
     double unreported_cost;
-    MessageList forgotten; /* read in a turn that it forgot, and to be repeated in its next prompt */
+    MessageList forgotten; /* read in a turn that the agent forgot; its next prompt repeats them */
     Arena *forgotten_arena;
-    GHashTable *unanswered; /* the ids of messages that it holds, and that no model has answered */
+    GHashTable *unanswered; /* the ids of messages that the agent holds, and that no model has answered */
     int fruitless_turns;    /* how many turns in a row failed before a model answered their messages */
 } Conversation;
 
 /* A member's worktree. Only worktree.c sets it, and it stays zeroed for a member that has none. */
 typedef struct {
-    const char *name, *checkout, *mirror; /* the last two are its top folder and the source of its objects */
+    const char *name, *checkout, *mirror; /* `checkout` is its top folder, and `mirror` has its objects */
     const char *shown_at, *trusted;       /* as in a Confinement */
     PairList environments; /* the user's virtual environments, which the sandbox keeps in place */
     TurnEnd unprepared;    /* the report to send if it could not be prepared */
@@ -90,8 +90,8 @@ typedef struct {
     TurnRecord turn;           /* turn.c resets it */
     char *idle_veto;           /* from turn.c: the feedback of a TeammateIdle hook */
     struct Step *step;         /* from turn.c or worktree.c: the step that the machine waits for */
-    int64_t last_ticket;       /* delivery.c's */
-    GQueue permissions;        /* permission.c's */
+    int64_t last_ticket;       /* the last ticket that delivery.c gave out */
+    GQueue permissions;        /* the open questions of permission.c */
 } Shim;
 
 /* Gives the state machine an input and carries out its actions. Inputs that the actions cause are queued. */

@@ -14,7 +14,7 @@ struct Step {
     StepEnded ended;
     void *data;
     Network *network; /* set if the step runs checks */
-    int64_t mark;
+    int64_t refusals_at_start;
 };
 
 static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
@@ -28,8 +28,9 @@ static void on_exited(void *data, int status)
     int code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     g_autofree char *output =
         status && !step->output->len ? exit_describe(status) : g_strdup(step->output->str);
-    g_autofree char *explained =
-        step->network && *g_strchomp(output) ? network_explain(step->network, step->mark, output) : NULL;
+    g_autofree char *explained = step->network && *g_strchomp(output)
+                                     ? network_explain(step->network, step->refusals_at_start, output)
+                                     : NULL;
     step->ended(step->data,
                 code == 0                 ? STEP_PASSED
                 : code == STEP_VETOED     ? STEP_REFUSED
@@ -46,7 +47,7 @@ static gboolean on_not_started(void *step)
     return G_SOURCE_REMOVE;
 }
 
-static Step *start(Shim *shim, const Program *program, StepEnded ended, void *data)
+static Step *start_step(Shim *shim, const Program *program, StepEnded ended, void *data)
 {
     g_autoptr(GError) error = NULL;
     Step *step = g_new(Step, 1);
@@ -71,17 +72,17 @@ Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *dat
     g_autoptr(Arena) arena = arena_new();
     ShimJob job = {*client_credentials(shim->client), .path = path, .parent = getpid()};
     Program program = step_program("step", "upload", &SHIM_JOB_TYPE, &job, arena);
-    return start(shim, &program, ended, data);
+    return start_step(shim, &program, ended, data);
 }
 
-static Step *start_for_task(Shim *shim, Program program, int64_t id, const TaskSpec *task, StepEnded ended,
-                            void *data)
+static Step *start_for_task(Shim *shim, Program program, int64_t task_id, const TaskSpec *task,
+                            StepEnded ended, void *data)
 {
-    g_auto(GStrv) environment = shim_environment(shim, id, task);
+    g_auto(GStrv) environment = shim_environment(shim, task_id, task);
     program.environment = environment;
-    Step *step = start(shim, &program, ended, data);
+    Step *step = start_step(shim, &program, ended, data);
     step->network = shim->network;
-    step->mark = network_mark(shim->network);
+    step->refusals_at_start = network_mark(shim->network);
     return step;
 }
 
@@ -96,7 +97,7 @@ Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec 
 }
 
 /* Whether the event completes a task that may have changed the workspace. */
-static bool ends_writing(const Shim *shim, HookEvent event, const TaskSpec *task)
+static bool completes_writing_task(const Shim *shim, HookEvent event, const TaskSpec *task)
 {
     return event == HOOK_TASK_COMPLETED && !shim_member(shim)->spec.read_only && !task->check;
 }
@@ -105,10 +106,10 @@ bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task)
 {
     g_autoptr(Arena) arena = arena_new();
     return hooks_for(&shim->charter, event, arena).len ||
-           (ends_writing(shim, event, task) && (shim->charter.gates.len || shim->worktree.name));
+           (completes_writing_task(shim, event, task) && (shim->charter.gates.len || shim->worktree.name));
 }
 
-Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec *task, StepEnded ended,
+Step *step_start_checks(Shim *shim, HookEvent event, int64_t task_id, const TaskSpec *task, StepEnded ended,
                         void *data)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -116,11 +117,15 @@ Step *step_start_checks(Shim *shim, HookEvent event, int64_t id, const TaskSpec 
     const MemberSpec *spec = &shim_member(shim)->spec;
     Confinement confinement = shim_check_confinement(shim);
     CheckJob job = {&confinement, .hooks = hooks_for(&shim->charter, event, arena),
-                    .gates = ends_writing(shim, event, task) ? shim->charter.gates : (TextList){0}};
-    *LIST_PUSH(arena, &job.inputs) = (HookInput){
-        event, team->spec.name, spec->name, id, task ? task->subject : NULL, task ? task->description : NULL};
-    if (shim->worktree.name && ends_writing(shim, event, task))
-        return step_start_code(shim, "submit", (CodeJob){.task = id, .checks = &job}, task, ended, data);
-    return start_for_task(shim, step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena), id, task, ended,
-                          data);
+                    .gates = completes_writing_task(shim, event, task) ? shim->charter.gates : (TextList){0}};
+    *LIST_PUSH(arena, &job.inputs) = (HookInput){event,
+                                                 team->spec.name,
+                                                 spec->name,
+                                                 task_id,
+                                                 task ? task->subject : NULL,
+                                                 task ? task->description : NULL};
+    if (shim->worktree.name && completes_writing_task(shim, event, task))
+        return step_start_code(shim, "submit", (CodeJob){.task = task_id, .checks = &job}, task, ended, data);
+    return start_for_task(shim, step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena), task_id, task,
+                          ended, data);
 }

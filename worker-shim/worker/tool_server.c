@@ -14,7 +14,7 @@
 #define QUESTION_MARKS "\\?\\B|[\\x{ff1f}\\x{61f}]"
 
 enum {
-    MOST_CALLS = 128,
+    MAX_OPEN_CALLS = 128,
 };
 
 struct ToolServer {
@@ -26,17 +26,17 @@ struct ToolServer {
 typedef struct {
     ToolServer *server;
     Arena *arena;
-    GList place;
-    McpCall *asked;
+    GList queue_link;
+    McpCall *mcp_call;
     ToolCall tool;
-    guint timer;      /* while ReadInbox waits */
-    json_t *result;   /* held back until the scratchpad's folder has caught up */
-    int64_t revision; /* the revision that the folder must show by then */
-    Task checked;     /* what the hooks and gates are about */
+    guint timer;       /* while ReadInbox waits */
+    json_t *result;    /* held back until the scratchpad's folder has caught up */
+    int64_t revision;  /* the revision that the folder must show by then */
+    Task checked_task; /* the task that the hooks and gates check */
     const char *veto;
 } Call;
 
-static void count_calls(ToolServer *server)
+static void report_open_calls(ToolServer *server)
 {
     shim_feed(server->shim, (Input){.kind = INPUT_TOOLS_RUNNING, .number = server->calls.length});
 }
@@ -44,39 +44,39 @@ static void count_calls(ToolServer *server)
 static void call_free(Call *call, json_t *result, const GError *error)
 {
     g_clear_handle_id(&call->timer, g_source_remove);
-    g_queue_unlink(&call->server->calls, &call->place);
-    mcp_answer(call->asked, result, error);
+    g_queue_unlink(&call->server->calls, &call->queue_link);
+    mcp_answer(call->mcp_call, result, error);
     json_decref(call->result);
     arena_free(call->arena);
 }
 
-static void finish(Call *call, json_t *result, const GError *error)
+static void finish_call(Call *call, json_t *result, const GError *error)
 {
     ToolServer *server = call->server;
     call_free(call, result, error);
-    count_calls(server);
+    report_open_calls(server);
 }
 
-static void refuse(Call *call, ErrorCode code, const char *message)
+static void refuse_call(Call *call, ErrorCode code, const char *message)
 {
     g_autoptr(GError) error = NULL;
     error_set(&error, code, "%s", message);
-    finish(call, NULL, error);
+    finish_call(call, NULL, error);
 }
 
 static void answer_with_mail(Call *call)
 {
     Shim *shim = call->server->shim;
     MessageList messages = {0};
-    if (mcp_call_is_awaited(call->asked) && mcp_call_is_verbatim(call->asked)) {
+    if (mcp_call_is_awaited(call->mcp_call) && mcp_call_is_verbatim(call->mcp_call)) {
         messages = inbox_take(shim->inbox, TAKE_ALL, call->arena);
         inbox_receipt(shim->inbox, messages, RECEIPT_READ);
         shim->turn.has_asked &= !messages.len;
         shim_feed_mail(shim);
-    } else if (mcp_call_is_awaited(call->asked) && shim->turn.is_running) {
+    } else if (mcp_call_is_awaited(call->mcp_call) && shim->turn.is_running) {
         Delivery delivery = delivery_fetch(shim);
         messages = delivery.messages;
-        mcp_call_track(call->asked, (McpReceipt){delivery_on_sent, shim, delivery.ticket});
+        mcp_call_track(call->mcp_call, (McpReceipt){delivery_on_sent, shim, delivery.ticket});
     }
     MessageList shown = {0};
     LIST_EACH (message, messages) {
@@ -84,10 +84,10 @@ static void answer_with_mail(Call *call)
         *copy = *message;
         copy->state = RECEIPT_READ;
     }
-    finish(call, json_encode_list(&MESSAGE_TYPE, &shown), NULL);
+    finish_call(call, json_encode_list(&MESSAGE_TYPE, &shown), NULL);
 }
 
-static gboolean on_wait_over(void *call)
+static gboolean on_inbox_timeout(void *call)
 {
     answer_with_mail(call);
     return G_SOURCE_REMOVE;
@@ -101,7 +101,7 @@ static void read_inbox(Call *call)
      * The call does not wait if messages are under way, as they reach the model only after it has returned.
      */
     if (seconds && !inbox_summary(shim->inbox).any && !delivery_is_under_way(shim))
-        call->timer = g_timeout_add((guint)(seconds * SECOND), on_wait_over, call);
+        call->timer = g_timeout_add((guint)(seconds * SECOND), on_inbox_timeout, call);
     else
         answer_with_mail(call);
 }
@@ -111,16 +111,16 @@ static void note_claim_change(const Call *call, const void *reply)
 {
     Shim *shim = call->server->shim;
     const Task *task = call->tool.op == OP_TASK_UPDATE ? reply : NULL;
-    bool held = task && task->holder == shim_member(shim)->id;
-    if (held)
+    bool is_holder = task && task->holder == shim_member(shim)->id;
+    if (is_holder)
         shim_feed(shim, (Input){.kind = INPUT_CLAIM_TAKEN, .number = task->fence});
     else if (call->tool.op == OP_PLAN_SUBMIT || (task && task->identity.id == shim->worker.turn.claim.task))
         shim_feed(shim, (Input){.kind = INPUT_CLAIM_SETTLED});
 }
 
 /*
- * Only a question counts as waiting for an answer. Agents also report that they are done, and forget the
- * task.
+ * Only a question counts as waiting for an answer. Agents also send messages to say that they are done, and
+ * then forget to settle the task.
  */
 static void note_message(const Call *call)
 {
@@ -132,25 +132,26 @@ static void note_message(const Call *call)
         g_regex_match_simple(QUESTION_MARKS, ((const MessageSend *)call->tool.request)->text, 0, 0);
 }
 
-static void on_answered(void *data, const void *reply, const GError *error)
+static void on_broker_reply(void *data, const void *reply, const GError *error)
 {
     Call *call = data;
     if (error) {
-        finish(call, NULL, error);
+        finish_call(call, NULL, error);
         return;
     }
     note_claim_change(call, reply);
     note_message(call);
     call->result = tool_present(&call->tool, reply);
-    /* The answer waits for this revision, so that the agent finds in the folder what it has just written. */
+    /* The answer waits for this revision, so that the scratchpad's folder shows what the agent has just
+     * written. */
     call->revision = call->tool.op == OP_STATE_PUT ? ((const StateFile *)reply)->revision : 0;
     if (call->revision <= call->server->shim->worker.scratchpad_revision)
-        finish(call, g_steal_pointer(&call->result), NULL);
+        finish_call(call, g_steal_pointer(&call->result), NULL);
 }
 
 static void send_request(Call *call)
 {
-    client_send(call->server->shim->client, call->tool.op, call->tool.request, on_answered, call);
+    client_send(call->server->shim->client, call->tool.op, call->tool.request, on_broker_reply, call);
 }
 
 static void on_veto_sent(void *data, G_GNUC_UNUSED int64_t ticket)
@@ -165,15 +166,15 @@ static void on_veto_counted(void *data, G_GNUC_UNUSED const void *reply, const G
     Call *call = data;
     Shim *shim = call->server->shim;
     if (error) {
-        finish(call, NULL, error);
+        finish_call(call, NULL, error);
         return;
     }
     /* If the agent stops waiting for this answer, its next prompt carries the veto. */
     g_free(shim->conversation.veto);
     shim->conversation.veto = g_strdup(call->veto);
-    mcp_call_track(call->asked, (McpReceipt){on_veto_sent, shim, 0});
+    mcp_call_track(call->mcp_call, (McpReceipt){on_veto_sent, shim, 0});
     shim_feed(shim, (Input){.kind = INPUT_CLAIM_VETOED});
-    refuse(call, ERROR_VETOED, call->veto);
+    refuse_call(call, ERROR_VETOED, call->veto);
 }
 
 static void send_veto(Call *call, const char *feedback)
@@ -192,7 +193,7 @@ static void on_completion_answered(void *data, const void *reply, const GError *
     if (error && error_code(error) == ERROR_CONFLICT)
         send_veto(data, error->message);
     else
-        on_answered(data, reply, error);
+        on_broker_reply(data, reply, error);
 }
 
 static void on_checked(void *data, StepResult result, const char *output)
@@ -204,11 +205,11 @@ static void on_checked(void *data, StepResult result, const char *output)
     bool completes = call->tool.hook == HOOK_TASK_COMPLETED;
     if (result == STEP_PASSED)
         client_send(shim->client, call->tool.op, call->tool.request,
-                    completes ? on_completion_answered : on_answered, call);
+                    completes ? on_completion_answered : on_broker_reply, call);
     else if (result == STEP_REFUSED && completes)
         send_veto(call, output);
     else
-        refuse(call, result == STEP_REFUSED ? ERROR_VETOED : ERROR_FAILED, output);
+        refuse_call(call, result == STEP_REFUSED ? ERROR_VETOED : ERROR_FAILED, output);
 }
 
 static void on_rehearsed(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
@@ -216,17 +217,17 @@ static void on_rehearsed(void *data, G_GNUC_UNUSED const void *reply, const GErr
     Call *call = data;
     Shim *shim = call->server->shim;
     if (error)
-        finish(call, NULL, error);
+        finish_call(call, NULL, error);
     else if (!shim->leaving)
-        step_start_checks(shim, call->tool.hook, call->checked.identity.id, &call->checked.spec, on_checked,
-                          call);
+        step_start_checks(shim, call->tool.hook, call->checked_task.identity.id, &call->checked_task.spec,
+                          on_checked, call);
 }
 
 /* No check runs for a request that the broker would refuse. */
-static void check_if_allowed(Call *call, int64_t task, const TaskSpec *spec)
+static void rehearse_then_check(Call *call, int64_t task, const TaskSpec *spec)
 {
-    call->checked = (Task){.identity.id = task, .spec = *spec};
-    record_detach(&TASK_TYPE, &call->checked, call->arena);
+    call->checked_task = (Task){.identity.id = task, .spec = *spec};
+    record_detach(&TASK_TYPE, &call->checked_task, call->arena);
     Rehearse rehearsal = rehearsal_of(call->tool.op, call->tool.request, 0, call->arena);
     client_send(call->server->shim->client, OP_REHEARSE, &rehearsal, on_rehearsed, call);
 }
@@ -234,12 +235,12 @@ static void check_if_allowed(Call *call, int64_t task, const TaskSpec *spec)
 static bool is_being_checked(const ToolServer *server, int64_t task)
 {
     for (GList *at = server->calls.head; at; at = at->next)
-        if (((Call *)at->data)->checked.identity.id == task)
+        if (((Call *)at->data)->checked_task.identity.id == task)
             return true;
     return false;
 }
 
-static void on_task_known(void *data, const void *reply, const GError *error)
+static void on_task_fetched(void *data, const void *reply, const GError *error)
 {
     Call *call = data;
     Shim *shim = call->server->shim;
@@ -247,18 +248,18 @@ static void on_task_known(void *data, const void *reply, const GError *error)
     /* Checks can write, so an agent that may not write must not be able to start them. */
     bool may_complete = shim->worker.turn.may_write || shim_member(shim)->spec.read_only;
     if (error)
-        finish(call, NULL, error);
+        finish_call(call, NULL, error);
     else if (task->holder != shim_member(shim)->id)
-        refuse(call, ERROR_FORBIDDEN,
-               arena_printf(call->arena, "you do not hold task %" PRId64, task->identity.id));
+        refuse_call(call, ERROR_FORBIDDEN,
+                    arena_printf(call->arena, "you do not hold task %" PRId64, task->identity.id));
     else if (is_being_checked(call->server, task->identity.id))
-        refuse(call, ERROR_CONFLICT,
-               "the checks of your earlier TaskUpdate are still running; wait for them");
+        refuse_call(call, ERROR_CONFLICT,
+                    "the checks of your earlier TaskUpdate are still running; wait for them");
     else if (!may_complete)
-        refuse(call, ERROR_FORBIDDEN,
-               "the task needs an approved plan first; give your plan, and end your turn");
+        refuse_call(call, ERROR_FORBIDDEN,
+                    "the task needs an approved plan first; give your plan, and end your turn");
     else if (shim_has_checks(shim, HOOK_TASK_COMPLETED, &task->spec) && !shim->leaving)
-        check_if_allowed(call, task->identity.id, &task->spec);
+        rehearse_then_check(call, task->identity.id, &task->spec);
     else if (!shim->leaving)
         send_request(call);
 }
@@ -273,22 +274,22 @@ static void check_and_send(Call *call)
     }
     /* Each further wait costs a request to the model, while ending the turn costs nothing. */
     if (event == HOOK_TASK_COMPLETED && shim->worker.converses)
-        mcp_call_advise(call->asked,
+        mcp_call_advise(call->mcp_call,
                         " Better: change no file and end your turn. If a check fails, you will be told.");
     if (!event || !shim_has_checks(shim, event, &(TaskSpec){0}))
         send_request(call);
     else if (event == HOOK_TASK_CREATED)
-        check_if_allowed(call, 0, &((const TaskAdd *)call->tool.request)->tasks.items->spec);
+        rehearse_then_check(call, 0, &((const TaskAdd *)call->tool.request)->tasks.items->spec);
     else
         client_send(shim->client, OP_TASK_GET, &(TaskGet){((const TaskUpdate *)call->tool.request)->task},
-                    on_task_known, call);
+                    on_task_fetched, call);
 }
 
-static bool prepare(Call *call, const char *name, const json_t *arguments, GError **error)
+static bool parse_call(Call *call, const char *name, const json_t *arguments, GError **error)
 {
     const Shim *shim = call->server->shim;
-    if (call->server->calls.length > MOST_CALLS)
-        return fail(error, ERROR_LIMIT, "a worker is limited to %d tool calls at a time", MOST_CALLS);
+    if (call->server->calls.length > MAX_OPEN_CALLS)
+        return fail(error, ERROR_LIMIT, "a worker is limited to %d tool calls at a time", MAX_OPEN_CALLS);
     if (!shim->assignment)
         return fail(error, ERROR_CONFLICT, "the worker has not started");
     if (!tool_read(name, arguments, CALLER_WORKER, &call->tool, call->arena, error))
@@ -301,16 +302,16 @@ static bool prepare(Call *call, const char *name, const json_t *arguments, GErro
     return !tool_is_request(call->tool.tool) || tool_translate(&call->tool, call->arena, error);
 }
 
-static void on_called(void *data, McpCall *asked, const char *name, const json_t *arguments)
+static void on_called(void *data, McpCall *mcp_call, const char *name, const json_t *arguments)
 {
     g_autoptr(GError) error = NULL;
     Arena *arena = arena_new();
     Call *call = ARENA_NEW(arena, Call);
-    *call = (Call){.server = data, .arena = arena, .place.data = call, .asked = asked};
-    g_queue_push_tail_link(&call->server->calls, &call->place);
-    count_calls(call->server);
-    if (!prepare(call, name, arguments, &error))
-        finish(call, NULL, error);
+    *call = (Call){.server = data, .arena = arena, .queue_link.data = call, .mcp_call = mcp_call};
+    g_queue_push_tail_link(&call->server->calls, &call->queue_link);
+    report_open_calls(call->server);
+    if (!parse_call(call, name, arguments, &error))
+        finish_call(call, NULL, error);
     else if (call->tool.tool == TOOL_READ_INBOX)
         read_inbox(call);
     else
@@ -325,7 +326,7 @@ void tool_server_wake(ToolServer *server)
         if (call->timer && inbox_summary(server->shim->inbox).any)
             answer_with_mail(call);
         else if (call->result && call->revision <= server->shim->worker.scratchpad_revision)
-            finish(call, g_steal_pointer(&call->result), NULL);
+            finish_call(call, g_steal_pointer(&call->result), NULL);
     }
 }
 

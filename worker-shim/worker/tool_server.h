@@ -7,6 +7,6 @@ typedef struct ToolServer ToolServer;
 
 ToolServer *tool_server_new(Shim *shim, GError **error);
 void tool_server_free(ToolServer *server);
-/* Call it when mail has arrived, or the scratchpad's folder has changed: some calls wait for that. */
+/* Call it when mail has arrived, or the scratchpad's folder has changed: some calls wait for those events. */
 void tool_server_wake(ToolServer *server);
 bool tool_server_has_clients(const ToolServer *server);

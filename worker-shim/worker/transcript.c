@@ -8,15 +8,15 @@
 enum {
     FLUSH_MS = 50,
     /* An entry this long is within LIMIT_TEXT_BYTES even if every byte has to be replaced. */
-    ENTRY_BYTES = LIMIT_TEXT_BYTES / 4,
-    LONGEST_CHARACTER = 4,
+    MAX_ENTRY_BYTES = LIMIT_TEXT_BYTES / 4,
+    MAX_UTF8_CHARACTER_BYTES = 4,
 };
 
 struct Transcript {
     Client *client;
     Arena *arena;
     TranscriptAppend unsent;
-    GString *output; /* not yet an entry */
+    GString *output; /* output that is not yet in an entry */
     int64_t task;
     size_t turn_bytes;
     guint timer;
@@ -48,9 +48,9 @@ static void add_entry(Transcript *transcript, EntryKind kind, char *text)
 }
 
 /* How many bytes at the end are the beginning of a character whose rest has yet to come. */
-static size_t unfinished_bytes(const GString *output)
+static size_t partial_character_bytes(const GString *output)
 {
-    for (size_t count = 1; count < LONGEST_CHARACTER && count <= output->len; count++) {
+    for (size_t count = 1; count < MAX_UTF8_CHARACTER_BYTES && count <= output->len; count++) {
         const char *start = output->str + output->len - count;
         if (*start && g_utf8_get_char_validated(start, (gssize)count) == (gunichar)-2)
             return count;
@@ -58,10 +58,10 @@ static size_t unfinished_bytes(const GString *output)
     return 0;
 }
 
-static void seal_output(Transcript *transcript, bool more_may_come)
+static void output_to_entry(Transcript *transcript, bool more_may_come)
 {
     GString *output = transcript->output;
-    gssize size = (gssize)(output->len - (more_may_come ? unfinished_bytes(output) : 0));
+    gssize size = (gssize)(output->len - (more_may_come ? partial_character_bytes(output) : 0));
     if (size)
         add_entry(transcript, ENTRY_OUTPUT, g_utf8_make_valid(output->str, size));
     g_string_erase(output, 0, size);
@@ -80,7 +80,7 @@ static void send_entries(Transcript *transcript)
 
 static gboolean on_timer(void *data)
 {
-    seal_output(data, true);
+    output_to_entry(data, true);
     send_entries(data);
     return G_SOURCE_REMOVE;
 }
@@ -93,7 +93,7 @@ static void flush_soon(Transcript *transcript)
 
 static void add_text(Transcript *transcript, EntryKind kind, const char *text)
 {
-    seal_output(transcript, false);
+    output_to_entry(transcript, false);
     add_entry(transcript, kind, text_clip(text, LIMIT_TEXT_BYTES));
     flush_soon(transcript);
 }
@@ -111,8 +111,8 @@ void transcript_output(Transcript *transcript, const char *bytes, size_t size)
         return;
     transcript->turn_bytes += size;
     g_string_append_len(transcript->output, bytes, (gssize)size);
-    if (transcript->output->len >= ENTRY_BYTES)
-        seal_output(transcript, true);
+    if (transcript->output->len >= MAX_ENTRY_BYTES)
+        output_to_entry(transcript, true);
     if (transcript->turn_bytes > LIMIT_TEXT_BYTES)
         transcript_note(transcript, "The rest of this turn's output is left out here.");
     flush_soon(transcript);
@@ -125,6 +125,6 @@ void transcript_note(Transcript *transcript, const char *text)
 
 void transcript_flush(Transcript *transcript)
 {
-    seal_output(transcript, false);
+    output_to_entry(transcript, false);
     send_entries(transcript);
 }

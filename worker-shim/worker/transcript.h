@@ -10,7 +10,7 @@ void transcript_free(Transcript *transcript);
 
 /* `task` is 0 if the turn is not for a task. */
 void transcript_begin_turn(Transcript *transcript, int64_t task, const char *prompt);
-/* A turn's output past the limit of a text is left out. */
+/* A turn's output beyond LIMIT_TEXT_BYTES is left out. */
 void transcript_output(Transcript *transcript, const char *bytes, size_t size);
 void transcript_note(Transcript *transcript, const char *text);
 void transcript_flush(Transcript *transcript);

@@ -15,11 +15,11 @@
 #include "worker-shim/worker/step.h"
 #include "worker-shim/worker/tool_server.h"
 
-/* A check's last line may start with this, and then says where its next run should continue. */
+/* If a check's last line starts with this prefix, the rest of the line says where its next run continues. */
 #define CURSOR_PREFIX "squadbus-cursor: "
 
 enum {
-    MOST_FRUITLESS_TURNS = 3,
+    MAX_UNANSWERED_TURNS = 3,
 };
 
 void turn_record_clear(TurnRecord *record)
@@ -38,7 +38,7 @@ void turn_on_output(void *data, const char *bytes, size_t size, bool is_answer)
     shim_feed(shim, (Input){.kind = INPUT_SIGN_OF_LIFE});
 }
 
-static void judge(Shim *shim, const TurnReport *report)
+static void record_program_outcome(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
@@ -51,18 +51,18 @@ static void judge(Shim *shim, const TurnReport *report)
     }
     end->outcome = exited ? TURN_FAILED : TURN_LOST;
     Confinement confinement = shim_confinement(shim, shim->worker.turn.may_write);
-    const char *withheld =
+    const char *sandbox_hint =
         record->task.command && exited
             ? sandbox_explain(&confinement, record->task.command,
                               arena_take(record->arena, capture_text(record->capture, NULL)), record->arena)
             : NULL;
     /* The error ends without a full stop, because a summary appends the command's last output. */
-    end->end.error =
-        withheld ? arena_printf(record->arena, "%s. %.*s", report->end, (int)strlen(withheld) - 1, withheld)
-                 : arena_text(record->arena, report->end);
+    end->end.error = sandbox_hint ? arena_printf(record->arena, "%s. %.*s", report->end,
+                                                 (int)strlen(sandbox_hint) - 1, sandbox_hint)
+                                  : arena_text(record->arena, report->end);
 }
 
-static Ending judge_provider_error(Shim *shim, const TurnReport *report)
+static Ending record_provider_error(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
@@ -90,25 +90,26 @@ static Ending judge_provider_error(Shim *shim, const TurnReport *report)
 }
 
 /* A persistent agent settles its task with a tool. Its final answer is used only as a plan. */
-static Ending judge_conversation(Shim *shim, const TurnReport *report)
+static Ending record_conversation_outcome(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
     if (*report->answer || !end->end.result)
         end->end.result = arena_take(record->arena, text_clip(report->answer, LIMIT_TEXT_BYTES));
     if (report->provider_error)
-        return judge_provider_error(shim, report);
+        return record_provider_error(shim, report);
     bool planned = shim->worker.turn.purpose == PURPOSE_PLAN && *report->answer && !shim->worker.turn.probing;
     end->outcome = record->has_asked ? TURN_AWAITING : planned ? TURN_PLANNED : TURN_POSTPONED;
     return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
 }
 
-/* The same messages would start the same failing turn for ever. So the member stops, and they bounce. */
+/* The same messages would start the same failing turn for ever. So the member stops, and the messages bounce.
+ */
 static Ending give_up_on_mail(Shim *shim, const TurnReport *report)
 {
     shim->turn.end.locked_out = arena_printf(
         shim->turn.arena, "no model answered its messages in %d turns: %s. Fix that; then spawn it again",
-        MOST_FRUITLESS_TURNS, report->provider_error ? report->end : "the agent gave no cause");
+        MAX_UNANSWERED_TURNS, report->provider_error ? report->end : "the agent gave no cause");
     /* The provider may be refusing the conversation itself. */
     conversation_forget(shim);
     return ENDING_FAILED;
@@ -118,8 +119,8 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
 {
     const Turn *turn = &shim->worker.turn;
     permissions_drop(shim);
-    bool excused = turn->cut || turn->probing ||
-                   (report->provider_error && report->provider_error != PROVIDER_ERROR_OTHER);
+    bool has_other_cause = turn->cut || turn->probing ||
+                           (report->provider_error && report->provider_error != PROVIDER_ERROR_OTHER);
     /*
      * The task is repeated after a failed turn, which Gemini CLI forgets, unless the agent is known to have
      * kept the prompt.
@@ -127,9 +128,9 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
     const Delivery *prompt = shim->turn.deliveries.len ? shim->turn.deliveries.items : NULL;
     if (report->provider_error && !(prompt && prompt->is_kept && !prompt->is_read))
         shim->conversation.known_fence = 0;
-    bool fruitless = delivery_take_back(shim, report->forgotten) && !excused;
-    Ending ending = judge_conversation(shim, report);
-    if (fruitless && ++shim->conversation.fruitless_turns >= MOST_FRUITLESS_TURNS)
+    bool left_mail_unanswered = delivery_take_back(shim, report->forgotten) && !has_other_cause;
+    Ending ending = record_conversation_outcome(shim, report);
+    if (left_mail_unanswered && ++shim->conversation.fruitless_turns >= MAX_UNANSWERED_TURNS)
         ending = give_up_on_mail(shim, report);
     MailSummary mail = inbox_summary(shim->inbox);
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED, .ending = ending, .mail = mail});
@@ -145,7 +146,7 @@ void turn_on_ended(void *data, const TurnReport *report)
         return;
     }
     delivery_take_back(shim, false);
-    judge(shim, report);
+    record_program_outcome(shim, report);
     record->whole_output = record->capture ? capture_finish(record->capture) : NULL;
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED,
                             .mail = inbox_summary(shim->inbox),
@@ -156,7 +157,7 @@ void turn_on_ended(void *data, const TurnReport *report)
 
 static char **turn_environment(const Shim *shim)
 {
-    static const char *const NAMES[] = {
+    static const char *const PURPOSE_NAMES[] = {
         [PURPOSE_TASK] = "task",       [PURPOSE_PLAN] = "plan",
         [PURPOSE_MESSAGE] = "message", [PURPOSE_KEEP_WORKING] = "message",
         [PURPOSE_GO_ON] = "message",   [PURPOSE_SUMMARISE] = "compact",
@@ -168,7 +169,7 @@ static char **turn_environment(const Shim *shim)
     if (assignment->task && assignment->task->spec.check)
         environment = g_environ_setenv(environment, "SQUADBUS_CURSOR",
                                        assignment->cursor ? assignment->cursor : "", TRUE);
-    return g_environ_setenv(environment, "SQUADBUS_TURN", NAMES[shim->worker.turn.purpose], TRUE);
+    return g_environ_setenv(environment, "SQUADBUS_TURN", PURPOSE_NAMES[shim->worker.turn.purpose], TRUE);
 }
 
 static void run_program(Shim *shim)
@@ -328,7 +329,7 @@ static const char *describe_cut(const Turn *turn, Arena *arena)
 }
 
 /* Returns why the attempt has failed, or NULL. */
-static const char *conclude_program(const Turn *turn, TurnRecord *record)
+static const char *finalize_program_turn(const Turn *turn, TurnRecord *record)
 {
     TurnEnd *end = &record->end;
     if (record->capture) {
@@ -343,7 +344,7 @@ static const char *conclude_program(const Turn *turn, TurnRecord *record)
 }
 
 /* An interrupted agent keeps its task, because the lead's next message is likely to be about that task. */
-static const char *conclude_conversation(Shim *shim)
+static const char *finalize_conversation_turn(Shim *shim)
 {
     const Turn *turn = &shim->worker.turn;
     TurnRecord *record = &shim->turn;
@@ -368,7 +369,7 @@ static const char *conclude_conversation(Shim *shim)
 }
 
 /* A relay that a limit or a lost claim has cut short is still due. */
-static void conclude_upkeep(Shim *shim)
+static void finalize_upkeep_turn(Shim *shim)
 {
     const Turn *turn = &shim->worker.turn;
     TurnEnd *end = &shim->turn.end;
@@ -388,14 +389,14 @@ void turn_report_end(Shim *shim)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
-    const char *failure =
-        shim->worker.converses ? conclude_conversation(shim) : conclude_program(&shim->worker.turn, record);
+    const char *failure = shim->worker.converses ? finalize_conversation_turn(shim)
+                                                 : finalize_program_turn(&shim->worker.turn, record);
     if (failure) {
         end->outcome = TURN_FAILED;
         end->end.error = failure;
     }
     if (purpose_is_upkeep(shim->worker.turn.purpose))
-        conclude_upkeep(shim);
+        finalize_upkeep_turn(shim);
     if (end->end.error)
         transcript_note(shim->transcript, end->end.error);
     end->linger = shim->worker.lingering;

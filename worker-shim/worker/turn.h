@@ -11,7 +11,7 @@ void turn_run_checks(Shim *shim);
 void turn_report_end(Shim *shim);
 void turn_run_idle_hooks(Shim *shim);
 
-/* For the AgentListener, whose data is the shim. */
+/* The AgentListener calls these, with the shim as its data. */
 void turn_on_output(void *data, const char *bytes, size_t size, bool is_answer);
 void turn_on_ended(void *data, const TurnReport *report);
 

@@ -27,8 +27,9 @@ void worktree_init(Shim *shim, const Assignment *first)
         shim->worktree.environments =
             worktree_mount_overlays(shim->worktree.shown_at, environment, shim->arena);
     /* The prefix is resolved against the root first, so that no `..` leads out of the worktree. */
-    g_autofree char *inside = g_canonicalize_filename(prefix ? prefix : "", "/");
-    shim->workspace = arena_printf(shim->arena, "%s%s", shim->worktree.checkout, inside[1] ? inside : "");
+    g_autofree char *subfolder = g_canonicalize_filename(prefix ? prefix : "", "/");
+    shim->workspace =
+        arena_printf(shim->arena, "%s%s", shim->worktree.checkout, subfolder[1] ? subfolder : "");
 }
 
 static void on_prepared(void *data, StepResult result, const char *output)

@@ -1,4 +1,4 @@
-/* A worker's side of its worktree. The work is done by steps: see code/steps.h. */
+/* Sets up a worker's worktree. The git commands run in steps; see code/steps.h. */
 #pragma once
 
 #include "worker-shim/worker/shim.h"
