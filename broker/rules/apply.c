@@ -24,6 +24,7 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
+/* The first characters are compared first, to save most of the calls to g_str_equal. */
 Op op_named(const char *name)
 {
     Op op = name ? 0 : OP_COUNT;
@@ -32,7 +33,7 @@ Op op_named(const char *name)
     return op;
 }
 
-static void settle(Context *ctx)
+static void settle_current_team(Context *ctx)
 {
     PendingWork *pending = &ctx->pending;
     bool unsettled = pending->team_changed || pending->review_lanes;
@@ -47,7 +48,7 @@ static void settle(Context *ctx)
 }
 
 static const RuleHooks HOOKS = {
-    .settle = settle,
+    .settle = settle_current_team,
     .usage_reported = conversation_on_usage,
     .turn_ended = conversation_on_turn_end,
     .shim_lost = conversation_on_shim_lost,
@@ -64,7 +65,7 @@ static const RuleHooks HOOKS = {
 };
 
 /* Settles the current team and, if a joined host has changed, every team that uses joined hosts. */
-static void teams_settle(Context *ctx)
+static void settle_affected_teams(Context *ctx)
 {
     if (ctx->team)
         team_settle(ctx);
@@ -159,29 +160,29 @@ static bool check_and_handle(Context *ctx, Op op, void *reply, GError **error)
 }
 
 /*
- * The write is really performed, so that no second set of rules has to predict its refusals. `execute` then
- * undoes it.
+ * The write is really performed, so that no second set of rules has to predict its refusals.
+ * execute_atomically then undoes the write.
  */
 HANDLER(rehearse, Rehearse, Nothing)
 {
     Op op = op_named(request->op);
     if (op == OP_COUNT || op == OP_REHEARSE || !OPS[op].writes)
         return fail(error, ERROR_INVALID, "'%.80s' is no write that can be rehearsed", request->op);
-    Command *staged = (void *)arena_copy(ctx->arena, ctx->command, sizeof *staged);
-    staged->request.choice = (TeamChoice){.team_id = request->team_id};
-    staged->request.body = request->body;
-    ctx->command = staged;
+    Command *rehearsed = (void *)arena_copy(ctx->arena, ctx->command, sizeof *rehearsed);
+    rehearsed->request.choice = (TeamChoice){.team_id = request->team_id};
+    rehearsed->request.body = request->body;
+    ctx->command = rehearsed;
     return check_and_handle(ctx, op, arena_alloc(ctx->arena, OPS[op].reply->size), error);
 }
 
-static bool perform(Context *ctx, Op op, GError **error)
+static bool handle_and_save(Context *ctx, Op op, GError **error)
 {
     const OpType *type = &OPS[op];
     void *reply = arena_alloc(ctx->arena, type->reply->size);
     if (!check_and_handle(ctx, op, reply, error))
         return false;
     if (type->writes)
-        teams_settle(ctx);
+        settle_affected_teams(ctx);
     g_assert(type->writes || !ctx->changed.len);
     g_assert(type->waits || !ctx->applied->waits);
     context_save(ctx);
@@ -192,32 +193,32 @@ static bool perform(Context *ctx, Op op, GError **error)
     return true;
 }
 
-static bool perform_unless_damaged(Context *ctx, Op op, GError **error)
+static bool handle_catching_damage(Context *ctx, Op op, GError **error)
 {
     if (setjmp(ctx->on_damage))
         return fail(error, ERROR_STORAGE, "the store has failed");
-    return perform(ctx, op, error);
+    return handle_and_save(ctx, op, error);
 }
 
-static void refuse(Applied *applied, const GError *error, Arena *arena)
+static void set_error_reply(Applied *applied, const GError *error, Arena *arena)
 {
     *applied = (Applied){.reply = {.id = applied->reply.id,
                                    .code = error_code_name(error_code(error)),
                                    .message = arena_text(arena, error->message)}};
 }
 
-static void execute(Store *store, const Command *command, Op op, Applied *applied, Arena *arena)
+static void execute_atomically(Store *store, const Command *command, Op op, Applied *applied, Arena *arena)
 {
     g_autoptr(GError) error = NULL;
     Context *ctx = context_new(store, command, applied, arena);
     ctx->hooks = &HOOKS;
     if (OPS[op].writes)
         store_step_begin(store);
-    bool done = perform_unless_damaged(ctx, op, &error);
-    store_step_end(store, done && op != OP_REHEARSE);
+    bool succeeded = handle_catching_damage(ctx, op, &error);
+    store_step_end(store, succeeded && op != OP_REHEARSE);
     context_free(ctx);
-    if (!done)
-        refuse(applied, error, arena);
+    if (!succeeded)
+        set_error_reply(applied, error, arena);
     else if (op == OP_REHEARSE)
         *applied = (Applied){.reply = applied->reply};
     applied->wrote = OPS[op].writes;
@@ -232,14 +233,15 @@ void rules_apply(Store *store, const Command *command, Applied *applied, Arena *
         error_set(&error, ERROR_VERSION, "this broker knows no request '%.80s'; it may be too old",
                   command->request.op);
     } else if (!OPS[op].writes || !command->key) {
-        execute(store, command, op, applied, arena);
+        execute_atomically(store, command, op, applied, arena);
     } else if (dedup_admit(store, command, &applied->reply, arena, &error)) {
-        execute(store, command, op, applied, arena);
+        execute_atomically(store, command, op, applied, arena);
+        /* A revoked key's write is not recorded, so that the key cannot make the store grow. */
         if (applied->reply.code && error_code_named(applied->reply.code) == ERROR_REVOKED)
             applied->wrote = false;
         else
             dedup_record(store, command, &applied->reply, arena);
     }
     if (error)
-        refuse(applied, error, arena);
+        set_error_reply(applied, error, arena);
 }

@@ -6,17 +6,17 @@
 #include "broker/rules/core/identity.h"
 
 enum {
-    MAX_CANDIDATES = 10,
-    MAX_COMPARED = 1000,
+    MAX_LISTED_TEAMS = 10,
+    MAX_TEAMS_TO_SUGGEST_FROM = 1000,
 };
 
 /* Lists the names of the teams whose ids are the last numbers of the keys with this prefix. */
-static const char *list_names(Context *ctx, Key prefix)
+static const char *list_team_names(Context *ctx, Key prefix)
 {
     const char *names = "";
     int count = 0;
     SCAN_EACH (scan, ctx->store, scan_all(prefix)) {
-        if (count++ == MAX_CANDIDATES)
+        if (count++ == MAX_LISTED_TEAMS)
             return arena_printf(ctx->arena, "%s and more", names);
         const Team *team = team_get(ctx, key_last_number(&scan.key));
         names = arena_printf(ctx->arena, "%s%s%s", names, *names ? ", " : "", team->spec.name);
@@ -31,40 +31,41 @@ static bool find_by_name(Context *ctx, const char *name, int64_t *id, GError **e
         return true;
     Suggestion nearest = {.typed = name};
     Key teams = KEY(NO_TEAM, TABLE_TEAMS);
-    int64_t older = MAX(root_get(ctx)->teams - MAX_COMPARED, 0);
-    SCAN_EACH (scan, ctx->store, scan_after(teams, key_with_number(teams, older)))
+    int64_t last_skipped_id = MAX(root_get(ctx)->teams - MAX_TEAMS_TO_SUGGEST_FROM, 0);
+    SCAN_EACH (scan, ctx->store, scan_after(teams, key_with_number(teams, last_skipped_id)))
         suggestion_consider(&nearest, team_get(ctx, key_last_number(&scan.key))->spec.name);
     return fail(error, ERROR_NOT_FOUND, "there is no team named '%.80s'%s", name,
                 nearest.best ? arena_take(ctx->arena, suggestion_phrase(&nearest))
                              : "; `lead team list` shows them");
 }
 
+/* Finds the directory's only live team or, if it has none, its newest archived team. */
 static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, GError **error)
 {
-    int64_t place = text_hash(directory);
-    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE, place))) {
+    int64_t directory_hash = text_hash(directory);
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE, directory_hash))) {
         if (*id)
             return fail(error, ERROR_CONFLICT,
                         "several teams are live in this directory: %s; choose with --team",
-                        list_names(ctx, scan.prefix));
+                        list_team_names(ctx, scan.prefix));
         *id = key_last_number(&scan.key);
     }
     if (*id)
         return true;
-    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_PLACES, place)))
+    SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_PLACES, directory_hash)))
         *id = key_last_number(&scan.key);
     if (*id)
         return true;
-    const char *live = list_names(ctx, KEY(NO_TEAM, TABLE_LIVE));
-    if (*live)
+    const char *live_names = list_team_names(ctx, KEY(NO_TEAM, TABLE_LIVE));
+    if (*live_names)
         return fail(error, ERROR_NOT_FOUND, "no team was made in this directory; choose with --team: %s",
-                    live);
+                    live_names);
     return fail(
         error, ERROR_NOT_FOUND,
         "no team was made in this directory; `lead run BLUEPRINT` or `lead team create NAME` makes one");
 }
 
-static bool team_choose(Context *ctx, const TeamChoice *choice, TeamScope scope, GError **error)
+static bool enter_chosen_team(Context *ctx, const TeamChoice *choice, TeamScope scope, GError **error)
 {
     int64_t id = choice->team_id;
     if (id && !rules_know_team(ctx->store, id))
@@ -79,7 +80,7 @@ static bool team_choose(Context *ctx, const TeamChoice *choice, TeamScope scope,
            fail(error, ERROR_CONFLICT, "team %s is archived; `lead resume --team %s` reopens it", name, name);
 }
 
-static bool identify(Context *ctx, GError **error)
+static bool identify_caller(Context *ctx, GError **error)
 {
     if (!ctx->command->key) {
         ctx->caller.caller = CALLER_BROKER;
@@ -112,7 +113,7 @@ static bool enter_as_host(Context *ctx, GError **error)
 
 bool access_check(Context *ctx, const OpType *op, GError **error)
 {
-    if (!identify(ctx, error))
+    if (!identify_caller(ctx, error))
         return false;
     if (deputy_takes_over(ctx, (Op)(op - OPS)))
         return true;
@@ -124,7 +125,7 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
     if (ctx->caller.caller == CALLER_HOST)
         return enter_as_host(ctx, error);
     if (ctx->caller.caller != CALLER_WORKER)
-        return team_choose(ctx, &ctx->command->request.choice, op->scope, error);
+        return enter_chosen_team(ctx, &ctx->command->request.choice, op->scope, error);
     team_enter(ctx, ctx->caller.team);
     ctx->self = member_get(ctx, ctx->caller.member);
     return true;

@@ -61,24 +61,24 @@ static const char *add_line(Context *ctx, const char *lines, const char *name, c
     return arena_printf(ctx->arena, "%s\n  %s: %s", lines, name, text);
 }
 
-static bool is_within(const char *budget, const char *most)
+static bool is_budget_within(const char *budget, const char *limit)
 {
     Budget asked, allowed;
-    return !most || (budget && budget_parse(budget, &asked, NULL) && budget_parse(most, &allowed, NULL) &&
-                     asked.is_money == allowed.is_money && asked.amount <= allowed.amount);
+    return !limit || (budget && budget_parse(budget, &asked, NULL) && budget_parse(limit, &allowed, NULL) &&
+                      asked.is_money == allowed.is_money && asked.amount <= allowed.amount);
 }
 
 const char *terms_beyond_mandate(Context *ctx, const TeamTerms *terms)
 {
-    const TeamTerms *own = &ctx->caller.mandate->terms;
+    const TeamTerms *mandated = &ctx->caller.mandate->terms;
     g_autoptr(json_t) asked = json_encode(&TEAM_TERMS_TYPE, terms),
-                      allowed = json_encode(&TEAM_TERMS_TYPE, own);
+                      allowed = json_encode(&TEAM_TERMS_TYPE, mandated);
     const char *lines = "";
     for (const Field *field = TEAM_TERMS_TYPE.fields; field < TEAM_TERMS_TYPE.fields + TEAM_TERMS_TYPE.count;
          field++) {
         json_t *value = json_object_get(asked, field->name);
         if (field_at(field, terms) == &terms->budget
-                ? !is_within(terms->budget, own->budget)
+                ? !is_budget_within(terms->budget, mandated->budget)
                 : !json_equal(value, json_object_get(allowed, field->name)))
             lines = add_line(ctx, lines, field->name, value);
     }
@@ -107,59 +107,62 @@ static bool includes_all(TextList list, TextList wanted)
 /* Only the agents are compared. A model may choose any model for a fallback, as it may for a member. */
 static bool includes_agents(FallbackList list, FallbackList wanted)
 {
-    LIST_EACH (next, wanted) {
+    LIST_EACH (fallback, wanted) {
         bool found = false;
         LIST_EACH (allowed, list)
-            found |= agent_is(allowed->agent, next->agent);
+            found |= agent_is(allowed->agent, fallback->agent);
         if (!found)
             return false;
     }
     return true;
 }
 
-static bool is_allowed(const Field *field, const MemberSpec *spec, const MemberSpec *own, bool is_same)
+static bool is_field_allowed(const Field *field, const MemberSpec *spec, const MemberSpec *mandated,
+                             bool equals_mandated)
 {
-    const void *at = field_at(field, spec);
-    if (at == &spec->budget)
-        return !agent_converses(spec->agent) || is_within(spec->budget, own->budget);
-    if (at == &spec->permissions)
-        return !agent_converses(spec->agent) || own->permissions != PERMISSIONS_ASK || is_same;
+    const void *address = field_at(field, spec);
+    if (address == &spec->budget)
+        return !agent_converses(spec->agent) || is_budget_within(spec->budget, mandated->budget);
+    if (address == &spec->permissions)
+        return !agent_converses(spec->agent) || mandated->permissions != PERMISSIONS_ASK || equals_mandated;
     /* A `shell` member runs only the commands that a person gave or approved. */
-    if (at == &spec->sandbox)
-        return spec->sandbox != SANDBOX_NONE || agent_is_shell(spec->agent) || is_same;
+    if (address == &spec->sandbox)
+        return spec->sandbox != SANDBOX_NONE || agent_is_shell(spec->agent) || equals_mandated;
     /* Setup and gates would run outside the sandbox, on commits of the model's choice. */
-    if (at == &spec->worktree && agent_is_shell(spec->agent))
+    if (address == &spec->worktree && agent_is_shell(spec->agent))
         return !spec->worktree || member_sandbox(spec) != SANDBOX_NONE;
-    if (at == &spec->exclude_tools)
-        return agent_is_shell(spec->agent) || includes_all(spec->exclude_tools, own->exclude_tools);
-    if (at == &spec->fallback)
-        return includes_agents(own->fallback, spec->fallback);
-    if (at == &spec->argv)
-        return !spec->argv.len || (is_same && agent_is(spec->agent, own->agent));
-    return is_same || field_is_absent(field, spec) || g_strv_contains(FREE_FIELDS, field->name);
+    if (address == &spec->exclude_tools)
+        return agent_is_shell(spec->agent) || includes_all(spec->exclude_tools, mandated->exclude_tools);
+    if (address == &spec->fallback)
+        return includes_agents(mandated->fallback, spec->fallback);
+    if (address == &spec->argv)
+        return !spec->argv.len || (equals_mandated && agent_is(spec->agent, mandated->agent));
+    return equals_mandated || field_is_absent(field, spec) || g_strv_contains(FREE_FIELDS, field->name);
 }
 
 const char *member_beyond_mandate(Context *ctx, const MemberSpec *spec)
 {
-    const MemberSpec *own = ctx->caller.mandate->member;
+    const MemberSpec *mandated = ctx->caller.mandate->member;
     g_autoptr(json_t) asked = json_encode(&MEMBER_SPEC_TYPE, spec),
-                      allowed = json_encode(&MEMBER_SPEC_TYPE, own);
+                      allowed = json_encode(&MEMBER_SPEC_TYPE, mandated);
     const char *lines = "";
     for (const Field *field = MEMBER_SPEC_TYPE.fields;
          field < MEMBER_SPEC_TYPE.fields + MEMBER_SPEC_TYPE.count; field++) {
         json_t *value = json_object_get(asked, field->name);
-        if (value && !is_allowed(field, spec, own, json_equal(value, json_object_get(allowed, field->name))))
+        if (value && !is_field_allowed(field, spec, mandated,
+                                       json_equal(value, json_object_get(allowed, field->name))))
             lines = add_line(ctx, lines, field->name, value);
     }
     return lines;
 }
 
+/* Only a task with a command needs approval. */
 const char *task_beyond_mandate(Context *ctx, const TaskSpec *spec)
 {
-    static const char *const SHOWN[] = {"command", "hosts", "role", "retries", "max_attempts", NULL};
+    static const char *const SHOWN_FIELDS[] = {"command", "hosts", "role", "retries", "max_attempts", NULL};
     g_autoptr(json_t) asked = json_encode(&TASK_SPEC_TYPE, spec);
     const char *lines = "";
-    for (const char *const *name = SHOWN; spec->command && *name; name++)
+    for (const char *const *name = SHOWN_FIELDS; spec->command && *name; name++)
         if (!field_is_absent(field_find(&TASK_SPEC_TYPE, *name, NULL), spec))
             lines = add_line(ctx, lines, *name, json_object_get(asked, *name));
     return lines;

@@ -1,11 +1,11 @@
-/* Compares what a model's lead asks for with its mandate, which is what the user's own settings allow. */
+/* Compares what a model lead asks for with its mandate, which is what the user's own settings allow. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
 /*
- * These refuse requests that even an approval cannot allow, because a person could not be shown all of their
- * effect.
+ * These refuse requests that even an approval cannot allow, because a person could not be shown the request's
+ * whole effect.
  */
 bool mandate_check_charter(Context *ctx, const Charter *charter, GError **error);
 bool mandate_check_member(Context *ctx, const MemberSpec *spec, GError **error);

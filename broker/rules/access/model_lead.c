@@ -8,7 +8,7 @@
 #include "schemas/codec/json.h"
 #include "schemas/duties.h"
 
-static const bool MODEL_MAY[OP_COUNT] = {
+static const bool MODEL_MAY_REQUEST[OP_COUNT] = {
     [OP_PING] = true,
     [OP_REHEARSE] = true,
     [OP_LIST_TEAMS] = true,
@@ -62,14 +62,14 @@ bool caller_may_see(const Context *ctx, const Team *team)
     return !ctx->caller.patron || g_strcmp0(team->steward, ctx->caller.key) == 0;
 }
 
-static bool may_answer(Question question)
+static bool model_may_answer(Question question)
 {
     return question == QUESTION_PLAN || question == QUESTION_EXCHANGE || question == QUESTION_SHUTDOWN;
 }
 
 static bool check_decision(Context *ctx, const ApprovalDecide *request, GError **error)
 {
-    return request->id > ctx->team->approvals || may_answer(approval_get(ctx, request->id)->question) ||
+    return request->id > ctx->team->approvals || model_may_answer(approval_get(ctx, request->id)->question) ||
            fail(error, ERROR_FORBIDDEN,
                 "only a person may answer approval %" PRId64
                 "; ask the user to see `lead approvals --team %s`",
@@ -80,17 +80,18 @@ static bool check_decision(Context *ctx, const ApprovalDecide *request, GError *
  * Whether the task used up its tries, and a person is still being asked, refused a retry, or could not answer
  * before the team stopped.
  */
-static bool is_given_up(const Task *task)
+static bool has_exhausted_tries(const Task *task)
 {
     bool is_left_undone = task->status == TASK_FAILED || task->status == TASK_DEFERRED || task->swept;
     return task->spec.escalates && (task->tries.failures || task->tries.losses) &&
            (task->question || is_left_undone);
 }
 
-static bool guards_work(const Task *task)
+/* Whether the task can keep work from being merged, so that a model must not change it. */
+static bool is_safeguard(const Task *task)
 {
     return task_is_question(&task->spec) || task->spec.review || task->question ||
-           task->spec.duty == DUTY_MERGE || is_given_up(task);
+           task->spec.duty == DUTY_MERGE || has_exhausted_tries(task);
 }
 
 /*
@@ -114,42 +115,44 @@ static bool check_waiters(Context *ctx, IntList waiters, GError **error)
 static bool check_update(Context *ctx, const TaskUpdate *request, GError **error)
 {
     const Task *task = task_find(ctx, request->task, error);
-    bool starts_it = request->owner || request->status == TASK_PENDING || request->status == TASK_IN_PROGRESS;
+    bool starts_task =
+        request->owner || request->status == TASK_PENDING || request->status == TASK_IN_PROGRESS;
     if (!task || !check_waiters(ctx, request->add_blocks, error))
         return false;
-    if (task->spec.command && (starts_it || request->status == TASK_COMPLETED))
+    if (task->spec.command && (starts_task || request->status == TASK_COMPLETED))
         return fail(error, ERROR_FORBIDDEN,
                     "task %" PRId64 " has a command, so only a person may rerun, move or complete it",
                     request->task);
-    if (guards_work(task))
+    if (is_safeguard(task))
         return fail(error, ERROR_FORBIDDEN,
                     "only a person may change task %" PRId64 ", which guards the work", request->task);
-    bool has_set_off_command =
+    bool has_triggered_command =
         task->status == TASK_FAILED && task->spec.follow_up && task->spec.follow_up->command;
-    return !has_set_off_command || !request->status || request->status == TASK_FAILED ||
+    return !has_triggered_command || !request->status || request->status == TASK_FAILED ||
            fail(error, ERROR_FORBIDDEN,
                 "each failure of task %" PRId64
                 " sets off a command, so only a person may change its status now",
                 request->task);
 }
 
-static bool needs_no_person(const char *excess, GError **error)
+static bool check_needs_no_approval(const char *beyond_mandate, GError **error)
 {
-    return !*excess || fail(error, ERROR_BLOCKED, "a person must approve this:%s", excess);
+    return !*beyond_mandate || fail(error, ERROR_BLOCKED, "a person must approve this:%s", beyond_mandate);
 }
 
 static bool check_tasks(Context *ctx, NewTaskList tasks, GError **error)
 {
     LIST_EACH (task, tasks)
         if (!mandate_check_task(&task->spec, error) ||
-            !needs_no_person(task_beyond_mandate(ctx, &task->spec), error))
+            !check_needs_no_approval(task_beyond_mandate(ctx, &task->spec), error))
             return false;
     return true;
 }
 
 static bool check_member(Context *ctx, const MemberSpec *spec, GError **error)
 {
-    return mandate_check_member(ctx, spec, error) && needs_no_person(member_beyond_mandate(ctx, spec), error);
+    return mandate_check_member(ctx, spec, error) &&
+           check_needs_no_approval(member_beyond_mandate(ctx, spec), error);
 }
 
 static bool check_spawn(Context *ctx, const MemberSpec *spec, GError **error)
@@ -161,25 +164,25 @@ static bool check_spawn(Context *ctx, const MemberSpec *spec, GError **error)
     return petitions_allow_members(ctx, error) && check_member(ctx, spec, error);
 }
 
-static bool is_usual_merger(Context *ctx, const MemberSpec *merger)
+static bool is_default_merger(Context *ctx, const MemberSpec *merger)
 {
     MemberSpecList members = {0};
     for (int64_t id = 1; id <= ctx->team->members; id++)
         *LIST_PUSH(ctx->arena, &members) = member_get(ctx, id)->spec;
-    MemberSpec usual = merger_of(members, ctx->arena);
-    usual.hosts = (TextList){0};
+    MemberSpec default_merger = merger_of(members, ctx->arena);
+    default_merger.hosts = (TextList){0};
     g_autoptr(json_t) asked = json_encode(&MEMBER_SPEC_TYPE, merger),
-                      allowed = json_encode(&MEMBER_SPEC_TYPE, &usual);
+                      allowed = json_encode(&MEMBER_SPEC_TYPE, &default_merger);
     return json_equal(asked, allowed) && merger->on_call && !merger->leads;
 }
 
 static bool check_merge(Context *ctx, const TeamMerge *request, GError **error)
 {
-    if (request->target || !is_usual_merger(ctx, request->merger))
+    if (request->target || !is_default_merger(ctx, request->merger))
         return fail(error, ERROR_FORBIDDEN, "only a person may choose a merge's target or its member");
     for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
         const Task *task = task_get(ctx, id);
-        if (is_given_up(task))
+        if (has_exhausted_tries(task))
             return fail(error, ERROR_FORBIDDEN,
                         "task %" PRId64 " has failed, so only a person may merge without it; ask the "
                         "user to see `lead result --team %s`",
@@ -192,7 +195,7 @@ static bool check_team(Context *ctx, const TeamCreate *request, GError **error)
 {
     TeamTerms terms = team_terms(request);
     if (!mandate_check_charter(ctx, &request->charter, error) ||
-        !needs_no_person(terms_beyond_mandate(ctx, &terms), error))
+        !check_needs_no_approval(terms_beyond_mandate(ctx, &terms), error))
         return false;
     LIST_EACH (member, request->members)
         if (!check_member(ctx, member, error))
@@ -205,7 +208,7 @@ static bool check_model_rights(Context *ctx, Op op, GError **error)
     const Identity *patron = identity_find(ctx, ctx->caller.patron);
     if (!patron || patron->revoked)
         return fail(error, ERROR_REVOKED, "the lead that admitted this key has lost its rights");
-    if (!MODEL_MAY[op])
+    if (!MODEL_MAY_REQUEST[op])
         return fail(error, ERROR_FORBIDDEN, "a model's lead may not ask for %s", OPS[op].name);
     return !ctx->team || caller_may_see(ctx, ctx->team) ||
            fail(error, ERROR_FORBIDDEN,
@@ -215,6 +218,7 @@ static bool check_model_rights(Context *ctx, Op op, GError **error)
 
 bool model_lead_check(Context *ctx, Op op, const void *request, GError **error)
 {
+    /* access_check leaves `self` unset for a lead agent that makes a request as the lead. */
     bool is_deputy = ctx->caller.caller == CALLER_WORKER && ctx->team && !ctx->self;
     if (!ctx->caller.patron && !is_deputy)
         return true;

@@ -11,7 +11,7 @@
 #include "schemas/grants.h"
 
 enum {
-    MAX_OPEN = 64,
+    MAX_OPEN_PETITIONS = 64,
 };
 
 bool petitions_allow_members(Context *ctx, GError **error)
@@ -69,7 +69,7 @@ static bool describe_terms(Context *ctx, const TeamTerms *terms, Approval *draft
 }
 
 /* A new request to merge into a branch withdraws any earlier request for that branch. */
-static bool describe_into(Context *ctx, const MergeInto *into, Approval *draft, GError **error)
+static bool describe_branch_merge(Context *ctx, const MergeInto *into, Approval *draft, GError **error)
 {
     const Parcel *result = into->result <= ctx->team->code.parcels ? parcel_get(ctx, into->result) : NULL;
     if (!result || result->kind != PARCEL_MERGED || !result->accepted)
@@ -100,19 +100,19 @@ HANDLER(petition_open, PetitionOpen, Approval)
                     "a petition is for one member, one task, one branch or the team's terms");
     if (!petition->into && ctx->team->state == TEAM_ARCHIVED)
         return fail(error, ERROR_CONFLICT, "team %s is archived", ctx->team->spec.name);
-    if (approvals_count(ctx, QUESTION_PETITION) >= MAX_OPEN)
-        return fail(error, ERROR_LIMIT, "a model's lead is limited to %d open requests", MAX_OPEN);
+    if (approvals_count(ctx, QUESTION_PETITION) >= MAX_OPEN_PETITIONS)
+        return fail(error, ERROR_LIMIT, "a model's lead is limited to %d open requests", MAX_OPEN_PETITIONS);
     Approval draft = {.question = QUESTION_PETITION, .petition = petition};
     if (!(petition->member ? describe_member(ctx, petition->member, &draft, error)
           : petition->task ? describe_task(ctx, petition->task, &draft, error)
-          : petition->into ? describe_into(ctx, petition->into, &draft, error)
+          : petition->into ? describe_branch_merge(ctx, petition->into, &draft, error)
                            : describe_terms(ctx, petition->terms, &draft, error)))
         return false;
     *reply = *approval_open(ctx, NULL, draft);
     return true;
 }
 
-static bool amend(Context *ctx, const TeamTerms *terms, GError **error)
+static bool apply_terms(Context *ctx, const TeamTerms *terms, GError **error)
 {
     if (ctx->team->members)
         return fail(error, ERROR_CONFLICT, "the team has members by now, so its settings cannot change");
@@ -134,10 +134,10 @@ static bool amend(Context *ctx, const TeamTerms *terms, GError **error)
     return true;
 }
 
-static bool carry_out(Context *ctx, const Petition *petition, GError **error)
+static bool carry_out_petition(Context *ctx, const Petition *petition, GError **error)
 {
     if (petition->terms)
-        return amend(ctx, petition->terms, error);
+        return apply_terms(ctx, petition->terms, error);
     if (petition->task)
         return tasks_add(ctx, (NewTaskList){&(NewTask){.spec = *petition->task}, 1, 1}, error);
     return handle_member_spawn(ctx, &(MemberSpawn){.spec = *petition->member}, &(Member){0}, error);
@@ -146,7 +146,8 @@ static bool carry_out(Context *ctx, const Petition *petition, GError **error)
 bool petition_decide(Context *ctx, const Approval *approval, GError **error)
 {
     bool approved = approval->state == APPROVAL_APPROVED;
-    if (approved && !approval_into(approval) && !carry_out(ctx, approval->petition, error)) {
+    /* `lead approve` has already done a merge into a branch, because the broker cannot run git. */
+    if (approved && !approval_into(approval) && !carry_out_petition(ctx, approval->petition, error)) {
         g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", approval->id);
         return false;
     }

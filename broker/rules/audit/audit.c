@@ -21,6 +21,7 @@ static const char *host_of_pool(Context *ctx, const char *pool)
     return NULL;
 }
 
+/* Whether a completed check found something that fails the run. A failed check fails the run anyway. */
 static bool raises_alarm(Context *ctx, const Task *task)
 {
     if (task->status != TASK_COMPLETED)

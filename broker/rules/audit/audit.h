@@ -1,6 +1,6 @@
 /*
- * What each check of an audit last found on each host. It is stored under the host's name, so it outlives the
- * team.
+ * These rules remember what each check of an audit last found on each host. A finding is stored under the
+ * host's name, so it outlives the team.
  */
 #pragma once
 

@@ -16,9 +16,9 @@ enum {
     MAX_CONFLICTS = 3,
 };
 
-static Task *add_resolving(Context *ctx, const Task *task, const Member *resolver, const char *conflict)
+static Task *add_resolve_task(Context *ctx, const Task *task, const Member *resolver, const char *conflict)
 {
-    NewTask resolving = {
+    NewTask resolve_task = {
         .spec = {
             .subject = arena_printf(ctx->arena, "Resolve the merge conflict before task %" PRId64,
                                     task->identity.id),
@@ -29,9 +29,9 @@ static Task *add_resolving(Context *ctx, const Task *task, const Member *resolve
         }};
     SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
         int64_t blocker = key_last_number(&scan.key);
-        *LIST_PUSH(ctx->arena, &resolving.blockers) = (Edge){EDGE_AFTER_END, .task = blocker};
+        *LIST_PUSH(ctx->arena, &resolve_task.blockers) = (Edge){EDGE_AFTER_END, .task = blocker};
     }
-    if (!task_add_derived(ctx, resolving, NULL))
+    if (!task_add_derived(ctx, resolve_task, NULL))
         return NULL;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->code.target = task->code.target;
@@ -44,15 +44,16 @@ void merge_on_conflict(Context *ctx, Task *task, const char *conflict)
     const Member *resolver =
         ++task->code.conflicts <= MAX_CONFLICTS ? parcels_author(ctx, task->code.sources) : NULL;
     event_add(ctx, (Event){.type = EVENT_TASK_CONFLICTED, .task = task->identity.id, .text = conflict});
-    const Task *resolving = resolver ? add_resolving(ctx, task, resolver, conflict) : NULL;
-    if (!resolving) {
+    const Task *resolve_task = resolver ? add_resolve_task(ctx, task, resolver, conflict) : NULL;
+    if (!resolve_task) {
         task->end.error = conflict;
         task_end(ctx, task, TASK_FAILED);
         return;
     }
+    /* The task's own work never began, so this claim does not count as an attempt. */
     task->attempts--;
     task_requeue(ctx, task, conflict);
-    graph_link(ctx, task->identity.id, resolving, EDGE_AFTER);
+    graph_link(ctx, task->identity.id, resolve_task, EDGE_AFTER);
 }
 
 static const Member *find_merger(Context *ctx)
@@ -64,7 +65,7 @@ static const Member *find_merger(Context *ctx)
 }
 
 /* A merge waits for every review and question, except one that the lead has explicitly cancelled. */
-static bool holds_up_merge(const Context *ctx, const Task *task)
+static bool must_precede_merge(const Context *ctx, const Task *task)
 {
     if (task->status == TASK_CANCELLED && !task->swept)
         return false;
@@ -73,10 +74,10 @@ static bool holds_up_merge(const Context *ctx, const Task *task)
 }
 
 /*
- * A task that was no review may still object. It has completed, so the team could never merge unless the lead
- * is asked to decide.
+ * A task that was not a review may still object. Such a task has completed, so the team could never merge
+ * unless the lead is asked to decide.
  */
-static bool is_unasked_objection(const Task *task)
+static bool is_objection_outside_review(const Task *task)
 {
     return task->objects && !task->spec.review;
 }
@@ -91,11 +92,11 @@ static Task *add_merge(Context *ctx, const Member *merger, GError **error)
             task->swept = false;
             task->end.error = "a later merge has taken its place";
             task_end(ctx, task, TASK_CANCELLED);
-        } else if (is_unasked_objection(task)) {
+        } else if (is_objection_outside_review(task)) {
             if (!review_refer_objection(ctx, task, error))
                 return NULL;
             *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){EDGE_AFTER_END, .task = id};
-        } else if (holds_up_merge(ctx, task)) {
+        } else if (must_precede_merge(ctx, task)) {
             *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){.task = id};
         }
     }
@@ -111,28 +112,28 @@ static const Task *latest_merge(Context *ctx)
 }
 
 /* Makes the run's merge wait for this work too, or adds another merge after one that has begun. */
-static bool merge_take_in(Context *ctx, const Task *work, GError **error)
+static bool include_in_merge(Context *ctx, const Task *work, GError **error)
 {
-    const Task *last = latest_merge(ctx);
-    if (!last)
+    const Task *last_merge = latest_merge(ctx);
+    if (!last_merge)
         return true;
-    int64_t merge = last->identity.id, id = work->identity.id;
-    if (last->status != TASK_IN_PROGRESS && last->status != TASK_COMPLETED &&
+    int64_t merge = last_merge->identity.id, id = work->identity.id;
+    if (last_merge->status != TASK_IN_PROGRESS && last_merge->status != TASK_COMPLETED &&
         graph_check_edges(ctx, (IntList){&merge, 1, 1}, (IntList){&id, 1, 1}, NULL)) {
         graph_link(ctx, merge, work, EDGE_AFTER);
         return true;
     }
-    NewTask again = {.spec = duty_task(DUTY_MERGE, last->spec.assignee)};
-    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = merge};
-    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = id};
-    return task_add_derived(ctx, again, error);
+    NewTask next_merge = {.spec = duty_task(DUTY_MERGE, last_merge->spec.assignee)};
+    *LIST_PUSH(ctx->arena, &next_merge.blockers) = (Edge){.task = merge};
+    *LIST_PUSH(ctx->arena, &next_merge.blockers) = (Edge){.task = id};
+    return task_add_derived(ctx, next_merge, error);
 }
 
 /* A review's objection is final, so any work added after it could never be merged. */
 static bool check_not_halted(Context *ctx, GError **error)
 {
     for (int64_t id = 1; id <= ctx->team->counts.tasks; id++)
-        if (task_get(ctx, id)->objects && !is_unasked_objection(task_get(ctx, id)))
+        if (task_get(ctx, id)->objects && !is_objection_outside_review(task_get(ctx, id)))
             return fail(error, ERROR_CONFLICT,
                         "the review in task %" PRId64
                         " has ended this run, so no more work can be merged; start "
@@ -150,10 +151,11 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
         return false;
     const Member *author = parcels_author(ctx, (IntList){0});
     /*
-     * If the last merge failed together with the user's branch, the new work must start from that branch too.
+     * If the last merge included the user's branch and did not complete, the new work must start from that
+     * branch too.
      */
-    const Task *last = latest_merge(ctx);
-    int64_t target = last && last->status != TASK_COMPLETED ? last->code.target : 0;
+    const Task *last_merge = latest_merge(ctx);
+    int64_t target = last_merge && last_merge->status != TASK_COMPLETED ? last_merge->code.target : 0;
     for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
         Task *task = task_get(ctx, id);
         task->code.target = target;
@@ -173,7 +175,7 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
 HANDLER(team_merge, TeamMerge, TeamView)
 {
     Team *team = ctx->team;
-    Outcome ended = team->outcome;
+    Outcome earlier_outcome = team->outcome;
     if (!team->has_code)
         return fail(error, ERROR_CONFLICT, "team %s has nothing to merge, as no member has had a worktree",
                     team->spec.name);
@@ -184,7 +186,7 @@ HANDLER(team_merge, TeamMerge, TeamView)
     if (team->state == TEAM_ARCHIVED && request->host_key && request->host_name) {
         if (!team_reopen(ctx, request->host_key, request->host_name, error))
             return false;
-        team->merging_after = ended;
+        team->merging_after = earlier_outcome;
     }
     if (team->state != TEAM_RUNNING)
         return fail(error, ERROR_CONFLICT, "team %s is stopping; merge once it has stopped", team->spec.name);
@@ -202,7 +204,7 @@ HANDLER(team_merge, TeamMerge, TeamView)
 
 typedef LIST_OF(ReviewOrder) Reviewers;
 
-static bool is_to_come(const Task *task)
+static bool is_yet_to_run(const Task *task)
 {
     return task->status == TASK_PENDING || task->status == TASK_DEFERRED;
 }
@@ -211,7 +213,7 @@ static bool is_to_come(const Task *task)
  * Whether the review is certain to run. A worker may waive an optional review, and the review of a task that
  * is not done yet.
  */
-static bool is_sure_review(Context *ctx, const Task *task)
+static bool is_certain_review(Context *ctx, const Task *task)
 {
     return task->spec.review && !task->spec.optional &&
            (!task->parent || task_get(ctx, task->parent)->status == TASK_COMPLETED);
@@ -227,10 +229,10 @@ static IntList reviews_ahead(Context *ctx, const Task *work)
         SCAN_EACH (scan, ctx->store, graph_dependents(ctx, reached.items[i])) {
             int64_t id = key_last_number(&scan.key);
             const Task *next = task_get(ctx, id);
-            if (!is_to_come(next) || graph_edge(ctx, id, reached.items[i]) != EDGE_AFTER ||
+            if (!is_yet_to_run(next) || graph_edge(ctx, id, reached.items[i]) != EDGE_AFTER ||
                 !g_hash_table_add(seen, GINT_TO_POINTER(id)))
                 continue;
-            IntList *list = is_sure_review(ctx, next) ? &reviews : &reached;
+            IntList *list = is_certain_review(ctx, next) ? &reviews : &reached;
             *LIST_PUSH(ctx->arena, list) = id;
         }
     }
@@ -268,7 +270,7 @@ static Reviewers reviewers_of_blueprint(Context *ctx)
     return reviewers;
 }
 
-static bool have_reviewed(Context *ctx, const Task *work, GError **error)
+static bool arrange_reviews(Context *ctx, const Task *work, GError **error)
 {
     IntList ahead = reviews_ahead(ctx, work);
     /* A reviewer is told only of the tasks that it waits for directly. */
@@ -286,7 +288,7 @@ void merge_add_unplanned(Context *ctx, Task *task)
     if (!task->code.unplanned || !task->commit || !ctx->team->spec.one_run || task->spec.review)
         return;
     GError *error = NULL;
-    if (merge_take_in(ctx, task, &error) && have_reviewed(ctx, task, &error))
+    if (include_in_merge(ctx, task, &error) && arrange_reviews(ctx, task, &error))
         return;
     const char *notice =
         arena_printf(ctx->arena, "The work of task %" PRId64 " cannot be merged as reviewed: %s",

@@ -11,5 +11,8 @@ void merge_on_conflict(Context *ctx, Task *task, const char *conflict);
  */
 bool merge_extend(Context *ctx, int64_t first, GError **error);
 
-/* For a completed task: work that the blueprint did not foresee must not miss the merge or its reviews. */
+/*
+ * Call this when a task has completed. If the blueprint did not foresee its work, this makes sure that the
+ * work is reviewed and merged.
+ */
 void merge_add_unplanned(Context *ctx, Task *task);

@@ -65,7 +65,7 @@ void parcels_withdraw_work(Context *ctx, Task *task)
 }
 
 /* Makes every later task start from this parcel, in place of the starting parcels that it builds on. */
-static void start_from(Context *ctx, const Parcel *parcel, IntList replaced)
+static void set_starting_parcel(Context *ctx, const Parcel *parcel, IntList replaced)
 {
     IntList starts = {0};
     LIST_EACH (start, ctx->team->code.starts)
@@ -90,7 +90,7 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
         task->commit = parcel->commit;
         task->since = parcel->since;
         if (parcel->kind == PARCEL_MERGED)
-            start_from(ctx, parcel, task->code.sources);
+            set_starting_parcel(ctx, parcel, task->code.sources);
     }
 }
 
@@ -99,9 +99,9 @@ static Member *author_of(Context *ctx, int64_t id)
     const Parcel *parcel = parcel_get(ctx, id);
     /* A parcel has no member if it is the lead's signed copy of a merge. */
     Member *member = parcel->accepted && parcel->member ? member_find(ctx, parcel->member, NULL) : NULL;
-    bool can_go_on = member && !agent_is_shell(member->spec.agent) && member->spec.worktree &&
+    bool can_write = member && !agent_is_shell(member->spec.agent) && member->spec.worktree &&
                      !member->spec.read_only && !member_has_ended(member);
-    return can_go_on ? member : NULL;
+    return can_write ? member : NULL;
 }
 
 Member *parcels_author(Context *ctx, IntList parcels)
@@ -115,6 +115,7 @@ Member *parcels_author(Context *ctx, IntList parcels)
     return latest ? author_of(ctx, latest) : NULL;
 }
 
+/* Follows the team's repository to another of its checkouts. A different repository is ignored. */
 static void move_codebase(Context *ctx, const Codebase *given)
 {
     Charter *charter = team_charter(ctx);
@@ -147,7 +148,7 @@ HANDLER(codebase_set, CodebaseSet, TeamView)
     return true;
 }
 
-static bool check_known(Context *ctx, IntList ids, GError **error)
+static bool check_parcels_exist(Context *ctx, IntList ids, GError **error)
 {
     LIST_EACH (id, ids)
         if (*id < 1 || *id > ctx->team->code.parcels)
@@ -155,7 +156,7 @@ static bool check_known(Context *ctx, IntList ids, GError **error)
     return true;
 }
 
-static bool may_put(Context *ctx, const ParcelPut *request, const Member *maker)
+static bool may_put_parcel(Context *ctx, const ParcelPut *request, const Member *maker)
 {
     bool is_host = ctx->caller.caller == CALLER_HOST;
     if (request->parcel.copy_of)
@@ -174,7 +175,7 @@ static bool may_put(Context *ctx, const ParcelPut *request, const Member *maker)
 }
 
 /* Work is accepted only under the current claim, and only after any plan has been approved. */
-static bool offer(Context *ctx, Parcel *parcel, int64_t fence, GError **error)
+static bool offer_work(Context *ctx, Parcel *parcel, int64_t fence, GError **error)
 {
     const Claim *claim = &ctx->self->claim;
     if (!claim->task || claim->fence != fence || claim->phase != PHASE_WORK)
@@ -197,10 +198,10 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
     if (!parcel->commit || !fence || !parcel->task || parcel->task > ctx->team->counts.tasks)
         return;
     Task *task = task_get(ctx, parcel->task);
-    bool holds = task->holder == maker->id;
-    bool had_last_claim =
-        task->code.draft_fence == fence && task->code.draft_maker == maker->id && (holds || !task->holder);
-    if (!had_last_claim && !(holds && task->fence == fence))
+    bool holds_task = task->holder == maker->id;
+    bool had_last_claim = task->code.draft_fence == fence && task->code.draft_maker == maker->id &&
+                          (holds_task || !task->holder);
+    if (!had_last_claim && !(holds_task && task->fence == fence))
         return;
     task->code.draft = parcel->id;
     /* Work that the earlier claim saves later must not replace this newer draft. */
@@ -210,8 +211,8 @@ static void keep_as_draft(Context *ctx, const Parcel *parcel, const Member *make
 }
 
 /*
- * A signed copy of a merge becomes the result without running the gates again, because the merge has passed
- * them.
+ * A signed copy of a merge becomes the result without running the gates again, because the merge has already
+ * passed those gates.
  */
 static bool accept_copy(Context *ctx, Parcel *copy, GError **error)
 {
@@ -223,7 +224,7 @@ static bool accept_copy(Context *ctx, Parcel *copy, GError **error)
         return fail(error, ERROR_CONFLICT, "parcel %" PRId64 " is not the team's latest result",
                     copy->copy_of);
     copy->accepted = true;
-    start_from(ctx, copy, (IntList){&copy->copy_of, 1, 1});
+    set_starting_parcel(ctx, copy, (IntList){&copy->copy_of, 1, 1});
     return true;
 }
 
@@ -233,9 +234,9 @@ HANDLER(parcel_put, ParcelPut, Parcel)
     const Member *maker = ctx->self;
     if (!maker && given->member)
         maker = member_find(ctx, given->member, NULL);
-    if (!ctx->team->has_code || !may_put(ctx, request, maker))
+    if (!ctx->team->has_code || !may_put_parcel(ctx, request, maker))
         return fail(error, ERROR_FORBIDDEN, "this key may not record such commits for this team");
-    if (!check_known(ctx, given->needs, error))
+    if (!check_parcels_exist(ctx, given->needs, error))
         return false;
     int64_t id = ++ctx->team->code.parcels;
     Parcel *parcel = record_ensure(ctx, TEAM_KEY(ctx, TABLE_PARCELS, id), &PARCEL_TYPE);
@@ -250,9 +251,10 @@ HANDLER(parcel_put, ParcelPut, Parcel)
     else if (given->kind == PARCEL_SAVED)
         keep_as_draft(ctx, parcel, maker, request->fence);
     else if (given->kind == PARCEL_TARGET && given->own_branch)
-        start_from(ctx, parcel, (IntList){0});
+        set_starting_parcel(ctx, parcel, (IntList){0});
     else if (given->kind != PARCEL_TARGET &&
-             !(given->copy_of ? accept_copy(ctx, parcel, error) : offer(ctx, parcel, request->fence, error)))
+             !(given->copy_of ? accept_copy(ctx, parcel, error)
+                              : offer_work(ctx, parcel, request->fence, error)))
         return false;
     record_changed(ctx, parcel);
     if (given->kind == PARCEL_SAVED && (given->commit || given->error))
@@ -272,7 +274,7 @@ HANDLER(parcel_get, ParcelGet, Parcel)
         return fail(error, ERROR_FORBIDDEN, "only a member with a worktree gets the team's commits");
     if (!id && ctx->team->code.needs_base && ctx->team->state != TEAM_ARCHIVED)
         return wait_for(ctx, TOPIC_TEAM, 0);
-    if (!check_known(ctx, (IntList){&id, 1, 1}, error))
+    if (!check_parcels_exist(ctx, (IntList){&id, 1, 1}, error))
         return false;
     *reply = *parcel_get(ctx, id);
     return true;
@@ -291,7 +293,7 @@ HANDLER(list_parcels, ListParcels, ParcelPage)
 
 HANDLER(parcel_mark, ParcelMark, Nothing)
 {
-    if (!check_known(ctx, request->parcels, error))
+    if (!check_parcels_exist(ctx, request->parcels, error))
         return false;
     LIST_EACH (id, request->parcels) {
         Parcel *parcel = parcel_get(ctx, *id);

@@ -1,4 +1,4 @@
-/* What goes into the rules, and what comes out of them. */
+/* The rules take a Command, and return an Applied: the reply, and the effects for the server to act on. */
 #pragma once
 
 #include "broker/store/store.h"
@@ -19,7 +19,7 @@ typedef enum {
     TOPIC_TRANSCRIPT,
     TOPIC_SCRATCHPAD,
     TOPIC_HOST,
-    /* No request waits for this. Naming it wakes the requests for all topics of the team. */
+    /* No request waits for this topic. Notifying it wakes the requests for all topics of the team. */
     TOPIC_WHOLE_TEAM,
 } TopicKind;
 

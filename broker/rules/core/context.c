@@ -100,7 +100,7 @@ void record_read(Context *ctx, Key key, const RecordType *type, void *record)
         abandon_command(ctx, NULL);
 }
 
-static void mark(Context *ctx, void *record, bool absent)
+static void mark_for_saving(Context *ctx, void *record, bool absent)
 {
     LoadedRecord *loaded = (LoadedRecord *)((char *)record - offsetof(LoadedRecord, record));
     if (!loaded->changed)
@@ -111,12 +111,12 @@ static void mark(Context *ctx, void *record, bool absent)
 
 void record_changed(Context *ctx, void *record)
 {
-    mark(ctx, record, false);
+    mark_for_saving(ctx, record, false);
 }
 
 void record_remove(Context *ctx, void *record)
 {
-    mark(ctx, record, true);
+    mark_for_saving(ctx, record, true);
 }
 
 Root *root_get(Context *ctx)
@@ -184,6 +184,7 @@ bool page_is_full(const Page *page)
            (page->credit && page->items >= page->credit);
 }
 
+/* Adds up the lengths of the record's texts, as a cheap estimate of its encoded size. */
 static int64_t text_bytes(const RecordType *type, const void *record)
 {
     int64_t total = 0;

@@ -24,6 +24,7 @@ typedef struct {
     bool team_changed;
 
     GHashTable *by_role; /* see candidates.h; built on demand, and reset when a member is added */
+    /* The number of members that candidates_next has skipped, which decides when `by_role` is built. */
     int64_t passed_over;
 } PendingWork;
 
@@ -47,7 +48,7 @@ typedef struct {
     LIST_OF(void *) changed;
     GPtrArray *sets;
     /*
-     * The rules jump here if the store has failed. The jump skips clean-up, so they allocate only in the
+     * The rules jump here if the store has failed. The jump skips clean-up, so the rules allocate only in the
      * arena.
      */
     jmp_buf on_damage;
@@ -86,14 +87,15 @@ void *record_ensure(Context *ctx, Key key, const RecordType *type);
 void record_changed(Context *ctx, void *record);
 void record_remove(Context *ctx, void *record);
 /*
- * Reads a private copy of a record. It misses any change that a rule has made to the shared record in this
- * command.
+ * Reads a private copy of a record. The copy lacks any change that a rule has made to the shared record in
+ * this command.
  */
 void record_read(Context *ctx, Key key, const RecordType *type, void *record);
 
 Root *root_get(Context *ctx);
 /* Returns an empty set of pointers or small numbers, which is freed when the command ends. */
 GHashTable *context_new_set(Context *ctx);
+/* These two call name_fold and duration_format, and keep the result in the command's arena. */
 const char *context_fold(Context *ctx, const char *name);
 const char *context_duration(Context *ctx, int64_t duration);
 
@@ -106,12 +108,12 @@ void team_touch(Context *ctx);
 /* Stamps the event and appends it to the current team's log. */
 void event_add(Context *ctx, Event event);
 
-/* How much of a page is used. */
+/* Tracks how full one page of a listing is. */
 typedef struct {
     int64_t items, bytes;
     int64_t credit; /* if not 0, the caller's own limit on the number of items */
 } Page;
 
 bool page_is_full(const Page *page);
-/* Counts one item with its texts. */
+/* Adds one item, and the length of its texts, to the page's counts. */
 void page_add(Page *page, const RecordType *type, const void *record);

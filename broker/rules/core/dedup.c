@@ -9,7 +9,7 @@
  * This is longer than a request may be retried, so a retry whose stored reply is gone can be recognised by
  * its age.
  */
-#define PROGRESS_LIFE (2 * LIMIT_RETRY_AGE)
+#define PROGRESS_LIFETIME (2 * LIMIT_RETRY_AGE)
 
 static Key client_key(Table table, int64_t client, const char *key)
 {
@@ -35,15 +35,15 @@ bool dedup_admit(Store *store, const Command *command, Reply *reply, Arena *aren
         *reply = earlier;
         return false;
     }
-    int64_t last = MAX(progress.applied, command->ack);
-    if (seq <= last || command->request.age > LIMIT_RETRY_AGE)
+    int64_t last_applied = MAX(progress.applied, command->ack);
+    if (seq <= last_applied || command->request.age > LIMIT_RETRY_AGE)
         return fail(error, ERROR_OUTCOME_UNKNOWN,
                     "the request was retried too late, and may or may not have taken effect");
     /*
      * A revoked key's writes are not recorded, so they always seem out of order. Each must get `revoked`
      * instead.
      */
-    if (seq - 1 > last && !identity_is_revoked(store, command->key, arena))
+    if (seq - 1 > last_applied && !identity_is_revoked(store, command->key, arena))
         return fail(error, ERROR_OUT_OF_ORDER, "an earlier write has not arrived");
     if (seq - MAX(progress.acknowledged, command->ack) > LIMIT_UNACKNOWLEDGED)
         return fail(error, ERROR_LIMIT, "a client is limited to %d writes that it has not acknowledged",
@@ -51,10 +51,11 @@ bool dedup_admit(Store *store, const Command *command, Reply *reply, Arena *aren
     return true;
 }
 
-static void expire_at(Store *store, int64_t seen, int64_t client, const char *key)
+static void schedule_expiry(Store *store, int64_t seen, int64_t client, const char *key)
 {
-    timer_set(store,
-              &(Timer){.kind = TIMER_SESSION, .due = seen + PROGRESS_LIFE, .subject = client, .key = key});
+    timer_set(
+        store,
+        &(Timer){.kind = TIMER_SESSION, .due = seen + PROGRESS_LIFETIME, .subject = client, .key = key});
 }
 
 void dedup_record(Store *store, const Command *command, const Reply *reply, Arena *arena)
@@ -62,7 +63,7 @@ void dedup_record(Store *store, const Command *command, const Reply *reply, Aren
     Key key = client_key(TABLE_CLIENTS, command->client, command->key);
     ClientProgress progress;
     if (!store_get(store, key, &CLIENT_PROGRESS_TYPE, &progress, arena))
-        expire_at(store, command->clock, command->client, command->key);
+        schedule_expiry(store, command->clock, command->client, command->key);
     for (int64_t seq = progress.acknowledged; seq < MIN(command->ack, progress.applied); seq++)
         store_delete(store, reply_key(command, seq + 1));
     progress.applied = command->request.seq;
@@ -76,8 +77,8 @@ void dedup_expire(Context *ctx, const Timer *timer)
 {
     ClientProgress *progress =
         record_need(ctx, client_key(TABLE_CLIENTS, timer->subject, timer->key), &CLIENT_PROGRESS_TYPE);
-    if (progress->seen + PROGRESS_LIFE > ctx->command->clock) {
-        expire_at(ctx->store, progress->seen, timer->subject, timer->key);
+    if (progress->seen + PROGRESS_LIFETIME > ctx->command->clock) {
+        schedule_expiry(ctx->store, progress->seen, timer->subject, timer->key);
         return;
     }
     record_remove(ctx, progress);

@@ -1,6 +1,6 @@
 /*
- * The only way in which a rule calls code in a layer above its own. apply.c fills in the table, so tasks and
- * members need not know the features that hang on them.
+ * These hooks are the only way in which a rule calls code in a layer above its own. apply.c fills in the
+ * table, so tasks and members need not know the features that are built on them.
  */
 #pragma once
 
@@ -10,17 +10,17 @@ struct RuleHooks {
     /* See team_settle. */
     void (*settle)(Context *ctx);
 
-    /* For sessions. These leave member_changed to their caller. */
+    /* These three are for sessions. They leave member_changed to their caller. */
     void (*usage_reported)(Context *ctx, Member *member, const UsageReport *usage);
     void (*turn_ended)(Context *ctx, Member *member, const TurnEnd *end);
     void (*shim_lost)(Context *ctx, Member *member, bool meant_to);
 
-    /* For audits. The first is also called when a task ceases to be stuck. */
+    /* These three are for audits. The first is also called when a task ceases to be stuck. */
     void (*task_ended_or_stuck)(Context *ctx, Task *task);
     const char *(*load_cursor)(Context *ctx, const Task *task);
     void (*save_cursor)(Context *ctx, const Task *task, const char *cursor);
 
-    /* For a team's commits. */
+    /* The rest keep track of a team's commits. */
     void (*claim_began)(Context *ctx, Task *task, const Member *member);
     void (*claim_continued)(Context *ctx, Task *task);
     void (*task_ending)(Context *ctx, Task *task, TaskStatus status);

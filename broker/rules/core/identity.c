@@ -3,12 +3,13 @@
 #include "broker/rules/core/timer.h"
 
 /*
- * How long a revoked key stays known, so that its holder can be told why. Workers' keys are many, and are not
- * used again.
+ * How long a revoked key stays known, so that its holder can be told why. A worker's key is forgotten sooner,
+ * because there are many of them and none is used again.
  */
-#define REVOKED_KEY_LIFE (7 * DAY)
-#define REVOKED_WORKER_KEY_LIFE HOUR
+#define REVOKED_KEY_LIFETIME (7 * DAY)
+#define REVOKED_WORKER_KEY_LIFETIME HOUR
 
+/* One extra character is kept, so that an overlong key cannot match a valid key that it begins with. */
 Key identity_key(const char *key)
 {
     return key_with_text(KEY(NO_TEAM, TABLE_IDENTITIES), key, strnlen(key, KEY_CHARS + 1));
@@ -62,8 +63,9 @@ void identity_revoke(Context *ctx, const char *key, const char *reason)
     identity->revoked = reason;
     record_changed(ctx, identity);
     announce_lease(ctx, key, 0);
-    int64_t life = identity->caller == CALLER_WORKER ? REVOKED_WORKER_KEY_LIFE : REVOKED_KEY_LIFE;
-    timer_set(ctx->store, &(Timer){.kind = TIMER_FORGET_KEY, .due = ctx->command->clock + life, .key = key});
+    int64_t lifetime = identity->caller == CALLER_WORKER ? REVOKED_WORKER_KEY_LIFETIME : REVOKED_KEY_LIFETIME;
+    timer_set(ctx->store,
+              &(Timer){.kind = TIMER_FORGET_KEY, .due = ctx->command->clock + lifetime, .key = key});
 }
 
 void identity_forget(Context *ctx, const char *key)

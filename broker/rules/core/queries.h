@@ -1,4 +1,6 @@
-/* What the server asks of the store between commands. Each call must be made within a batch. */
+/*
+ * The server reads the store through these functions between commands. Each call must be made within a batch.
+ */
 #pragma once
 
 #include "broker/rules/core/command.h"
@@ -15,6 +17,7 @@ int64_t rules_next_deadline(Store *store);
  * back.
  */
 bool rules_have_deadlines(Store *store);
+/* Returns the number of teams that are not archived. */
 int64_t rules_live_teams(Store *store);
 bool rules_know_team(Store *store, int64_t team);
 /* Whether the team is draining or stopping. */

@@ -18,7 +18,7 @@ Key team_name_key(Context *ctx, const char *name)
 
 TeamView team_view(Context *ctx, const Team *team)
 {
-    const Mailbox *lead = record_ensure(ctx, KEY(team->id, TABLE_MAILBOXES, LEAD_ID), &MAILBOX_TYPE);
+    const Mailbox *lead_mailbox = record_ensure(ctx, KEY(team->id, TABLE_MAILBOXES, LEAD_ID), &MAILBOX_TYPE);
     Charter charter = *(Charter *)record_need(ctx, KEY(team->id, TABLE_CHARTER), &CHARTER_TYPE);
     /* The notify command often holds a webhook's secret, which a worker's host does not need. */
     charter.notify = ctx->self ? NULL : charter.notify;
@@ -28,7 +28,7 @@ TeamView team_view(Context *ctx, const Team *team)
         .charter = charter,
         .host_key = host_get(ctx, team->host)->key,
         .host_is_near = host_is_near(ctx, host_get(ctx, team->host)),
-        .unread = lead->unread,
+        .unread = lead_mailbox->unread,
     };
 }
 

@@ -1,6 +1,6 @@
 /*
- * Finding the records that all rules share. The rules act on the current team, `ctx->team`. A `_get` function
- * takes an id that must exist, and treats a missing record as damage to the store.
+ * These functions find the records that all rules share. The rules act on the current team, `ctx->team`. A
+ * `_get` function takes an id that must exist, and treats a missing record as damage to the store.
  */
 #pragma once
 
@@ -60,7 +60,7 @@ static inline Parcel *parcel_get(Context *ctx, int64_t id)
     return record_need(ctx, TEAM_KEY(ctx, TABLE_PARCELS, id), &PARCEL_TYPE);
 }
 
-/* The last number of each key is a live team. */
+/* Scans the live teams. The last number of each key is a team's id. */
 static inline Scan teams_live(void)
 {
     return scan_all(KEY(NO_TEAM, TABLE_LIVE));
@@ -100,10 +100,11 @@ TeamView team_view(Context *ctx, const Team *team);
 bool team_check_room(Context *ctx, int64_t more_members, GError **error);
 /* The team's lead agent, or NULL if it has none that can still read mail. */
 Member *deputy_of_team(Context *ctx);
-/* Whether this local host belongs on the machine of the person who calls. */
+/* Whether the calling lead is the one whose machine runs this local host. It is false for a revoked host. */
 bool host_is_near(Context *ctx, const Host *host);
 
 /* Looks up a name that a caller gave. The error suggests the nearest name. */
 Member *member_find(Context *ctx, const char *name, GError **error);
 Key member_name_key(Context *ctx, const char *name);
+/* Adds an event about the member to the team's log. */
 void member_event(Context *ctx, const Member *member, EventKind kind, const char *text);

@@ -14,7 +14,7 @@ static Key file_key(Context *ctx, Table table, const char *path)
     return key_with_text(TEAM_KEY(ctx, table), path, strlen(path));
 }
 
-static bool describe(Context *ctx, const char *path, StateFile *file)
+static bool read_metadata(Context *ctx, const char *path, StateFile *file)
 {
     return store_get(ctx->store, file_key(ctx, TABLE_FILES, path), &STATE_FILE_TYPE, file, ctx->arena);
 }
@@ -22,7 +22,7 @@ static bool describe(Context *ctx, const char *path, StateFile *file)
 bool scratchpad_read(Context *ctx, const char *path, StateFile *file)
 {
     StateFile body;
-    if (!describe(ctx, path, file))
+    if (!read_metadata(ctx, path, file))
         return false;
     record_read(ctx, file_key(ctx, TABLE_CONTENTS, path), &STATE_FILE_TYPE, &body);
     file->content = body.content;
@@ -35,21 +35,21 @@ bool scratchpad_read(Context *ctx, const char *path, StateFile *file)
 bool scratchpad_check_path(const char *path, GError **error)
 {
     g_auto(GStrv) segments = g_strsplit(path, "/", -1);
-    g_autofree char *shown = text_for_line(path);
+    g_autofree char *printable = text_for_line(path);
     const char *const *names = (const char *const *)segments;
     bool valid = !g_strv_contains(names, "") && !g_strv_contains(names, ".") &&
-                 !g_strv_contains(names, "..") && g_str_equal(shown, path);
+                 !g_strv_contains(names, "..") && g_str_equal(printable, path);
     return valid || fail(error, ERROR_INVALID,
-                         "'%s' is not a path within the scratchpad, such as notes/api.md", shown);
+                         "'%s' is not a path within the scratchpad, such as notes/api.md", printable);
 }
 
-static bool check_place_is_free(Context *ctx, const char *path, GError **error)
+static bool check_no_file_folder_clash(Context *ctx, const char *path, GError **error)
 {
     if (store_has_any(ctx->store, file_key(ctx, TABLE_FILES, arena_printf(ctx->arena, "%s/", path))))
         return fail(error, ERROR_CONFLICT, "%s is a folder of the scratchpad", path);
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         const char *folder = arena_copy(ctx->arena, path, (size_t)(slash - path));
-        if (describe(ctx, folder, &(StateFile){0}))
+        if (read_metadata(ctx, folder, &(StateFile){0}))
             return fail(error, ERROR_CONFLICT, "%s is a file of the scratchpad, not a folder", folder);
     }
     return true;
@@ -60,19 +60,20 @@ static bool check_may_write(Context *ctx, const char *path, GError **error)
     if (!ctx->self ||
         !g_str_has_prefix(context_fold(ctx, arena_printf(ctx->arena, "%s/", path)), RELAY_FOLDER))
         return true;
-    const char *own = arena_printf(ctx->arena, RELAY_FOLDER "%s.md", ctx->self->spec.name);
-    return g_str_equal(path, own) ||
-           fail(error, ERROR_FORBIDDEN, "of the relay notes, you may write only your own: %s", own);
+    const char *own_note_path = arena_printf(ctx->arena, RELAY_FOLDER "%s.md", ctx->self->spec.name);
+    return g_str_equal(path, own_note_path) ||
+           fail(error, ERROR_FORBIDDEN, "of the relay notes, you may write only your own: %s", own_note_path);
 }
 
-static bool put(Context *ctx, const StatePut *request, const char *by, StateFile *file, GError **error)
+static bool write_file(Context *ctx, const StatePut *request, const char *author, StateFile *file,
+                       GError **error)
 {
     const char *path = request->path, *content = request->content ? request->content : "";
-    bool exists = request->append ? scratchpad_read(ctx, path, file) : describe(ctx, path, file);
+    bool exists = request->append ? scratchpad_read(ctx, path, file) : read_metadata(ctx, path, file);
     if (request->if_version.set && request->if_version.value != file->version)
         return fail(error, ERROR_CONFLICT, "%s is at version %" PRId64 ", not %" PRId64 "; read it again",
                     path, file->version, request->if_version.value);
-    if (!exists && !check_place_is_free(ctx, path, error))
+    if (!exists && !check_no_file_folder_clash(ctx, path, error))
         return false;
     if (file->content)
         content = arena_printf(ctx->arena, "%s%s", file->content, content);
@@ -89,7 +90,7 @@ static bool put(Context *ctx, const StatePut *request, const char *by, StateFile
     *file = (StateFile){.path = path,
                         .version = file->version + 1,
                         .size = size,
-                        .by = by,
+                        .by = author,
                         .updated_at = ctx->command->now,
                         .revision = ++ctx->team->scratchpad};
     store_put(ctx->store, file_key(ctx, TABLE_FILES, path), &STATE_FILE_TYPE, file);
@@ -97,27 +98,28 @@ static bool put(Context *ctx, const StatePut *request, const char *by, StateFile
               &(StateFile){.content = content});
     store_put(ctx->store, TEAM_KEY(ctx, TABLE_FILE_CHANGES, file->revision), &STATE_FILE_TYPE,
               &(StateFile){.path = path});
-    event_add(ctx, (Event){.type = EVENT_STATE_WRITTEN, .member = by, .text = path});
+    event_add(ctx, (Event){.type = EVENT_STATE_WRITTEN, .member = author, .text = path});
     notify(ctx, TOPIC_SCRATCHPAD, 0);
     return true;
 }
 
 void scratchpad_note(Context *ctx, const char *path, const char *text)
 {
-    put(ctx, &(StatePut){.path = path, .content = text, .append = true}, SYSTEM_NAME, &(StateFile){0}, NULL);
+    write_file(ctx, &(StatePut){.path = path, .content = text, .append = true}, SYSTEM_NAME, &(StateFile){0},
+               NULL);
 }
 
-bool scratchpad_write(Context *ctx, const char *path, const char *text, const char *by, GError **error)
+bool scratchpad_write(Context *ctx, const char *path, const char *text, const char *author, GError **error)
 {
     return scratchpad_check_path(path, error) &&
-           put(ctx, &(StatePut){.path = path, .content = text}, by, &(StateFile){0}, error);
+           write_file(ctx, &(StatePut){.path = path, .content = text}, author, &(StateFile){0}, error);
 }
 
 HANDLER(state_put, StatePut, StateFile)
 {
     return fence_check(ctx, request->fence, error) && scratchpad_check_path(request->path, error) &&
            check_may_write(ctx, request->path, error) &&
-           put(ctx, request, ctx->self ? ctx->self->spec.name : LEAD_NAME, reply, error);
+           write_file(ctx, request, ctx->self ? ctx->self->spec.name : LEAD_NAME, reply, error);
 }
 
 HANDLER(state_get, StateGet, StateFile)

@@ -1,6 +1,7 @@
 /*
  * The store's tables. Each comment lists the parts of a row's key and, after the arrow, what the row holds.
- * #x is a hash of x. The numbers are part of the store's format.
+ * #x is a hash of x, and a folded name is one that name_fold has made caseless. The numbers are part of the
+ * store's format.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Deadlines, which are stored, and run on a clock that counts only the broker's running time. */
+/* Timers are stored deadlines. They run on a clock that counts only the broker's running time. */
 #pragma once
 
 #include "broker/rules/core/records.h"

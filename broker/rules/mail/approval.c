@@ -19,7 +19,7 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         [APPROVAL_REJECTED] = EVENT_APPROVAL_REJECTED,
         [APPROVAL_WITHDRAWN] = EVENT_APPROVAL_WITHDRAWN,
     };
-    Key listed = TEAM_KEY(ctx, TABLE_OPEN_APPROVALS, approval->id);
+    Key open_list_key = TEAM_KEY(ctx, TABLE_OPEN_APPROVALS, approval->id);
     assert_consistent(ctx, approval->state == (state == APPROVAL_OPEN ? APPROVAL_UNSET : APPROVAL_OPEN));
     approval->state = state;
     record_changed(ctx, approval);
@@ -30,12 +30,12 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
                            .text = state == APPROVAL_OPEN ? approval->text : approval->feedback});
     if (state == APPROVAL_OPEN) {
         ctx->team->open_approvals++;
-        store_put_number(ctx->store, listed, 0);
+        store_put_number(ctx->store, open_list_key, 0);
         return;
     }
     ctx->team->open_approvals--;
     assert_consistent(ctx, ctx->team->open_approvals >= 0);
-    index_remove(ctx, listed);
+    index_remove(ctx, open_list_key);
     approval->closed_at = ctx->command->now;
     mail_mark_read(ctx, approval->message);
     if (approval->question == QUESTION_PERMISSION)
@@ -44,9 +44,9 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
 
 /*
  * Sends a plan to the team's lead agent as a message, which starts its turn. The message must not overtake
- * held ones.
+ * messages that the loop guard holds.
  */
-static void tell_deputy(Context *ctx, const Approval *approval)
+static void send_plan_to_deputy(Context *ctx, const Approval *approval)
 {
     const Member *deputy = deputy_of_team(ctx);
     if (!deputy || deputy->id == approval->member || approval->question != QUESTION_PLAN)
@@ -85,7 +85,7 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
                                                  .request_id = draft.id,
                                                  .text = draft.text})
                             ->id;
-    tell_deputy(ctx, approval);
+    send_plan_to_deputy(ctx, approval);
     return approval;
 }
 
@@ -136,7 +136,7 @@ HANDLER(list_approvals, ListApprovals, ApprovalPage)
 }
 
 enum {
-    MAX_OPEN = 64,
+    MAX_OPEN_PER_WORKER = 64,
 };
 
 static Key permit_key(Context *ctx, const char *permit)
@@ -161,7 +161,7 @@ void permission_allow_always(Context *ctx, const Approval *approval)
     }
 }
 
-static int64_t count_open(Context *ctx, int64_t member)
+static int64_t count_open_for_member(Context *ctx, int64_t member)
 {
     int64_t count = 0;
     SCAN_EACH (scan, ctx->store, approvals_open(ctx))
@@ -173,21 +173,21 @@ HANDLER(permission_ask, PermissionAsk, Approval)
 {
     const Member *self = ctx->self;
     const char *name = self->spec.name, *detail = request->detail ? request->detail : "";
-    const char *use = arena_printf(ctx->arena, "%s%s%s", request->tool, *detail ? ": " : "", detail);
-    const char *permit = request->is_exact ? use : request->tool;
+    const char *tool_use = arena_printf(ctx->arena, "%s%s%s", request->tool, *detail ? ": " : "", detail);
+    const char *permit = request->is_exact ? tool_use : request->tool;
     if (!fence_check(ctx, request->fence, error))
         return false;
     if (is_always_allowed(ctx, permit)) {
         reply->state = APPROVAL_APPROVED;
         return true;
     }
-    if (count_open(ctx, self->id) >= MAX_OPEN)
-        return fail(error, ERROR_LIMIT, "a worker is limited to %d open questions", MAX_OPEN);
+    if (count_open_for_member(ctx, self->id) >= MAX_OPEN_PER_WORKER)
+        return fail(error, ERROR_LIMIT, "a worker is limited to %d open questions", MAX_OPEN_PER_WORKER);
     Approval draft = {
         .question = QUESTION_PERMISSION,
         .task = self->claim.task,
         .permit = permit,
-        .text = arena_printf(ctx->arena, "%s asks to use %s", name, use),
+        .text = arena_printf(ctx->arena, "%s asks to use %s", name, tool_use),
         .on_approve = arena_printf(ctx->arena, "%s does it; with --always, the team may %s without asking",
                                    name, request->is_exact ? "do exactly this" : "use this tool"),
         .on_reject = arena_printf(ctx->arena, "%s is refused, and goes on", name),

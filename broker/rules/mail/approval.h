@@ -4,12 +4,13 @@
 #include "broker/rules/core/records.h"
 
 /*
- * Opens the approval, and tells the lead in its inbox. `member` is NULL for a gate, or a question from the
- * lead's model.
+ * Opens the approval, and tells the lead in its inbox. `member` is NULL for a gate, or a question from a
+ * model lead.
  */
 Approval *approval_open(Context *ctx, const Member *member, Approval draft);
 /*
- * Updates the list of open approvals and the event log too. The caller carries out what the answer decides.
+ * Sets the state, and updates the list of open approvals and the event log. The caller carries out what the
+ * answer decides.
  */
 void approval_set_state(Context *ctx, Approval *approval, ApprovalState state);
 /* The last number of each key is an open approval. */
@@ -25,6 +26,8 @@ void approval_withdraw_for(Context *ctx, int64_t member, Question question);
  */
 void approvals_withdraw_all(Context *ctx);
 
-/* After a yes with `always`: allows the same use of a tool for the whole team, also where it was already
- * asked. */
+/*
+ * Call this after a yes with `always`. It allows the same use of a tool for the whole team, and approves the
+ * open requests for that use.
+ */
 void permission_allow_always(Context *ctx, const Approval *approval);

@@ -5,8 +5,8 @@
 
 enum {
     MAX_IGNORING_TURNS = 3,
-    MAX_REPEATED = 20,
-    REPEATED_BYTES = 16384,
+    MAX_KEPT_CORRECTIONS = 20,
+    CORRECTION_BYTES = 16384,
 };
 
 static bool is_from_lead(const Context *ctx, const Message *message)
@@ -27,7 +27,8 @@ void correction_note(Context *ctx, const Message *message)
         Task *task = task_get(ctx, member->claim.task);
         IntList earlier = task->corrections;
         task->corrections = (IntList){0};
-        for (size_t i = earlier.len >= MAX_REPEATED; i < earlier.len; i++)
+        /* The oldest correction is dropped if the list is full. */
+        for (size_t i = earlier.len >= MAX_KEPT_CORRECTIONS; i < earlier.len; i++)
             *LIST_PUSH(ctx->arena, &task->corrections) = earlier.items[i];
         *LIST_PUSH(ctx->arena, &task->corrections) = message->id;
         record_changed(ctx, task);
@@ -78,14 +79,15 @@ const Task *correction_apply(Context *ctx, const Task *task)
     g_autoptr(GString) text = g_string_new(task->spec.description);
     LIST_EACH (id, task->corrections) {
         const Message *message = message_get(ctx, *id);
-        g_autofree char *said = text_clip(message->text, REPEATED_BYTES);
+        g_autofree char *correction = text_clip(message->text, CORRECTION_BYTES);
         /* A correction in any other state will still reach the agent as a message. */
         if (message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED)
             g_string_append_printf(
                 text, "%sWhile this task was under way, the lead wrote:\n\n%s", text->len ? "\n\n" : "",
-                message->sender == LEAD_ID ? said : arena_take(ctx->arena, text_quote(said, "> ")));
+                message->sender == LEAD_ID ? correction
+                                           : arena_take(ctx->arena, text_quote(correction, "> ")));
     }
-    Task *told = (void *)arena_copy(ctx->arena, task, sizeof *task);
-    told->spec.description = text->len ? arena_text(ctx->arena, text->str) : NULL;
-    return told;
+    Task *corrected = (void *)arena_copy(ctx->arena, task, sizeof *task);
+    corrected->spec.description = text->len ? arena_text(ctx->arena, text->str) : NULL;
+    return corrected;
 }

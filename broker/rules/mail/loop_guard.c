@@ -3,7 +3,7 @@
 #include "broker/rules/mail/approval.h"
 #include "broker/rules/mail/mail.h"
 
-#define ENDED "the lead has ended this exchange; get on with a task, or write to the lead"
+#define EXCHANGE_ENDED_MESSAGE "the lead has ended this exchange; get on with a task, or write to the lead"
 
 static void reset_count(Context *ctx, Mailbox *mailbox)
 {
@@ -28,11 +28,12 @@ bool loop_guard_is_tripped(Context *ctx, int64_t recipient)
     return mailbox->peer_turns >= LIMIT_PEER_TURNS && mailbox->task_changes == ctx->team->task_changes;
 }
 
-static void hold(Context *ctx, const Member *recipient, const Message *message)
+static void hold_message(Context *ctx, const Member *recipient, const Message *message)
 {
     Mailbox *mailbox = mailbox_get(ctx, recipient->id);
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_HELD, recipient->id, message->id), 0);
     record_changed(ctx, mailbox);
+    /* The lead is asked only when the first message is held. */
     if (mailbox->held++)
         return;
     const char *text =
@@ -59,9 +60,9 @@ bool loop_guard_admit(Context *ctx, const Member *recipient, Message *message)
     if (!mailbox->held && !loop_guard_is_tripped(ctx, recipient->id))
         return true;
     if (mailbox->closed)
-        mail_bounce(ctx, message, ENDED, false);
+        mail_bounce(ctx, message, EXCHANGE_ENDED_MESSAGE, false);
     else
-        hold(ctx, recipient, message);
+        hold_message(ctx, recipient, message);
     return false;
 }
 
@@ -81,11 +82,11 @@ void loop_guard_release(Context *ctx, int64_t recipient, const char *refusal)
     }
 }
 
-void loop_guard_decide(Context *ctx, int64_t recipient, bool go_on)
+void loop_guard_decide(Context *ctx, int64_t recipient, bool approved)
 {
     Mailbox *mailbox = mailbox_get(ctx, recipient);
     reset_count(ctx, mailbox);
-    mailbox->closed = !go_on;
-    mailbox->peer_turns = go_on ? 0 : LIMIT_PEER_TURNS;
-    loop_guard_release(ctx, recipient, go_on ? NULL : ENDED);
+    mailbox->closed = !approved;
+    mailbox->peer_turns = approved ? 0 : LIMIT_PEER_TURNS;
+    loop_guard_release(ctx, recipient, approved ? NULL : EXCHANGE_ENDED_MESSAGE);
 }

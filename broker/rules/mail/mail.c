@@ -54,7 +54,7 @@ static Key inbox_key(Context *ctx, const Message *message)
     return TEAM_KEY(ctx, TABLE_INBOXES, message->recipient, message->position, message->id);
 }
 
-static void count_unread(Context *ctx, const Message *message, int change)
+static void adjust_unread_count(Context *ctx, const Message *message, int change)
 {
     Mailbox *mailbox = mailbox_get(ctx, message->recipient);
     mailbox->unread += change;
@@ -71,7 +71,7 @@ void mail_enqueue(Context *ctx, Message *message)
     message->position = ++mailbox_get(ctx, message->recipient)->position;
     record_changed(ctx, message);
     store_put_number(ctx->store, inbox_key(ctx, message), 0);
-    count_unread(ctx, message, 1);
+    adjust_unread_count(ctx, message, 1);
     correction_note(ctx, message);
     notify(ctx, TOPIC_INBOX, message->recipient);
 }
@@ -79,7 +79,7 @@ void mail_enqueue(Context *ctx, Message *message)
 static void dequeue(Context *ctx, const Message *message)
 {
     if (store_delete(ctx->store, inbox_key(ctx, message)))
-        count_unread(ctx, message, -1);
+        adjust_unread_count(ctx, message, -1);
 }
 
 Message *mail_post(Context *ctx, Message draft)
@@ -109,13 +109,13 @@ const char *mail_why_undeliverable(Context *ctx, const Member *member)
     return NULL;
 }
 
-void mail_bounce(Context *ctx, Message *message, const char *reason, bool tell)
+void mail_bounce(Context *ctx, Message *message, const char *reason, bool notify_sender)
 {
     dequeue(ctx, message);
     message->reason = reason;
     set_state(ctx, message, RECEIPT_BOUNCED);
-    bool by_a_sender = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
-    if (!tell || !by_a_sender ||
+    bool is_written_message = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
+    if (!notify_sender || !is_written_message ||
         (message->sender != LEAD_ID && mail_why_undeliverable(ctx, member_get(ctx, message->sender))))
         return;
     const char *excerpt = arena_take(ctx->arena, text_clip(message->text, QUOTED_BYTES));
@@ -137,7 +137,7 @@ void mail_bounce_all(Context *ctx, const Member *member)
     approval_withdraw_for(ctx, member->id, QUESTION_EXCHANGE);
 }
 
-static bool is_settled(const Message *message)
+static bool is_read_or_bounced(const Message *message)
 {
     return message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED;
 }
@@ -145,7 +145,7 @@ static bool is_settled(const Message *message)
 void mail_mark_read(Context *ctx, int64_t id)
 {
     Message *message = message_get(ctx, id);
-    if (is_settled(message))
+    if (is_read_or_bounced(message))
         return;
     dequeue(ctx, message);
     set_state(ctx, message, RECEIPT_READ);
@@ -184,7 +184,7 @@ HANDLER(message_wait, MessageWait, Message)
     if (!message)
         return false;
     *reply = *message;
-    return is_settled(message) || ctx->team->state == TEAM_ARCHIVED || wait_for(ctx, TOPIC_TEAM, 0);
+    return is_read_or_bounced(message) || ctx->team->state == TEAM_ARCHIVED || wait_for(ctx, TOPIC_TEAM, 0);
 }
 
 HANDLER(list_messages, ListMessages, MessagePage)
@@ -208,7 +208,7 @@ static const char *why_full(Context *ctx, int64_t recipient)
                         (int)LIMIT_UNREAD_MESSAGES);
 }
 
-static void route(Context *ctx, Message draft, MessagePage *reply)
+static void route_message(Context *ctx, Message draft, MessagePage *reply)
 {
     const char *refusal = why_full(ctx, draft.recipient);
     Member *member = draft.recipient == LEAD_ID ? NULL : member_get(ctx, draft.recipient);
@@ -247,7 +247,7 @@ static bool broadcast(Context *ctx, Message draft, MessagePage *reply, GError **
     draft.type = MAIL_BROADCAST;
     LIST_EACH (id, recipients) {
         draft.recipient = *id;
-        route(ctx, draft, reply);
+        route_message(ctx, draft, reply);
     }
     return true;
 }
@@ -272,9 +272,9 @@ HANDLER(message_send, MessageSend, MessagePage)
     }
     if (draft.recipient == draft.sender)
         return fail(error, ERROR_INVALID, "'%s' is you; send the message to someone else", request->to);
-    const char *full = why_full(ctx, draft.recipient);
-    if (full)
-        return fail(error, ERROR_LIMIT, "%s", full);
-    route(ctx, draft, reply);
+    const char *refusal = why_full(ctx, draft.recipient);
+    if (refusal)
+        return fail(error, ERROR_LIMIT, "%s", refusal);
+    route_message(ctx, draft, reply);
     return true;
 }

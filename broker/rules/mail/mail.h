@@ -8,8 +8,8 @@ Message *mail_post(Context *ctx, Message draft);
 /* Only stores the draft. The caller then passes it to mail_enqueue or mail_bounce. */
 Message *mail_store(Context *ctx, Message draft);
 void mail_enqueue(Context *ctx, Message *message);
-/* If `tell` is set, the sender also gets a message about the bounce. */
-void mail_bounce(Context *ctx, Message *message, const char *reason, bool tell);
+/* If `notify_sender` is set, the sender also gets a message about the bounce. */
+void mail_bounce(Context *ctx, Message *message, const char *reason, bool notify_sender);
 
 void mail_notify_lead(Context *ctx, const char *text);
 void mail_mark_read(Context *ctx, int64_t id);

@@ -25,12 +25,13 @@ static Key allowance_key(Context *ctx, BudgetScope scope, int64_t subject)
     return TEAM_KEY(ctx, TABLE_ALLOWANCES, scope, subject);
 }
 
+/* The id of whoever owns a budget of this scope: the member, the task of the plan, or 0 for the team. */
 static int64_t subject_of(BudgetScope scope, int64_t member, int64_t task)
 {
     return scope == BUDGET_TEAM ? 0 : scope == BUDGET_MEMBER ? member : task;
 }
 
-static Approval *open_question(Context *ctx, BudgetScope scope, int64_t subject)
+static Approval *find_open_question(Context *ctx, BudgetScope scope, int64_t subject)
 {
     if (!ctx->team->open_approvals)
         return NULL;
@@ -43,13 +44,13 @@ const Approval *budget_question_for(Context *ctx, const Member *member)
 {
     const Approval *question = NULL;
     for (BudgetScope scope = BUDGET_TEAM; scope <= BUDGET_PLAN && !question; scope++)
-        question = open_question(ctx, scope, subject_of(scope, member->id, member->claim.task));
+        question = find_open_question(ctx, scope, subject_of(scope, member->id, member->claim.task));
     return question;
 }
 
 void budget_withdraw(Context *ctx, BudgetScope scope, int64_t subject)
 {
-    Approval *question = open_question(ctx, scope, subject);
+    Approval *question = find_open_question(ctx, scope, subject);
     if (question)
         approval_withdraw(ctx, question);
 }
@@ -62,16 +63,16 @@ static const char *declared_budget(Context *ctx, BudgetScope scope)
     return plan ? approval_get(ctx, plan)->budget : NULL;
 }
 
-static int64_t ask(Context *ctx, BudgetScope scope, const Allowance *allowance, bool is_money)
+static int64_t ask_for_more_budget(Context *ctx, BudgetScope scope, const Allowance *allowance, bool is_money)
 {
     const Member *self = ctx->self;
     const char *name = self->spec.name;
-    const char *spender = scope == BUDGET_TEAM ? "The team" : name, *refusal = "the team stops";
+    const char *spender = scope == BUDGET_TEAM ? "The team" : name, *on_reject = "the team stops";
     if (scope == BUDGET_MEMBER)
-        refusal = arena_printf(ctx->arena, "%s stops, and gives up any task", name);
+        on_reject = arena_printf(ctx->arena, "%s stops, and gives up any task", name);
     if (scope == BUDGET_PLAN) {
         spender = arena_printf(ctx->arena, "The plan for task %" PRId64, self->claim.task);
-        refusal = "the task fails";
+        on_reject = "the task fails";
     }
     const char *spent = is_money ? arena_take(ctx->arena, money_format(allowance->spent))
                                  : arena_printf(ctx->arena, "%" PRId64 " tokens", allowance->spent);
@@ -83,28 +84,29 @@ static int64_t ask(Context *ctx, BudgetScope scope, const Allowance *allowance, 
                              spender, allowance->granted, spent),
         .on_approve = arena_printf(ctx->arena, "it goes on with %s more, or with what --budget gives",
                                    allowance->granted),
-        .on_reject = refusal,
+        .on_reject = on_reject,
     };
     return approval_open(ctx, self, draft)->id;
 }
 
-static void charge(Context *ctx, BudgetScope scope, const UsageReport *usage)
+static void charge_budget(Context *ctx, BudgetScope scope, const UsageReport *usage)
 {
     const char *declared = declared_budget(ctx, scope);
     int64_t subject = subject_of(scope, ctx->self->id, ctx->self->claim.task);
     if (!declared)
         return;
     Allowance *allowance = record_ensure(ctx, allowance_key(ctx, scope, subject), &ALLOWANCE_TYPE);
+    /* A changed budget starts a new count. */
     if (g_strcmp0(allowance->declared, declared) != 0)
         *allowance = (Allowance){.declared = declared, .granted = declared, .approval = allowance->approval};
     Budget budget = {0};
     budget_parse(allowance->granted, &budget, NULL);
     allowance->spent += budget.is_money ? usage->micro_usd.value : usage->tokens;
     record_changed(ctx, allowance);
-    if (allowance->spent < budget.amount || open_question(ctx, scope, subject) ||
+    if (allowance->spent < budget.amount || find_open_question(ctx, scope, subject) ||
         ctx->team->state == TEAM_STOPPING || member_is_leaving(ctx->self))
         return;
-    allowance->approval = ask(ctx, scope, allowance, budget.is_money);
+    allowance->approval = ask_for_more_budget(ctx, scope, allowance, budget.is_money);
     member_holds_update(ctx);
 }
 
@@ -123,7 +125,7 @@ HANDLER(usage_report, UsageReport, Nothing)
         rate_limit_note_success(ctx, false);
     for (BudgetScope scope = BUDGET_TEAM; scope <= BUDGET_PLAN; scope++)
         if (request->tokens || request->micro_usd.value)
-            charge(ctx, scope, request);
+            charge_budget(ctx, scope, request);
     return true;
 }
 

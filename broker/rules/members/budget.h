@@ -1,4 +1,4 @@
-/* What agents spend, and the budgets of a team, a member and an approved plan. */
+/* These rules count what agents spend, and enforce the budgets of a team, a member and an approved plan. */
 #pragma once
 
 #include "broker/rules/core/records.h"

@@ -24,7 +24,7 @@ static void index_by_role(Context *ctx, const char *role, Member *member)
         *LIST_PUSH(ctx->arena, members) = member;
 }
 
-static MemberChoices members_with(Context *ctx, const char *role)
+static MemberChoices members_with_role(Context *ctx, const char *role)
 {
     if (!ctx->pending.by_role) {
         ctx->pending.by_role = g_hash_table_new(g_str_hash, g_str_equal);
@@ -39,7 +39,7 @@ static MemberChoices members_with(Context *ctx, const char *role)
     return members ? *members : (MemberChoices){0};
 }
 
-static int compare_as_listed(const void *first, const void *second)
+static int compare_roster_order(const void *first, const void *second)
 {
     const Member *a = *(Member *const *)first, *b = *(Member *const *)second;
     int64_t order = a->scheduling.listed != b->scheduling.listed ? a->scheduling.listed - b->scheduling.listed
@@ -53,7 +53,7 @@ Candidates candidates_begin(Context *ctx, const Lane *lane, Roster roster)
     walk.by_role = lane->role && ctx->pending.passed_over >= ctx->team->members;
     if (!walk.by_role)
         return walk;
-    MemberChoices members = members_with(ctx, lane->role);
+    MemberChoices members = members_with_role(ctx, lane->role);
     if (!roster) {
         walk.found = members;
         return walk;
@@ -62,11 +62,11 @@ Candidates candidates_begin(Context *ctx, const Lane *lane, Roster roster)
         if ((*member)->scheduling.roster == roster)
             *LIST_PUSH(ctx->arena, &walk.found) = *member;
     if (walk.found.len)
-        qsort(walk.found.items, walk.found.len, sizeof(void *), compare_as_listed);
+        qsort(walk.found.items, walk.found.len, sizeof(void *), compare_roster_order);
     return walk;
 }
 
-static Member *step(Context *ctx, Candidates *walk)
+static Member *next_unfiltered(Context *ctx, Candidates *walk)
 {
     if (walk->by_role)
         return (size_t)walk->steps < walk->found.len ? walk->found.items[walk->steps++] : NULL;
@@ -77,7 +77,7 @@ static Member *step(Context *ctx, Candidates *walk)
 
 Member *candidates_next(Context *ctx, Candidates *walk)
 {
-    for (Member *member; (member = step(ctx, walk)); ctx->pending.passed_over++)
+    for (Member *member; (member = next_unfiltered(ctx, walk)); ctx->pending.passed_over++)
         if ((!walk->roster || member->scheduling.roster == walk->roster) &&
             (walk->by_role || member_has_role(member, walk->role)))
             return member;

@@ -23,10 +23,10 @@ bool fallback_check_spec(const MemberSpec *spec, GError **error)
                     spec->name, spec->agent);
     if (spec->fallback.len > MAX_FALLBACKS)
         return fail(error, ERROR_LIMIT, "%s: a member has at most %d fallbacks", spec->name, MAX_FALLBACKS);
-    LIST_EACH (next, spec->fallback)
-        if (agent_is_shell(next->agent) || agent_needs_argv(next->agent))
+    LIST_EACH (fallback, spec->fallback)
+        if (agent_is_shell(fallback->agent) || agent_needs_argv(fallback->agent))
             return fail(error, ERROR_INVALID, "%s: `%s` names no program, so it cannot be a fallback",
-                        spec->name, next->agent);
+                        spec->name, fallback->agent);
     return true;
 }
 
@@ -57,19 +57,20 @@ const char *member_next_model(Context *ctx, const Member *member)
                               : member->spec.model;
 }
 
-static Member switched(Context *ctx, const Member *member, const Fallback *next)
+/* Returns a copy of the member as it would be on this fallback. */
+static Member member_after_switch(Context *ctx, const Member *member, const Fallback *fallback)
 {
     Member after = *member;
-    after.spec = member_on_fallback(&member->spec, next);
+    after.spec = member_on_fallback(&member->spec, fallback);
     after.switching.first_agent =
         member->switching.first_agent ? member->switching.first_agent : member->spec.agent;
     LIST_EACH (other, member->spec.fallback)
-        if (other != next)
+        if (other != fallback)
             *LIST_PUSH(ctx->arena, &after.spec.fallback) = *other;
     return after;
 }
 
-static const char *why_not(Context *ctx, const Member *after)
+static const char *why_cannot_switch(Context *ctx, const Member *after)
 {
     const char *refusal = NULL;
     if (after->host_id)
@@ -86,6 +87,7 @@ static void record_switch(Context *ctx, Member *after, const Member *before, con
 {
     SwitchList earlier = before->switching.switches;
     after->switching.switches = (SwitchList){0};
+    /* The oldest switch is dropped if the list is full. */
     for (size_t i = earlier.len >= MAX_SWITCHES_KEPT; i < earlier.len; i++)
         *LIST_PUSH(ctx->arena, &after->switching.switches) = earlier.items[i];
     *LIST_PUSH(ctx->arena, &after->switching.switches) = (Switch){.from = before->spec.agent,
@@ -106,9 +108,9 @@ bool fallback_take(Context *ctx, Member *member, const char *cause, const char *
 {
     if (member_is_leaving(member) || ctx->team->state == TEAM_STOPPING || ctx->team->state == TEAM_ARCHIVED)
         return false;
-    LIST_EACH (next, member->spec.fallback) {
-        Member after = switched(ctx, member, next);
-        if ((*obstacle = why_not(ctx, &after)))
+    LIST_EACH (fallback, member->spec.fallback) {
+        Member after = member_after_switch(ctx, member, fallback);
+        if ((*obstacle = why_cannot_switch(ctx, &after)))
             continue;
         record_switch(ctx, &after, member, cause);
         after.switching.switch_renewal = ++after.renewals;
@@ -154,8 +156,8 @@ static const char *transcript_tail(Context *ctx, const Member *member)
 static MessageList recent_messages(Context *ctx, const Member *member)
 {
     MessageList newest_first = {0}, messages = {0};
-    size_t room = MESSAGES_BYTES;
-    for (int64_t id = ctx->team->messages; room && id > MAX(ctx->team->messages - MAX_ROWS, 0); id--) {
+    size_t bytes_left = MESSAGES_BYTES;
+    for (int64_t id = ctx->team->messages; bytes_left && id > MAX(ctx->team->messages - MAX_ROWS, 0); id--) {
         const Message *message = message_get(ctx, id);
         bool was_read = message->recipient == member->id && message->state == RECEIPT_READ;
         if ((!was_read && message->sender != member->id) || !message->text ||
@@ -164,14 +166,14 @@ static MessageList recent_messages(Context *ctx, const Member *member)
         Message *kept = LIST_PUSH(ctx->arena, &newest_first);
         *kept = *message;
         kept->text = arena_take(ctx->arena, text_clip(message->text, MESSAGES_BYTES));
-        room -= MIN(room, strlen(kept->text));
+        bytes_left -= MIN(bytes_left, strlen(kept->text));
     }
     while (newest_first.len)
         *LIST_PUSH(ctx->arena, &messages) = newest_first.items[--newest_first.len];
     return messages;
 }
 
-static TextList own_notes(Context *ctx, const Member *member)
+static TextList notes_written_by(Context *ctx, const Member *member)
 {
     TextList paths = {0};
     Scan scan = scan_all(TEAM_KEY(ctx, TABLE_FILES));
@@ -189,6 +191,6 @@ const EarlierWork *fallback_handover(Context *ctx, const Member *member)
     EarlierWork *handover = ARENA_NEW(ctx->arena, EarlierWork);
     *handover = (EarlierWork){.transcript = transcript_tail(ctx, member),
                               .messages = recent_messages(ctx, member),
-                              .notes = own_notes(ctx, member)};
+                              .notes = notes_written_by(ctx, member)};
     return handover->transcript || handover->messages.len || handover->notes.len ? handover : NULL;
 }

@@ -5,8 +5,8 @@
 
 bool fallback_check_spec(const MemberSpec *spec, GError **error);
 /*
- * Switches the member to its next usable fallback. If it returns false, `obstacle` says why, unless there are
- * no fallbacks.
+ * Switches the member to its next usable fallback. Returns false if it does not switch. If that is because no
+ * fallback is usable, `obstacle` says why the last one is not.
  */
 bool fallback_take(Context *ctx, Member *member, const char *cause, const char **obstacle);
 /* What the member's new agent is told about the previous agent's work, or NULL if there was none. */
@@ -14,4 +14,5 @@ const EarlierWork *fallback_handover(Context *ctx, const Member *member);
 
 /* The model for the member's turns on this task. NULL means the agent's default model. */
 const char *member_task_model(Context *ctx, const Member *member, const TaskSpec *task);
+/* The model for the member's next turn, whether or not it holds a task. */
 const char *member_next_model(Context *ctx, const Member *member);

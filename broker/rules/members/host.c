@@ -7,7 +7,7 @@
 #include "broker/rules/members/member.h"
 #include "broker/rules/members/placement.h"
 
-#define REVOKED_HOST_LISTED DAY
+#define REVOKED_HOST_LISTING_TIME DAY
 
 static Key name_key(Context *ctx, const char *name)
 {
@@ -66,7 +66,7 @@ void hosts_adjust_lease(Context *ctx)
     }
 }
 
-static bool admit(Context *ctx, const Host *host, const char *invited_by, GError **error)
+static bool register_host_key(Context *ctx, const Host *host, const char *invited_by, GError **error)
 {
     Identity identity = {.key = host->key,
                          .caller = CALLER_HOST,
@@ -90,7 +90,7 @@ Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
         store_put_number(ctx->store, key_with_number(hosts_joined().prefix, host->id), 0);
         store_put_number(ctx->store, name_key(ctx, host->name), host->id);
     }
-    return admit(ctx, host, invited_by, error) ? host : NULL;
+    return register_host_key(ctx, host, invited_by, error) ? host : NULL;
 }
 
 bool host_add_local(Context *ctx, const char *key, const char *name, GError **error)
@@ -119,14 +119,14 @@ HANDLER(team_rekey, TeamRekey, TeamView)
         identity_revoke(ctx, host->key, "the host has been given a new key");
         host->key = request->host_key;
         host_changed(ctx, host);
-        if (!admit(ctx, host, NULL, error))
+        if (!register_host_key(ctx, host, NULL, error))
             return false;
     }
     *reply = team_view(ctx, ctx->team);
     return true;
 }
 
-static void set_deadline(Context *ctx, Host *host, int64_t delay)
+static void set_forget_timer(Context *ctx, Host *host, int64_t delay)
 {
     timer_move_for(ctx, (Timer){.kind = TIMER_FORGET_HOST, .subject = host->id}, &host->deadline, delay);
 }
@@ -151,7 +151,7 @@ static void set_state(Context *ctx, Host *host, HostState state)
 void host_set_reachable(Context *ctx, Host *host, bool reachable)
 {
     if (reachable)
-        set_deadline(ctx, host, 0);
+        set_forget_timer(ctx, host, 0);
     set_state(ctx, host, !reachable ? HOST_OFFLINE : host->draining ? HOST_DRAINING : HOST_ONLINE);
 }
 
@@ -166,8 +166,8 @@ static void end_manual_member(Context *ctx, const Host *host, const char *reason
 }
 
 /*
- * The host's own lease is the shortest of all teams. Forgetting the host ends every team's work there, so it
- * waits for the longest.
+ * A host's own lease is the shortest of all teams' leases. Forgetting the host ends every team's work there,
+ * so the broker first waits for the longest lease.
  */
 static int64_t longest_lease(Context *ctx, const Host *host)
 {
@@ -188,7 +188,7 @@ void host_go_offline(Context *ctx, Host *host, bool for_good)
         return;
     }
     if (host->ephemeral && !host->deadline)
-        set_deadline(ctx, host, longest_lease(ctx, host));
+        set_forget_timer(ctx, host, longest_lease(ctx, host));
     record_changed(ctx, host);
     host_set_reachable(ctx, host, false);
     /* Take back only the members that the host has not launched. A shim that is running has its own lease. */
@@ -230,7 +230,7 @@ void host_revoke(Context *ctx, Host *host, const char *reason)
     store_delete(ctx->store, name_key(ctx, host->name));
     root_get(ctx)->joined_hosts--;
     record_changed(ctx, root_get(ctx));
-    set_deadline(ctx, host, REVOKED_HOST_LISTED);
+    set_forget_timer(ctx, host, REVOKED_HOST_LISTING_TIME);
     set_state(ctx, host, HOST_REVOKED);
     host_lose_shims(ctx, host, reason, false);
 }
@@ -239,7 +239,7 @@ void host_forget(Context *ctx, Host *host)
 {
     if (host->state != HOST_REVOKED)
         host_revoke(ctx, host, FORGOTTEN_HOST_MESSAGE);
-    set_deadline(ctx, host, 0);
+    set_forget_timer(ctx, host, 0);
     store_delete(ctx->store, key_with_number(hosts_joined().prefix, host->id));
     record_remove(ctx, host);
 }
@@ -273,6 +273,7 @@ void host_seat(Context *ctx, Member *member, bool seated)
 {
     Host *host = host_get(ctx, member->host_id);
     int change = seated - member->scheduling.seated;
+    /* Another team may be waiting for the seat that a full host now frees. */
     ctx->joined_hosts_changed |= change < 0 && host_is_joined(host) && host_is_full(host);
     host->seated += change;
     ctx->team->seated += change;

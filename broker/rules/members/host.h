@@ -34,12 +34,13 @@ void host_set_reachable(Context *ctx, Host *host, bool reachable);
 /* Call this when the host has left (`for_good`), or its lease has run out. */
 void host_go_offline(Context *ctx, Host *host, bool for_good);
 /*
- * Loses all of the host's shims in one step, so that the scheduler does not give one of them another's task.
+ * Treats all of the host's shims as lost in one step, so that the scheduler does not give a lost shim's task
+ * to another of them.
  */
 void host_lose_shims(Context *ctx, const Host *host, const char *reason, bool only_launched);
 /* Revokes a joined host's key, and the keys of its workers. */
 void host_revoke(Context *ctx, Host *host, const char *reason);
-/* Revokes the local hosts on the machine of a revoked lead. That lead's teams go on without them. */
+/* Revokes the local hosts on the machine of a revoked lead. That lead's teams go on without those hosts. */
 void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason);
 /* Removes an ephemeral host that has stayed away, or a revoked host that has been listed for long enough. */
 void host_forget(Context *ctx, Host *host);

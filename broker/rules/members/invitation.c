@@ -13,7 +13,7 @@
 #include "broker/rules/members/placement.h"
 #include "schemas/names.h"
 
-#define DEFAULT_LIFE HOUR
+#define DEFAULT_LIFETIME HOUR
 #define USED_MESSAGE "this token has been used; ask for a new one"
 #define EXPIRED_MESSAGE "this token has expired; ask for a new one"
 
@@ -34,25 +34,25 @@ static InvitationState state_of(const Context *ctx, const Invitation *invitation
     return ctx->command->now >= invitation->expires_at ? INVITATION_EXPIRED : INVITATION_OPEN;
 }
 
-static void withdraw(Context *ctx, Invitation *invitation, const char *reason)
+static void withdraw_invitation(Context *ctx, Invitation *invitation, const char *reason)
 {
     identity_revoke(ctx, invitation->key, invitation->used >= invitation->uses ? USED_MESSAGE : reason);
     record_remove(ctx, invitation);
 }
 
-static Invitation *add(Context *ctx, Invitation draft, int64_t life, GError **error)
+static Invitation *add_invitation(Context *ctx, Invitation draft, int64_t lifetime, GError **error)
 {
     Invitation *invitation = record_ensure(ctx, invitation_key(ctx, draft.name), &INVITATION_TYPE);
     draft.state = INVITATION_OPEN;
     draft.issuer = ctx->caller.key;
-    draft.expires_at = ctx->command->now + life;
+    draft.expires_at = ctx->command->now + lifetime;
     *invitation = draft;
     record_changed(ctx, invitation);
     if (!identity_add(ctx, &(Identity){.key = draft.key, .caller = CALLER_GUEST, .invitation = draft.name},
                       error))
         return NULL;
     timer_set(ctx->store,
-              &(Timer){.kind = TIMER_INVITATION, .due = ctx->command->clock + life, .key = draft.key});
+              &(Timer){.kind = TIMER_INVITATION, .due = ctx->command->clock + lifetime, .key = draft.key});
     return invitation;
 }
 
@@ -82,10 +82,11 @@ HANDLER(invite, Invite, Invitation)
         return fail(error, ERROR_CONFLICT, "the name %s is taken; `lead host revoke %s` frees it",
                     request->name, request->name);
     if (earlier)
-        withdraw(ctx, earlier, "this token has been replaced by a newer one");
+        withdraw_invitation(ctx, earlier, "this token has been replaced by a newer one");
     Invitation draft = {request->name, request->kind, .labels = request->labels, .uses = uses,
                         .key = request->key};
-    const Invitation *added = add(ctx, draft, request->expires ? request->expires : DEFAULT_LIFE, error);
+    const Invitation *added =
+        add_invitation(ctx, draft, request->expires ? request->expires : DEFAULT_LIFETIME, error);
     if (added)
         *reply = *added;
     return added != NULL;
@@ -105,7 +106,7 @@ bool invitation_add_for_member(Context *ctx, const Member *member, const char *k
                         .key = key ? key : "",
                         .team = ctx->team->id,
                         .member = member->id};
-    return add(ctx, draft, DEFAULT_LIFE, error) != NULL;
+    return add_invitation(ctx, draft, DEFAULT_LIFETIME, error) != NULL;
 }
 
 void invitation_end_for_member(Context *ctx, Member *member)
@@ -114,7 +115,7 @@ void invitation_end_for_member(Context *ctx, Member *member)
                                       member->lifecycle == LIFE_FAILED ? "failed" : "stopped");
     Invitation *invitation = invitation_find(ctx, member_invitation_name(ctx, member));
     if (invitation)
-        withdraw(ctx, invitation, reason);
+        withdraw_invitation(ctx, invitation, reason);
     if (!member->own_host)
         return;
     Host *host = host_get(ctx, member->own_host);
@@ -123,9 +124,9 @@ void invitation_end_for_member(Context *ctx, Member *member)
     member->own_host = 0;
 }
 
-static void end_unused(Context *ctx, Invitation *invitation, const char *reason)
+static void end_unused_invitation(Context *ctx, Invitation *invitation, const char *reason)
 {
-    withdraw(ctx, invitation, reason);
+    withdraw_invitation(ctx, invitation, reason);
     if (invitation->kind == GUEST_WORKER && !invitation->used) {
         team_enter(ctx, invitation->team);
         member_finish(ctx, member_get(ctx, invitation->member), LIFE_STOPPED,
@@ -139,7 +140,7 @@ void invitation_expire(Context *ctx, const char *key)
     Invitation *invitation =
         identity && !identity->revoked ? invitation_find(ctx, identity->invitation) : NULL;
     if (invitation && !invitation->guest_key)
-        end_unused(ctx, invitation, EXPIRED_MESSAGE);
+        end_unused_invitation(ctx, invitation, EXPIRED_MESSAGE);
 }
 
 static Scan all_invitations(void)
@@ -152,7 +153,7 @@ void invitations_void(Context *ctx, const char *reason)
     SCAN_EACH (scan, ctx->store, all_invitations()) {
         Invitation *invitation = record_find(ctx, scan.key, &INVITATION_TYPE);
         if (invitation && !invitation->guest_key)
-            withdraw(ctx, invitation, reason);
+            withdraw_invitation(ctx, invitation, reason);
     }
 }
 
@@ -175,10 +176,10 @@ static bool check_fleet_name(Context *ctx, const char *name, GError **error)
 {
     if (!name_check_new(name ? name : "", error))
         return false;
-    const Invitation *promised = invitation_find(ctx, name);
+    const Invitation *reservation = invitation_find(ctx, name);
     return (!host_named(ctx, name) &&
-            !(promised && promised->uses == 1 &&
-              (promised->guest_key || state_of(ctx, promised) == INVITATION_OPEN))) ||
+            !(reservation && reservation->uses == 1 &&
+              (reservation->guest_key || state_of(ctx, reservation) == INVITATION_OPEN))) ||
            fail(error, ERROR_CONFLICT, "the name %s is taken; choose another with --name", name);
 }
 
@@ -231,6 +232,7 @@ HANDLER(join, Join, Welcome)
 {
     Invitation *invitation = record_need(ctx, invitation_key(ctx, ctx->caller.invitation), &INVITATION_TYPE);
     const Identity *known = identity_find(ctx, request->key);
+    /* A guest that has joined already gets the same answer, and does not use the invitation again. */
     if (known && !known->revoked && g_strcmp0(known->invited_by, invitation->key) == 0) {
         reply->name = known->host ? host_get(ctx, known->host)->name : invitation->name;
         return true;
@@ -255,7 +257,7 @@ static Host *find_host(Context *ctx, const char *name, GError **error)
 }
 
 /*
- * Also revokes the lead's local hosts and its unused tokens. Hosts and leads that already joined with its
+ * Revokes the lead, its local hosts and its unused tokens. Hosts and leads that already joined with its
  * tokens stay.
  */
 static void revoke_lead(Context *ctx, const Invitation *lead)
@@ -273,7 +275,7 @@ static void revoke_lead(Context *ctx, const Invitation *lead)
     SCAN_EACH (scan, ctx->store, all_invitations()) {
         Invitation *issued = record_find(ctx, scan.key, &INVITATION_TYPE);
         if (issued && issued->used < issued->uses && g_strcmp0(issued->issuer, lead->guest_key) == 0)
-            end_unused(ctx, issued, "this token has been revoked, with the lead that made it");
+            end_unused_invitation(ctx, issued, "this token has been revoked, with the lead that made it");
     }
 }
 
@@ -286,7 +288,7 @@ static void revoke_invitation(Context *ctx, Invitation *invitation)
 {
     if (invitation->guest_key)
         revoke_lead(ctx, invitation);
-    withdraw(ctx, invitation, "this token has been revoked");
+    withdraw_invitation(ctx, invitation, "this token has been revoked");
 }
 
 Admitted guests_revoke_again(Context *ctx, TextList keys)
@@ -315,16 +317,19 @@ Admitted guests_revoke_again(Context *ctx, TextList keys)
 
 HANDLER(revoke, Revoke, FleetPage)
 {
+    /* A name with a slash belongs to a manual member's invitation, which ends only with its member. */
     Invitation *invitation = strchr(request->name, '/') ? NULL : invitation_find(ctx, request->name);
-    bool matters = invitation && (invitation->guest_key || invitation->used < invitation->uses);
-    Host *host = matters ? host_named(ctx, request->name) : find_host(ctx, request->name, error);
-    if (!host && !matters)
+    bool has_revocable_invitation =
+        invitation && (invitation->guest_key || invitation->used < invitation->uses);
+    Host *host =
+        has_revocable_invitation ? host_named(ctx, request->name) : find_host(ctx, request->name, error);
+    if (!host && !has_revocable_invitation)
         return false;
     if (host) {
         revoke_host(ctx, host);
         *LIST_PUSH(ctx->arena, &reply->hosts) = *host;
     }
-    if (!matters)
+    if (!has_revocable_invitation)
         return true;
     revoke_invitation(ctx, invitation);
     invitation->state = INVITATION_REVOKED;

@@ -16,7 +16,7 @@
 #include "broker/rules/tasks/task.h"
 
 /* A member that lived this long was not crashing in a loop. */
-#define HEALTHY_LIFE MINUTE
+#define HEALTHY_UPTIME MINUTE
 
 enum {
     FIRST_BACK_OFF_MS = 100,
@@ -56,7 +56,7 @@ static MemberState state_of(const Member *member)
 static Roster roster_of(Context *ctx, const Member *member)
 {
     const Mailbox *mailbox = mailbox_get(ctx, member->id);
-    bool has_turn = claim_needs_turn(&member->claim);
+    bool needs_turn = claim_needs_turn(&member->claim);
     if (member_has_ended(member))
         return ROSTER_UNSET;
     if (member_is_leaving(member))
@@ -66,7 +66,7 @@ static Roster roster_of(Context *ctx, const Member *member)
     if (member->lifecycle == LIFE_RUNNING) {
         if (member->hold && member->activity == ACTIVITY_IDLE)
             return ROSTER_RESTING;
-        if (has_turn || (mailbox->unread && !member->scheduling.awaits_task) ||
+        if (needs_turn || (mailbox->unread && !member->scheduling.awaits_task) ||
             member->activity != ACTIVITY_IDLE)
             return ROSTER_WORKING;
         return member->claim.task ? ROSTER_RESTING : ROSTER_IDLE;
@@ -75,13 +75,15 @@ static Roster roster_of(Context *ctx, const Member *member)
         return ROSTER_BACKING_OFF;
     if (member->hold)
         return ROSTER_UNSET;
-    if (has_turn || mail_calls_for(ctx, member) || member->scheduling.spawned)
+    if (needs_turn || mail_calls_for(ctx, member) || member->scheduling.spawned)
         return ROSTER_CALLING;
     return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
 }
 
-/* A seated member could now be parked, so those who may be waiting for its seat must look again. */
-static void seat_offer(Context *ctx, const Member *member)
+/*
+ * A seated member could now be parked, so the scheduler must look again at any members that wait for a seat.
+ */
+static void offer_seat(Context *ctx, const Member *member)
 {
     const Host *host = host_get(ctx, member->host_id);
     ctx->pending.reconsider |= host_is_full(host) || team_is_full(ctx->team);
@@ -115,20 +117,20 @@ void member_relist(Context *ctx, Member *member)
     if (roster == ROSTER_IDLE)
         *LIST_PUSH(ctx->arena, &ctx->pending.newly_idle) = member->id;
     if ((roster == ROSTER_IDLE || roster == ROSTER_RESTING) && member->scheduling.seated)
-        seat_offer(ctx, member);
+        offer_seat(ctx, member);
     record_changed(ctx, member);
     team_touch(ctx);
 }
 
 /* Sets the member's `hold` and `waiting_for`, or makes it fall back. Returns whether anything changed. */
-static bool hold_derive(Context *ctx, Member *member)
+static bool update_hold(Context *ctx, Member *member)
 {
     if (!agent_converses(member->spec.agent) && !member->waiting_for)
         return false;
     bool may_wait = agent_converses(member->spec.agent) && !member_has_ended(member);
     const Approval *question = may_wait ? budget_question_for(ctx, member) : NULL;
     const RateLimit *limit = may_wait ? rate_limit_for(ctx, member) : NULL;
-    const char *before = member->waiting_for, *obstacle = NULL;
+    const char *was_waiting_for = member->waiting_for, *obstacle = NULL;
     /* A member falls back only between turns, because a turn that is under way may still succeed. */
     bool fell_back = limit && limit->lasts && member->activity == ACTIVITY_IDLE &&
                      fallback_take(ctx, member, limit->reason, &obstacle);
@@ -149,13 +151,13 @@ static bool hold_derive(Context *ctx, Member *member)
     } else if (may_wait && member->claim.rest_end) {
         member->waiting_for = "a message";
     }
-    return fell_back || g_strcmp0(before, member->waiting_for) != 0;
+    return fell_back || g_strcmp0(was_waiting_for, member->waiting_for) != 0;
 }
 
 void member_holds_update(Context *ctx)
 {
     for (int64_t id = 1; id <= ctx->team->members; id++)
-        if (hold_derive(ctx, member_get(ctx, id)))
+        if (update_hold(ctx, member_get(ctx, id)))
             member_changed(ctx, member_get(ctx, id));
 }
 
@@ -167,7 +169,7 @@ void member_changed(Context *ctx, Member *member)
     }
     if (member->scheduling.hoards)
         idle_locks_note_change(ctx, member);
-    hold_derive(ctx, member);
+    update_hold(ctx, member);
     member->state = state_of(member);
     member->revision++;
     member_relist(ctx, member);
@@ -221,9 +223,9 @@ void member_recall(Context *ctx, Member *member)
 
 bool member_leave_if_drained(Context *ctx, Member *member)
 {
-    bool at_rest = member->scheduling.roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
-                   member->lifecycle == LIFE_PARKED;
-    if (!member->host_id || !host_get(ctx, member->host_id)->draining || !at_rest || member->claim.task ||
+    bool has_no_work = member->scheduling.roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
+                       member->lifecycle == LIFE_PARKED;
+    if (!member->host_id || !host_get(ctx, member->host_id)->draining || !has_no_work || member->claim.task ||
         member_is_leaving(member))
         return false;
     if (member->key)
@@ -240,14 +242,14 @@ static void clear_deadline(Context *ctx, Member *member)
                &member->deadline, 0);
 }
 
-static void give_up_claim(Context *ctx, const Member *member, bool meant_to, const char *reason)
+static void give_up_claim(Context *ctx, const Member *member, bool was_intended, const char *reason)
 {
     Task *task = task_get(ctx, member->claim.task);
     /* A command that has started may have had effects, so running it again always uses an attempt. */
-    bool blameless = ctx->team->state == TEAM_STOPPING || member->claim.phase == PHASE_WAIT ||
-                     (meant_to && !task->spec.command);
-    if (!blameless) {
-        claim_lose(ctx, task, meant_to ? "it was shut down" : reason);
+    bool keeps_attempt = ctx->team->state == TEAM_STOPPING || member->claim.phase == PHASE_WAIT ||
+                         (was_intended && !task->spec.command);
+    if (!keeps_attempt) {
+        claim_lose(ctx, task, was_intended ? "it was shut down" : reason);
         return;
     }
     task->attempts -= !task->spec.command;
@@ -265,40 +267,40 @@ static void back_off(Context *ctx, Member *member)
 
 void member_lose_shim(Context *ctx, Member *member, const char *reason)
 {
-    bool meant_to = member_is_leaving(member) || ctx->team->state == TEAM_STOPPING;
+    bool was_intended = member_is_leaving(member) || ctx->team->state == TEAM_STOPPING;
     reason = arena_text(ctx->arena, text_tail(reason, REASON_BYTES));
     if (member->key)
-        identity_revoke(ctx, member->key, meant_to ? "the worker has stopped" : reason);
+        identity_revoke(ctx, member->key, was_intended ? "the worker has stopped" : reason);
     clear_deadline(ctx, member);
     unplace(ctx, member);
-    if (!meant_to)
+    if (!was_intended)
         member_event(ctx, member, EVENT_MEMBER_LOST, reason);
-    ctx->hooks->shim_lost(ctx, member, meant_to);
+    ctx->hooks->shim_lost(ctx, member, was_intended);
     if (member->claim.task)
-        give_up_claim(ctx, member, meant_to, reason);
+        give_up_claim(ctx, member, was_intended, reason);
     locks_release_all(ctx, member->id);
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
     approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
 
     /*
-     * A message has no limit on attempts, so failures are not forgiven while mail is unread. Otherwise a
-     * member that hangs on a message would be restarted for ever.
+     * A message has no limit on attempts, so the count of failures is not reset while mail is unread.
+     * Otherwise a member that hangs on a message would be restarted for ever.
      */
-    if (member->restarts.ready_at && ctx->command->clock - member->restarts.ready_at >= HEALTHY_LIFE &&
+    if (member->restarts.ready_at && ctx->command->clock - member->restarts.ready_at >= HEALTHY_UPTIME &&
         !mailbox_get(ctx, member->id)->unread)
         member->restarts.failures = 0;
     /*
      * A member is not restarted after a start that timed out, because each further try would take the whole
      * time-out again.
      */
-    bool is_hopeless = member->restarts.timed_out;
+    bool start_timed_out = member->restarts.timed_out;
     member->restarts.timed_out = false;
     member->restarts.ready_at = 0;
     member->stopping.shutdown = SHUTDOWN_UNSET;
     member->reason = reason;
-    if (meant_to)
+    if (was_intended)
         member_finish(ctx, member, LIFE_STOPPED, NULL);
-    else if (++member->restarts.failures >= LIMIT_START_FAILURES || is_hopeless)
+    else if (++member->restarts.failures >= LIMIT_START_FAILURES || start_timed_out)
         member_finish(ctx, member, LIFE_FAILED, reason);
     else
         back_off(ctx, member);

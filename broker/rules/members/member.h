@@ -26,13 +26,14 @@ bool member_leave_if_drained(Context *ctx, Member *member);
  */
 void member_lose_shim(Context *ctx, Member *member, const char *reason);
 /*
- * Like member_lose_shim, for a shim that may still be running. No later attempt uses the work that it saves.
+ * Like member_lose_shim, for a shim that may still be running. No later attempt uses the work that this shim
+ * saves.
  */
 void member_fence_out(Context *ctx, Member *member, const char *reason);
 void member_end_back_off(Context *ctx, Member *member);
 /* Ends a member that has no shim. `end` is LIFE_STOPPED or LIFE_FAILED. */
 void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason);
-/* Makes a new member, or one that has ended, cold. */
+/* Puts a new member, or one that has ended, in the cold state, from which it can be started. */
 void member_revive(Context *ctx, Member *member);
 
 /* Decides again, for every member, whether a spent budget or a rate limit keeps it from beginning a turn. */

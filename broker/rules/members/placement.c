@@ -24,7 +24,7 @@ static bool has_label(const Host *host, const char *term)
     return false;
 }
 
-static bool is_name(const char *term)
+static bool is_host_name(const char *term)
 {
     return !strchr(term, '=') && !name_equal(term, ALL_HOSTS) && !name_equal(term, LOCAL_HOST);
 }
@@ -52,10 +52,10 @@ static bool host_matches(Context *ctx, const Host *host, TextList selector)
 bool selector_leaves_a_choice(TextList selector)
 {
     return selector.len > 1 ||
-           (selector.len && !is_name(*selector.items) && !name_equal(*selector.items, LOCAL_HOST));
+           (selector.len && !is_host_name(*selector.items) && !name_equal(*selector.items, LOCAL_HOST));
 }
 
-static void add_once(Context *ctx, HostChoices *hosts, Host *host, TextList earlier_terms)
+static void add_unless_matched_earlier(Context *ctx, HostChoices *hosts, Host *host, TextList earlier_terms)
 {
     if (!earlier_terms.len || !host_matches(ctx, host, earlier_terms))
         *LIST_PUSH(ctx->arena, hosts) = host;
@@ -71,13 +71,13 @@ static HostChoices select_hosts(Context *ctx, TextList selector)
     for (size_t i = 0; i < selector.len; i++) {
         const char *term = selector.items[i];
         TextList earlier = {selector.items, i, i};
-        if (is_name(term) && host_named(ctx, term))
-            add_once(ctx, &hosts, host_named(ctx, term), earlier);
-        if (is_name(term) || name_equal(term, LOCAL_HOST))
+        if (is_host_name(term) && host_named(ctx, term))
+            add_unless_matched_earlier(ctx, &hosts, host_named(ctx, term), earlier);
+        if (is_host_name(term) || name_equal(term, LOCAL_HOST))
             continue;
         SCAN_EACH (scan, ctx->store, hosts_joined())
             if (term_matches(ctx, host_get(ctx, key_last_number(&scan.key)), term))
-                add_once(ctx, &hosts, host_get(ctx, key_last_number(&scan.key)), earlier);
+                add_unless_matched_earlier(ctx, &hosts, host_get(ctx, key_last_number(&scan.key)), earlier);
     }
     return hosts;
 }
@@ -118,8 +118,8 @@ bool hosts_reach_beyond_local(Context *ctx, TextList selector)
 }
 
 /*
- * A team's own host is given members before it has reported its level. It is assumed to be current, and is
- * checked when it launches a shim.
+ * A team's own host is given members before it has reported its level. The host is assumed to be up to date,
+ * and is checked when it launches a shim.
  */
 static int64_t level_of(const Host *host)
 {
@@ -196,26 +196,26 @@ static const char *why_unavailable(Context *ctx, const Host *host, const Member 
 static int compare_hosts(const void *first, const void *second)
 {
     const Host *a = *(Host *const *)first, *b = *(Host *const *)second;
-    int64_t ranks[] = {host_is_full(a) - host_is_full(b), a->terms.audit_only - b->terms.audit_only,
-                       a->workers - b->workers, a->id - b->id};
-    for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
-        if (ranks[i])
-            return ranks[i] < 0 ? -1 : 1;
+    int64_t differences[] = {host_is_full(a) - host_is_full(b), a->terms.audit_only - b->terms.audit_only,
+                             a->workers - b->workers, a->id - b->id};
+    for (size_t i = 0; i < G_N_ELEMENTS(differences); i++)
+        if (differences[i])
+            return differences[i] < 0 ? -1 : 1;
     return 0;
 }
 
-static HostChoices candidates_for(Context *ctx, const Member *member)
+static HostChoices candidate_hosts(Context *ctx, const Member *member)
 {
     HostChoices hosts = {0};
-    int64_t fixed = member->host_id ? member->host_id : member->own_host;
-    if (fixed)
-        *LIST_PUSH(ctx->arena, &hosts) = host_get(ctx, fixed);
-    return fixed || member->spec.manual ? hosts : select_hosts(ctx, member->spec.hosts);
+    int64_t fixed_host_id = member->host_id ? member->host_id : member->own_host;
+    if (fixed_host_id)
+        *LIST_PUSH(ctx->arena, &hosts) = host_get(ctx, fixed_host_id);
+    return fixed_host_id || member->spec.manual ? hosts : select_hosts(ctx, member->spec.hosts);
 }
 
 HostChoices hosts_for(Context *ctx, const Member *member, const Lane *lane, const char **reason)
 {
-    HostChoices candidates = candidates_for(ctx, member), hosts = {0};
+    HostChoices candidates = candidate_hosts(ctx, member), hosts = {0};
     const char *why = member->spec.manual
                           ? "it starts when you run the command that `lead spawn --manual` printed"
                           : "the hosts that it may run on have all been revoked, or have left";
@@ -246,7 +246,7 @@ Host *host_for(Context *ctx, const Member *member, const char **reason)
 
 const char *host_name_for(Context *ctx, const Member *member)
 {
-    HostChoices hosts = candidates_for(ctx, member);
+    HostChoices hosts = candidate_hosts(ctx, member);
     return hosts.len == 1 ? hosts.items[0]->name : NULL;
 }
 

@@ -1,6 +1,7 @@
 /*
- * Where members and tasks may run. A selector is a list of terms, and matches every host that one of its
- * terms matches. A term is `local`, `all` (every joined host), a host's name, or a label as `key=value`.
+ * These rules decide where members and tasks may run. A selector is a list of terms, and matches every host
+ * that one of its terms matches. A term is `local`, `all` (every joined host), a host's name, or a label as
+ * `key=value`.
  */
 #pragma once
 
@@ -15,22 +16,26 @@ bool hosts_reach_beyond_local(Context *ctx, TextList selector);
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member);
 /* Returns why the host's limits do not allow the member, or NULL if they do. */
 const char *host_refusal(Context *ctx, const Host *host, const Member *member);
+/* Whether the lane's tasks may run on the host. */
 bool host_suits(Context *ctx, const Host *host, const Lane *lane);
 
 /*
- * The hosts where the member runs or could start now, best first. If `lane` is given, they must also suit its
- * tasks. If there are none, `reason` says why, unless it is NULL.
+ * The hosts where the member runs or could start now, best first. If `lane` is given, the hosts must also
+ * suit its tasks. If there are no such hosts and `reason` is not NULL, it is set to say why.
  */
 HostChoices hosts_for(Context *ctx, const Member *member, const Lane *lane, const char **reason);
 /* The best host for the member, whatever its tasks, or NULL. */
 Host *host_for(Context *ctx, const Member *member, const char **reason);
 /*
  * The name of the only host that the member may run on, even if that host is offline. Returns NULL if there
- * are several.
+ * are none or several.
  */
 const char *host_name_for(Context *ctx, const Member *member);
 
-/* A worker on a joined host sees no command that is another host's, and no task that must run elsewhere. */
+/*
+ * Whether the caller may see the task. A worker on a joined host cannot see another host's commands, or tasks
+ * that must run elsewhere.
+ */
 bool task_is_visible(Context *ctx, const Task *task);
 /* Whether the selector could match more than one host. */
 bool selector_leaves_a_choice(TextList selector);

@@ -12,20 +12,23 @@
 
 #define FIRST_WAIT (2 * SECOND)
 /*
- * A limit that takes longer than this is a lasting one. It is then retried at this interval, because it may
- * be lifted early.
+ * A limit that holds for longer than this is called lasting. A lasting limit is retried at this interval,
+ * because it may be lifted early.
  */
 #define LONGEST_WAIT (5 * MINUTE)
 
 enum {
     /*
-     * The most limits of one account, and the most models of one limit. Shims supply these, so they need a
-     * bound.
+     * The most limits of one account, and the most models of one limit. Shims report both, so the lists need
+     * a bound.
      */
     MAX_SCOPES = 32,
 };
 
-/* Returns 0 if the member has not been placed and could start on several hosts. */
+/*
+ * Returns a hash of the member's agent, host and program. Returns 0 if the member has not been placed and
+ * could start on several hosts.
+ */
 static int64_t account_of(Context *ctx, const Member *member)
 {
     const char *host = member->host_id ? member->host : host_name_for(ctx, member);
@@ -47,7 +50,7 @@ static BackOff *back_off_find(Context *ctx, const Member *member)
     return record_find(ctx, account_key(ctx, account_of(ctx, member)), &BACK_OFF_TYPE);
 }
 
-static bool covers(const RateLimit *limit, const char *model)
+static bool covers_model(const RateLimit *limit, const char *model)
 {
     return !limit->models.len || text_list_has(limit->models, model ? model : "") ||
            model_is_of(model, limit->family);
@@ -61,7 +64,8 @@ const RateLimit *rate_limit_for(Context *ctx, const Member *member)
     const char *model = member_next_model(ctx, member);
     const RateLimit *found = NULL;
     LIST_EACH (limit, back_off->limits)
-        if (limit->holds && limit->prober != member->id && covers(limit, model) && !(found && found->lasts))
+        if (limit->holds && limit->prober != member->id && covers_model(limit, model) &&
+            !(found && found->lasts))
             found = limit;
     return found;
 }
@@ -84,7 +88,7 @@ static bool is_same_limit(const RateLimit *limit, const TurnEnd *end)
     if (!end->limits_model || !limit->models.len)
         return !end->limits_model && !limit->models.len;
     return end->model_family ? g_strcmp0(limit->family, end->model_family) == 0
-                             : !limit->family && covers(limit, end->model);
+                             : !limit->family && covers_model(limit, end->model);
 }
 
 /* This also copies the list, so the caller may change it in place without changing the store's cache. */
@@ -97,7 +101,7 @@ static void drop_old_limits(Context *ctx, BackOff *back_off)
     back_off->limits = kept;
 }
 
-static RateLimit *limit_ensure(Context *ctx, BackOff *back_off, const TurnEnd *end)
+static RateLimit *find_or_add_limit(Context *ctx, BackOff *back_off, const TurnEnd *end)
 {
     drop_old_limits(ctx, back_off);
     RateLimit *found = NULL;
@@ -112,6 +116,7 @@ static RateLimit *limit_ensure(Context *ctx, BackOff *back_off, const TurnEnd *e
         found->family = end->model_family;
     }
     const char *model = end->model ? end->model : "";
+    /* A full list is emptied to keep it bounded. */
     if (found->models.len == MAX_SCOPES)
         found->models = (TextList){0};
     if (end->limits_model)
@@ -119,7 +124,7 @@ static RateLimit *limit_ensure(Context *ctx, BackOff *back_off, const TurnEnd *e
     return found;
 }
 
-static int64_t guess_wait(int64_t strikes)
+static int64_t back_off_delay(int64_t strikes)
 {
     int64_t wait = FIRST_WAIT;
     while (strikes-- > 0 && wait < LONGEST_WAIT)
@@ -127,7 +132,7 @@ static int64_t guess_wait(int64_t strikes)
     return MIN(wait, LONGEST_WAIT);
 }
 
-static const char *describe(Context *ctx, const RateLimit *limit, const TurnEnd *end, int64_t wait)
+static const char *describe_limit(Context *ctx, const RateLimit *limit, const TurnEnd *end, int64_t wait)
 {
     const char *scope = !limit->models.len ? ""
                         : limit->family    ? limit->family
@@ -158,7 +163,7 @@ static const char *waiting_member_names(Context *ctx, const RateLimit *limit)
 }
 
 /* Extends the wait for a limit that has ended a turn. Returns whether the lead should be told. */
-static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
+static bool extend_wait(Context *ctx, RateLimit *limit, const TurnEnd *end)
 {
     int64_t clock = ctx->command->clock;
     bool is_new_try = !limit->holds || limit->prober, was_lasting = limit->lasts, is_first = !limit->strikes;
@@ -171,8 +176,8 @@ static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
     /*
      * If the vendor's reset time has passed and the limit still holds, back off as if no time had been given.
      */
-    int64_t least = is_new_try && limit->reset <= clock ? guess_wait(limit->strikes) : FIRST_WAIT;
-    int64_t wait = MAX(end->retry_after, least);
+    int64_t shortest_wait = is_new_try && limit->reset <= clock ? back_off_delay(limit->strikes) : FIRST_WAIT;
+    int64_t wait = MAX(end->retry_after, shortest_wait);
     limit->waited = MIN(limit->waited + (is_new_try ? wait : 0), LONGEST_DURATION);
     limit->lasts |= MAX(limit->waited, wait) > LONGEST_WAIT;
     limit->strikes += is_new_try;
@@ -180,7 +185,7 @@ static bool prolong(Context *ctx, RateLimit *limit, const TurnEnd *end)
     limit->prober = 0;
     limit->reset = end->retry_after ? clock + end->retry_after : 0;
     limit->next_try = clock + MIN(limit->lasts && !end->retry_after ? LONGEST_WAIT : wait, LONGEST_WAIT);
-    limit->reason = describe(ctx, limit, end, wait);
+    limit->reason = describe_limit(ctx, limit, end, wait);
     if (!was_lasting)
         member_event(ctx, ctx->self, EVENT_RATE_LIMITED, limit->reason);
     return is_first || limit->lasts != was_lasting;
@@ -192,12 +197,12 @@ void rate_limit_hit(Context *ctx, const TurnEnd *end)
     const char *agent = self->spec.agent;
     int64_t account = account_of(ctx, self);
     BackOff *back_off = record_ensure(ctx, account_key(ctx, account), &BACK_OFF_TYPE);
-    RateLimit *limit = limit_ensure(ctx, back_off, end);
-    bool is_news = prolong(ctx, limit, end);
+    RateLimit *limit = find_or_add_limit(ctx, back_off, end);
+    bool should_tell_lead = extend_wait(ctx, limit, end);
     ctx->team->met_limit = true;
     account_changed(ctx, account, back_off);
     member_holds_update(ctx);
-    const char *names = is_news ? waiting_member_names(ctx, limit) : NULL;
+    const char *names = should_tell_lead ? waiting_member_names(ctx, limit) : NULL;
     if (names)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s (%s on %s) must wait for %s", names, agent,
                                            self->host, rate_limit_describe(ctx, limit)));
@@ -216,7 +221,7 @@ void rate_limit_note_success(Context *ctx, bool whole_turn)
          * Only the prober's success ends a wait, because another member's request may have begun before the
          * wait did.
          */
-        if (limit->holds ? limit->prober != self->id : !covers(limit, member_next_model(ctx, self)))
+        if (limit->holds ? limit->prober != self->id : !covers_model(limit, member_next_model(ctx, self)))
             continue;
         was_probing |= limit->holds;
         limit->strikes = whole_turn || limit->lasts ? 0 : limit->strikes;
@@ -229,8 +234,8 @@ void rate_limit_note_success(Context *ctx, bool whole_turn)
 }
 
 /*
- * Chooses the member that tries first: one that waits for this limit and has a turn to take. Returns 0 if
- * there is none.
+ * Chooses the prober, which is the one member that tests whether the limit is over. It is a member that waits
+ * for this limit and has a turn to take. Returns 0 if there is none.
  */
 static int64_t choose_prober(Context *ctx, const RateLimit *limit)
 {
@@ -260,14 +265,14 @@ void rate_limits_expire(Context *ctx, int64_t account)
     member_holds_update(ctx);
 }
 
-static Scan accounts(Context *ctx)
+static Scan scan_accounts(Context *ctx)
 {
     return scan_all(TEAM_KEY(ctx, TABLE_BACK_OFFS));
 }
 
 bool rate_limits_remain(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, accounts(ctx))
+    SCAN_EACH (scan, ctx->store, scan_accounts(ctx))
         if (((BackOff *)record_need(ctx, scan.key, &BACK_OFF_TYPE))->deadline)
             return true;
     return false;
@@ -275,7 +280,7 @@ bool rate_limits_remain(Context *ctx)
 
 void rate_limits_clear(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, accounts(ctx)) {
+    SCAN_EACH (scan, ctx->store, scan_accounts(ctx)) {
         BackOff *back_off = record_need(ctx, scan.key, &BACK_OFF_TYPE);
         back_off->limits = (RateLimitList){0};
         account_changed(ctx, key_last_number(&scan.key), back_off);

@@ -9,15 +9,18 @@
 #include "broker/rules/members/host.h"
 #include "broker/rules/members/member.h"
 
-#define LONGEST_TERMINATION (10 * SECOND)
-#define ASKING_AGAIN "The team is stopping, and is waiting for you."
+#define MAX_TERMINATION_WAIT (10 * SECOND)
+#define REPEATED_REQUEST_TEXT "The team is stopping, and is waiting for you."
 
 static void set_deadline(Context *ctx, Member *member, int64_t delay)
 {
     timer_move(ctx, TIMER_SHUTDOWN, member->id, &member->deadline, delay);
 }
 
-/* Returns whether the member has a shim. A member that has none is stopped at once. */
+/*
+ * Stops a member that has no shim at once. Returns true if the member has a shim, which the caller must then
+ * stop.
+ */
 static bool has_shim_to_stop(Context *ctx, Member *member)
 {
     if (member->key || member_has_ended(member))
@@ -28,11 +31,11 @@ static bool has_shim_to_stop(Context *ctx, Member *member)
     return false;
 }
 
-static void end(Context *ctx, Member *member, Lifecycle how, int64_t timeout)
+static void order_exit(Context *ctx, Member *member, Lifecycle lifecycle, int64_t timeout)
 {
-    if (!has_shim_to_stop(ctx, member) || member->lifecycle == LIFE_KILLING || member->lifecycle == how)
+    if (!has_shim_to_stop(ctx, member) || member->lifecycle == LIFE_KILLING || member->lifecycle == lifecycle)
         return;
-    member->lifecycle = how;
+    member->lifecycle = lifecycle;
     set_deadline(ctx, member, timeout);
     host_changed(ctx, host_get(ctx, member->host_id));
     member_changed(ctx, member);
@@ -40,12 +43,12 @@ static void end(Context *ctx, Member *member, Lifecycle how, int64_t timeout)
 
 void shutdown_terminate(Context *ctx, Member *member)
 {
-    end(ctx, member, LIFE_ENDING, MIN(ctx->team->spec.grace, LONGEST_TERMINATION));
+    order_exit(ctx, member, LIFE_ENDING, MIN(ctx->team->spec.grace, MAX_TERMINATION_WAIT));
 }
 
 void shutdown_kill(Context *ctx, Member *member)
 {
-    end(ctx, member, LIFE_KILLING, 0);
+    order_exit(ctx, member, LIFE_KILLING, 0);
 }
 
 void member_dismiss(Context *ctx, Member *member, const char *reason)
@@ -86,7 +89,7 @@ void shutdown_escalate(Context *ctx, Member *member)
     if (member->lifecycle == LIFE_ENDING)
         shutdown_kill(ctx, member);
     else if (member->stopping.shutdown == SHUTDOWN_REFUSED)
-        shutdown_ask(ctx, member, ASKING_AGAIN, false);
+        shutdown_ask(ctx, member, REPEATED_REQUEST_TEXT, false);
     else
         shutdown_terminate(ctx, member);
 }
@@ -96,7 +99,7 @@ void shutdown_after_turn(Context *ctx, Member *member)
     if (member->stopping.shutdown != SHUTDOWN_REFUSED)
         return;
     if (ctx->team->state == TEAM_STOPPING) {
-        shutdown_ask(ctx, member, ASKING_AGAIN, false);
+        shutdown_ask(ctx, member, REPEATED_REQUEST_TEXT, false);
         return;
     }
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
@@ -119,15 +122,16 @@ HANDLER(member_shutdown, MemberShutdown, Member)
     return true;
 }
 
-static void refuse(Context *ctx, Member *member, const char *reason)
+static void record_refusal(Context *ctx, Member *member, const char *reason)
 {
     const char *name = member->spec.name;
     member->stopping.shutdown = SHUTDOWN_REFUSED;
     member->reason = reason;
     member_event(ctx, member, EVENT_SHUTDOWN_REFUSED, reason);
-    bool again = member->stopping.refusals++ > 0;
-    set_deadline(ctx, member, !again && ctx->team->state == TEAM_STOPPING ? ctx->team->spec.drain : 0);
-    if (again)
+    bool has_refused_before = member->stopping.refusals++ > 0;
+    set_deadline(ctx, member,
+                 !has_refused_before && ctx->team->state == TEAM_STOPPING ? ctx->team->spec.drain : 0);
+    if (has_refused_before)
         approval_open(ctx, member,
                       (Approval){.question = QUESTION_SHUTDOWN,
                                  .task = member->claim.task,
@@ -154,7 +158,7 @@ HANDLER(shutdown_answer, ShutdownAnswer, Revision)
         self->stopping.shutdown = SHUTDOWN_AGREED;
         member_event(ctx, self, EVENT_SHUTDOWN_APPROVED, NULL);
     } else {
-        refuse(ctx, self, request->reason);
+        record_refusal(ctx, self, request->reason);
     }
     /* When the whole team stops, the lead is told only of refusals. */
     if (request->request && (!request->approve || ctx->team->state != TEAM_STOPPING))

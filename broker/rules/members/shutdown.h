@@ -1,4 +1,4 @@
-/* Getting a member to exit: it is asked, then terminated, then killed. */
+/* A member that must exit is first asked, then terminated, and then killed. */
 #pragma once
 
 #include "broker/rules/core/records.h"

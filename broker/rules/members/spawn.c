@@ -14,14 +14,14 @@
 
 bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
 {
-    bool shell = agent_is_shell(spec->agent);
+    bool is_shell = agent_is_shell(spec->agent);
     if (agent_needs_argv(spec->agent) && (!spec->argv.len || !*spec->argv.items[0]))
         return fail(error, ERROR_INVALID, "%s: a %s agent needs a program, after `--`", spec->name,
                     spec->agent);
-    if (shell && spec->argv.len)
+    if (is_shell && spec->argv.len)
         return fail(error, ERROR_INVALID, "%s: a shell member takes no program; it runs its tasks' commands",
                     spec->name);
-    if (shell && spec->plan)
+    if (is_shell && spec->plan)
         return fail(error, ERROR_INVALID, "%s: a shell member cannot make plans", spec->name);
     if (spec->manual && (spec->hosts.len || spec->runtime == RUNTIME_TMUX))
         return fail(error, ERROR_INVALID, "%s: a manual member runs wherever you start it", spec->name);
@@ -49,11 +49,11 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
 {
     if (!member_check_spec(ctx, spec, error))
         return NULL;
-    int64_t namesake = store_get_number(ctx->store, member_name_key(ctx, spec->name));
-    if (!namesake && !team_check_room(ctx, 1, error))
+    int64_t same_name_id = store_get_number(ctx->store, member_name_key(ctx, spec->name));
+    if (!same_name_id && !team_check_room(ctx, 1, error))
         return NULL;
-    Member *member = namesake ? member_get(ctx, namesake) : add_member(ctx, spec->name);
-    if (namesake && !member_has_ended(member)) {
+    Member *member = same_name_id ? member_get(ctx, same_name_id) : add_member(ctx, spec->name);
+    if (same_name_id && !member_has_ended(member)) {
         error_set(error, ERROR_CONFLICT, "team %s already has a member named %s", ctx->team->spec.name,
                   member->spec.name);
         return NULL;
@@ -90,7 +90,10 @@ static bool has_name(GHashTable *names, const char *name)
     return folded && g_hash_table_contains(names, folded);
 }
 
-/* If a message started such a member, it would know only the team's goal, and might begin to work on that. */
+/*
+ * If a message started a member before its task did, the member would know only the team's goal, and might
+ * begin to work on that.
+ */
 void members_await_tasks(Context *ctx, NewTaskList tasks)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -13,12 +13,12 @@
 
 enum {
     DEFAULT_COMPACT_EVERY = 5,
-    DEFAULT_RELAY_ABOVE = 70,
+    DEFAULT_RELAY_ABOVE_PERCENT = 70,
     /* These numbers, in tokens, estimate how full the context is for an agent that does not report it. */
-    WINDOW = 200000,
-    BASE = 20000,
-    PER_TASK = 20000,
-    PER_COMPACTION = 40000,
+    WINDOW_TOKENS = 200000,
+    BASE_TOKENS = 20000,
+    TOKENS_PER_TASK = 20000,
+    TOKENS_FREED_BY_COMPACTION = 40000,
     PERCENT = 100,
     NOTE_BYTES = 32768,
 };
@@ -28,21 +28,23 @@ static bool reports_context(const Member *member)
     return member->context_percent.set && !member->conversation.context_estimated;
 }
 
-static void estimate(Context *ctx, Member *member)
+static void estimate_context(Context *ctx, Member *member)
 {
     if (!ctx->team->spec.session || agent_is_shell(member->spec.agent) || reports_context(member))
         return;
-    member->context_percent = some(MIN((BASE + member->conversation.carried) * PERCENT / WINDOW, PERCENT));
+    member->context_percent =
+        some(MIN((BASE_TOKENS + member->conversation.carried) * PERCENT / WINDOW_TOKENS, PERCENT));
     member->conversation.context_estimated = true;
 }
 
-static void note_work(Context *ctx, Member *member)
+static void note_work_began(Context *ctx, Member *member)
 {
     if (!member->conversation.working_since)
+        /* The time is at least 1, because 0 means that the member has not worked yet. */
         member->conversation.working_since = MAX(ctx->command->clock, 1);
 }
 
-static void ask_for_relay(Context *ctx, Member *member, const char *why)
+static void mark_relay_due(Context *ctx, Member *member, const char *why)
 {
     if (member->conversation.relay_due)
         return;
@@ -58,32 +60,33 @@ static void consider_relay(Context *ctx, Member *member)
 {
     const SessionTerms *terms = &ctx->team->spec.terms;
     int64_t since = member->conversation.working_since, percent = member->context_percent.value;
-    int64_t longest = terms->relay_after ? terms->relay_after : DEFAULT_RELAY_AFTER;
+    int64_t relay_after = terms->relay_after ? terms->relay_after : DEFAULT_RELAY_AFTER;
     if (!ctx->team->spec.session || ctx->team->state != TEAM_RUNNING || !since ||
         agent_is_shell(member->spec.agent))
         return;
-    if (percent > (terms->relay_above ? terms->relay_above : DEFAULT_RELAY_ABOVE))
-        ask_for_relay(ctx, member,
-                      arena_printf(ctx->arena, "its context is at %s%" PRId64 " %%",
-                                   member->conversation.context_estimated ? "~" : "", percent));
-    else if (ctx->command->clock - since >= longest)
-        ask_for_relay(ctx, member,
-                      arena_printf(ctx->arena, "it has worked for %s", context_duration(ctx, longest)));
+    if (percent > (terms->relay_above ? terms->relay_above : DEFAULT_RELAY_ABOVE_PERCENT))
+        mark_relay_due(ctx, member,
+                       arena_printf(ctx->arena, "its context is at %s%" PRId64 " %%",
+                                    member->conversation.context_estimated ? "~" : "", percent));
+    else if (ctx->command->clock - since >= relay_after)
+        mark_relay_due(ctx, member,
+                       arena_printf(ctx->arena, "it has worked for %s", context_duration(ctx, relay_after)));
 }
 
 void conversation_on_claim(Context *ctx, Member *member)
 {
     consider_relay(ctx, member);
-    note_work(ctx, member);
+    note_work_began(ctx, member);
     member_changed(ctx, member);
 }
 
 void conversation_on_task_end(Context *ctx, Member *member)
 {
-    int64_t every = ctx->team->spec.terms.compact_every;
-    member->conversation.carried += PER_TASK;
-    member->compacts_asked += ++member->conversation.served % (every ? every : DEFAULT_COMPACT_EVERY) == 0;
-    estimate(ctx, member);
+    int64_t compact_every = ctx->team->spec.terms.compact_every;
+    member->conversation.carried += TOKENS_PER_TASK;
+    member->compacts_asked +=
+        ++member->conversation.served % (compact_every ? compact_every : DEFAULT_COMPACT_EVERY) == 0;
+    estimate_context(ctx, member);
     consider_relay(ctx, member);
     member_changed(ctx, member);
 }
@@ -91,9 +94,9 @@ void conversation_on_task_end(Context *ctx, Member *member)
 static void count_compaction(Context *ctx, Member *member)
 {
     member->compactions++;
-    member->conversation.carried = MAX(member->conversation.carried - PER_COMPACTION, 0);
+    member->conversation.carried = MAX(member->conversation.carried - TOKENS_FREED_BY_COMPACTION, 0);
     member_event(ctx, member, EVENT_MEMBER_COMPACTED, NULL);
-    estimate(ctx, member);
+    estimate_context(ctx, member);
 }
 
 void conversation_on_usage(Context *ctx, Member *member, const UsageReport *usage)
@@ -126,14 +129,14 @@ static bool save_note(Context *ctx, const Member *member, const char *path, cons
     return text && scratchpad_write(ctx, path, text, member->spec.name, NULL);
 }
 
-static void renew(Member *member)
+static void start_new_conversation(Member *member)
 {
     member->renewals++;
     if (reports_context(member))
         member->context_percent = some(0);
 }
 
-static void summarise(Context *ctx, Member *member, const char *summary)
+static void compact_with_summary(Context *ctx, Member *member, const char *summary)
 {
     const char *path = arena_printf(ctx->arena, SUMMARY_PATTERN, member->spec.name);
     bool saved = save_note(ctx, member, path, summary);
@@ -141,18 +144,19 @@ static void summarise(Context *ctx, Member *member, const char *summary)
     if (!saved && agent_converses(member->spec.agent))
         return;
     member->conversation.summarised |= saved;
-    renew(member);
+    start_new_conversation(member);
     count_compaction(ctx, member);
 }
 
 /* The relay happens even without a note, because the conversation may be too full to write one. */
-static void relay(Context *ctx, Member *member, const char *note)
+static void finish_relay(Context *ctx, Member *member, const char *note)
 {
     const char *name = member->spec.name, *path = arena_printf(ctx->arena, RELAY_NOTE_PATTERN, name);
-    StateFile own;
-    if (scratchpad_read(ctx, path, &own) && own.revision > member->conversation.relay_mark &&
-        name_equal(own.by, name))
-        note = own.content;
+    StateFile own_note;
+    /* If the agent wrote its note to the scratchpad after the relay became due, that note is used. */
+    if (scratchpad_read(ctx, path, &own_note) && own_note.revision > member->conversation.relay_mark &&
+        name_equal(own_note.by, name))
+        note = own_note.content;
     if (save_note(ctx, member, path, note))
         member->conversation.summarised = false;
     else
@@ -162,22 +166,22 @@ static void relay(Context *ctx, Member *member, const char *note)
     member_event(ctx, member, EVENT_MEMBER_RELAYED, member->conversation.relay_due);
     member->conversation.relay_due = NULL;
     member->conversation.carried = member->conversation.working_since = 0;
-    renew(member);
-    estimate(ctx, member);
+    start_new_conversation(member);
+    estimate_context(ctx, member);
 }
 
 void conversation_on_turn_end(Context *ctx, Member *member, const TurnEnd *end)
 {
     if (end->upkeep == UPKEEP_SUMMARISED) {
-        summarise(ctx, member, end->end.result);
+        compact_with_summary(ctx, member, end->end.result);
     } else if (end->upkeep == UPKEEP_DROPPED) {
         member->conversation.relay_due = NULL;
     } else if (!end->upkeep) {
-        note_work(ctx, member);
-        estimate(ctx, member);
+        note_work_began(ctx, member);
+        estimate_context(ctx, member);
         consider_relay(ctx, member);
     } else if (member->conversation.relay_due) {
-        relay(ctx, member, end->end.result);
+        finish_relay(ctx, member, end->end.result);
     }
 }
 
@@ -188,7 +192,7 @@ void conversation_on_turn_end(Context *ctx, Member *member, const TurnEnd *end)
 void conversation_on_shim_lost(Context *ctx, Member *member, bool meant_to)
 {
     if (member->conversation.relay_due && !meant_to)
-        relay(ctx, member, NULL);
+        finish_relay(ctx, member, NULL);
     member->conversation.relay_due = NULL;
 }
 
@@ -210,7 +214,7 @@ static const char *why_not_compactable(Context *ctx, const Member *member)
 
 static void ask_to_relay(Context *ctx, Member *member)
 {
-    ask_for_relay(ctx, member, "the lead asked for it");
+    mark_relay_due(ctx, member, "the lead asked for it");
 }
 
 static void ask_to_compact(G_GNUC_UNUSED Context *ctx, Member *member)

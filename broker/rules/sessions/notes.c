@@ -23,9 +23,9 @@ enum {
     PART_BYTES = 65536,
 };
 
-static const char *clipped(Context *ctx, const char *text, size_t most)
+static const char *clipped(Context *ctx, const char *text, size_t max_bytes)
 {
-    return g_strstrip(arena_take(ctx->arena, text_clip(text ? text : "", most)));
+    return g_strstrip(arena_take(ctx->arena, text_clip(text ? text : "", max_bytes)));
 }
 
 static const char *one_line(Context *ctx, const char *text)
@@ -33,15 +33,15 @@ static const char *one_line(Context *ctx, const char *text)
     return arena_take(ctx->arena, text_for_line(clipped(ctx, text, LINE_BYTES)));
 }
 
-void session_notes_error(Context *ctx, const char *member, int64_t task, const char *what)
+void session_notes_error(Context *ctx, const char *member, int64_t task, const char *message)
 {
     if (!ctx->team->spec.session)
         return;
-    const char *which = task ? arena_printf(ctx->arena, ", task %" PRId64, task) : "";
+    const char *task_label = task ? arena_printf(ctx->arena, ", task %" PRId64, task) : "";
     scratchpad_note(ctx, ERRORS_FILE,
                     arena_printf(ctx->arena, "- %s %s%s: %s\n",
                                  arena_take(ctx->arena, time_format(ctx->command->now)),
-                                 member ? member : LEAD_NAME, which, one_line(ctx, what)));
+                                 member ? member : LEAD_NAME, task_label, one_line(ctx, message)));
 }
 
 static void log_decision(Context *ctx, const char *type, const char *member, int64_t task, const char *text)
@@ -72,9 +72,10 @@ static const char *domain_of(Context *ctx, const char *member)
 }
 
 /*
- * A task that was moved to another member had been routed wrongly, so it takes the domain of its new member.
+ * A task that was moved to another member had been routed wrongly, so the task takes the domain of its new
+ * member.
  */
-static void follow_route(Context *ctx, Task *task)
+static void update_routing(Context *ctx, Task *task)
 {
     int64_t member = task->assignee_id ? task->assignee_id : task->holder;
     if (!member || member == task->routed_to)
@@ -91,7 +92,7 @@ static void follow_route(Context *ctx, Task *task)
         log_decision(ctx, "route", name, task->identity.id, task->spec.routing);
 }
 
-static void point_domain_to(Context *ctx, const char *domain, const char *path)
+static void set_latest_note_of_domain(Context *ctx, const char *domain, const char *path)
 {
     PairList notes = {0};
     *LIST_PUSH(ctx->arena, &notes) = (Pair){domain, path};
@@ -101,7 +102,7 @@ static void point_domain_to(Context *ctx, const char *domain, const char *path)
     ctx->team->notes.last_notes = notes;
 }
 
-static const char *section(Context *ctx, const char *title, const char *text)
+static const char *format_section(Context *ctx, const char *title, const char *text)
 {
     const char *body = clipped(ctx, text, PART_BYTES);
     return *body ? arena_printf(ctx->arena, "\n## %s\n\n%s\n", title, body) : "";
@@ -111,12 +112,12 @@ static void write_task_note(Context *ctx, const Task *task, const Member *member
 {
     const TaskSpec *spec = &task->spec;
     const char *model = member_task_model(ctx, member, spec);
-    const char *note =
-        arena_printf(ctx->arena, "# Task %" PRId64 ": %s\n\n- Worker: %s\n- Model: %s\n- Status: %s\n%s%s%s",
-                     task->identity.id, one_line(ctx, spec->subject), member->spec.name,
-                     model ? one_line(ctx, model) : "its agent's default",
-                     enum_name(&TASK_STATUS_TYPE, task->status), section(ctx, "Asked", spec->description),
-                     section(ctx, "Result", task->end.result), section(ctx, "Error", task->end.error));
+    const char *note = arena_printf(
+        ctx->arena, "# Task %" PRId64 ": %s\n\n- Worker: %s\n- Model: %s\n- Status: %s\n%s%s%s",
+        task->identity.id, one_line(ctx, spec->subject), member->spec.name,
+        model ? one_line(ctx, model) : "its agent's default", enum_name(&TASK_STATUS_TYPE, task->status),
+        format_section(ctx, "Asked", spec->description), format_section(ctx, "Result", task->end.result),
+        format_section(ctx, "Error", task->end.error));
     scratchpad_write(ctx, path, note, member->spec.name, NULL);
 }
 
@@ -132,7 +133,7 @@ static void on_task_end(Context *ctx, const Task *task)
     const char *decisions = decisions_in(clipped(ctx, task->end.result, PART_BYTES), ctx->arena);
     if (decisions)
         log_decision(ctx, "task", member->spec.name, task->identity.id, decisions);
-    point_domain_to(ctx, task->spec.domain, path);
+    set_latest_note_of_domain(ctx, task->spec.domain, path);
     member->conversation.last_note = path;
     conversation_on_task_end(ctx, member);
 }
@@ -141,7 +142,7 @@ static void on_task_event(Context *ctx, const Event *event)
 {
     Task *task = task_get(ctx, event->task);
     if (!task_has_ended(task))
-        follow_route(ctx, task);
+        update_routing(ctx, task);
     if (event->type == EVENT_TASK_CLAIMED && task->holder)
         conversation_on_claim(ctx, member_get(ctx, task->holder));
 }
@@ -155,7 +156,7 @@ static void on_approval_event(Context *ctx, const Event *event)
                                   approval->text));
 }
 
-static void take_event(Context *ctx, const Event *event)
+static void write_notes_for_event(Context *ctx, const Event *event)
 {
     StateFile focus;
     switch (event->type) {
@@ -207,7 +208,7 @@ void session_notes_catch_up(Context *ctx)
     while (team->notes.chronicled < team->events && !store_has_failed(ctx->store)) {
         Event event;
         record_read(ctx, TEAM_KEY(ctx, TABLE_EVENTS, ++team->notes.chronicled), &EVENT_TYPE, &event);
-        take_event(ctx, &event);
+        write_notes_for_event(ctx, &event);
         team_touch(ctx);
     }
 }

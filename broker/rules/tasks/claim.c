@@ -12,7 +12,8 @@
 
 enum {
     QUOTED_BYTES = 65536,
-    LADDER_RETRIES = 2,
+    /* A task that `escalates` is retried once by the same agent, and once by a fresh one. */
+    ESCALATION_RETRIES = 2,
 };
 
 void claim_begin(Context *ctx, Member *member, Task *task)
@@ -113,6 +114,7 @@ void claim_release(Context *ctx, Task *task)
     task->code.draft_maker = member->id;
     claim_wait_for_message(ctx, member, 0);
     member->claim = (Claim){0};
+    /* A revoked turn may still be writing files, so its locks are kept until it ends. */
     if (!member->scheduling.winding_down)
         locks_release_all(ctx, member->id);
     member_changed(ctx, member);
@@ -129,6 +131,7 @@ void claim_revoke(Context *ctx, Task *task)
     if (member->scheduling.winding_down)
         member->activity = ACTIVITY_BUSY;
     claim_release(ctx, task);
+    /* Work that the revoked claim saves is used again only if a stop revoked the claim. */
     if (ctx->team->state != TEAM_STOPPING)
         task->code.draft_fence = 0;
 }
@@ -152,12 +155,12 @@ void claim_complete(Context *ctx, Task *task)
     task_end(ctx, task, TASK_COMPLETED);
 }
 
-static const char *clip(Context *ctx, const char *text)
+static const char *clip_quote(Context *ctx, const char *text)
 {
     return arena_take(ctx->arena, text_clip(text, QUOTED_BYTES));
 }
 
-static void give_up(Context *ctx, Task *task)
+static void fail_or_ask_lead(Context *ctx, Task *task)
 {
     if (task->spec.escalates && ctx->team->state == TEAM_RUNNING)
         question_ask_to_retry(ctx, task);
@@ -169,7 +172,7 @@ static void give_up(Context *ctx, Task *task)
  * The same agent retries first, as it knows most about the task. After a second failure its context may be
  * the problem, so a fresh agent takes over.
  */
-static void escalate(Context *ctx, Task *task)
+static void assign_retry(Context *ctx, Task *task)
 {
     Member *member = member_get(ctx, task->holder);
     task_assign(ctx, task, member->spec.name, NULL);
@@ -181,21 +184,22 @@ void claim_fail(Context *ctx, Task *task)
     assert_consistent(ctx, task->status == TASK_IN_PROGRESS);
     if (!task->end.error)
         task->end.error =
-            text_is_empty(task->end.result) ? "its worker gave up" : clip(ctx, task->end.result);
-    if (task->tries.failures++ >= MAX(task->spec.retries, task->spec.escalates ? LADDER_RETRIES : 0)) {
-        give_up(ctx, task);
+            text_is_empty(task->end.result) ? "its worker gave up" : clip_quote(ctx, task->end.result);
+    if (task->tries.failures++ >= MAX(task->spec.retries, task->spec.escalates ? ESCALATION_RETRIES : 0)) {
+        fail_or_ask_lead(ctx, task);
         return;
     }
     if (task->spec.escalates)
-        escalate(ctx, task);
-    task->feedback = arena_printf(ctx->arena, "The last attempt failed: %s", clip(ctx, task->end.error));
+        assign_retry(ctx, task);
+    task->feedback =
+        arena_printf(ctx->arena, "The last attempt failed: %s", clip_quote(ctx, task->end.error));
     task_requeue(ctx, task, task->end.error);
 }
 
 void claim_lose(Context *ctx, Task *task, const char *why)
 {
     assert_consistent(ctx, task->status == TASK_IN_PROGRESS);
-    const char *cause = arena_printf(ctx->arena, "%s did not finish: %s", task->owner, clip(ctx, why));
+    const char *cause = arena_printf(ctx->arena, "%s did not finish: %s", task->owner, clip_quote(ctx, why));
     if (++task->tries.losses < task->spec.max_attempts) {
         task->feedback = arena_printf(ctx->arena, "An earlier attempt may have left work behind. %s", cause);
         task_requeue(ctx, task, cause);
@@ -203,24 +207,24 @@ void claim_lose(Context *ctx, Task *task, const char *why)
     }
     task->end.error = arena_printf(ctx->arena, "%s (attempt %" PRId64 " of %" PRId64 ")", cause,
                                    task->tries.losses, task->spec.max_attempts);
-    give_up(ctx, task);
+    fail_or_ask_lead(ctx, task);
 }
 
-void claim_continue(Context *ctx, Task *task, const char *trouble)
+void claim_continue(Context *ctx, Task *task, const char *turn_error)
 {
     ctx->hooks->claim_continued(ctx, task);
-    task->feedback =
-        arena_printf(ctx->arena,
-                     "The lead wrote to you during your last turn, so the task is still open. "
-                     "Your work is still in place. Make it agree with what the lead wrote.%s%s",
-                     trouble ? "\nThat turn ended with: " : "", trouble ? clip(ctx, trouble) : "");
+    task->feedback = arena_printf(ctx->arena,
+                                  "The lead wrote to you during your last turn, so the task is still open. "
+                                  "Your work is still in place. Make it agree with what the lead wrote.%s%s",
+                                  turn_error ? "\nThat turn ended with: " : "",
+                                  turn_error ? clip_quote(ctx, turn_error) : "");
     record_changed(ctx, task);
 }
 
 bool claim_veto(Context *ctx, Task *task, const char *feedback)
 {
     task->feedback = arena_printf(ctx->arena, "The task is not complete, because a check did not pass:\n%s",
-                                  clip(ctx, feedback));
+                                  clip_quote(ctx, feedback));
     record_changed(ctx, task);
     event_add(ctx, (Event){.type = EVENT_TASK_VETOED,
                            .task = task->identity.id,
@@ -229,9 +233,9 @@ bool claim_veto(Context *ctx, Task *task, const char *feedback)
     /* A vetoed command is not run again, because it would do the same thing. */
     if (!task->spec.command && ++task->tries.vetoes < LIMIT_VETOES)
         return true;
-    task->end.error = task->spec.command ? arena_printf(ctx->arena, "vetoed: %s", clip(ctx, feedback))
+    task->end.error = task->spec.command ? arena_printf(ctx->arena, "vetoed: %s", clip_quote(ctx, feedback))
                                          : arena_printf(ctx->arena, "vetoed %d times in a row: %s",
-                                                        (int)LIMIT_VETOES, clip(ctx, feedback));
+                                                        (int)LIMIT_VETOES, clip_quote(ctx, feedback));
     claim_fail(ctx, task);
     return false;
 }

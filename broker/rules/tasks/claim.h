@@ -8,6 +8,7 @@ void claim_begin(Context *ctx, Member *member, Task *task);
 bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error);
 /* The member needs no turn until a message arrives or `timeout` has passed. A timeout of 0 ends the wait. */
 void claim_wait_for_message(Context *ctx, Member *member, int64_t timeout);
+/* Call this when that wait has timed out. The member is told to go on without a message. */
 void claim_end_message_wait(Context *ctx, Member *member);
 /* Moves the claim to its next step, in which the holder takes another turn or, in PHASE_WAIT, waits. */
 void claim_advance(Context *ctx, const Task *task, Phase phase);
@@ -28,9 +29,9 @@ void claim_fail(Context *ctx, Task *task);
 /* Requeues a task that its worker did not finish, or fails it if that was its last attempt. */
 void claim_lose(Context *ctx, Task *task, const char *why);
 /*
- * Keeps the claim open, without using an attempt, so that the holder can act on the lead's message. `trouble`
- * is the error that the turn ended with, or NULL.
+ * Keeps the claim open, without using an attempt, so that the holder can act on the lead's message.
+ * `turn_error` is the error that the turn ended with, or NULL.
  */
-void claim_continue(Context *ctx, Task *task, const char *trouble);
-/* Counts a veto. Returns whether the claim still stands. */
+void claim_continue(Context *ctx, Task *task, const char *turn_error);
+/* Counts a veto. Returns whether the member still holds the task. */
 bool claim_veto(Context *ctx, Task *task, const char *feedback);

@@ -28,16 +28,16 @@ static const FollowUp *next_round(Context *ctx, const FollowUp *template)
 
 static IntList without_completed(Context *ctx, IntList tasks)
 {
-    IntList left = {0};
+    IntList remaining = {0};
     LIST_EACH (id, tasks)
         if (task_get(ctx, *id)->status != TASK_COMPLETED)
-            *LIST_PUSH(ctx->arena, &left) = *id;
-    return left;
+            *LIST_PUSH(ctx->arena, &remaining) = *id;
+    return remaining;
 }
 
 Task *followup_attach(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error)
 {
-    /* The parent's other follow-ups are not among these, so follow-ups do not wait for each other. */
+    /* The parent's other follow-ups are not among these waiters, so follow-ups do not wait for each other. */
     IntList all_waiters = graph_waiters(ctx, parent);
     if (!task_add_derived(ctx, task, error))
         return NULL;
@@ -75,10 +75,10 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
 
 static bool has_problem(const Task *task)
 {
-    int64_t code = task->end.exit_code.value;
-    return task->status == TASK_FAILED ||
-           (task->status == TASK_COMPLETED && (task->end.verdict == VERDICT_REQUEST_CHANGES ||
-                                               (task->spec.check && code && code != CHECK_SKIPPED)));
+    int64_t exit_code = task->end.exit_code.value;
+    return task->status == TASK_FAILED || (task->status == TASK_COMPLETED &&
+                                           (task->end.verdict == VERDICT_REQUEST_CHANGES ||
+                                            (task->spec.check && exit_code && exit_code != CHECK_SKIPPED)));
 }
 
 void followup_on_end(Context *ctx, const Task *task)
@@ -86,20 +86,20 @@ void followup_on_end(Context *ctx, const Task *task)
     const FollowUp *template = task->spec.follow_up;
     if (!template || template->when != TRIGGER_PROBLEM || !has_problem(task))
         return;
-    NewTask next = {.spec = {
-                        .subject = template->subject ? template->subject : task->spec.subject,
-                        .description = template->description,
-                        .command = template->command,
-                        .env = task->spec.env,
-                        .hosts = task->spec.hosts,
-                        .plan = task->spec.plan && !template->command,
-                    }};
+    NewTask followup = {.spec = {
+                            .subject = template->subject ? template->subject : task->spec.subject,
+                            .description = template->description,
+                            .command = template->command,
+                            .env = task->spec.env,
+                            .hosts = task->spec.hosts,
+                            .plan = task->spec.plan && !template->command,
+                        }};
     /*
      * The parent has ended even if no follow-up can be added, as when the team is full or the assignee has
      * been replaced.
      */
     GError *error = NULL;
-    if (followup_add(ctx, task, next, EDGE_AFTER_END, &error))
+    if (followup_add(ctx, task, followup, EDGE_AFTER_END, &error))
         return;
     const char *notice =
         arena_printf(ctx->arena, "Task %" PRId64 " got no follow-up: %s", task->identity.id, error->message);

@@ -6,8 +6,8 @@
 
 enum {
     /*
-     * This keeps a task's record small. With more waiters, adding their edges costs a follow-up more than
-     * finding them does.
+     * A task caches at most this many waiters, to keep its record small. With more, the cache would save
+     * little, because adding a follow-up's edges costs more than finding the waiters.
      */
     MAX_NOTED_WAITERS = 500,
 };
@@ -18,7 +18,7 @@ static BlockerState blocker_state(const Task *blocker, EdgeKind kind)
         return BLOCKER_OPEN;
     /*
      * A blocker that is stuck behind an idle member's lock may still run, because any new task could wake
-     * that member. So it must not release the tasks that wait for its end.
+     * that member. So the blocker must not release the tasks that wait for its end.
      */
     if (blocker->scheduling.held_up)
         return BLOCKER_FAILED;
@@ -74,7 +74,7 @@ void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
 {
     assert_consistent(ctx, task != blocker->identity.id);
     EdgeKind old = graph_edge(ctx, task, blocker->identity.id);
-    /* Of two edges between the same tasks, the stricter holds. */
+    /* Of two edges between the same tasks, the stricter one is kept. */
     kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task), kind);
     index_edge(ctx, task, blocker, kind, old != EDGE_UNSET);
@@ -85,9 +85,9 @@ void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
 /* A search along the edges in one direction, which can be taken one edge at a time. */
 typedef struct {
     Scan (*edges_of)(Context *ctx, int64_t task);
-    GHashTable *origins; /* for each task reached, the one from which the search set out */
+    GHashTable *origins; /* maps each task reached to the starting task that led to it */
     IntList reached;
-    size_t at; /* the task whose edges `scan` follows */
+    size_t current; /* the index in `reached` of the task whose edges `scan` follows */
     Scan scan;
 } Search;
 
@@ -96,7 +96,7 @@ static int64_t origin_of(const Search *search, int64_t task)
     return GPOINTER_TO_INT(g_hash_table_lookup(search->origins, GINT_TO_POINTER(task)));
 }
 
-static void reach(Context *ctx, Search *search, int64_t task, int64_t origin)
+static void mark_reached(Context *ctx, Search *search, int64_t task, int64_t origin)
 {
     if (origin_of(search, task))
         return;
@@ -108,7 +108,7 @@ static Search search_begin(Context *ctx, IntList tasks, Scan (*edges_of)(Context
 {
     Search search = {edges_of, context_new_set(ctx), .scan = edges_of(ctx, tasks.items[0])};
     LIST_EACH (task, tasks)
-        reach(ctx, &search, *task, *task);
+        mark_reached(ctx, &search, *task, *task);
     return search;
 }
 
@@ -116,12 +116,12 @@ static Search search_begin(Context *ctx, IntList tasks, Scan (*edges_of)(Context
 static int64_t search_next(Context *ctx, Search *search)
 {
     while (!scan_next(ctx->store, &search->scan)) {
-        if (++search->at == search->reached.len)
+        if (++search->current == search->reached.len)
             return 0;
-        search->scan = search->edges_of(ctx, search->reached.items[search->at]);
+        search->scan = search->edges_of(ctx, search->reached.items[search->current]);
     }
     int64_t task = key_last_number(&search->scan.key);
-    reach(ctx, search, task, origin_of(search, search->reached.items[search->at]));
+    mark_reached(ctx, search, task, origin_of(search, search->reached.items[search->current]));
     return task;
 }
 
@@ -134,9 +134,9 @@ static int64_t find_meeting(Context *ctx, Search sides[2])
     LIST_EACH (task, sides[0].reached)
         if (origin_of(&sides[1], *task))
             return *task;
-    for (int turn = 0;; turn = !turn) {
-        int64_t task = search_next(ctx, &sides[turn]);
-        if (!task || origin_of(&sides[!turn], task))
+    for (int side = 0;; side = !side) {
+        int64_t task = search_next(ctx, &sides[side]);
+        if (!task || origin_of(&sides[!side], task))
             return task;
     }
 }
@@ -147,10 +147,10 @@ bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **e
         return true;
     Search sides[] = {search_begin(ctx, tasks, graph_dependents),
                       search_begin(ctx, blockers, graph_blockers)};
-    int64_t met = find_meeting(ctx, sides);
-    return !met || fail(error, ERROR_CONFLICT,
-                        "task %" PRId64 " cannot wait for task %" PRId64 ": that would be a cycle",
-                        origin_of(&sides[0], met), origin_of(&sides[1], met));
+    int64_t meeting_task = find_meeting(ctx, sides);
+    return !meeting_task || fail(error, ERROR_CONFLICT,
+                                 "task %" PRId64 " cannot wait for task %" PRId64 ": that would be a cycle",
+                                 origin_of(&sides[0], meeting_task), origin_of(&sides[1], meeting_task));
 }
 
 /*
@@ -159,24 +159,24 @@ bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **e
  */
 bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error)
 {
-    size_t *waiters = arena_alloc(ctx->arena, tasks.len * sizeof *waiters);
+    size_t *waiter_counts = arena_alloc(ctx->arena, tasks.len * sizeof *waiter_counts);
     LIST_EACH (task, tasks) {
         LIST_EACH (edge, task->blockers) {
             if (!edge->task && (size_t)edge->index >= tasks.len)
                 return fail(error, ERROR_INVALID, "a task waits for one that is not in the request");
             if (!edge->task)
-                waiters[edge->index]++;
+                waiter_counts[edge->index]++;
         }
     }
-    IntList gone = {0};
+    IntList removed = {0};
     for (size_t i = 0; i < tasks.len; i++)
-        if (!waiters[i])
-            *LIST_PUSH(ctx->arena, &gone) = (int64_t)i;
-    for (size_t i = 0; i < gone.len; i++)
-        LIST_EACH (edge, tasks.items[gone.items[i]].blockers)
-            if (!edge->task && !--waiters[edge->index])
-                *LIST_PUSH(ctx->arena, &gone) = edge->index;
-    return gone.len == tasks.len || fail(error, ERROR_INVALID, "the tasks wait for each other in a cycle");
+        if (!waiter_counts[i])
+            *LIST_PUSH(ctx->arena, &removed) = (int64_t)i;
+    for (size_t i = 0; i < removed.len; i++)
+        LIST_EACH (edge, tasks.items[removed.items[i]].blockers)
+            if (!edge->task && !--waiter_counts[edge->index])
+                *LIST_PUSH(ctx->arena, &removed) = edge->index;
+    return removed.len == tasks.len || fail(error, ERROR_INVALID, "the tasks wait for each other in a cycle");
 }
 
 void graph_propagate(Context *ctx, const Task *blocker)

@@ -28,8 +28,8 @@ IntList graph_waiters(Context *ctx, const Task *blocker);
 void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters);
 
 /*
- * Call this when a task has ended or been reopened. It updates the index of its edges, and has its dependents
- * evaluated again.
+ * Call this when a task has ended or been reopened. It updates the index of the task's edges, and marks the
+ * task's dependents to be evaluated again.
  */
 void graph_propagate(Context *ctx, const Task *blocker);
 /*

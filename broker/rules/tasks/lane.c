@@ -6,7 +6,8 @@
 #include "broker/rules/tasks/task.h"
 
 enum {
-    MAX_OFFERS = 32,
+    /* Beyond this many, the scheduler looks at every lane, so that the list stays quick to search. */
+    MAX_OFFERED_LANES = 32,
 };
 
 static const char *join_lines(Context *ctx, TextList texts)
@@ -26,6 +27,7 @@ Lane lane_of(Context *ctx, const Task *task)
         .role = task->assignee_id ? NULL : task->spec.role,
         .hosts = task->spec.hosts,
     };
+    /* The two flags and the level are packed into one number, so that the common lanes need no hashing. */
     lane.hash = lane.shell + 2 * lane.check + 4 * task->scheduling.level;
     if (lane.role || lane.hosts.len)
         lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
@@ -34,7 +36,8 @@ Lane lane_of(Context *ctx, const Task *task)
     return lane;
 }
 
-static bool is_for(const Lane *lane, const Member *member)
+/* Like lane_fits, but ignores the member's host. */
+static bool is_lane_for_member(const Lane *lane, const Member *member)
 {
     if (member->spec.leads || lane->shell != (agent_is_shell(member->spec.agent)))
         return false;
@@ -45,7 +48,7 @@ static bool is_for(const Lane *lane, const Member *member)
 
 bool lane_fits(Context *ctx, const Lane *lane, const Member *member)
 {
-    return is_for(lane, member) &&
+    return is_lane_for_member(lane, member) &&
            (!member->host_id || host_suits(ctx, host_get(ctx, member->host_id), lane));
 }
 
@@ -83,37 +86,40 @@ static const char *why_unable(Context *ctx, const Member *member, const Lane *la
 
 static const char *why_stuck(Context *ctx, const Lane *lane)
 {
-    const char *kind = lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
+    const char *needed_member =
+        lane->shell ? "a shell member, as it has a command" : "an agent, as it has no command";
     if (lane->assignee) {
         const Member *owner = member_get(ctx, lane->assignee);
-        return is_for(lane, owner) ? why_unable(ctx, owner, lane)
-                                   : arena_printf(ctx->arena, "its owner, %s, cannot take it: it needs %s",
-                                                  owner->spec.name, kind);
+        return is_lane_for_member(lane, owner)
+                   ? why_unable(ctx, owner, lane)
+                   : arena_printf(ctx->arena, "its owner, %s, cannot take it: it needs %s", owner->spec.name,
+                                  needed_member);
     }
     const char *reason = NULL;
     Candidates walk = candidates_begin(ctx, lane, ROSTER_UNSET);
     for (const Member *member; (member = candidates_next(ctx, &walk));)
-        if (is_for(lane, member) && !(reason = why_unable(ctx, member, lane)))
+        if (is_lane_for_member(lane, member) && !(reason = why_unable(ctx, member, lane)))
             return NULL;
     if (reason)
         return reason;
     if (lane->role)
-        return arena_printf(ctx->arena, "no member fits: it needs the role %s, and %s", lane->role, kind);
-    return arena_printf(ctx->arena, "no member fits: it needs %s", kind);
+        return arena_printf(ctx->arena, "no member fits: it needs the role %s, and %s", lane->role,
+                            needed_member);
+    return arena_printf(ctx->arena, "no member fits: it needs %s", needed_member);
 }
 
-static bool is_same(const Lane *first, const Lane *second)
+static bool is_same_lane(const Lane *first, const Lane *second)
 {
     return first->assignee == second->assignee && first->hash == second->hash;
 }
 
-static void offer(Context *ctx, const Lane *lane)
+static void offer_lane(Context *ctx, const Lane *lane)
 {
     LaneList *offered = &ctx->pending.offered;
     LIST_EACH (other, *offered)
-        if (is_same(other, lane))
+        if (is_same_lane(other, lane))
             return;
-    if (offered->len < MAX_OFFERS)
+    if (offered->len < MAX_OFFERED_LANES)
         *LIST_PUSH(ctx->arena, offered) = *lane;
     else
         ctx->pending.reconsider = true;
@@ -121,13 +127,13 @@ static void offer(Context *ctx, const Lane *lane)
 
 void lanes_offer_unserved(Context *ctx, const Member *member)
 {
-    Lane served =
+    Lane served_lane =
         member->claim.task ? lane_of(ctx, task_get(ctx, member->claim.task)) : (Lane){.assignee = member->id};
     SCAN_EACH (scan, ctx->store, lanes_of_assignee(ctx, ANYONE)) {
         Lane lane;
         record_read(ctx, scan.key, &LANE_TYPE, &lane);
-        if (!is_same(&lane, &served) && lane_fits(ctx, &lane, member))
-            offer(ctx, &lane);
+        if (!is_same_lane(&lane, &served_lane) && lane_fits(ctx, &lane, member))
+            offer_lane(ctx, &lane);
     }
 }
 
@@ -143,7 +149,7 @@ const char *lane_join(Context *ctx, Task *task)
     }
     if (!task->scheduling.queued)
         queue_add(ctx, &lane, task);
-    offer(ctx, &lane);
+    offer_lane(ctx, &lane);
     return lane.stuck;
 }
 

@@ -8,6 +8,7 @@
 #include "broker/rules/core/records.h"
 
 enum {
+    /* This is the assignee of a lane whose tasks are assigned to no member. */
     ANYONE = 0,
 };
 
@@ -28,11 +29,11 @@ const char *lane_join(Context *ctx, Task *task);
  */
 void lane_leave(Context *ctx, Task *task);
 /*
- * Call this when a member has started and been given a task. The other lanes that counted on it may now need
- * another member.
+ * Call this when a member has started and been given a task. The other lanes that counted on this member may
+ * now need another member.
  */
 void lanes_offer_unserved(Context *ctx, const Member *member);
 /* Decides again which lanes are stuck, if `pending.review_lanes` is set. */
 void lanes_review(Context *ctx);
-/* Has every task evaluated again that waits in a lane and has paths to lock. */
+/* Marks every task that waits in a lane and has paths to lock, so that it is evaluated again. */
 void lanes_reconsider_locking_tasks(Context *ctx);

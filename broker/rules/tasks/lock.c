@@ -10,7 +10,7 @@
 
 #define WILDCARDS "*?[{\\"
 
-static bool normalise(Context *ctx, const char **glob, GError **error)
+static bool normalise_glob(Context *ctx, const char **glob, GError **error)
 {
     g_auto(GStrv) segments = g_strsplit(*glob, "/", -1);
     g_autoptr(GString) clean = g_string_new(NULL);
@@ -32,7 +32,7 @@ bool globs_normalise(Context *ctx, TextList *globs, GError **error)
     LIST_EACH (glob, *globs) {
         const char **copy = LIST_PUSH(ctx->arena, &clean);
         *copy = *glob;
-        if (!normalise(ctx, copy, error))
+        if (!normalise_glob(ctx, copy, error))
             return false;
     }
     *globs = clean;
@@ -53,34 +53,35 @@ const char *glob_stem(Context *ctx, const char *glob)
  * A long stem is truncated to fit the key, so the caller must still compare the stems of the locks that it
  * finds.
  */
-static Key stem_key(Context *ctx, const char *stem, size_t size, bool whole)
+static Key stem_key(Context *ctx, const char *stem, size_t size, bool exact)
 {
     Key key = key_with_text(TEAM_KEY(ctx, TABLE_LOCKS), stem, MIN(size, KEY_TEXT_BYTES));
-    return whole ? key_with_text(key, "", 1) : key;
+    return exact ? key_with_text(key, "", 1) : key;
 }
 
 typedef struct {
-    int64_t own; /* the member whose locks do not count */
-    LockFilter counts;
+    int64_t ignored_member; /* the member whose locks do not count */
+    LockFilter filter;
     const void *data;
     Lock *found;
-} Search;
+} ConflictSearch;
 
-static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, const Search *search)
+static bool find_conflict_under(Context *ctx, Key prefix, const char *stem, const ConflictSearch *search)
 {
     SCAN_EACH (scan, ctx->store, scan_all(prefix)) {
-        if (key_last_number(&scan.key) == search->own)
+        if (key_last_number(&scan.key) == search->ignored_member)
             continue;
         record_read(ctx, scan.key, &LOCK_TYPE, search->found);
-        const char *other = glob_stem(ctx, search->found->path);
-        if ((g_str_has_prefix(stem, other) || g_str_has_prefix(other, stem)) &&
-            (!search->counts || search->counts(ctx, search->found, search->data)))
+        const char *other_stem = glob_stem(ctx, search->found->path);
+        if ((g_str_has_prefix(stem, other_stem) || g_str_has_prefix(other_stem, stem)) &&
+            (!search->filter || search->filter(ctx, search->found, search->data)))
             return true;
     }
     return false;
 }
 
-static bool find_conflict(Context *ctx, const char *glob, const Search *search)
+/* Looks for a lock on each folder above the glob's stem, and then for one on or below the stem. */
+static bool find_conflict(Context *ctx, const char *glob, const ConflictSearch *search)
 {
     const char *stem = glob_stem(ctx, glob);
     size_t size = strlen(stem);
@@ -91,10 +92,10 @@ static bool find_conflict(Context *ctx, const char *glob, const Search *search)
     return find_conflict_under(ctx, stem_key(ctx, stem, size, false), stem, search);
 }
 
-bool locks_find(Context *ctx, TextList globs, LockFilter counts, const void *data, Lock *lock)
+bool locks_find(Context *ctx, TextList globs, LockFilter filter, const void *data, Lock *lock)
 {
     LIST_EACH (glob, globs)
-        if (find_conflict(ctx, *glob, &(Search){.counts = counts, .data = data, .found = lock}))
+        if (find_conflict(ctx, *glob, &(ConflictSearch){.filter = filter, .data = data, .found = lock}))
             return true;
     return false;
 }
@@ -103,13 +104,13 @@ bool locks_check(Context *ctx, TextList globs, int64_t member, GError **error)
 {
     Lock lock;
     LIST_EACH (glob, globs)
-        if (find_conflict(ctx, *glob, &(Search){.own = member, .found = &lock}))
+        if (find_conflict(ctx, *glob, &(ConflictSearch){.ignored_member = member, .found = &lock}))
             return fail(error, ERROR_CONFLICT, "%s conflicts with %s, which %s has locked", *glob, lock.path,
                         lock.owner);
     return true;
 }
 
-static Key held_key(Context *ctx, int64_t member, const char *glob)
+static Key member_lock_key(Context *ctx, int64_t member, const char *glob)
 {
     return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, member), glob);
 }
@@ -125,26 +126,29 @@ static void lock_event(Context *ctx, EventKind kind, const Lock *lock)
     event_add(ctx, (Event){.type = kind, .member = lock->owner, .task = lock->task, .text = lock->path});
 }
 
-static Lock take(Context *ctx, const Member *member, const char *glob, bool declared)
+/* A `declared` lock is one of a task's paths. It replaces a lock that the member took on the same glob. */
+static Lock take_lock(Context *ctx, const Member *member, const char *glob, bool declared)
 {
     Lock lock;
-    bool had = store_get(ctx->store, held_key(ctx, member->id, glob), &LOCK_TYPE, &lock, ctx->arena);
-    if (had && (lock.declared || !declared))
+    bool was_held =
+        store_get(ctx->store, member_lock_key(ctx, member->id, glob), &LOCK_TYPE, &lock, ctx->arena);
+    if (was_held && (lock.declared || !declared))
         return lock;
-    ctx->team->locks += !declared - had;
+    /* The team counts only the locks that are not declared. */
+    ctx->team->locks += !declared - was_held;
     lock = (Lock){glob, member->spec.name, member->claim.task, ctx->command->now, member->id, declared};
-    store_put(ctx->store, held_key(ctx, member->id, glob), &LOCK_TYPE, &lock);
+    store_put(ctx->store, member_lock_key(ctx, member->id, glob), &LOCK_TYPE, &lock);
     store_put(ctx->store, path_key(ctx, &lock), &LOCK_TYPE, &lock);
     lock_event(ctx, EVENT_LOCK_TAKEN, &lock);
     idle_locks_note_change(ctx, member);
     return lock;
 }
 
-static void release(Context *ctx, const Lock *lock)
+static void release_lock(Context *ctx, const Lock *lock)
 {
     ctx->team->locks -= !lock->declared;
     assert_consistent(ctx, ctx->team->locks >= 0);
-    index_remove(ctx, held_key(ctx, lock->member, lock->path));
+    index_remove(ctx, member_lock_key(ctx, lock->member, lock->path));
     index_remove(ctx, path_key(ctx, lock));
     lock_event(ctx, EVENT_LOCK_RELEASED, lock);
     if (lock->task)
@@ -174,14 +178,14 @@ PairList locks_of_others(Context *ctx, int64_t member)
 void locks_declare(Context *ctx, const Member *member, TextList globs)
 {
     LIST_EACH (glob, globs)
-        take(ctx, member, *glob, true);
+        take_lock(ctx, member, *glob, true);
 }
 
 void locks_release_all(Context *ctx, int64_t member)
 {
     LockList held = locks_under(ctx, TEAM_KEY(ctx, TABLE_MEMBER_LOCKS, member));
     LIST_EACH (lock, held)
-        release(ctx, lock);
+        release_lock(ctx, lock);
 }
 
 HANDLER(lock_take, LockTake, LockPage)
@@ -191,14 +195,14 @@ HANDLER(lock_take, LockTake, LockPage)
         !locks_check(ctx, globs, ctx->self->id, error))
         return false;
     LIST_EACH (glob, globs)
-        *LIST_PUSH(ctx->arena, &reply->locks) = take(ctx, ctx->self, *glob, false);
+        *LIST_PUSH(ctx->arena, &reply->locks) = take_lock(ctx, ctx->self, *glob, false);
     return ctx->team->locks <= LIMIT_TEAM_LOCKS ||
            fail(error, ERROR_LIMIT, "a team's workers are limited to %d locks; use globs",
                 (int)LIMIT_TEAM_LOCKS);
 }
 
-static bool release_named(Context *ctx, const Member *owner, const char *glob, LockList *released,
-                          GError **error)
+static bool release_exact_glob(Context *ctx, const Member *owner, const char *glob, LockList *released,
+                               GError **error)
 {
     LIST_EACH (earlier, *released)
         if (g_str_equal(earlier->path, glob))
@@ -212,7 +216,7 @@ static bool release_named(Context *ctx, const Member *owner, const char *glob, L
     if (lock->declared && ctx->self)
         return fail(error, ERROR_FORBIDDEN, "%s is one of your task's paths, and stays locked until it ends",
                     glob);
-    release(ctx, lock);
+    release_lock(ctx, lock);
     *LIST_PUSH(ctx->arena, released) = *lock;
     return true;
 }
@@ -227,7 +231,7 @@ HANDLER(lock_release, LockRelease, LockPage)
     if (!owner && !globs.len)
         return fail(error, ERROR_INVALID, "name the paths to release, or their owner");
     LIST_EACH (glob, globs)
-        if (!release_named(ctx, owner, *glob, &reply->locks, error))
+        if (!release_exact_glob(ctx, owner, *glob, &reply->locks, error))
             return false;
     if (globs.len)
         return true;
@@ -235,7 +239,7 @@ HANDLER(lock_release, LockRelease, LockPage)
     LIST_EACH (lock, held) {
         if (lock->declared && ctx->self)
             continue;
-        release(ctx, lock);
+        release_lock(ctx, lock);
         *LIST_PUSH(ctx->arena, &reply->locks) = *lock;
     }
     return true;

@@ -14,7 +14,7 @@ bool globs_normalise(Context *ctx, TextList *globs, GError **error);
 bool locks_check(Context *ctx, TextList globs, int64_t member, GError **error);
 typedef bool (*LockFilter)(Context *ctx, const Lock *lock, const void *data);
 /* Finds the first conflicting lock that the filter accepts. */
-bool locks_find(Context *ctx, TextList globs, LockFilter counts, const void *data, Lock *lock);
+bool locks_find(Context *ctx, TextList globs, LockFilter filter, const void *data, Lock *lock);
 /* Locks a task's paths for the member that has just claimed it. */
 void locks_declare(Context *ctx, const Member *member, TextList globs);
 void locks_release_all(Context *ctx, int64_t member);
@@ -23,8 +23,8 @@ PairList locks_of_others(Context *ctx, int64_t member);
 
 /*
  * An idle lock is one that a member took outside any task and still holds while idle (`hoards` in its
- * record). Nothing would ever release it, so the tasks that it holds back are stuck. A team that stops by
- * itself releases such locks instead: see stop.c.
+ * record). Nothing would ever release such a lock, so the tasks that it holds back are stuck. A team that
+ * stops by itself releases such locks instead: see stop.c.
  */
 /* Call this when the member's roster or its locks have changed. */
 void idle_locks_note_change(Context *ctx, const Member *member);

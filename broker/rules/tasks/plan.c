@@ -30,14 +30,14 @@ void plan_withdraw(Context *ctx, const Task *task)
 Approval *plan_submit(Context *ctx, Task *task, const char *text)
 {
     const Member *holder = member_get(ctx, task->holder);
-    int64_t earlier = task->approval ? approval_get(ctx, task->approval)->revision.value : 0;
+    int64_t last_revision = task->approval ? approval_get(ctx, task->approval)->revision.value : 0;
     plan_withdraw(ctx, task);
     Approval *approval = approval_open(
         ctx, holder,
         (Approval){.question = QUESTION_PLAN,
                    .task = task->identity.id,
                    .text = text,
-                   .revision = some(earlier + 1),
+                   .revision = some(last_revision + 1),
                    .on_approve = arena_printf(ctx->arena, "%s carries out this plan%s", holder->spec.name,
                                               holder->spec.read_only ? "" : ", and may write for this task"),
                    .on_reject =

@@ -9,6 +9,7 @@ enum {
     HIGHEST_PRIORITY = 1000000,
 };
 
+/* Appends a rank and the id, so that keys sort by highest priority and then by oldest task. */
 static Key with_rank(Key key, const Task *task)
 {
     return key_with_number(key_with_number(key, HIGHEST_PRIORITY - task->spec.priority), task->identity.id);
@@ -36,12 +37,12 @@ Scan queue_scan(Context *ctx, const Lane *lane, bool only_with_paths)
 }
 
 /*
- * With `whole`, this is the key of exactly this stem. Otherwise it is the prefix of all stems that begin with
- * it.
+ * With `exact`, returns the key of this stem alone. Otherwise returns the prefix of all stems that begin with
+ * this one.
  */
-static Key stem_key(Context *ctx, const char *stem, size_t size, bool whole)
+static Key stem_key(Context *ctx, const char *stem, size_t size, bool exact)
 {
-    return key_with_text(key_with_text(TEAM_KEY(ctx, TABLE_SHELVES), stem, size), "", whole);
+    return key_with_text(key_with_text(TEAM_KEY(ctx, TABLE_SHELVES), stem, size), "", exact);
 }
 
 static Key shelf_key(Context *ctx, const Lane *lane, const char *glob)
@@ -62,20 +63,20 @@ static bool belongs_to_claim(G_GNUC_UNUSED Context *ctx, const Lock *lock, G_GNU
     return lock->task != 0;
 }
 
-static bool is_claimed(Context *ctx, const char *glob)
+static bool is_locked_by_claim(Context *ctx, const char *glob)
 {
     return locks_find(ctx, (TextList){&glob, 1, 1}, belongs_to_claim, NULL, &(Lock){0});
 }
 
 /*
- * Moves the shelf's best task back to its lane. The task keeps its `shelf`, so that the next task follows
- * when it leaves.
+ * Moves the shelf's best task back to its lane. The task keeps its `shelf`, so that the shelf's next task is
+ * moved back when this one leaves the lane.
  */
-static void bring_back_best(Context *ctx, Key shelf)
+static void unshelve_best(Context *ctx, Key shelf)
 {
     Scan scan = scan_all(shelf);
     const Task *best = scan_next(ctx->store, &scan) ? task_get(ctx, key_last_number(&scan.key)) : NULL;
-    if (!best || is_claimed(ctx, best->scheduling.shelf))
+    if (!best || is_locked_by_claim(ctx, best->scheduling.shelf))
         return;
     Lane lane = lane_of(ctx, best);
     store_delete(ctx->store, scan.key);
@@ -83,13 +84,13 @@ static void bring_back_best(Context *ctx, Key shelf)
     ctx->pending.reconsider = true;
 }
 
-static void unlist(Context *ctx, const Lane *lane, Task *task)
+static void remove_from_ready_or_shelf(Context *ctx, const Lane *lane, Task *task)
 {
     store_delete(ctx->store, with_rank(lane_key(ctx, TABLE_READY, lane), task));
     if (task->scheduling.shelf) {
         Key shelf = shelf_key(ctx, lane, task->scheduling.shelf);
         if (!store_delete(ctx->store, with_rank(shelf, task)))
-            bring_back_best(ctx, shelf);
+            unshelve_best(ctx, shelf);
     }
     task->scheduling.shelf = NULL;
     record_changed(ctx, task);
@@ -109,17 +110,17 @@ void queue_remove(Context *ctx, const Lane *lane, Task *task)
 {
     g_assert(task->scheduling.queued);
     index_remove(ctx, queue_key(ctx, lane, task));
-    unlist(ctx, lane, task);
+    remove_from_ready_or_shelf(ctx, lane, task);
     task->scheduling.queued = false;
 }
 
 static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
 {
     LIST_EACH (glob, queued->paths) {
-        if (strlen(*glob) >= KEY_TEXT_BYTES || !is_claimed(ctx, *glob))
+        if (strlen(*glob) >= KEY_TEXT_BYTES || !is_locked_by_claim(ctx, *glob))
             continue;
         Task *task = task_get(ctx, queued->task);
-        unlist(ctx, lane, task);
+        remove_from_ready_or_shelf(ctx, lane, task);
         task->scheduling.shelf = *glob;
         store_put_number(ctx->store, with_rank(shelf_key(ctx, lane, *glob), task), 0);
         return;
@@ -130,16 +131,16 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
      */
     Task *task = task_get(ctx, queued->task);
     if (task->scheduling.shelf) {
-        unlist(ctx, lane, task);
+        remove_from_ready_or_shelf(ctx, lane, task);
         list_as_ready(ctx, lane, task);
     }
 }
 
-int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t most, Queued *best)
+int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t limit, Queued *best)
 {
     int64_t count = 0;
     Scan scan = scan_all(lane_key(ctx, TABLE_READY, lane));
-    while (count < most && scan_next(ctx->store, &scan)) {
+    while (count < limit && scan_next(ctx->store, &scan)) {
         Queued queued;
         record_read(ctx, scan.key, &QUEUED_TYPE, &queued);
         if (!locks_check(ctx, queued.paths, member, NULL))
@@ -150,12 +151,13 @@ int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t m
     return count;
 }
 
-static void visit_shelves(Context *ctx, Key prefix)
+static void unshelve_best_of_each(Context *ctx, Key prefix)
 {
     for (Scan scan = scan_all(prefix); scan_next(ctx->store, &scan);) {
         Key shelf = scan.key;
+        /* Dropping the rank and the task's id leaves the shelf's own key. */
         shelf.size -= 2 * sizeof(int64_t);
-        bring_back_best(ctx, shelf);
+        unshelve_best(ctx, shelf);
         scan = scan_after(prefix, key_with_number(shelf, INT64_MAX));
     }
 }
@@ -166,7 +168,7 @@ void queues_unshelve(Context *ctx, const char *glob)
     size_t size = strlen(stem);
     for (size_t end = 0; end < MIN(size, KEY_TEXT_BYTES + 1); end++)
         if (!end || stem[end - 1] == '/')
-            visit_shelves(ctx, stem_key(ctx, stem, end, true));
+            unshelve_best_of_each(ctx, stem_key(ctx, stem, end, true));
     if (size <= KEY_TEXT_BYTES)
-        visit_shelves(ctx, stem_key(ctx, stem, size, false));
+        unshelve_best_of_each(ctx, stem_key(ctx, stem, size, false));
 }

@@ -12,33 +12,37 @@
 enum {
     /* The judge decides this many of a task's plans. The lead decides any later ones. */
     MAX_JUDGED_PLANS = 3,
-    WORDS_BYTES = 65536,
+    REVIEW_TEXT_BYTES = 65536,
 };
 
-static const char *subject_line(Context *ctx, const char *lead_in, const char *subject)
+static const char *subject_line(Context *ctx, const char *prefix, const char *subject)
 {
     return arena_take(ctx->arena,
-                      text_clip(arena_printf(ctx->arena, "%s: %s", lead_in, subject), LIMIT_LINE_BYTES));
+                      text_clip(arena_printf(ctx->arena, "%s: %s", prefix, subject), LIMIT_LINE_BYTES));
 }
 
 static const char *review_text(Context *ctx, const Task *review)
 {
-    g_autoptr(GString) words = g_string_new(review->end.result);
+    g_autoptr(GString) text = g_string_new(review->end.result);
     LIST_EACH (finding, review->end.findings)
-        g_string_append_printf(words, "\n- %s%s%s: %s", enum_name(&RANK_TYPE, finding->severity),
+        g_string_append_printf(text, "\n- %s%s%s: %s", enum_name(&RANK_TYPE, finding->severity),
                                finding->file ? ", " : "", finding->file ? finding->file : "", finding->text);
-    return g_strstrip(arena_take(ctx->arena, text_clip(words->str, WORDS_BYTES)));
+    return g_strstrip(arena_take(ctx->arena, text_clip(text->str, REVIEW_TEXT_BYTES)));
 }
 
 /* Returns the first review of the series of rounds that this review belongs to. */
 static const Task *first_round(Context *ctx, const Task *review)
 {
+    /*
+     * A later round's parent is the task that made the changes, and that task's parent is the earlier review.
+     */
     while (review->parent && task_get(ctx, review->parent)->parent &&
            task_get(ctx, task_get(ctx, review->parent)->parent)->spec.review)
         review = task_get(ctx, task_get(ctx, review->parent)->parent);
     return review;
 }
 
+/* Adds a task that makes the requested changes, and another review after it. Returns false on failure. */
 static bool add_round(Context *ctx, const Task *review)
 {
     ReviewTerms *terms = (void *)arena_copy(ctx->arena, review->spec.review, sizeof *terms);
@@ -53,32 +57,32 @@ static bool add_round(Context *ctx, const Task *review)
                        .paths = first->parent ? task_get(ctx, first->parent)->spec.paths : (TextList){0},
                        .escalates = review->spec.escalates,
                    }};
-    NewTask again = {.spec = review->spec};
+    NewTask next_review = {.spec = review->spec};
     terms->rounds--;
-    again.spec.key = NULL;
-    again.spec.optional = false;
-    again.spec.subject = subject_line(ctx, "Once more", first->spec.subject);
-    again.spec.review = terms;
-    *LIST_PUSH(ctx->arena, &again.blockers) = (Edge){.task = review->identity.id};
-    const Task *fixing =
+    next_review.spec.key = NULL;
+    next_review.spec.optional = false;
+    next_review.spec.subject = subject_line(ctx, "Once more", first->spec.subject);
+    next_review.spec.review = terms;
+    *LIST_PUSH(ctx->arena, &next_review.blockers) = (Edge){.task = review->identity.id};
+    const Task *fix_task =
         fix.spec.assignee || fix.spec.role ? followup_attach(ctx, review, fix, EDGE_AFTER, NULL) : NULL;
-    return fixing && followup_attach(ctx, fixing, again, EDGE_AFTER, NULL);
+    return fix_task && followup_attach(ctx, fix_task, next_review, EDGE_AFTER, NULL);
 }
 
-static bool ask_lead(Context *ctx, const Task *review, GError **error)
+static bool add_decision_task(Context *ctx, const Task *review, GError **error)
 {
     const char *verdict = review->end.verdict ? enum_name(&VERDICT_TYPE, review->end.verdict) : "no verdict";
-    const char *words = review_text(ctx, review);
+    const char *text = review_text(ctx, review);
     NewTask decision = {.spec = {.subject = subject_line(ctx, "Decide after the review",
                                                          first_round(ctx, review)->spec.subject),
                                  .description = arena_printf(
                                      ctx->arena, "The review in task %" PRId64 " did not approve (%s).%s%s",
-                                     review->identity.id, verdict, *words ? "\n\n" : "", words),
+                                     review->identity.id, verdict, *text ? "\n\n" : "", text),
                                  .duty = DUTY_DECISION}};
     return followup_attach(ctx, review, decision, EDGE_AFTER_END, error) != NULL;
 }
 
-static void judge(Context *ctx, const Task *task)
+static void apply_plan_verdict(Context *ctx, const Task *task)
 {
     Approval *plan = approval_get(ctx, task->judged);
     bool approves = task->end.verdict == VERDICT_APPROVE;
@@ -99,17 +103,17 @@ void review_object(Context *ctx, Task *task)
 
 void review_conclude(Context *ctx, Task *task)
 {
-    static const ReviewTerms HALTS = {.halts = true};
+    static const ReviewTerms HALTING_TERMS = {.halts = true};
     const ReviewTerms *terms = task->spec.review;
     if (task->judged)
-        judge(ctx, task);
+        apply_plan_verdict(ctx, task);
     /* A verdict that does not approve blocks the merge, even if the task was not meant to be a review. */
     if (!terms && task->end.verdict && ctx->team->has_code && !task->judged && !task->spec.follow_up)
-        terms = &HALTS;
+        terms = &HALTING_TERMS;
     if (!terms || task->end.verdict == VERDICT_APPROVE)
         return;
-    bool has_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
-    if (!terms->halts && ((has_round && add_round(ctx, task)) || ask_lead(ctx, task, NULL)))
+    bool may_add_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
+    if (!terms->halts && ((may_add_round && add_round(ctx, task)) || add_decision_task(ctx, task, NULL)))
         return;
     review_object(ctx, task);
 }
@@ -121,7 +125,7 @@ bool review_refer_objection(Context *ctx, const Task *task, GError **error)
         if (next->parent == task->identity.id && next->spec.duty == DUTY_DECISION)
             return true;
     }
-    return ask_lead(ctx, task, error);
+    return add_decision_task(ctx, task, error);
 }
 
 const Task *review_guard_of(Context *ctx, const Task *task)
@@ -161,8 +165,8 @@ void review_plan(Context *ctx, const Approval *plan)
         plan->revision.value > MAX_JUDGED_PLANS)
         return;
     const Task *planned = task_get(ctx, plan->task);
-    const char *lead_in = arena_printf(ctx->arena, "Judge the plan for task %" PRId64, plan->task);
-    NewTask task = {.spec = {.subject = subject_line(ctx, lead_in, planned->spec.subject),
+    const char *prefix = arena_printf(ctx->arena, "Judge the plan for task %" PRId64, plan->task);
+    NewTask task = {.spec = {.subject = subject_line(ctx, prefix, planned->spec.subject),
                              .description = plan->text,
                              .assignee = member->spec.name,
                              .duty = DUTY_JUDGE,

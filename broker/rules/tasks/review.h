@@ -1,4 +1,4 @@
-/* What comes of a verdict: on a team's work, or on a plan. */
+/* These rules act on a verdict, which is about a team's work or about a plan. */
 #pragma once
 
 #include "broker/rules/core/records.h"
@@ -9,10 +9,10 @@ void review_conclude(Context *ctx, Task *task);
 void review_object(Context *ctx, Task *task);
 /* Adds the review of a follow-up. */
 bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error);
-/* Has the team's judge, if it has one, decide on a plan. */
+/* If the team has a judge, adds a task in which the judge decides on the plan. */
 void review_plan(Context *ctx, const Approval *plan);
 /*
- * Adds a task in which the lead decides about an objection from a task that was no review, unless there
+ * Adds a task in which the lead decides about an objection from a task that was not a review, unless there
  * already is one.
  */
 bool review_refer_objection(Context *ctx, const Task *task, GError **error);

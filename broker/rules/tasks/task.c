@@ -113,8 +113,8 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
     claim_release(ctx, task);
     plan_withdraw(ctx, task);
     task->ended_at = ctx->command->now;
-    bool explained = status == TASK_FAILED && task->end.error;
-    task_set_status(ctx, task, status, EVENTS[status], explained ? task->end.error : task->spec.subject);
+    bool has_error = status == TASK_FAILED && task->end.error;
+    task_set_status(ctx, task, status, EVENTS[status], has_error ? task->end.error : task->spec.subject);
     ctx->hooks->task_ended_or_stuck(ctx, task);
     followup_on_end(ctx, task);
     if (status != TASK_COMPLETED)
@@ -160,7 +160,7 @@ static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up
     int change = (reason != NULL) - (task->stuck != NULL);
     ctx->team->counts.stuck += change;
     assert_counts_add_up(ctx, &ctx->team->counts);
-    bool matters_to_others = change || task->scheduling.held_up != held_up;
+    bool affects_dependents = change || task->scheduling.held_up != held_up;
     task->stuck = reason;
     task->scheduling.held_up = held_up;
     ctx->hooks->task_ended_or_stuck(ctx, task);
@@ -168,7 +168,7 @@ static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up
     event_add(ctx, (Event){.type = reason ? EVENT_TASK_STUCK : EVENT_TASK_UPDATED,
                            .task = task->identity.id,
                            .text = reason ? reason : "it is no longer stuck"});
-    if (matters_to_others)
+    if (affects_dependents)
         graph_propagate(ctx, task);
 }
 
@@ -183,11 +183,11 @@ static const char *describe_blocker(Context *ctx, int64_t blocker)
                         ENDINGS[task_get(ctx, blocker)->status]);
 }
 
-static void evaluate(Context *ctx, Task *task)
+static void evaluate_task(Context *ctx, Task *task)
 {
     /*
-     * The task is deferred too. Otherwise a blocker that the stop has deferred would make it stuck, and the
-     * run a failure.
+     * The task is deferred too. Otherwise a blocker that the stop has deferred would make this task stuck,
+     * and so fail the run.
      */
     if (ctx->team->state == TEAM_STOPPING && !task->stuck) {
         task_end(ctx, task, TASK_DEFERRED);
@@ -199,9 +199,9 @@ static void evaluate(Context *ctx, Task *task)
         lane_leave(ctx, task);
         if (task_is_question(&task->spec))
             question_withdraw(ctx, task);
-        bool barred = state == BLOCKER_FAILED;
-        set_stuck(ctx, task, barred ? describe_blocker(ctx, blocker) : NULL,
-                  barred && task_get(ctx, blocker)->scheduling.held_up);
+        bool blocker_failed = state == BLOCKER_FAILED;
+        set_stuck(ctx, task, blocker_failed ? describe_blocker(ctx, blocker) : NULL,
+                  blocker_failed && task_get(ctx, blocker)->scheduling.held_up);
         return;
     }
     if (question_holds(ctx, task)) {
@@ -220,13 +220,13 @@ static void evaluate(Context *ctx, Task *task)
 void tasks_evaluate(Context *ctx)
 {
     /* Evaluating one task can add others to this list. */
-    IntList *waiting = &ctx->pending.tasks;
-    for (size_t i = 0; i < waiting->len; i++) {
-        Task *task = task_get(ctx, waiting->items[i]);
+    IntList *ids = &ctx->pending.tasks;
+    for (size_t i = 0; i < ids->len; i++) {
+        Task *task = task_get(ctx, ids->items[i]);
         if (task->status == TASK_PENDING)
-            evaluate(ctx, task);
+            evaluate_task(ctx, task);
     }
-    waiting->len = 0;
+    ids->len = 0;
 }
 
 HANDLER(task_get, TaskGet, Task)

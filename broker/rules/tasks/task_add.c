@@ -62,7 +62,7 @@ static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
            followup_check(ctx, spec->follow_up, error);
 }
 
-static bool check_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+static bool check_new_tasks(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
 {
     if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
         return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
@@ -82,7 +82,7 @@ static bool check_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited,
     return true;
 }
 
-static void add_one(Context *ctx, const TaskSpec *spec)
+static void add_task(Context *ctx, const TaskSpec *spec)
 {
     int64_t id = ++ctx->team->counts.tasks;
     Task *task = record_ensure(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
@@ -98,13 +98,13 @@ static void add_one(Context *ctx, const TaskSpec *spec)
     task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_CREATED, spec->subject);
 }
 
-static bool add_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+static bool add_tasks_and_edges(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
 {
     int64_t first = ctx->team->counts.tasks + 1;
-    if (!check_all(ctx, tasks, hosts_are_inherited, error))
+    if (!check_new_tasks(ctx, tasks, hosts_are_inherited, error))
         return false;
     LIST_EACH (task, tasks)
-        add_one(ctx, &task->spec);
+        add_task(ctx, &task->spec);
     for (size_t i = 0; i < tasks.len; i++)
         LIST_EACH (edge, tasks.items[i].blockers)
             graph_link(ctx, first + (int64_t)i, task_get(ctx, edge->task ? edge->task : first + edge->index),
@@ -112,7 +112,7 @@ static bool add_all(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, G
     return true;
 }
 
-static bool ships_code(const Context *ctx)
+static bool is_run_with_code(const Context *ctx)
 {
     return ctx->team->spec.one_run && ctx->team->has_code;
 }
@@ -123,7 +123,7 @@ static bool ships_code(const Context *ctx)
  */
 static bool check_not_merging(const Context *ctx, GError **error)
 {
-    return !ships_code(ctx) || !ctx->team->merging_after ||
+    return !is_run_with_code(ctx) || !ctx->team->merging_after ||
            fail(error, ERROR_CONFLICT,
                 "team %s is open only for a merge; once that has ended, `lead resume TEXT` adds a task",
                 ctx->team->spec.name);
@@ -132,47 +132,48 @@ static bool check_not_merging(const Context *ctx, GError **error)
 bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
 {
     int64_t first = ctx->team->counts.tasks + 1;
-    if (!check_not_merging(ctx, error) || !add_all(ctx, tasks, false, error))
+    if (!check_not_merging(ctx, error) || !add_tasks_and_edges(ctx, tasks, false, error))
         return false;
+    /* The team's first tasks are the blueprint's, so only later ones can be unplanned. */
     for (int64_t id = first; first > 1 && id <= ctx->team->counts.tasks; id++)
-        task_get(ctx, id)->code.unplanned = ships_code(ctx);
+        task_get(ctx, id)->code.unplanned = is_run_with_code(ctx);
     return true;
 }
 
 bool task_add_derived(Context *ctx, NewTask task, GError **error)
 {
-    return add_all(ctx, (NewTaskList){&task, 1, 1}, true, error);
+    return add_tasks_and_edges(ctx, (NewTaskList){&task, 1, 1}, true, error);
 }
 
 /*
- * A worker that reviews or tries out work may not add tasks, because their work would escape its verdict and
- * its rounds.
+ * A worker that reviews or tries out work may not add tasks, because the new tasks' work would not be covered
+ * by the worker's verdict or by later rounds of review.
  */
-static bool check_may_add(const Context *ctx, const Task *held, GError **error)
+static bool check_may_add(const Context *ctx, const Task *held_task, GError **error)
 {
-    if (!held || !ships_code(ctx))
+    if (!held_task || !is_run_with_code(ctx))
         return check_not_merging(ctx, error);
-    if (held->spec.review || held->judged)
+    if (held_task->spec.review || held_task->judged)
         return fail(error, ERROR_FORBIDDEN,
                     "task %" PRId64 " is a review, which creates no tasks; to have something changed, call "
                     "TaskUpdate with the verdict `request_changes` and your findings",
-                    held->identity.id);
-    return !held->spec.discards ||
+                    held_task->identity.id);
+    return !held_task->spec.discards ||
            fail(error, ERROR_FORBIDDEN,
                 "task %" PRId64
                 " only tries the work, and creates no tasks; if something must change, fail it "
                 "and say what you saw",
-                held->identity.id);
+                held_task->identity.id);
 }
 
-/* Only the fields that a worker may choose are taken over. */
+/* Only the fields that a worker may choose are copied from its request. */
 static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
 {
     const Member *self = ctx->self;
     const TaskSpec *spec = &given->spec;
     if (spec->command || spec->env.len || spec->follow_up || spec->check)
         return fail(error, ERROR_FORBIDDEN, "a worker's task carries no command, variables or template");
-    Task *held = self->claim.task ? task_get(ctx, self->claim.task) : NULL;
+    Task *held_task = self->claim.task ? task_get(ctx, self->claim.task) : NULL;
     NewTask task = {
         .blockers = given->blockers,
         .spec = {.subject = spec->subject,
@@ -183,24 +184,26 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
                  .assignee = spec->assignee,
                  .role = spec->role,
                  .hosts = self->spec.hosts,
-                 .plan = self->spec.plan || (held && held->spec.plan)},
+                 .plan = self->spec.plan || (held_task && held_task->spec.plan)},
     };
-    if (held && held->spec.follow_up && held->spec.follow_up->when == TRIGGER_REQUEST)
-        return followup_add(ctx, held, task, EDGE_AFTER, error);
-    if (!check_may_add(ctx, held, error))
+    if (held_task && held_task->spec.follow_up && held_task->spec.follow_up->when == TRIGGER_REQUEST)
+        return followup_add(ctx, held_task, task, EDGE_AFTER, error);
+    if (!check_may_add(ctx, held_task, error))
         return false;
-    bool hands_on_code = held && ships_code(ctx) && (!held->spec.duty || held->spec.duty == DUTY_RESOLVE);
+    bool builds_on_held_work =
+        held_task && is_run_with_code(ctx) && (!held_task->spec.duty || held_task->spec.duty == DUTY_RESOLVE);
     /*
-     * The task is assigned to its creator, because an idle member that cannot write might otherwise take it.
+     * The task is assigned to its creator, because an idle member that cannot write might otherwise take the
+     * task.
      */
-    if (hands_on_code && !self->spec.read_only && !spec->assignee && !spec->role)
+    if (builds_on_held_work && !self->spec.read_only && !spec->assignee && !spec->role)
         task.spec.assignee = self->spec.name;
-    if (hands_on_code ? !followup_attach(ctx, held, task, EDGE_AFTER, error)
-                      : !task_add_derived(ctx, task, error))
+    if (builds_on_held_work ? !followup_attach(ctx, held_task, task, EDGE_AFTER, error)
+                            : !task_add_derived(ctx, task, error))
         return false;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->creator = self->id;
-    added->code.unplanned = ships_code(ctx);
+    added->code.unplanned = is_run_with_code(ctx);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Changing a task: what the lead may do to any, and a worker to its own. */
+/* These rules say how the lead may change any task, and how a worker may change its own. */
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/core/identity.h"
 #include "broker/rules/mail/correction.h"
@@ -56,9 +56,9 @@ static bool link_all(Context *ctx, IntList waiters, IntList blockers, GError **e
 
 static bool add_edges(Context *ctx, const TaskUpdate *request, GError **error)
 {
-    IntList itself = {&(int64_t){request->task}, 1, 1};
-    return link_all(ctx, itself, request->add_blocked_by, error) &&
-           link_all(ctx, request->add_blocks, itself, error);
+    IntList this_task = {&(int64_t){request->task}, 1, 1};
+    return link_all(ctx, this_task, request->add_blocked_by, error) &&
+           link_all(ctx, request->add_blocks, this_task, error);
 }
 
 static bool reassign(Context *ctx, Task *task, const char *owner, GError **error)
@@ -75,7 +75,8 @@ static bool reassign(Context *ctx, Task *task, const char *owner, GError **error
     return true;
 }
 
-static bool edit(Context *ctx, Task *task, const TaskUpdate *request, const char *owner, GError **error)
+static bool edit_fields(Context *ctx, Task *task, const TaskUpdate *request, const char *owner,
+                        GError **error)
 {
     if (!owner && !request->subject && !request->description && !request->priority.set)
         return true;
@@ -123,20 +124,20 @@ static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *re
         status = task->status == status ? status : TASK_PENDING;
     if (status == TASK_COMPLETED && !check_may_skip(ctx, task, error))
         return false;
-    bool changes = status && status != task->status;
-    if (changes)
+    bool changes_status = status && status != task->status;
+    if (changes_status)
         claim_revoke(ctx, task);
     if (status == TASK_COMPLETED)
         task->end.error = NULL;
     task_merge_result(task, &request->end);
-    if (changes && status == TASK_PENDING)
+    if (changes_status && status == TASK_PENDING)
         task_reopen(ctx, task);
-    else if (changes)
+    else if (changes_status)
         task_end(ctx, task, status);
     return true;
 }
 
-static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
+static bool update_held_task(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
 {
     if (request->status == TASK_CANCELLED || request->status == TASK_DEFERRED)
         return fail(error, ERROR_FORBIDDEN,
@@ -173,7 +174,8 @@ static bool settle_held(Context *ctx, Task *task, const TaskUpdate *request, GEr
 }
 
 /*
- * Makes the task's dependents wait for the task's unmet blockers, so that waiving it skips no gate or review.
+ * Makes the task's dependents wait for the task's unmet blockers, so that waiving the task skips no gate or
+ * review.
  */
 static void pass_on_blockers(Context *ctx, int64_t task)
 {
@@ -210,24 +212,24 @@ static void waive(Context *ctx, Task *task, const char *why)
 
 static bool may_waive(Context *ctx, const Task *task)
 {
-    int64_t held = ctx->self->claim.task;
-    bool is_own_part = ctx->team->has_code && task->parent == held && is_own_unclaimed(ctx, task);
-    return held && task->status == TASK_PENDING && !task->spec.duty &&
-           graph_edge(ctx, task->identity.id, held) && (task->spec.optional || is_own_part);
+    int64_t held_id = ctx->self->claim.task;
+    bool is_own_followup = ctx->team->has_code && task->parent == held_id && is_own_unclaimed(ctx, task);
+    return held_id && task->status == TASK_PENDING && !task->spec.duty &&
+           graph_edge(ctx, task->identity.id, held_id) && (task->spec.optional || is_own_followup);
 }
 
 static bool update_as_worker(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
 {
     const Member *self = ctx->self;
-    bool holds = task->holder == self->id;
+    bool holds_task = task->holder == self->id;
     /* Models also claim a task by naming themselves its owner. */
     bool names_self = name_equal(request->owner, self->spec.name) &&
                       (request->status == TASK_IN_PROGRESS || !is_own_unclaimed(ctx, task));
-    if (!edit(ctx, task, request, names_self ? NULL : request->owner, error) ||
+    if (!edit_fields(ctx, task, request, names_self ? NULL : request->owner, error) ||
         !add_edges(ctx, request, error))
         return false;
-    if (holds)
-        return settle_held(ctx, task, request, error);
+    if (holds_task)
+        return update_held_task(ctx, task, request, error);
     if (request->status == TASK_IN_PROGRESS || (names_self && !request->status))
         return claim_by_request(ctx, task, request->fence, error);
     if (request->status == TASK_CANCELLED && may_waive(ctx, task)) {
@@ -245,7 +247,7 @@ static bool update_as_worker(Context *ctx, Task *task, const TaskUpdate *request
 
 static bool update_as_lead(Context *ctx, Task *task, const TaskUpdate *request, GError **error)
 {
-    return edit(ctx, task, request, request->owner, error) &&
+    return edit_fields(ctx, task, request, request->owner, error) &&
            change_status_as_lead(ctx, task, request, error) && add_edges(ctx, request, error);
 }
 

@@ -9,7 +9,8 @@
 #include "broker/rules/tasks/question.h"
 #include "broker/rules/teams/stop.h"
 
-static bool check_terms(Context *ctx, const Approval *approval, const ApprovalDecide *request, GError **error)
+static bool check_answer(Context *ctx, const Approval *approval, const ApprovalDecide *request,
+                         GError **error)
 {
     if ((request->always || request->budget) && !request->approve)
         return fail(error, ERROR_INVALID, "a rejection takes neither a budget nor `always`");
@@ -35,7 +36,7 @@ HANDLER(approval_decide, ApprovalDecide, Approval)
         return fail(error, ERROR_CONFLICT,
                     "approval %" PRId64 " was %s already; `lead approvals` shows what is open", request->id,
                     enum_name(&APPROVAL_STATE_TYPE, approval->state));
-    if (!check_terms(ctx, approval, request, error))
+    if (!check_answer(ctx, approval, request, error))
         return false;
     approval->feedback = request->feedback;
     approval->budget = request->budget;

@@ -18,7 +18,7 @@ static bool check_archived(const Context *ctx, const char *advice, GError **erro
            fail(error, ERROR_CONFLICT, "team %s is live; %s", ctx->team->spec.name, advice);
 }
 
-static void reopen_all(Context *ctx, TaskStatus status)
+static void reopen_tasks(Context *ctx, TaskStatus status)
 {
     SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status)) {
         Task *task = task_get(ctx, key_last_number(&scan.key));
@@ -42,7 +42,7 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
     team->timed_out = team->stopping.forced = false;
     team->ended_at = 0;
     team->merging_after = OUTCOME_UNSET;
-    /* Forget a failed upload of the base, so that it is tried again. */
+    /* Forget a failed upload of the base, so that the upload is tried again. */
     if (team->code.base_parcel && !parcel_get(ctx, team->code.base_parcel)->commit)
         team->code.base_parcel = 0;
     team_set_live(ctx, true);
@@ -92,9 +92,9 @@ HANDLER(team_resume, TeamResume, TeamView)
         !team_reopen(ctx, request->host_key, request->host_name, error))
         return false;
     amend_charter(ctx, request);
-    reopen_all(ctx, TASK_FAILED);
-    reopen_all(ctx, TASK_DEFERRED);
-    reopen_all(ctx, TASK_CANCELLED);
+    reopen_tasks(ctx, TASK_FAILED);
+    reopen_tasks(ctx, TASK_DEFERRED);
+    reopen_tasks(ctx, TASK_CANCELLED);
     if (!tasks_add(ctx, request->tasks, error) || !ctx->hooks->team_resumed(ctx, first, error))
         return false;
     team_settle(ctx);

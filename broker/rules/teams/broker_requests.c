@@ -1,6 +1,6 @@
 /*
- * Requests about the broker itself and its blobs. The rules count the records; for the others, they only
- * check the request, and the server answers it.
+ * Requests about the broker itself and its blobs. The rules answer the census themselves. They only check the
+ * other requests, which the server then answers.
  */
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/members/host.h"
@@ -57,7 +57,7 @@ static TallyList tallies_for(const EnumType *states, Arena *arena)
     return tallies;
 }
 
-static void count(TallyList tallies, int state, int64_t number)
+static void add_to_tally(TallyList tallies, int state, int64_t number)
 {
     if (state > 0 && (size_t)state <= tallies.len)
         tallies.items[state - 1].count += number;
@@ -66,23 +66,23 @@ static void count(TallyList tallies, int state, int64_t number)
 static void count_live_team(Context *ctx, const Team *team, Census *census)
 {
     const TaskCounts *tasks = &team->counts;
-    count(census->teams, (int)team->state, 1);
-    count(census->tasks, TASK_PENDING, tasks->pending);
-    count(census->tasks, TASK_IN_PROGRESS, tasks->in_progress);
-    count(census->tasks, TASK_COMPLETED, tasks->completed);
-    count(census->tasks, TASK_FAILED, tasks->failed);
-    count(census->tasks, TASK_CANCELLED, tasks->cancelled);
-    count(census->tasks, TASK_DEFERRED, tasks->deferred);
+    add_to_tally(census->teams, (int)team->state, 1);
+    add_to_tally(census->tasks, TASK_PENDING, tasks->pending);
+    add_to_tally(census->tasks, TASK_IN_PROGRESS, tasks->in_progress);
+    add_to_tally(census->tasks, TASK_COMPLETED, tasks->completed);
+    add_to_tally(census->tasks, TASK_FAILED, tasks->failed);
+    add_to_tally(census->tasks, TASK_CANCELLED, tasks->cancelled);
+    add_to_tally(census->tasks, TASK_DEFERRED, tasks->deferred);
     census->stuck_tasks += tasks->stuck;
     SCAN_EACH (scan, ctx->store, scan_all(KEY(team->id, TABLE_MEMBERS))) {
         Member member;
         record_read(ctx, scan.key, &MEMBER_TYPE, &member);
-        count(census->members, (int)member.state, 1);
+        add_to_tally(census->members, (int)member.state, 1);
     }
     SCAN_EACH (scan, ctx->store, scan_all(KEY(team->id, TABLE_APPROVALS))) {
         Approval approval;
         record_read(ctx, scan.key, &APPROVAL_TYPE, &approval);
-        count(census->approvals, (int)approval.state, 1);
+        add_to_tally(census->approvals, (int)approval.state, 1);
     }
 }
 
@@ -100,12 +100,12 @@ HANDLER(broker_census, BrokerCensus, Census)
      * read.
      */
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_TEAMS)))
-        count(reply->teams, TEAM_ARCHIVED, 1);
+        add_to_tally(reply->teams, TEAM_ARCHIVED, 1);
     SCAN_EACH (scan, ctx->store, teams_live()) {
-        count(reply->teams, TEAM_ARCHIVED, -1);
+        add_to_tally(reply->teams, TEAM_ARCHIVED, -1);
         count_live_team(ctx, team_get(ctx, key_last_number(&scan.key)), reply);
     }
     SCAN_EACH (scan, ctx->store, hosts_joined())
-        count(reply->hosts, (int)host_get(ctx, key_last_number(&scan.key))->state, 1);
+        add_to_tally(reply->hosts, (int)host_get(ctx, key_last_number(&scan.key))->state, 1);
     return true;
 }

@@ -5,6 +5,7 @@
 /* The key of each of a stream's rows is the prefix followed by the cursor. */
 typedef struct {
     Key prefix;
+    /* This says which number of a row's key is the cursor. */
     size_t cursor_index;
     TopicKind topic;
     int64_t subject;
@@ -76,15 +77,15 @@ HANDLER(feed_read, FeedRead, Feed)
 HANDLER(transcript_append, TranscriptAppend, Nothing)
 {
     int64_t member = ctx->self->id;
-    Key end = TEAM_KEY(ctx, TABLE_TRANSCRIPT_ENDS, member);
-    int64_t seq = store_get_number(ctx->store, end);
+    Key end_key = TEAM_KEY(ctx, TABLE_TRANSCRIPT_ENDS, member);
+    int64_t seq = store_get_number(ctx->store, end_key);
     LIST_EACH (given, request->entries) {
         Entry entry = *given;
         entry.seq = ++seq;
         entry.at = ctx->command->now;
         store_put(ctx->store, TEAM_KEY(ctx, TABLE_TRANSCRIPTS, member, seq), &ENTRY_TYPE, &entry);
     }
-    store_put_number(ctx->store, end, seq);
+    store_put_number(ctx->store, end_key, seq);
     notify(ctx, TOPIC_TRANSCRIPT, member);
     return true;
 }

@@ -1,4 +1,7 @@
-/* The hosts that a team's sandboxes were refused, and those that the lead has allowed since it began. */
+/*
+ * These rules record the network hosts that a team's sandboxes refused, and those that the lead has allowed
+ * since the team began.
+ */
 #include "schemas/network.h"
 
 #include "base/text_list.h"
@@ -8,17 +11,17 @@
 #include "schemas/protocol.h"
 
 /* A refused host is recorded without a port if the port was HTTP's or HTTPS's. */
-static bool covers(Context *ctx, const char *grant, const char *refused)
+static bool grant_covers(Context *ctx, const char *grant, const char *refused)
 {
-    HostPort granted, place;
+    HostPort granted, destination;
     if (!host_port_parse(grant, true, &granted, ctx->arena) ||
-        !host_port_parse(refused, false, &place, ctx->arena))
+        !host_port_parse(refused, false, &destination, ctx->arena))
         return false;
-    place.port = place.port ? place.port : HTTPS_PORT;
-    return host_port_covers(granted, place);
+    destination.port = destination.port ? destination.port : HTTPS_PORT;
+    return host_port_covers(granted, destination);
 }
 
-static bool allow(Context *ctx, const char *grant, GError **error)
+static bool add_grant(Context *ctx, const char *grant, GError **error)
 {
     Team *team = ctx->team;
     if (g_str_equal(grant, NETWORK_OPEN))
@@ -30,11 +33,11 @@ static bool allow(Context *ctx, const char *grant, GError **error)
         return false;
     if (!text_list_has(team->allowed, grant))
         *LIST_PUSH(ctx->arena, &team->allowed) = grant;
-    TextList still = {0};
+    TextList still_refused = {0};
     LIST_EACH (host, team->refused)
-        if (!covers(ctx, grant, *host))
-            *LIST_PUSH(ctx->arena, &still) = *host;
-    team->refused = still;
+        if (!grant_covers(ctx, grant, *host))
+            *LIST_PUSH(ctx->arena, &still_refused) = *host;
+    team->refused = still_refused;
     return team->allowed.len <= LIMIT_ALLOWED_HOSTS ||
            fail(error, ERROR_LIMIT, "a team is limited to %d more hosts; use a wildcard",
                 (int)LIMIT_ALLOWED_HOSTS);
@@ -43,7 +46,7 @@ static bool allow(Context *ctx, const char *grant, GError **error)
 HANDLER(network_allow, NetworkAllow, TeamView)
 {
     LIST_EACH (grant, request->hosts)
-        if (!allow(ctx, *grant, error))
+        if (!add_grant(ctx, *grant, error))
             return false;
     team_touch(ctx);
     for (int64_t id = 1; id <= ctx->team->members; id++)
@@ -56,11 +59,11 @@ HANDLER(network_allow, NetworkAllow, TeamView)
 HANDLER(network_refused, NetworkRefused, Nothing)
 {
     Team *team = ctx->team;
-    HostPort place;
+    HostPort destination;
     /* The name is shown to the lead inside a command to run, so it must be exactly one host. */
-    if (!host_port_parse(request->host, false, &place, ctx->arena) ||
+    if (!host_port_parse(request->host, false, &destination, ctx->arena) ||
         g_str_equal(request->host, NETWORK_OPEN) ||
-        !g_str_equal(request->host, host_port_text(place, ctx->arena)))
+        !g_str_equal(request->host, host_port_text(destination, ctx->arena)))
         return fail(error, ERROR_INVALID, "that is not the name of one host");
     const char *host = request->host;
     if (team->refused.len >= LIMIT_REFUSED_HOSTS || text_list_has(team->refused, host) ||

@@ -54,7 +54,7 @@ static void kill_members(Context *ctx)
         shutdown_kill(ctx, member_get(ctx, id));
 }
 
-static void cancel(Context *ctx)
+static void cancel_team(Context *ctx)
 {
     const char *reason = ctx->team->timed_out ? arena_printf(ctx->arena, "the team timed out after %s",
                                                              context_duration(ctx, ctx->team->spec.timeout))
@@ -67,7 +67,7 @@ static void cancel(Context *ctx)
                     arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, reason));
 }
 
-static void dismiss(Context *ctx)
+static void ask_members_to_stop(Context *ctx)
 {
     defer_pending(ctx);
     for (int64_t id = ctx->team->members; id; id--)
@@ -88,15 +88,15 @@ void stop_begin(Context *ctx, StopMode mode, bool force)
             enter_state(ctx, TEAM_DRAINING, EVENT_TEAM_DRAINING, NULL);
         return;
     }
-    bool begins = team->state != TEAM_STOPPING;
-    if (begins || mode == STOP_CANCEL)
+    bool starts_stopping = team->state != TEAM_STOPPING;
+    if (starts_stopping || mode == STOP_CANCEL)
         team->stopping.stop = mode;
-    if (begins)
+    if (starts_stopping)
         enter_state(ctx, TEAM_STOPPING, EVENT_TEAM_STOPPING, enum_name(&STOP_MODE_TYPE, mode));
     if (mode == STOP_CANCEL)
-        cancel(ctx);
-    else if (begins || newly_forced)
-        dismiss(ctx);
+        cancel_team(ctx);
+    else if (starts_stopping || newly_forced)
+        ask_members_to_stop(ctx);
 }
 
 void stop_time_out(Context *ctx)
@@ -119,7 +119,7 @@ static Outcome outcome_of(const Team *team)
     return team->counts.deferred ? OUTCOME_CANCELLED : OUTCOME_COMPLETED;
 }
 
-static void archive(Context *ctx)
+static void archive_team(Context *ctx)
 {
     Team *team = ctx->team;
     assert_consistent(ctx, !team->counts.in_progress && !team->seated);
@@ -164,7 +164,7 @@ static bool has_open_tasks(const Team *team)
     return team->counts.in_progress || team->counts.pending > team->counts.stuck;
 }
 
-static bool advance_run(Context *ctx)
+static bool advance_to_end_of_run(Context *ctx)
 {
     const Team *team = ctx->team;
     if (!has_open_tasks(team)) {
@@ -187,7 +187,7 @@ bool stop_advance(Context *ctx)
 {
     switch (ctx->team->state) {
     case TEAM_RUNNING:
-        return (ctx->team->spec.one_run || ctx->team->merging_after) && advance_run(ctx);
+        return (ctx->team->spec.one_run || ctx->team->merging_after) && advance_to_end_of_run(ctx);
     case TEAM_DRAINING:
         if (anyone_active(ctx, true))
             return false;
@@ -196,7 +196,7 @@ bool stop_advance(Context *ctx)
     case TEAM_STOPPING:
         if (ctx->team->staff)
             return false;
-        archive(ctx);
+        archive_team(ctx);
         return true;
     default:
         return false;
@@ -224,19 +224,20 @@ HANDLER(team_stop, TeamStop, TeamView)
     return true;
 }
 
-static bool has_reached(Context *ctx, const TeamWait *request, bool *reached, GError **error)
+static bool check_wait_is_over(Context *ctx, const TeamWait *request, bool *is_over, GError **error)
 {
-    *reached = !request->archived && (request->tasks.len || !has_open_tasks(ctx->team));
+    *is_over = !request->archived && (request->tasks.len || !has_open_tasks(ctx->team));
     LIST_EACH (id, request->tasks) {
         const Task *task = task_find(ctx, *id, error);
         if (!task)
             return false;
-        *reached = *reached && task_has_ended(task);
+        *is_over = *is_over && task_has_ended(task);
     }
-    *reached = *reached || ctx->team->state == TEAM_ARCHIVED;
+    *is_over = *is_over || ctx->team->state == TEAM_ARCHIVED;
     return true;
 }
 
+/* Whether the team can do nothing more until the lead answers an approval. */
 static bool is_blocked(Context *ctx)
 {
     if (!ctx->team->open_approvals || anyone_starting(ctx) || rate_limits_remain(ctx))
@@ -244,19 +245,19 @@ static bool is_blocked(Context *ctx)
     if (ctx->team->state != TEAM_STOPPING)
         return !anyone_active(ctx, false);
     /*
-     * A stopping team is blocked only if each remaining member has refused, and the lead is being asked about
-     * it.
+     * A stopping team is blocked only if each remaining member has refused to shut down, and the lead is
+     * being asked about that refusal.
      */
     return ctx->team->staff <= approvals_count(ctx, QUESTION_SHUTDOWN);
 }
 
 HANDLER(team_wait, TeamWait, Standstill)
 {
-    bool reached;
-    if (!has_reached(ctx, request, &reached, error))
+    bool is_over;
+    if (!check_wait_is_over(ctx, request, &is_over, error))
         return false;
-    reply->blocked = !reached && request->or_blocked && is_blocked(ctx);
-    if (!reached && !reply->blocked)
+    reply->blocked = !is_over && request->or_blocked && is_blocked(ctx);
+    if (!is_over && !reply->blocked)
         return wait_for(ctx, TOPIC_TEAM, 0);
     reply->view = team_view(ctx, ctx->team);
     return true;

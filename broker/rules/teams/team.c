@@ -50,33 +50,41 @@ void team_move(Context *ctx, const char *directory)
     team_touch(ctx);
 }
 
-/* The first of name+suffix(first), name+suffix(first + 1), ... that no team has. */
-static const char *free_name(Context *ctx, const char *name, char separator, int64_t first)
+/*
+ * Returns the name with the separator and the lowest number, from `first` up, that gives a name no team has.
+ * The name is shortened if the result would be too long.
+ */
+static const char *find_unused_name(Context *ctx, const char *name, char separator, int64_t first)
 {
     for (int64_t number = first;; number++) {
         const char *suffix = arena_printf(ctx->arena, "%c%" PRId64, separator, number);
         glong kept = MIN(g_utf8_strlen(name, -1), LIMIT_NAME_CHARS - g_utf8_strlen(suffix, -1));
         char *stem = arena_take(ctx->arena, g_utf8_substring(name, 0, kept));
+        /* The separator is left out after a dot, so that the name never contains `..`. */
         const char *candidate = arena_printf(ctx->arena, "%s%s", stem, suffix + g_str_has_suffix(stem, "."));
         if (!store_get_number(ctx->store, team_name_key(ctx, candidate)))
             return candidate;
     }
 }
 
+/*
+ * If the name is taken, a `numbered` team gets a number added. Otherwise an archived team that has the name
+ * is renamed to free it.
+ */
 static bool claim_name(Context *ctx, const char **name, bool numbered, GError **error)
 {
     int64_t taken_by = store_get_number(ctx->store, team_name_key(ctx, *name));
     if (!taken_by)
         return true;
     if (numbered) {
-        *name = free_name(ctx, *name, '-', 2);
+        *name = find_unused_name(ctx, *name, '-', 2);
         return true;
     }
     Team *old = team_get(ctx, taken_by);
     if (old->state != TEAM_ARCHIVED)
         return fail(error, ERROR_CONFLICT, "a team named %s is live; stop it, or choose another name",
                     old->spec.name);
-    old->spec.name = free_name(ctx, old->spec.name, '.', old->id);
+    old->spec.name = find_unused_name(ctx, old->spec.name, '.', old->id);
     record_changed(ctx, old);
     store_put_number(ctx->store, team_name_key(ctx, old->spec.name), old->id);
     return true;

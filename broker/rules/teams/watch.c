@@ -5,10 +5,11 @@
 
 enum {
     MAX_NEIGHBOURS = 50,
+    /* A stamp is a hash of what a display shows, and this prime is the hash's multiplier. */
     STAMP_FACTOR = 1000003,
 };
 
-static int64_t mix(int64_t stamp, int64_t number)
+static int64_t mix_into_stamp(int64_t stamp, int64_t number)
 {
     return (int64_t)(((uint64_t)stamp * STAMP_FACTOR + (uint64_t)number) & INT64_MAX);
 }
@@ -19,7 +20,7 @@ static int64_t mix_member(int64_t stamp, const Member *member)
     const int64_t parts[] = {member->revision, member->tokens.value, member->micro_usd.value,
                              member->context_percent.value, member->compactions};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        stamp = mix(stamp, parts[i]);
+        stamp = mix_into_stamp(stamp, parts[i]);
     return stamp;
 }
 
@@ -59,7 +60,7 @@ HANDLER(team_await, TeamAwait, TeamsMade)
     return true;
 }
 
-static Task *shown_task(Context *ctx, int64_t id)
+static Task *task_for_display(Context *ctx, int64_t id)
 {
     Task *task = ARENA_NEW(ctx->arena, Task);
     *task = task_view(ctx, task_get(ctx, id));
@@ -68,17 +69,17 @@ static Task *shown_task(Context *ctx, int64_t id)
 }
 
 /* Returns whether the task has more neighbours than were listed. */
-static bool list_neighbours(Context *ctx, int64_t id, bool earlier, NeighbourList *list)
+static bool list_neighbours(Context *ctx, int64_t id, bool of_blockers, NeighbourList *list)
 {
-    SCAN_EACH (scan, ctx->store, earlier ? graph_blockers(ctx, id) : graph_dependents(ctx, id)) {
+    SCAN_EACH (scan, ctx->store, of_blockers ? graph_blockers(ctx, id) : graph_dependents(ctx, id)) {
         if (list->len == MAX_NEIGHBOURS)
             return true;
         int64_t other = key_last_number(&scan.key);
-        Task *task = shown_task(ctx, other);
+        Task *task = task_for_display(ctx, other);
         task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;
         task->end.error = task->feedback = NULL;
         *LIST_PUSH(ctx->arena, list) =
-            (Neighbour){task, earlier ? graph_edge(ctx, id, other) : graph_edge(ctx, other, id)};
+            (Neighbour){task, of_blockers ? graph_edge(ctx, id, other) : graph_edge(ctx, other, id)};
     }
     return false;
 }
@@ -87,7 +88,7 @@ HANDLER(task_neighbours, TaskNeighbours, TaskSurvey)
 {
     if (!task_find(ctx, request->task, error))
         return false;
-    reply->task = shown_task(ctx, request->task);
+    reply->task = task_for_display(ctx, request->task);
     reply->more_blockers = list_neighbours(ctx, request->task, true, &reply->blockers);
     reply->more_dependents = list_neighbours(ctx, request->task, false, &reply->dependents);
     return true;

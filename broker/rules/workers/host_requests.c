@@ -1,4 +1,4 @@
-/* What a host is told, and what it reports. */
+/* These requests give a host its orders, and take its reports. */
 
 #include "base/text.h"
 #include "broker/rules/access/model_lead.h"
@@ -18,9 +18,9 @@ HANDLER(host_watch, HostWatch, HostOrders)
     if (host->revision == request->seen)
         return wait_for(ctx, TOPIC_HOST, host->id);
     *reply = (HostOrders){.host = host, .lease = ctx->caller.lease};
-    const Team *own = host->team && !host->member ? team_get(ctx, host->team) : NULL;
-    if (own && own->code.needs_base && !own->code.base_parcel)
-        reply->share = team_view(ctx, own).charter.code;
+    const Team *local_team = host->team && !host->member ? team_get(ctx, host->team) : NULL;
+    if (local_team && local_team->code.needs_base && !local_team->code.base_parcel)
+        reply->share = team_view(ctx, local_team).charter.code;
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         const Member *member = member_get(ctx, key_last_number(&scan.key));
@@ -48,9 +48,9 @@ static void recall_misplaced(Context *ctx, const Host *host)
     SCAN_EACH (scan, ctx->store, host_members(host)) {
         team_enter(ctx, key_number(&scan.key, 1));
         Member *member = member_get(ctx, key_last_number(&scan.key));
-        bool surplus = member->scheduling.seated && host->seated > host->capacity;
+        bool is_over_capacity = member->scheduling.seated && host->seated > host->capacity;
         if (member->host_id == host->id && !member->key &&
-            (surplus || host_refusal(ctx, host, member) || host_too_old_for(ctx, host, member)))
+            (is_over_capacity || host_refusal(ctx, host, member) || host_too_old_for(ctx, host, member)))
             member_recall(ctx, member);
     }
 }

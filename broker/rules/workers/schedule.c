@@ -23,35 +23,35 @@ static Member *first_seated(Context *ctx, Roster roster, const Host *host)
 static bool park_longest_idle(Context *ctx, const Host *host)
 {
     Member *idle = first_seated(ctx, ROSTER_IDLE, host), *resting = first_seated(ctx, ROSTER_RESTING, host);
-    Member *longest =
+    Member *longest_idle =
         !idle || (resting && resting->scheduling.listed < idle->scheduling.listed) ? resting : idle;
-    /* The caller takes the freed seat on `host` at once, so other teams need not be told of it. */
+    /* The caller takes the freed seat on `host` at once, so other teams need not be told that it was free. */
     bool joined_hosts_changed = ctx->joined_hosts_changed;
-    if (longest)
-        member_park(ctx, longest);
+    if (longest_idle)
+        member_park(ctx, longest_idle);
     ctx->joined_hosts_changed = joined_hosts_changed || (!host && ctx->joined_hosts_changed);
-    return longest != NULL;
+    return longest_idle != NULL;
 }
 
 /* Parking an idle member leaves its team nothing to settle, so this switches teams without team_enter. */
 static bool park_in_another_team(Context *ctx, const Host *host)
 {
-    Team *own = ctx->team;
+    Team *current_team = ctx->team;
     PendingWork pending = ctx->pending;
     bool parked = false;
     for (Scan scan = host_members(host); !parked && scan_next(ctx->store, &scan);) {
-        if (key_number(&scan.key, 1) == ctx->team->id || key_number(&scan.key, 1) == own->id)
+        if (key_number(&scan.key, 1) == ctx->team->id || key_number(&scan.key, 1) == current_team->id)
             continue;
         ctx->team = team_get(ctx, key_number(&scan.key, 1));
         ctx->pending = (PendingWork){0};
         parked = park_longest_idle(ctx, host);
     }
-    ctx->team = own;
+    ctx->team = current_team;
     ctx->pending = pending;
     return parked;
 }
 
-static bool find_seat(Context *ctx, const Host *host, bool may_park)
+static bool find_or_free_seat(Context *ctx, const Host *host, bool may_park)
 {
     bool team_full = team_is_full(ctx->team);
     if (!team_full && !host_is_full(host))
@@ -62,24 +62,25 @@ static bool find_seat(Context *ctx, const Host *host, bool may_park)
 
 static const char *why_no_seat(Context *ctx, const Host *host)
 {
-    bool by_host = host_is_full(host);
-    return arena_printf(
-        ctx->arena,
-        "%s is at its limit of %" PRId64 " running agents (--max-workers); it starts when it is needed "
-        "and one is idle",
-        by_host ? host->name : "the team", by_host ? host->capacity : ctx->team->spec.max_workers);
+    bool is_host_limit = host_is_full(host);
+    return arena_printf(ctx->arena,
+                        "%s is at its limit of %" PRId64
+                        " running agents (--max-workers); it starts when it is needed "
+                        "and one is idle",
+                        is_host_limit ? host->name : "the team",
+                        is_host_limit ? host->capacity : ctx->team->spec.max_workers);
 }
 
 /*
  * Starts a cold or parked member, for the lane's tasks unless `lane` is NULL, or records why it cannot start.
  * Only a member that `has_work` may take another member's seat.
  */
-static bool member_wake(Context *ctx, Member *member, const Lane *lane, bool has_work)
+static bool wake_member(Context *ctx, Member *member, const Lane *lane, bool has_work)
 {
     const char *reason = NULL;
     HostChoices hosts = hosts_for(ctx, member, lane, &reason);
     LIST_EACH (host, hosts) {
-        if (agent_is_shell(member->spec.agent) || find_seat(ctx, *host, has_work)) {
+        if (agent_is_shell(member->spec.agent) || find_or_free_seat(ctx, *host, has_work)) {
             member_start(ctx, member, *host);
             return true;
         }
@@ -105,7 +106,7 @@ static bool roster_is_empty(Context *ctx, Roster roster)
     return !store_has_any(ctx->store, roster_scan(ctx, roster).prefix);
 }
 
-static void find_best(Context *ctx, const Member *member, int64_t assignee, Queued *best)
+static void find_best_task(Context *ctx, const Member *member, int64_t assignee, Queued *best)
 {
     SCAN_EACH (scan, ctx->store, lanes_of_assignee(ctx, assignee)) {
         Lane lane;
@@ -125,8 +126,8 @@ static void assign_best_task(Context *ctx, Member *member)
         ctx->team->state != TEAM_RUNNING)
         return;
     Queued best = {0};
-    find_best(ctx, member, member->id, &best);
-    find_best(ctx, member, ANYONE, &best);
+    find_best_task(ctx, member, member->id, &best);
+    find_best_task(ctx, member, ANYONE, &best);
     if (best.task)
         claim_begin(ctx, member, task_get(ctx, best.task));
 }
@@ -162,16 +163,16 @@ static void wake_lock_holders(Context *ctx, const Lane *lane)
         if (member->key && can_be_woken_for(ctx, lane, member) &&
             lane_claimable(ctx, lane, member->id, ctx->team->staff, NULL) >
                 lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL))
-            member_wake(ctx, member, lane, true);
+            wake_member(ctx, member, lane, true);
 }
 
 /* Starts one member for each of the lane's tasks that the members already starting will not take. */
-static void wake_for(Context *ctx, const Lane *lane)
+static void wake_for_lane(Context *ctx, const Lane *lane)
 {
     if (lane->assignee) {
         Member *member = member_get(ctx, lane->assignee);
         if (can_be_woken_for(ctx, lane, member) && lane_claimable(ctx, lane, member->id, 1, NULL))
-            member_wake(ctx, member, lane, true);
+            wake_member(ctx, member, lane, true);
         return;
     }
     if (ctx->team->locks)
@@ -180,24 +181,28 @@ static void wake_for(Context *ctx, const Lane *lane)
     Candidates walk = candidates_begin(ctx, lane, ROSTER_STARTING);
     for (const Member *member; unclaimed > 0 && (member = candidates_next(ctx, &walk));)
         unclaimed -= !member->claim.task && lane_fits(ctx, lane, member);
-    static const Roster SLEEPERS[] = {ROSTER_CALLING, ROSTER_DORMANT};
-    for (size_t i = 0; i < G_N_ELEMENTS(SLEEPERS); i++) {
-        walk = candidates_begin(ctx, lane, SLEEPERS[i]);
+    static const Roster SLEEPING_ROSTERS[] = {ROSTER_CALLING, ROSTER_DORMANT};
+    for (size_t i = 0; i < G_N_ELEMENTS(SLEEPING_ROSTERS); i++) {
+        walk = candidates_begin(ctx, lane, SLEEPING_ROSTERS[i]);
         for (Member *member; unclaimed > 0 && (member = candidates_next(ctx, &walk));)
             if (can_be_woken_for(ctx, lane, member))
-                unclaimed -= member_wake(ctx, member, lane, true);
+                unclaimed -= wake_member(ctx, member, lane, true);
     }
 }
 
-static void answer_calls(Context *ctx, bool with_work)
+/*
+ * Starts the members on ROSTER_CALLING: with `with_work`, those that have a turn or mail, and otherwise those
+ * that were only spawned.
+ */
+static void wake_calling_members(Context *ctx, bool with_work)
 {
     bool running = ctx->team->state == TEAM_RUNNING;
     SCAN_EACH (scan, ctx->store, roster_scan(ctx, ROSTER_CALLING)) {
         Member *member = member_at(ctx, &scan);
-        bool has_turn = claim_needs_turn(&member->claim);
-        bool has_work = has_turn || mail_calls_for(ctx, member);
-        if (has_work == with_work && (running || has_turn))
-            member_wake(ctx, member, NULL, has_work);
+        bool needs_turn = claim_needs_turn(&member->claim);
+        bool has_work = needs_turn || mail_calls_for(ctx, member);
+        if (has_work == with_work && (running || needs_turn))
+            wake_member(ctx, member, NULL, has_work);
     }
 }
 
@@ -217,6 +222,7 @@ static void assign_to_newly_idle(Context *ctx)
     pending->newly_idle.len = 0;
     Member *lingering = pending->lingering ? member_get(ctx, pending->lingering) : NULL;
     pending->lingering = 0;
+    /* A hook has yet to allow this member to go idle, so it stays busy if it got no task. */
     if (lingering && lingering->scheduling.roster == ROSTER_IDLE && ctx->team->state == TEAM_RUNNING) {
         lingering->activity = ACTIVITY_BUSY;
         member_changed(ctx, lingering);
@@ -240,11 +246,11 @@ void schedule(Context *ctx)
     for (size_t i = 0; any_idle && i < lanes.len; i++)
         offer_to_idle(ctx, &lanes.items[i]);
     if (reconsider)
-        answer_calls(ctx, true);
+        wake_calling_members(ctx, true);
     for (size_t i = 0; any_asleep && i < lanes.len; i++)
-        wake_for(ctx, &lanes.items[i]);
+        wake_for_lane(ctx, &lanes.items[i]);
     if (reconsider)
-        answer_calls(ctx, false);
+        wake_calling_members(ctx, false);
     pending->offered.len = 0;
     pending->reconsider = false;
 }

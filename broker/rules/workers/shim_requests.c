@@ -1,4 +1,4 @@
-/* What a shim is told, and what it reports. */
+/* These requests give a shim its assignment, and take its reports. */
 #include <string.h>
 
 #include "base/text.h"
@@ -22,7 +22,7 @@
 enum {
     MAX_TEAMMATES = 50,
     MAX_BLOCKERS = 200,
-    MAX_UNANSWERED = 3,
+    MAX_UNANSWERED_WAITS = 3,
 };
 
 static PairList teammates_of(Context *ctx, const Member *self)
@@ -37,7 +37,7 @@ static PairList teammates_of(Context *ctx, const Member *self)
 }
 
 /* A blocker that does not fit in the page is sent without its result, which the agent can ask for. */
-static Task as_blocker(const Task *task, Page *page)
+static Task summarise_blocker(const Task *task, Page *page)
 {
     Task shown = {.identity = task->identity,
                   .spec = {.subject = task->spec.subject, .check = task->spec.check, .duty = task->spec.duty},
@@ -59,18 +59,18 @@ static Task as_blocker(const Task *task, Page *page)
 static TaskList blockers_of(Context *ctx, int64_t task)
 {
     TaskList blockers = {0};
-    IntList quiet = {0};
+    IntList quiet_checks = {0};
     Page page = {0};
     for (Scan scan = graph_blockers(ctx, task);
          blockers.len < MAX_BLOCKERS && scan_next(ctx->store, &scan);) {
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
         if (blocker->spec.check && task_severity(blocker) >= SEVERITY_OK)
-            *LIST_PUSH(ctx->arena, &quiet) = blocker->identity.id;
+            *LIST_PUSH(ctx->arena, &quiet_checks) = blocker->identity.id;
         else
-            *LIST_PUSH(ctx->arena, &blockers) = as_blocker(blocker, &page);
+            *LIST_PUSH(ctx->arena, &blockers) = summarise_blocker(blocker, &page);
     }
-    for (size_t i = 0; i < quiet.len && blockers.len < MAX_BLOCKERS; i++)
-        *LIST_PUSH(ctx->arena, &blockers) = as_blocker(task_get(ctx, quiet.items[i]), &page);
+    for (size_t i = 0; i < quiet_checks.len && blockers.len < MAX_BLOCKERS; i++)
+        *LIST_PUSH(ctx->arena, &blockers) = summarise_blocker(task_get(ctx, quiet_checks.items[i]), &page);
     return blockers;
 }
 
@@ -135,12 +135,12 @@ HANDLER(worker_ready, WorkerReady, Revision)
             self->scheduling.awaits_task = false;
         }
     }
-    /* The host's descriptor of the agent overrides what the lead assumed about it. */
-    g_autoptr(GError) uncountable = NULL;
+    /* The host's descriptor of the agent overrides what the lead assumed about that agent. */
+    g_autoptr(GError) budget_error = NULL;
     self->cannot_compact = request->cannot_compact;
     self->spec.costless = request->costless;
-    if (request->costless && !budget_check_member(&ctx->team->spec, &self->spec, &uncountable))
-        member_dismiss(ctx, self, arena_text(ctx->arena, uncountable->message));
+    if (request->costless && !budget_check_member(&ctx->team->spec, &self->spec, &budget_error))
+        member_dismiss(ctx, self, arena_text(ctx->arena, budget_error->message));
     return reply_with_revision(ctx, reply);
 }
 
@@ -162,19 +162,20 @@ HANDLER(worker_report, WorkerReport, Revision)
 
 static void wait_for_message(Context *ctx, Task *task)
 {
-    if (ctx->self->claim.unanswered < MAX_UNANSWERED) {
+    if (ctx->self->claim.unanswered < MAX_UNANSWERED_WAITS) {
         claim_wait_for_message(ctx, ctx->self, ctx->team->spec.stall);
         return;
     }
     task->end.error = arena_printf(ctx->arena, "%s waited %d times for an answer, and none came",
-                                   ctx->self->spec.name, MAX_UNANSWERED);
+                                   ctx->self->spec.name, MAX_UNANSWERED_WAITS);
     claim_fail(ctx, task);
 }
 
 /*
- * Whether the agent ended the turn itself, or a check vetoed it. A time-out or an interrupt has no exit code.
+ * Whether the agent ended the turn itself, or a check vetoed the turn. A time-out or an interrupt has no exit
+ * code.
  */
-static bool is_conclusion(const TurnEnd *request)
+static bool is_deliberate_end(const TurnEnd *request)
 {
     return request->outcome == TURN_COMPLETED || request->outcome == TURN_VETOED ||
            (request->outcome == TURN_FAILED && request->end.exit_code.set);
@@ -215,7 +216,7 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         claim_complete(ctx, task);
         return true;
     }
-    if (is_conclusion(request) && correction_claims_turn(ctx, ctx->self)) {
+    if (is_deliberate_end(request) && correction_claims_turn(ctx, ctx->self)) {
         claim_continue(ctx, task, request->outcome == TURN_COMPLETED ? NULL : cause);
         claim_advance(ctx, task, ctx->self->claim.phase);
         return true;
@@ -259,6 +260,7 @@ static void note_provider_errors(Context *ctx, const TurnEnd *request)
     } else if (request->rate_limit && agent_converses(self->spec.agent)) {
         rate_limit_hit(ctx, request);
     } else {
+        /* The hand-over stays due until the new agent has ended a turn without an error. */
         self->switching.handover_due &= request->end.error != NULL;
         rate_limit_note_success(ctx, true);
     }
@@ -273,8 +275,9 @@ HANDLER(turn_end, TurnEnd, Revision)
     if (ctx->team->open_approvals && agent_converses(self->spec.agent))
         approval_withdraw_for(ctx, self->id, QUESTION_PERMISSION);
     note_provider_errors(ctx, request);
-    bool stands = claim->task && claim->fence == request->fence && claim->step == request->step;
-    if (stands && request->outcome && !end_claim_turn(ctx, task_get(ctx, claim->task), request, error))
+    bool is_current_step = claim->task && claim->fence == request->fence && claim->step == request->step;
+    if (is_current_step && request->outcome &&
+        !end_claim_turn(ctx, task_get(ctx, claim->task), request, error))
         return false;
     ctx->hooks->turn_ended(ctx, self, request);
     shutdown_after_turn(ctx, self);

@@ -1,2 +1,2 @@
 # A limit covers every model.
-/^static bool covers(/,/^{/s/^{/{ return true;/
+/^static bool covers_model(/,/^{/s/^{/{ return true;/
