@@ -33,10 +33,10 @@ CYCLES: list[set[str]] = [
 # The only functions by which the three subjects of that first cycle may call each other.
 SUBJECT_CALLS = {
     "tasks": "claim_lose claim_revoke idle_locks_note_change locks_release_all task_end task_requeue",
-    "members": "budget_withdraw candidates_begin candidates_next host_name_for host_suits hosts_check "
-               "hosts_for member_changed member_has_role member_relist task_is_visible",
+    "members": "budget_withdraw candidates_begin candidates_next only_host_name_for host_suits hosts_check "
+               "hosts_for member_changed member_has_role member_update_roster task_is_visible",
     "mail": "approval_open approval_set_state approval_withdraw approval_withdraw_for correction_is_unread "
-            "mail_bounce_all mail_calls_for mail_mark_read mail_notify_lead mail_post",
+            "mail_bounce_all mail_should_start_member mail_mark_read mail_notify_lead mail_post",
 }
 OUTSIDE_WORLD = (r"broker/server/|base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
                  r"(c?zmq|time|unistd|signal|spawn|fcntl|poll|pthread|glib-unix)\.h|sys/(?!types\.h)")

@@ -71,7 +71,7 @@ static void settle_affected_teams(Context *ctx)
         team_settle(ctx);
     while (ctx->joined_hosts_changed) {
         ctx->joined_hosts_changed = false;
-        SCAN_EACH (scan, ctx->store, teams_live()) {
+        SCAN_EACH (scan, ctx->store, live_teams_scan()) {
             if (!team_get(ctx, key_last_number(&scan.key))->remote)
                 continue;
             team_enter(ctx, key_last_number(&scan.key));

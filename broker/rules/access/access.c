@@ -115,7 +115,7 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
 {
     if (!identify_caller(ctx, error))
         return false;
-    if (deputy_takes_over(ctx, (Op)(op - OPS)))
+    if (deputy_enter_as_lead(ctx, (Op)(op - OPS)))
         return true;
     if (!caller_may(op->callers, ctx->caller.caller))
         return fail(error, ERROR_FORBIDDEN, "a %s's key may not ask for %s",

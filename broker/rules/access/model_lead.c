@@ -42,7 +42,7 @@ static const bool MODEL_MAY_REQUEST[OP_COUNT] = {
     [OP_PETITION_OPEN] = true,
 };
 
-bool deputy_takes_over(Context *ctx, Op op)
+bool deputy_enter_as_lead(Context *ctx, Op op)
 {
     if (ctx->caller.caller != CALLER_WORKER ||
         (op != OP_APPROVAL_DECIDE && op != OP_MEMBER_SHUTDOWN && op != OP_TASK_UPDATE) ||

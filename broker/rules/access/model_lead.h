@@ -11,7 +11,7 @@
  * If the caller is its team's lead agent and may make this request as the lead, enters its team and returns
  * true.
  */
-bool deputy_takes_over(Context *ctx, Op op);
+bool deputy_enter_as_lead(Context *ctx, Op op);
 
 /*
  * Accepts any request from a caller that is not a model. From a model it refuses whatever is not known to be

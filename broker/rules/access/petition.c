@@ -16,7 +16,7 @@ enum {
 
 bool petitions_allow_members(Context *ctx, GError **error)
 {
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         const Approval *approval = approval_get(ctx, key_last_number(&scan.key));
         if (approval->petition && approval->petition->terms)
             return fail(error, ERROR_CONFLICT,
@@ -74,7 +74,7 @@ static bool describe_branch_merge(Context *ctx, const MergeInto *into, Approval 
     const Parcel *result = into->result <= ctx->team->code.parcels ? parcel_get(ctx, into->result) : NULL;
     if (!result || result->kind != PARCEL_MERGED || !result->accepted)
         return fail(error, ERROR_INVALID, "parcel %" PRId64 " is no merge that has passed", into->result);
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         Approval *earlier = approval_get(ctx, key_last_number(&scan.key));
         if (approval_into(earlier) && g_str_equal(approval_into(earlier)->branch, into->branch))
             approval_withdraw(ctx, earlier);

@@ -5,7 +5,8 @@
 
 static Key last_audit_key(Context *ctx, Table table, const Task *task)
 {
-    return key_with_hash(key_with_hash(KEY(NO_TEAM, table), context_fold(ctx, task->host)), task->spec.check);
+    return key_with_hash(key_with_hash(KEY(NO_TEAM, table), context_fold_name(ctx, task->host)),
+                         task->spec.check);
 }
 
 /*
@@ -16,7 +17,7 @@ static const char *host_of_pool(Context *ctx, const char *pool)
     for (int64_t id = 1; pool && id <= ctx->team->members; id++) {
         const Member *member = member_get(ctx, id);
         if (g_strcmp0(member->spec.pool, pool) == 0)
-            return host_name_for(ctx, member);
+            return only_host_name_for(ctx, member);
     }
     return NULL;
 }

@@ -278,7 +278,7 @@ static bool arrange_reviews(Context *ctx, const Task *work, GError **error)
         graph_link(ctx, *review, work, EDGE_AFTER);
     Reviewers reviewers = ahead.len ? (Reviewers){0} : reviewers_of_blueprint(ctx);
     LIST_EACH (order, reviewers)
-        if (!review_order(ctx, work, order, error))
+        if (!review_add_for_work(ctx, work, order, error))
             return false;
     return true;
 }
@@ -295,5 +295,5 @@ void merge_add_unplanned(Context *ctx, Task *task)
                      task->identity.id, error->message);
     g_error_free(error);
     mail_notify_lead(ctx, notice);
-    review_object(ctx, task);
+    review_mark_objection(ctx, task);
 }

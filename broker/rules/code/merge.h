@@ -12,7 +12,7 @@ void merge_on_conflict(Context *ctx, Task *task, const char *conflict);
 bool merge_extend(Context *ctx, int64_t first, GError **error);
 
 /*
- * Call this when a task has completed. If the blueprint did not foresee its work, this makes sure that the
- * work is reviewed and merged.
+ * Call this when a task has completed. If the blueprint did not foresee its work, this function makes sure
+ * that the work is reviewed and merged.
  */
 void merge_add_unplanned(Context *ctx, Task *task);

@@ -131,12 +131,12 @@ GHashTable *context_new_set(Context *ctx)
     return set;
 }
 
-const char *context_fold(Context *ctx, const char *name)
+const char *context_fold_name(Context *ctx, const char *name)
 {
     return arena_take(ctx->arena, name_fold(name));
 }
 
-const char *context_duration(Context *ctx, int64_t duration)
+const char *context_format_duration(Context *ctx, int64_t duration)
 {
     return arena_take(ctx->arena, duration_format(duration));
 }

@@ -25,7 +25,7 @@ typedef struct {
 
     GHashTable *by_role; /* see candidates.h; built on demand, and reset when a member is added */
     /* The number of members that candidates_next has skipped, which decides when `by_role` is built. */
-    int64_t passed_over;
+    int64_t members_skipped;
 } PendingWork;
 
 typedef struct RuleHooks RuleHooks; /* see hooks.h */
@@ -96,8 +96,8 @@ Root *root_get(Context *ctx);
 /* Returns an empty set of pointers or small numbers, which is freed when the command ends. */
 GHashTable *context_new_set(Context *ctx);
 /* These two call name_fold and duration_format, and keep the result in the command's arena. */
-const char *context_fold(Context *ctx, const char *name);
-const char *context_duration(Context *ctx, int64_t duration);
+const char *context_fold_name(Context *ctx, const char *name);
+const char *context_format_duration(Context *ctx, int64_t duration);
 
 /* Wakes the requests that wait for this topic of the current team, once the batch is committed. */
 void notify(Context *ctx, TopicKind kind, int64_t id);

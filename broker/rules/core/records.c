@@ -13,7 +13,7 @@ void team_enter(Context *ctx, int64_t id)
 
 Key team_name_key(Context *ctx, const char *name)
 {
-    return key_with_hash(KEY(NO_TEAM, TABLE_TEAM_NAMES), context_fold(ctx, name));
+    return key_with_hash(KEY(NO_TEAM, TABLE_TEAM_NAMES), context_fold_name(ctx, name));
 }
 
 TeamView team_view(Context *ctx, const Team *team)
@@ -32,7 +32,7 @@ TeamView team_view(Context *ctx, const Team *team)
     };
 }
 
-bool team_check_room(Context *ctx, int64_t more_members, GError **error)
+bool broker_check_member_limit(Context *ctx, int64_t more_members, GError **error)
 {
     return root_get(ctx)->live_members + more_members <= LIMIT_BROKER_WORKERS ||
            fail(error, ERROR_LIMIT, "a broker is limited to %d workers in all its live teams",
@@ -52,7 +52,7 @@ bool host_is_near(Context *ctx, const Host *host)
 
 Key member_name_key(Context *ctx, const char *name)
 {
-    return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_NAMES), context_fold(ctx, name));
+    return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_NAMES), context_fold_name(ctx, name));
 }
 
 Member *member_find(Context *ctx, const char *name, GError **error)

@@ -61,7 +61,7 @@ static inline Parcel *parcel_get(Context *ctx, int64_t id)
 }
 
 /* Scans the live teams. The last number of each key is a team's id. */
-static inline Scan teams_live(void)
+static inline Scan live_teams_scan(void)
 {
     return scan_all(KEY(NO_TEAM, TABLE_LIVE));
 }
@@ -97,7 +97,7 @@ void team_enter(Context *ctx, int64_t id);
 Key team_name_key(Context *ctx, const char *name);
 TeamView team_view(Context *ctx, const Team *team);
 /* Refuses if the broker cannot take this many more members. */
-bool team_check_room(Context *ctx, int64_t more_members, GError **error);
+bool broker_check_member_limit(Context *ctx, int64_t more_members, GError **error);
 /* The team's lead agent, or NULL if it has none that can still read mail. */
 Member *deputy_of_team(Context *ctx);
 /* Whether the calling lead is the one whose machine runs this local host. It is false for a revoked host. */

@@ -58,7 +58,7 @@ static bool check_no_file_folder_clash(Context *ctx, const char *path, GError **
 static bool check_may_write(Context *ctx, const char *path, GError **error)
 {
     if (!ctx->self ||
-        !g_str_has_prefix(context_fold(ctx, arena_printf(ctx->arena, "%s/", path)), RELAY_FOLDER))
+        !g_str_has_prefix(context_fold_name(ctx, arena_printf(ctx->arena, "%s/", path)), RELAY_FOLDER))
         return true;
     const char *own_note_path = arena_printf(ctx->arena, RELAY_FOLDER "%s.md", ctx->self->spec.name);
     return g_str_equal(path, own_note_path) ||
@@ -103,7 +103,7 @@ static bool write_file(Context *ctx, const StatePut *request, const char *author
     return true;
 }
 
-void scratchpad_note(Context *ctx, const char *path, const char *text)
+void scratchpad_append(Context *ctx, const char *path, const char *text)
 {
     write_file(ctx, &(StatePut){.path = path, .content = text, .append = true}, SYSTEM_NAME, &(StateFile){0},
                NULL);

@@ -6,7 +6,7 @@
 #include "broker/rules/mail/mail.h"
 #include "schemas/names.h"
 
-Scan approvals_open(Context *ctx)
+Scan open_approvals_scan(Context *ctx)
 {
     return scan_all(TEAM_KEY(ctx, TABLE_OPEN_APPROVALS));
 }
@@ -92,7 +92,7 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
 int64_t approvals_count(Context *ctx, Question question)
 {
     int64_t count = 0;
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx))
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx))
         count += approval_get(ctx, key_last_number(&scan.key))->question == question;
     return count;
 }
@@ -105,7 +105,7 @@ void approval_withdraw(Context *ctx, Approval *approval)
 
 void approval_withdraw_for(Context *ctx, int64_t member, Question question)
 {
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         Approval *approval = approval_get(ctx, key_last_number(&scan.key));
         if (approval->member == member && approval->question == question)
             approval_withdraw(ctx, approval);
@@ -114,7 +114,7 @@ void approval_withdraw_for(Context *ctx, int64_t member, Question question)
 
 void approvals_withdraw_all(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         Approval *approval = approval_get(ctx, key_last_number(&scan.key));
         if (!approval_into(approval))
             approval_withdraw(ctx, approval);
@@ -154,7 +154,7 @@ static bool is_always_allowed(Context *ctx, const char *permit)
 void permission_allow_always(Context *ctx, const Approval *approval)
 {
     store_put_number(ctx->store, permit_key(ctx, approval->permit), approval->id);
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx)) {
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         Approval *other = approval_get(ctx, key_last_number(&scan.key));
         if (g_strcmp0(other->permit, approval->permit) == 0)
             approval_set_state(ctx, other, APPROVAL_APPROVED);
@@ -164,7 +164,7 @@ void permission_allow_always(Context *ctx, const Approval *approval)
 static int64_t count_open_for_member(Context *ctx, int64_t member)
 {
     int64_t count = 0;
-    SCAN_EACH (scan, ctx->store, approvals_open(ctx))
+    SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx))
         count += approval_get(ctx, key_last_number(&scan.key))->member == member;
     return count;
 }

@@ -14,7 +14,7 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft);
  */
 void approval_set_state(Context *ctx, Approval *approval, ApprovalState state);
 /* The last number of each key is an open approval. */
-Scan approvals_open(Context *ctx);
+Scan open_approvals_scan(Context *ctx);
 int64_t approvals_count(Context *ctx, Question question);
 
 /* These two ignore an approval that is not open. */

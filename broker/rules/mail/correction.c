@@ -15,7 +15,7 @@ static bool is_from_lead(const Context *ctx, const Message *message)
            (message->sender == LEAD_ID || message->sender == ctx->team->deputy);
 }
 
-void correction_note(Context *ctx, const Message *message)
+void correction_track_message(Context *ctx, const Message *message)
 {
     Member *member = message->recipient == LEAD_ID ? NULL : member_get(ctx, message->recipient);
     if (!member || !member->claim.task)
@@ -59,7 +59,7 @@ bool correction_is_unread(Context *ctx, const Member *member)
     return first_unread(ctx, member) != NULL;
 }
 
-bool correction_claims_turn(Context *ctx, Member *member)
+bool correction_forces_turn(Context *ctx, Member *member)
 {
     if (!correction_is_unread(ctx, member))
         return false;
@@ -72,7 +72,7 @@ bool correction_claims_turn(Context *ctx, Member *member)
     return false;
 }
 
-const Task *correction_apply(Context *ctx, const Task *task)
+const Task *task_with_corrections(Context *ctx, const Task *task)
 {
     if (!task->corrections.len)
         return task;

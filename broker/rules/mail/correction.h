@@ -7,15 +7,15 @@
 #include "broker/rules/core/records.h"
 
 /* Call this when a message has entered an inbox, and again when it has been read. */
-void correction_note(Context *ctx, const Message *message);
+void correction_track_message(Context *ctx, const Message *message);
 bool correction_is_unread(Context *ctx, const Member *member);
 /*
  * Call this when a turn would end the member's task. Returns whether the member must take another turn first.
  * Corrections that stay unread for several turns bounce, so that the task can end.
  */
-bool correction_claims_turn(Context *ctx, Member *member);
+bool correction_forces_turn(Context *ctx, Member *member);
 /*
  * Returns the task with its corrections added to the description, because an agent may remember nothing
  * between turns.
  */
-const Task *correction_apply(Context *ctx, const Task *task);
+const Task *task_with_corrections(Context *ctx, const Task *task);

@@ -62,7 +62,7 @@ static void adjust_unread_count(Context *ctx, const Message *message, int change
     assert_consistent(ctx, mailbox->direct >= 0 && mailbox->direct <= mailbox->unread);
     record_changed(ctx, mailbox);
     if (message->recipient != LEAD_ID)
-        member_relist(ctx, member_get(ctx, message->recipient));
+        member_update_roster(ctx, member_get(ctx, message->recipient));
 }
 
 void mail_enqueue(Context *ctx, Message *message)
@@ -72,7 +72,7 @@ void mail_enqueue(Context *ctx, Message *message)
     record_changed(ctx, message);
     store_put_number(ctx->store, inbox_key(ctx, message), 0);
     adjust_unread_count(ctx, message, 1);
-    correction_note(ctx, message);
+    correction_track_message(ctx, message);
     notify(ctx, TOPIC_INBOX, message->recipient);
 }
 
@@ -94,7 +94,7 @@ void mail_notify_lead(Context *ctx, const char *text)
     mail_post(ctx, (Message){.type = MAIL_NOTICE, .sender = SYSTEM_ID, .recipient = LEAD_ID, .text = text});
 }
 
-bool mail_calls_for(Context *ctx, const Member *member)
+bool mail_should_start_member(Context *ctx, const Member *member)
 {
     return mailbox_get(ctx, member->id)->direct && !member->scheduling.awaits_task;
 }
@@ -149,7 +149,7 @@ void mail_mark_read(Context *ctx, int64_t id)
         return;
     dequeue(ctx, message);
     set_state(ctx, message, RECEIPT_READ);
-    correction_note(ctx, message);
+    correction_track_message(ctx, message);
 }
 
 static Message *message_find(Context *ctx, int64_t id, GError **error)

@@ -16,6 +16,6 @@ void mail_mark_read(Context *ctx, int64_t id);
 /* Returns why this member cannot receive messages, or NULL if it can. */
 const char *mail_why_undeliverable(Context *ctx, const Member *member);
 /* Whether the member has mail that is worth starting its agent for. */
-bool mail_calls_for(Context *ctx, const Member *member);
+bool mail_should_start_member(Context *ctx, const Member *member);
 /* Bounces the unread and held messages of a member that has ended. */
 void mail_bounce_all(Context *ctx, const Member *member);

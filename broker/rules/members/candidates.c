@@ -14,7 +14,7 @@ static void index_by_role(Context *ctx, const char *role, Member *member)
 {
     if (!role)
         return;
-    const char *folded = context_fold(ctx, role);
+    const char *folded = context_fold_name(ctx, role);
     MemberChoices *members = g_hash_table_lookup(ctx->pending.by_role, folded);
     if (!members) {
         members = ARENA_NEW(ctx->arena, MemberChoices);
@@ -35,7 +35,7 @@ static MemberChoices members_with_role(Context *ctx, const char *role)
             index_by_role(ctx, member->spec.pool, member);
         }
     }
-    const MemberChoices *members = g_hash_table_lookup(ctx->pending.by_role, context_fold(ctx, role));
+    const MemberChoices *members = g_hash_table_lookup(ctx->pending.by_role, context_fold_name(ctx, role));
     return members ? *members : (MemberChoices){0};
 }
 
@@ -50,7 +50,7 @@ static int compare_roster_order(const void *first, const void *second)
 Candidates candidates_begin(Context *ctx, const Lane *lane, Roster roster)
 {
     Candidates walk = {.role = lane->role, .roster = roster, .scan = roster_scan(ctx, roster)};
-    walk.by_role = lane->role && ctx->pending.passed_over >= ctx->team->members;
+    walk.by_role = lane->role && ctx->pending.members_skipped >= ctx->team->members;
     if (!walk.by_role)
         return walk;
     MemberChoices members = members_with_role(ctx, lane->role);
@@ -77,7 +77,7 @@ static Member *next_unfiltered(Context *ctx, Candidates *walk)
 
 Member *candidates_next(Context *ctx, Candidates *walk)
 {
-    for (Member *member; (member = next_unfiltered(ctx, walk)); ctx->pending.passed_over++)
+    for (Member *member; (member = next_unfiltered(ctx, walk)); ctx->pending.members_skipped++)
         if ((!walk->roster || member->scheduling.roster == walk->roster) &&
             (walk->by_role || member_has_role(member, walk->role)))
             return member;

@@ -76,7 +76,7 @@ static const char *why_cannot_switch(Context *ctx, const Member *after)
     if (after->host_id)
         refusal = host_refusal(ctx, host_get(ctx, after->host_id), after);
     else
-        host_for(ctx, after, &refusal);
+        best_host_for(ctx, after, &refusal);
     const RateLimit *limit = rate_limit_for(ctx, after);
     if (refusal || !limit || !limit->lasts)
         return refusal;
@@ -104,7 +104,7 @@ static void record_switch(Context *ctx, Member *after, const Member *before, con
     mail_notify_lead(ctx, arena_printf(ctx->arena, "%s falls back %s", after->spec.name, text));
 }
 
-bool fallback_take(Context *ctx, Member *member, const char *cause, const char **obstacle)
+bool fallback_switch(Context *ctx, Member *member, const char *cause, const char **obstacle)
 {
     if (member_is_leaving(member) || ctx->team->state == TEAM_STOPPING || ctx->team->state == TEAM_ARCHIVED)
         return false;

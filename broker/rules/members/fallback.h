@@ -8,7 +8,7 @@ bool fallback_check_spec(const MemberSpec *spec, GError **error);
  * Switches the member to its next usable fallback. Returns false if it does not switch. If that is because no
  * fallback is usable, `obstacle` says why the last one is not.
  */
-bool fallback_take(Context *ctx, Member *member, const char *cause, const char **obstacle);
+bool fallback_switch(Context *ctx, Member *member, const char *cause, const char **obstacle);
 /* What the member's new agent is told about the previous agent's work, or NULL if there was none. */
 const EarlierWork *fallback_handover(Context *ctx, const Member *member);
 

@@ -11,7 +11,7 @@
 
 static Key name_key(Context *ctx, const char *name)
 {
-    return key_with_hash(KEY(NO_TEAM, TABLE_HOST_NAMES), context_fold(ctx, name));
+    return key_with_hash(KEY(NO_TEAM, TABLE_HOST_NAMES), context_fold_name(ctx, name));
 }
 
 Host *host_named(Context *ctx, const char *name)
@@ -20,7 +20,7 @@ Host *host_named(Context *ctx, const char *name)
     return id ? host_get(ctx, id) : NULL;
 }
 
-Scan hosts_joined(void)
+Scan joined_hosts_scan(void)
 {
     return scan_all(KEY(NO_TEAM, TABLE_JOINED));
 }
@@ -48,7 +48,7 @@ void hosts_adjust_lease(Context *ctx)
 {
     Root *root = root_get(ctx);
     int64_t shortest = 0;
-    SCAN_EACH (scan, ctx->store, teams_live()) {
+    SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         const Team *team = team_get(ctx, key_last_number(&scan.key));
         if (team->remote && (!shortest || team->spec.lease < shortest))
             shortest = team->spec.lease;
@@ -57,7 +57,7 @@ void hosts_adjust_lease(Context *ctx)
         return;
     root->host_lease = shortest;
     record_changed(ctx, root);
-    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+    SCAN_EACH (scan, ctx->store, joined_hosts_scan()) {
         Host *host = host_get(ctx, key_last_number(&scan.key));
         if (host->state == HOST_REVOKED)
             continue;
@@ -87,7 +87,7 @@ Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
     host_changed(ctx, host);
     if (host_is_joined(host)) {
         root->joined_hosts++;
-        store_put_number(ctx->store, key_with_number(hosts_joined().prefix, host->id), 0);
+        store_put_number(ctx->store, key_with_number(joined_hosts_scan().prefix, host->id), 0);
         store_put_number(ctx->store, name_key(ctx, host->name), host->id);
     }
     return register_host_key(ctx, host, invited_by, error) ? host : NULL;
@@ -212,7 +212,7 @@ void host_lose_shims(Context *ctx, const Host *host, const char *reason, bool on
 
 void hosts_revoke_local(Context *ctx, const char *lead_key, const char *reason)
 {
-    SCAN_EACH (scan, ctx->store, teams_live()) {
+    SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         Host *host = host_get(ctx, team_get(ctx, key_last_number(&scan.key))->host);
         if (g_strcmp0(host->lead_key, lead_key) != 0)
             continue;
@@ -240,7 +240,7 @@ void host_forget(Context *ctx, Host *host)
     if (host->state != HOST_REVOKED)
         host_revoke(ctx, host, FORGOTTEN_HOST_MESSAGE);
     set_forget_timer(ctx, host, 0);
-    store_delete(ctx->store, key_with_number(hosts_joined().prefix, host->id));
+    store_delete(ctx->store, key_with_number(joined_hosts_scan().prefix, host->id));
     record_remove(ctx, host);
 }
 
@@ -255,7 +255,7 @@ void host_place(Context *ctx, Host *host, Member *member)
         store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_WORKTREE_HOSTS, host->id, member->id), 0);
     host_changed(ctx, host);
     /* Now that the member has a host, it can no longer take tasks that must run on another. */
-    ctx->pending.review_lanes |= member->spec.manual || selector_leaves_a_choice(member->spec.hosts);
+    ctx->pending.review_lanes |= member->spec.manual || selector_can_match_several(member->spec.hosts);
 }
 
 void host_unplace(Context *ctx, Member *member)

@@ -17,7 +17,7 @@ static inline bool host_is_full(const Host *host)
 /* A joined host that is not revoked, or NULL. */
 Host *host_named(Context *ctx, const char *name);
 /* The last number of each key is a joined host, revoked ones included. */
-Scan hosts_joined(void);
+Scan joined_hosts_scan(void);
 /* The second number of each key is a team, and the last a member. */
 Scan host_members(const Host *host);
 

@@ -19,7 +19,7 @@
 
 static Key invitation_key(Context *ctx, const char *name)
 {
-    return key_with_hash(KEY(NO_TEAM, TABLE_INVITATIONS), context_fold(ctx, name));
+    return key_with_hash(KEY(NO_TEAM, TABLE_INVITATIONS), context_fold_name(ctx, name));
 }
 
 static Invitation *invitation_find(Context *ctx, const char *name)
@@ -148,7 +148,7 @@ static Scan all_invitations(void)
     return scan_all(KEY(NO_TEAM, TABLE_INVITATIONS));
 }
 
-void invitations_void(Context *ctx, const char *reason)
+void invitations_withdraw_all(Context *ctx, const char *reason)
 {
     SCAN_EACH (scan, ctx->store, all_invitations()) {
         Invitation *invitation = record_find(ctx, scan.key, &INVITATION_TYPE);
@@ -266,7 +266,7 @@ static void revoke_lead(Context *ctx, const Invitation *lead)
     identity_revoke(ctx, lead->guest_key, reason);
     hosts_revoke_local(ctx, lead->guest_key, reason);
     /* Wake the waiting requests of the models that this lead admitted, so that they are refused. */
-    SCAN_EACH (scan, ctx->store, teams_live()) {
+    SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         if (!team_get(ctx, key_last_number(&scan.key))->steward)
             continue;
         team_enter(ctx, key_last_number(&scan.key));
@@ -294,7 +294,7 @@ static void revoke_invitation(Context *ctx, Invitation *invitation)
 Admitted guests_revoke_again(Context *ctx, TextList keys)
 {
     Admitted admitted = {0};
-    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+    SCAN_EACH (scan, ctx->store, joined_hosts_scan()) {
         Host *host = host_get(ctx, key_last_number(&scan.key));
         if (host->state == HOST_REVOKED)
             continue;

@@ -11,7 +11,7 @@ void invitation_end_for_member(Context *ctx, Member *member);
 /* Call this when the invitation with this key has run out of time. */
 void invitation_expire(Context *ctx, const char *key);
 /* Withdraws every invitation, except those with which a lead has joined. */
-void invitations_void(Context *ctx, const char *reason);
+void invitations_withdraw_all(Context *ctx, const char *reason);
 /*
  * After a restore, revokes the joined hosts and leads that have these keys. Returns the names of those
  * revoked and those kept.

@@ -75,7 +75,7 @@ static Roster roster_of(Context *ctx, const Member *member)
         return ROSTER_BACKING_OFF;
     if (member->hold)
         return ROSTER_UNSET;
-    if (needs_turn || mail_calls_for(ctx, member) || member->scheduling.spawned)
+    if (needs_turn || mail_should_start_member(ctx, member) || member->scheduling.spawned)
         return ROSTER_CALLING;
     return member->claim.task ? ROSTER_UNSET : ROSTER_DORMANT;
 }
@@ -90,7 +90,7 @@ static void offer_seat(Context *ctx, const Member *member)
     ctx->joined_hosts_changed |= host_is_full(host) && host_is_joined(host);
 }
 
-void member_relist(Context *ctx, Member *member)
+void member_update_roster(Context *ctx, Member *member)
 {
     Roster roster = roster_of(ctx, member);
     /*
@@ -133,7 +133,7 @@ static bool update_hold(Context *ctx, Member *member)
     const char *was_waiting_for = member->waiting_for, *obstacle = NULL;
     /* A member falls back only between turns, because a turn that is under way may still succeed. */
     bool fell_back = limit && limit->lasts && member->activity == ACTIVITY_IDLE &&
-                     fallback_take(ctx, member, limit->reason, &obstacle);
+                     fallback_switch(ctx, member, limit->reason, &obstacle);
     if (fell_back)
         limit = rate_limit_for(ctx, member);
     member->hold = HOLD_UNSET;
@@ -172,7 +172,7 @@ void member_changed(Context *ctx, Member *member)
     update_hold(ctx, member);
     member->state = state_of(member);
     member->revision++;
-    member_relist(ctx, member);
+    member_update_roster(ctx, member);
     record_changed(ctx, member);
     notify(ctx, TOPIC_MEMBER, member->id);
     team_touch(ctx);

@@ -9,7 +9,7 @@ Scan roster_scan(Context *ctx, Roster roster);
 /* Call this after any change to a member. It derives the member's state and roster, and wakes its shim. */
 void member_changed(Context *ctx, Member *member);
 /* Moves the member to the right roster. Call this after a change to its mailbox. */
-void member_relist(Context *ctx, Member *member);
+void member_update_roster(Context *ctx, Member *member);
 
 /* Starts a cold or parked member. The host must have room. */
 void member_start(Context *ctx, Member *member, Host *host);

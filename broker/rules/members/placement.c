@@ -49,7 +49,7 @@ static bool host_matches(Context *ctx, const Host *host, TextList selector)
     return !selector.len;
 }
 
-bool selector_leaves_a_choice(TextList selector)
+bool selector_can_match_several(TextList selector)
 {
     return selector.len > 1 ||
            (selector.len && !is_host_name(*selector.items) && !name_equal(*selector.items, LOCAL_HOST));
@@ -75,7 +75,7 @@ static HostChoices select_hosts(Context *ctx, TextList selector)
             add_unless_matched_earlier(ctx, &hosts, host_named(ctx, term), earlier);
         if (is_host_name(term) || name_equal(term, LOCAL_HOST))
             continue;
-        SCAN_EACH (scan, ctx->store, hosts_joined())
+        SCAN_EACH (scan, ctx->store, joined_hosts_scan())
             if (term_matches(ctx, host_get(ctx, key_last_number(&scan.key)), term))
                 add_unless_matched_earlier(ctx, &hosts, host_get(ctx, key_last_number(&scan.key)), earlier);
     }
@@ -85,7 +85,7 @@ static HostChoices select_hosts(Context *ctx, TextList selector)
 static bool refuse_term(Context *ctx, const char *term, GError **error)
 {
     Suggestion nearest = {.typed = term};
-    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+    SCAN_EACH (scan, ctx->store, joined_hosts_scan()) {
         const Host *host = host_get(ctx, key_last_number(&scan.key));
         if (host->state == HOST_REVOKED && name_equal(host->name, term))
             return fail(error, ERROR_NOT_FOUND, "the host %s was revoked", host->name);
@@ -111,7 +111,7 @@ bool hosts_check(Context *ctx, TextList selector, GError **error)
     return true;
 }
 
-bool hosts_reach_beyond_local(Context *ctx, TextList selector)
+bool selector_matches_joined_host(Context *ctx, TextList selector)
 {
     HostChoices hosts = select_hosts(ctx, selector);
     return hosts.len && host_is_joined(hosts.items[hosts.len - 1]);
@@ -186,7 +186,7 @@ static const char *why_unavailable(Context *ctx, const Host *host, const Member 
             ctx->arena,
             "the host %s has sent no beat for %s; `lead attach` restarts it, or `lead resume` "
             "if the team has ended",
-            host->name, context_duration(ctx, ctx->team->spec.lease));
+            host->name, context_format_duration(ctx, ctx->team->spec.lease));
     /* The release is checked first, because a refusal could name a flag that an old host does not have. */
     const char *too_old = host_too_old_for(ctx, host, member);
     return too_old ? too_old : host_refusal(ctx, host, member);
@@ -238,13 +238,13 @@ HostChoices hosts_for(Context *ctx, const Member *member, const Lane *lane, cons
     return hosts;
 }
 
-Host *host_for(Context *ctx, const Member *member, const char **reason)
+Host *best_host_for(Context *ctx, const Member *member, const char **reason)
 {
     HostChoices hosts = hosts_for(ctx, member, NULL, reason);
     return hosts.len ? hosts.items[0] : NULL;
 }
 
-const char *host_name_for(Context *ctx, const Member *member)
+const char *only_host_name_for(Context *ctx, const Member *member)
 {
     HostChoices hosts = candidate_hosts(ctx, member);
     return hosts.len == 1 ? hosts.items[0]->name : NULL;
@@ -282,7 +282,7 @@ HANDLER(list_fleet, ListFleet, FleetPage)
         reply->hosts = copy_hosts(ctx, select_hosts(ctx, request->hosts));
         return hosts_check(ctx, request->hosts, error);
     }
-    SCAN_EACH (scan, ctx->store, hosts_joined())
+    SCAN_EACH (scan, ctx->store, joined_hosts_scan())
         *LIST_PUSH(ctx->arena, &reply->hosts) = *host_get(ctx, key_last_number(&scan.key));
     reply->invitations = invitations_list(ctx);
     return true;

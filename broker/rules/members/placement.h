@@ -11,7 +11,7 @@ typedef LIST_OF(Host *) HostChoices;
 
 /* Refuses a term that matches no host. */
 bool hosts_check(Context *ctx, TextList selector, GError **error);
-bool hosts_reach_beyond_local(Context *ctx, TextList selector);
+bool selector_matches_joined_host(Context *ctx, TextList selector);
 /* Returns a message that names the host to upgrade, or NULL if the host's release can run the member. */
 const char *host_too_old_for(Context *ctx, const Host *host, const Member *member);
 /* Returns why the host's limits do not allow the member, or NULL if they do. */
@@ -25,12 +25,12 @@ bool host_suits(Context *ctx, const Host *host, const Lane *lane);
  */
 HostChoices hosts_for(Context *ctx, const Member *member, const Lane *lane, const char **reason);
 /* The best host for the member, whatever its tasks, or NULL. */
-Host *host_for(Context *ctx, const Member *member, const char **reason);
+Host *best_host_for(Context *ctx, const Member *member, const char **reason);
 /*
  * The name of the only host that the member may run on, even if that host is offline. Returns NULL if there
  * are none or several.
  */
-const char *host_name_for(Context *ctx, const Member *member);
+const char *only_host_name_for(Context *ctx, const Member *member);
 
 /*
  * Whether the caller may see the task. A worker on a joined host cannot see another host's commands, or tasks
@@ -38,4 +38,4 @@ const char *host_name_for(Context *ctx, const Member *member);
  */
 bool task_is_visible(Context *ctx, const Task *task);
 /* Whether the selector could match more than one host. */
-bool selector_leaves_a_choice(TextList selector);
+bool selector_can_match_several(TextList selector);

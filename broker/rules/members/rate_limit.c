@@ -31,9 +31,9 @@ enum {
  */
 static int64_t account_of(Context *ctx, const Member *member)
 {
-    const char *host = member->host_id ? member->host : host_name_for(ctx, member);
+    const char *host = member->host_id ? member->host : only_host_name_for(ctx, member);
     bool names_program = agent_needs_argv(member->spec.agent);
-    return host ? text_hash(arena_printf(ctx->arena, "%s\n%s\n%s", context_fold(ctx, member->spec.agent),
+    return host ? text_hash(arena_printf(ctx->arena, "%s\n%s\n%s", context_fold_name(ctx, member->spec.agent),
                                          host, names_program ? member->spec.argv.items[0] : ""))
                 : 0;
 }
@@ -147,7 +147,7 @@ static const char *describe_limit(Context *ctx, const RateLimit *limit, const Tu
 const char *rate_limit_describe(Context *ctx, const RateLimit *limit)
 {
     return limit->lasts ? arena_printf(ctx->arena, "%s (tried again every %s, or now with `lead lift`)",
-                                       limit->reason, context_duration(ctx, LONGEST_WAIT))
+                                       limit->reason, context_format_duration(ctx, LONGEST_WAIT))
                         : limit->reason;
 }
 

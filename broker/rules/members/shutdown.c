@@ -18,8 +18,8 @@ static void set_deadline(Context *ctx, Member *member, int64_t delay)
 }
 
 /*
- * Stops a member that has no shim at once. Returns true if the member has a shim, which the caller must then
- * stop.
+ * Returns whether the member has a shim, which the caller must then stop. A member without one is stopped
+ * here.
  */
 static bool has_shim_to_stop(Context *ctx, Member *member)
 {

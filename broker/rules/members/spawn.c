@@ -50,7 +50,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
     if (!member_check_spec(ctx, spec, error))
         return NULL;
     int64_t same_name_id = store_get_number(ctx->store, member_name_key(ctx, spec->name));
-    if (!same_name_id && !team_check_room(ctx, 1, error))
+    if (!same_name_id && !broker_check_member_limit(ctx, 1, error))
         return NULL;
     Member *member = same_name_id ? member_get(ctx, same_name_id) : add_member(ctx, spec->name);
     if (same_name_id && !member_has_ended(member)) {
@@ -71,11 +71,11 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
         /* The other members' gates and hooks now run in a sandbox, which an old host may not support. */
         ctx->pending.review_lanes = ctx->pending.reconsider = true;
     }
-    if (!ctx->team->remote && hosts_reach_beyond_local(ctx, spec->hosts)) {
+    if (!ctx->team->remote && selector_matches_joined_host(ctx, spec->hosts)) {
         ctx->team->remote = true;
         hosts_adjust_lease(ctx);
     }
-    if (spec->worktree && (spec->manual || hosts_reach_beyond_local(ctx, spec->hosts))) {
+    if (spec->worktree && (spec->manual || selector_matches_joined_host(ctx, spec->hosts))) {
         ctx->team->code.needs_base = true;
         host_changed(ctx, host_get(ctx, ctx->team->host));
     }

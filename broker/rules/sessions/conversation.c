@@ -69,8 +69,9 @@ static void consider_relay(Context *ctx, Member *member)
                        arena_printf(ctx->arena, "its context is at %s%" PRId64 " %%",
                                     member->conversation.context_estimated ? "~" : "", percent));
     else if (ctx->command->clock - since >= relay_after)
-        mark_relay_due(ctx, member,
-                       arena_printf(ctx->arena, "it has worked for %s", context_duration(ctx, relay_after)));
+        mark_relay_due(
+            ctx, member,
+            arena_printf(ctx->arena, "it has worked for %s", context_format_duration(ctx, relay_after)));
 }
 
 void conversation_on_claim(Context *ctx, Member *member)

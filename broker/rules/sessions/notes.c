@@ -38,17 +38,17 @@ void session_notes_error(Context *ctx, const char *member, int64_t task, const c
     if (!ctx->team->spec.session)
         return;
     const char *task_label = task ? arena_printf(ctx->arena, ", task %" PRId64, task) : "";
-    scratchpad_note(ctx, ERRORS_FILE,
-                    arena_printf(ctx->arena, "- %s %s%s: %s\n",
-                                 arena_take(ctx->arena, time_format(ctx->command->now)),
-                                 member ? member : LEAD_NAME, task_label, one_line(ctx, message)));
+    scratchpad_append(ctx, ERRORS_FILE,
+                      arena_printf(ctx->arena, "- %s %s%s: %s\n",
+                                   arena_take(ctx->arena, time_format(ctx->command->now)),
+                                   member ? member : LEAD_NAME, task_label, one_line(ctx, message)));
 }
 
 static void log_decision(Context *ctx, const char *type, const char *member, int64_t task, const char *text)
 {
     Decision decision = {ctx->command->now, type, member, task, clipped(ctx, text, LINE_BYTES)};
     const char *line = arena_take(ctx->arena, json_print_record(&DECISION_TYPE, &decision));
-    scratchpad_note(ctx, DECISIONS_FILE, arena_printf(ctx->arena, "%s\n", line));
+    scratchpad_append(ctx, DECISIONS_FILE, arena_printf(ctx->arena, "%s\n", line));
 }
 
 /* Returns NULL if the result records no decisions. */

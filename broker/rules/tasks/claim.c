@@ -88,7 +88,7 @@ void claim_end_message_wait(Context *ctx, Member *member)
     Task *task = task_get(ctx, member->claim.task);
     member->claim.unanswered++;
     task->feedback = arena_printf(ctx->arena, "No message has come for %s. Go on without one if you can.",
-                                  context_duration(ctx, ctx->team->spec.stall));
+                                  context_format_duration(ctx, ctx->team->spec.stall));
     record_changed(ctx, task);
     claim_advance(ctx, task, member->claim.phase);
 }

@@ -70,7 +70,7 @@ bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind,
      */
     if (added && template->when == TRIGGER_REQUEST)
         added->creator = ctx->self->id;
-    return added && (!template->review || review_order(ctx, added, template->review, error));
+    return added && (!template->review || review_add_for_work(ctx, added, template->review, error));
 }
 
 static bool has_problem(const Task *task)

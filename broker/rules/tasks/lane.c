@@ -31,7 +31,7 @@ Lane lane_of(Context *ctx, const Task *task)
     lane.hash = lane.shell + 2 * lane.check + 4 * task->scheduling.level;
     if (lane.role || lane.hosts.len)
         lane.hash = text_hash(arena_printf(ctx->arena, "%" PRId64 " %s\n%s", lane.hash,
-                                           lane.role ? context_fold(ctx, lane.role) : "",
+                                           lane.role ? context_fold_name(ctx, lane.role) : "",
                                            join_lines(ctx, lane.hosts)));
     return lane;
 }

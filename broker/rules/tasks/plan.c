@@ -46,7 +46,7 @@ Approval *plan_submit(Context *ctx, Task *task, const char *text)
     task->feedback = NULL;
     record_changed(ctx, task);
     claim_advance(ctx, task, PHASE_WAIT);
-    review_plan(ctx, approval);
+    review_add_for_plan(ctx, approval);
     return approval;
 }
 

@@ -12,7 +12,7 @@ static void open_question(Context *ctx, Task *task, const Member *member, Approv
     record_changed(ctx, task);
 }
 
-bool question_holds(Context *ctx, Task *task)
+bool question_ask_if_needed(Context *ctx, Task *task)
 {
     /* Archiving a team withdraws all questions, even that of a task which stays pending. */
     if (task->question && approval_get(ctx, task->question)->state != APPROVAL_OPEN) {

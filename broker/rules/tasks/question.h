@@ -10,7 +10,7 @@
  * Call this for a task whose blockers are met. Returns whether the task waits for a person's answer instead
  * of a worker, and asks the question if it is not open yet.
  */
-bool question_holds(Context *ctx, Task *task);
+bool question_ask_if_needed(Context *ctx, Task *task);
 /* Requeues a task that has used all its tries, keeps its error, and asks the lead whether to try again. */
 void question_ask_to_retry(Context *ctx, Task *task);
 void question_withdraw(Context *ctx, Task *task);

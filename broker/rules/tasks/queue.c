@@ -136,7 +136,7 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
     }
 }
 
-int64_t lane_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t limit, Queued *best)
+int64_t lane_count_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t limit, Queued *best)
 {
     int64_t count = 0;
     Scan scan = scan_all(lane_key(ctx, TABLE_READY, lane));

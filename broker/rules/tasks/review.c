@@ -94,7 +94,7 @@ static void apply_plan_verdict(Context *ctx, const Task *task)
     plan_decide(ctx, plan);
 }
 
-void review_object(Context *ctx, Task *task)
+void review_mark_objection(Context *ctx, Task *task)
 {
     ctx->team->alarms += !task->objects;
     task->objects = true;
@@ -115,7 +115,7 @@ void review_conclude(Context *ctx, Task *task)
     bool may_add_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
     if (!terms->halts && ((may_add_round && add_round(ctx, task)) || add_decision_task(ctx, task, NULL)))
         return;
-    review_object(ctx, task);
+    review_mark_objection(ctx, task);
 }
 
 bool review_refer_objection(Context *ctx, const Task *task, GError **error)
@@ -146,7 +146,7 @@ const Task *review_guard_of(Context *ctx, const Task *task)
     return NULL;
 }
 
-bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error)
+bool review_add_for_work(Context *ctx, const Task *work, const ReviewOrder *order, GError **error)
 {
     NewTask review = {.spec = {.subject = subject_line(ctx, "Review", work->spec.subject),
                                .description = order->description,
@@ -157,7 +157,7 @@ bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GErr
     return followup_attach(ctx, work, review, EDGE_AFTER, error) != NULL;
 }
 
-void review_plan(Context *ctx, const Approval *plan)
+void review_add_for_plan(Context *ctx, const Approval *plan)
 {
     const char *name = ctx->team->spec.plan_judge;
     const Member *member = name ? member_find(ctx, name, NULL) : NULL;

@@ -6,11 +6,11 @@
 /* Acts on the verdict of a task that has completed. */
 void review_conclude(Context *ctx, Task *task);
 /* Marks a completed task as an objection, which blocks the tasks that wait for it and fails the run. */
-void review_object(Context *ctx, Task *task);
+void review_mark_objection(Context *ctx, Task *task);
 /* Adds the review of a follow-up. */
-bool review_order(Context *ctx, const Task *work, const ReviewOrder *order, GError **error);
+bool review_add_for_work(Context *ctx, const Task *work, const ReviewOrder *order, GError **error);
 /* If the team has a judge, adds a task in which the judge decides on the plan. */
-void review_plan(Context *ctx, const Approval *plan);
+void review_add_for_plan(Context *ctx, const Approval *plan);
 /*
  * Adds a task in which the lead decides about an objection from a task that was not a review, unless there
  * already is one.

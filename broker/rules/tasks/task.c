@@ -204,7 +204,7 @@ static void evaluate_task(Context *ctx, Task *task)
                   blocker_failed && task_get(ctx, blocker)->scheduling.held_up);
         return;
     }
-    if (question_holds(ctx, task)) {
+    if (question_ask_if_needed(ctx, task)) {
         set_stuck(ctx, task, NULL, false);
         return;
     }

@@ -42,7 +42,7 @@ bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
     task->owner = task->spec.assignee = member ? member->spec.name : NULL;
     /* The host is set now, so that a check that never runs is still reported under its host. */
     if (member && task->spec.check)
-        task->host = host_name_for(ctx, member);
+        task->host = only_host_name_for(ctx, member);
     record_changed(ctx, task);
     return true;
 }

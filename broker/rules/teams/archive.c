@@ -31,7 +31,7 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
 {
     Team *team = ctx->team;
     if (!check_archived(ctx, "`lead attach` follows it", error) ||
-        !team_check_room(ctx, team->members, error))
+        !broker_check_member_limit(ctx, team->members, error))
         return false;
     record_remove(ctx, host_get(ctx, team->host));
     if (!host_add_local(ctx, host_key, host_name, error))
@@ -129,14 +129,14 @@ HANDLER(epoch_begin, EpochBegin, Admitted)
     root->epoch++;
     record_changed(ctx, root);
     *reply = guests_revoke_again(ctx, request->revoked);
-    invitations_void(ctx, "this token is void, as the store was restored from a backup");
+    invitations_withdraw_all(ctx, "this token is void, as the store was restored from a backup");
     /* A host may have seen later revisions than the backup has, so each revision jumps far ahead. */
-    SCAN_EACH (scan, ctx->store, hosts_joined()) {
+    SCAN_EACH (scan, ctx->store, joined_hosts_scan()) {
         Host *host = host_get(ctx, key_last_number(&scan.key));
         host->revision += ctx->command->now;
         host_changed(ctx, host);
     }
-    SCAN_EACH (scan, ctx->store, teams_live()) {
+    SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         team_enter(ctx, key_last_number(&scan.key));
         stop_begin(ctx, STOP_NOW, true);
         for (int64_t id = 1; id <= ctx->team->members; id++) {

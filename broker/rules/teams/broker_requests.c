@@ -101,11 +101,11 @@ HANDLER(broker_census, BrokerCensus, Census)
      */
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_TEAMS)))
         add_to_tally(reply->teams, TEAM_ARCHIVED, 1);
-    SCAN_EACH (scan, ctx->store, teams_live()) {
+    SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         add_to_tally(reply->teams, TEAM_ARCHIVED, -1);
         count_live_team(ctx, team_get(ctx, key_last_number(&scan.key)), reply);
     }
-    SCAN_EACH (scan, ctx->store, hosts_joined())
+    SCAN_EACH (scan, ctx->store, joined_hosts_scan())
         add_to_tally(reply->hosts, (int)host_get(ctx, key_last_number(&scan.key))->state, 1);
     return true;
 }

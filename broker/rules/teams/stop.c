@@ -56,15 +56,16 @@ static void kill_members(Context *ctx)
 
 static void cancel_team(Context *ctx)
 {
-    const char *reason = ctx->team->timed_out ? arena_printf(ctx->arena, "the team timed out after %s",
-                                                             context_duration(ctx, ctx->team->spec.timeout))
-                                              : "the team was cancelled";
+    const char *reason = ctx->team->timed_out
+                             ? arena_printf(ctx->arena, "the team timed out after %s",
+                                            context_format_duration(ctx, ctx->team->spec.timeout))
+                             : "the team was cancelled";
     cancel_all(ctx, TASK_PENDING, reason);
     cancel_all(ctx, TASK_IN_PROGRESS, reason);
     kill_members(ctx);
     const char *time = arena_take(ctx->arena, time_format(ctx->command->now));
-    scratchpad_note(ctx, CANCEL_NOTE_FILE,
-                    arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, reason));
+    scratchpad_append(ctx, CANCEL_NOTE_FILE,
+                      arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, reason));
 }
 
 static void ask_members_to_stop(Context *ctx)
@@ -143,10 +144,10 @@ static bool anyone_active(Context *ctx, bool only_claims)
             const Member *member = member_get(ctx, key_last_number(&scan.key));
             if (member->activity == ACTIVITY_WAITING)
                 continue;
-            bool reachable = member->host_id || host_for(ctx, member, NULL);
+            bool reachable = member->host_id || best_host_for(ctx, member, NULL);
             if (reachable && (claim_needs_turn(&member->claim) ||
-                              (!only_claims &&
-                               (member->scheduling.roster == ROSTER_WORKING || mail_calls_for(ctx, member)))))
+                              (!only_claims && (member->scheduling.roster == ROSTER_WORKING ||
+                                                mail_should_start_member(ctx, member)))))
                 return true;
         }
     }

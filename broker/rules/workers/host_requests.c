@@ -209,7 +209,7 @@ HANDLER(lease_lapse, LeaseLapse, Nothing)
         team_enter(ctx, identity->team);
         member_fence_out(ctx, member_get(ctx, identity->member),
                          arena_printf(ctx->arena, "its lease ran out: it sent no beat for %s",
-                                      context_duration(ctx, identity->lease)));
+                                      context_format_duration(ctx, identity->lease)));
     }
     return true;
 }

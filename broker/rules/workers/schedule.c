@@ -89,7 +89,8 @@ static bool wake_member(Context *ctx, Member *member, const Lane *lane, bool has
     /*
      * The reason is recorded only if it applies to the member as a whole, and not just to this lane's hosts.
      */
-    if ((hosts.len || !lane || !host_for(ctx, member, &reason)) && g_strcmp0(reason, member->reason) != 0) {
+    if ((hosts.len || !lane || !best_host_for(ctx, member, &reason)) &&
+        g_strcmp0(reason, member->reason) != 0) {
         member->reason = reason;
         member_changed(ctx, member);
     }
@@ -112,7 +113,7 @@ static void find_best_task(Context *ctx, const Member *member, int64_t assignee,
         Lane lane;
         Queued first;
         record_read(ctx, scan.key, &LANE_TYPE, &lane);
-        if (!lane_fits(ctx, &lane, member) || !lane_claimable(ctx, &lane, member->id, 1, &first))
+        if (!lane_fits(ctx, &lane, member) || !lane_count_claimable(ctx, &lane, member->id, 1, &first))
             continue;
         if (!best->task || first.priority > best->priority ||
             (first.priority == best->priority && first.task < best->task))
@@ -143,7 +144,7 @@ static void offer_to_idle(Context *ctx, const Lane *lane)
      * A member's own locks do not hold it back. So if members hold any locks, each idle member must search
      * for itself.
      */
-    for (Member *member; (ctx->team->locks || lane_claimable(ctx, lane, ANYONE, 1, NULL)) &&
+    for (Member *member; (ctx->team->locks || lane_count_claimable(ctx, lane, ANYONE, 1, NULL)) &&
                          (member = candidates_next(ctx, &walk));)
         if (lane_fits(ctx, lane, member))
             assign_best_task(ctx, member);
@@ -161,8 +162,8 @@ static void wake_lock_holders(Context *ctx, const Lane *lane)
     Candidates walk = candidates_begin(ctx, lane, ROSTER_UNSET);
     for (Member *member; (member = candidates_next(ctx, &walk));)
         if (member->key && can_be_woken_for(ctx, lane, member) &&
-            lane_claimable(ctx, lane, member->id, ctx->team->staff, NULL) >
-                lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL))
+            lane_count_claimable(ctx, lane, member->id, ctx->team->staff, NULL) >
+                lane_count_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL))
             wake_member(ctx, member, lane, true);
 }
 
@@ -171,13 +172,13 @@ static void wake_for_lane(Context *ctx, const Lane *lane)
 {
     if (lane->assignee) {
         Member *member = member_get(ctx, lane->assignee);
-        if (can_be_woken_for(ctx, lane, member) && lane_claimable(ctx, lane, member->id, 1, NULL))
+        if (can_be_woken_for(ctx, lane, member) && lane_count_claimable(ctx, lane, member->id, 1, NULL))
             wake_member(ctx, member, lane, true);
         return;
     }
     if (ctx->team->locks)
         wake_lock_holders(ctx, lane);
-    int64_t unclaimed = lane_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL);
+    int64_t unclaimed = lane_count_claimable(ctx, lane, ANYONE, ctx->team->staff, NULL);
     Candidates walk = candidates_begin(ctx, lane, ROSTER_STARTING);
     for (const Member *member; unclaimed > 0 && (member = candidates_next(ctx, &walk));)
         unclaimed -= !member->claim.task && lane_fits(ctx, lane, member);
@@ -200,7 +201,7 @@ static void wake_calling_members(Context *ctx, bool with_work)
     SCAN_EACH (scan, ctx->store, roster_scan(ctx, ROSTER_CALLING)) {
         Member *member = member_at(ctx, &scan);
         bool needs_turn = claim_needs_turn(&member->claim);
-        bool has_work = needs_turn || mail_calls_for(ctx, member);
+        bool has_work = needs_turn || mail_should_start_member(ctx, member);
         if (has_work == with_work && (running || needs_turn))
             wake_member(ctx, member, NULL, has_work);
     }

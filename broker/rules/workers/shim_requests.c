@@ -76,7 +76,7 @@ static TaskList blockers_of(Context *ctx, int64_t task)
 
 static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
 {
-    reply->task = correction_apply(ctx, task);
+    reply->task = task_with_corrections(ctx, task);
     if (!task->spec.command)
         reply->blockers = blockers_of(ctx, task->identity.id);
     if (task->spec.model)
@@ -216,7 +216,7 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         claim_complete(ctx, task);
         return true;
     }
-    if (is_deliberate_end(request) && correction_claims_turn(ctx, ctx->self)) {
+    if (is_deliberate_end(request) && correction_forces_turn(ctx, ctx->self)) {
         claim_continue(ctx, task, request->outcome == TURN_COMPLETED ? NULL : cause);
         claim_advance(ctx, task, ctx->self->claim.phase);
         return true;
@@ -250,8 +250,8 @@ static void note_provider_errors(Context *ctx, const TurnEnd *request)
     if (request->renewals.set && request->renewals.value < self->switching.switch_renewal)
         return;
     if (request->no_credit &&
-        fallback_take(ctx, self, arena_printf(ctx->arena, "a lack of credit: %s", request->no_credit),
-                      &obstacle))
+        fallback_switch(ctx, self, arena_printf(ctx->arena, "a lack of credit: %s", request->no_credit),
+                        &obstacle))
         return;
     if (request->locked_out) {
         const char *reason = arena_printf(ctx->arena, "on %s, %s", self->host, request->locked_out);
