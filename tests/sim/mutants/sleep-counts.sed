@@ -1,2 +1,2 @@
 # Time in which the broker did not run counts against leases.
-s/MIN(now - tick->last_tick, LONGEST_TICK_MS)/now - tick->last_tick/
+s/MIN(now - tick->last_tick, MAX_TICK_MS)/now - tick->last_tick/
