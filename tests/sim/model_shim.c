@@ -117,7 +117,7 @@ static void on_assignment(Actor *actor, G_GNUC_UNUSED const Call *call, const vo
 {
     const Assignment *assignment = reply;
     REQUIRE(actor->world, assignment, "a worker was refused its assignment");
-    ((ModelShim *)actor)->worker.converses = agent_converses(assignment->member->spec.agent);
+    ((ModelShim *)actor)->worker.is_persistent = agent_converses(assignment->member->spec.agent);
     ((ModelShim *)actor)->worker.has_worktree = assignment->member->spec.worktree;
     send_request((ModelShim *)actor, OP_WORKER_WATCH, &(WorkerWatch){.seen = assignment->member->revision},
                  on_assignment);
@@ -175,7 +175,7 @@ static void end_turn(ModelShim *shim)
     if (!world->calm && percent(world, task && task->tries.failures ? 50 : 15))
         end->outcome = ONE_OF(world, TurnOutcome, TURN_FAILED, TURN_FAILED, TURN_LOST);
     /* The default time that it would wait is longer than a run. */
-    if (!world->calm && shim->worker.converses && shim->worker.assignment->team->spec.stall < MINUTE &&
+    if (!world->calm && shim->worker.is_persistent && shim->worker.assignment->team->spec.stall < MINUTE &&
         percent(world, shim_self(&shim->actor)->claim.unanswered ? 70 : 5))
         end->outcome = TURN_AWAITING;
     if (!world->calm && percent(world, 30))
@@ -205,7 +205,7 @@ static void report_end(ModelShim *shim)
     if (purpose == PURPOSE_RELAY)
         shim->end.upkeep = shim->worker.turn.cut ? UPKEEP_DROPPED : UPKEEP_RELAYED;
     shim->end.renewals = some(shim->worker.renewals_seen);
-    shim->end.linger = shim->worker.lingering;
+    shim->end.linger = shim->worker.idle_hooks_due;
     give_receipt(shim, shim->being_read, RECEIPT_READ);
     if (shim->end.outcome == TURN_COMPLETED || percent(shim->actor.world, 30))
         shim_record_work(&shim->actor, shim->end.outcome == TURN_COMPLETED ? PARCEL_WORK : PARCEL_SAVED);
@@ -289,10 +289,10 @@ static void act(Actor *actor)
     ModelShim *shim = (ModelShim *)actor;
     Stage stage = shim->worker.stage;
     bool vetoed = !actor->world->calm && percent(actor->world, 20);
-    if (shim->worker.agent == PRESENCE_STARTING) {
+    if (shim->worker.agent == AGENT_STATE_STARTING) {
         bool fails = !actor->world->calm && percent(actor->world, actor->world->failed_starts);
         feed(shim, (Input){.kind = fails ? INPUT_LEAVE : INPUT_AGENT_READY});
-    } else if (shim->worker.agent == PRESENCE_STOPPING) {
+    } else if (shim->worker.agent == AGENT_STATE_STOPPING) {
         feed(shim, (Input){.kind = INPUT_AGENT_GONE});
     } else if (stage == STAGE_PREPARING) {
         prepare(shim);

@@ -91,7 +91,7 @@ static Rig *rig_new(Arena *arena, MemberSpec spec)
     Rig *rig = ARENA_NEW(arena, Rig);
     *rig = (Rig){
         .arena = arena,
-        .worker = {.converses = agent_converses(spec.agent), .steers = agent_is(spec.agent, "claude")},
+        .worker = {.is_persistent = agent_converses(spec.agent), .steers = agent_is(spec.agent, "claude")},
         .member = {.spec = spec, .lifecycle = LIFE_STARTING, .starts = 1, .activity = ACTIVITY_IDLE},
         .team.spec.stall = STALL,
         .now = 1,
@@ -119,7 +119,7 @@ static Rig *rig_at_work(Arena *arena, const char *agent)
     return rig;
 }
 
-static void end_turn(Rig *rig, Ending ending)
+static void end_turn(Rig *rig, TurnEnding ending)
 {
     FEED(rig, .kind = INPUT_TURN_ENDED, .ending = ending);
 }
@@ -200,10 +200,10 @@ TEST(an_open_task_is_reminded_of_once)
 {
     Rig *rig = rig_at_work(arena, "claude");
     end_turn(rig, ENDING_OPEN);
-    assert_false(rig->worker.turn.neglected);
+    assert_false(rig->worker.turn.ignored_reminder);
     end_turn(rig, ENDING_OPEN);
     assert_trace(rig, "remind end");
-    assert_true(rig->worker.turn.neglected);
+    assert_true(rig->worker.turn.ignored_reminder);
 }
 
 TEST(a_completion_that_is_still_being_checked_is_waited_for)
@@ -221,7 +221,7 @@ TEST(a_waiting_message_takes_the_place_of_the_reminder)
     Rig *rig = rig_at_work(arena, "gemini");
     FEED(rig, .kind = INPUT_MAIL, .mail = ONE_MESSAGE);
     FEED(rig, .kind = INPUT_TURN_ENDED, .ending = ENDING_OPEN, .mail = ONE_MESSAGE);
-    assert_false(rig->worker.turn.neglected);
+    assert_false(rig->worker.turn.ignored_reminder);
     rig->member.claim.step++;
     answer(rig);
     assert_trace(rig, "end task");

@@ -57,7 +57,7 @@ static void reply_with_option(Agent *agent, const json_t *question, const char *
 {
     json_t *option_id = NULL;
     JSON_EACH(option, json_at(question, "options"))
-    if (kind && is_at(option, "kind", kind))
+    if (kind && text_at_equals(option, "kind", kind))
         option_id = json_at(option, "optionId");
     rpc_reply(agent->rpc, json_at(question, "id"),
               json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", option_id ? "selected" : "cancelled",
@@ -71,7 +71,7 @@ static void acp_interrupt(Agent *agent)
     json_t *question;
     if (!agent->base.interrupted)
         agent->base.forgotten =
-            agent->base.descriptor->forgets_cancelled && !g_hash_table_size(agent->base.running);
+            agent->base.descriptor->forgets_cancelled && !g_hash_table_size(agent->base.running_tools);
     agent->base.interrupted = true;
     rpc_notify(agent->rpc, "session/cancel", json_pack("{s:s}", "sessionId", acp_session_id(agent->session)));
     json_object_foreach(agent->base.questions, key, question) reply_with_option(agent, question, NULL);
@@ -118,9 +118,9 @@ static ToolUse describe_call(const json_t *call, Arena *arena)
 {
     const char *title = text_at(call, "title"), *command = text_at(call, "rawInput.command");
     const json_t *input = json_at(call, "rawInput");
-    if (is_at(call, "kind", "execute"))
+    if (text_at_equals(call, "kind", "execute"))
         return (ToolUse){SHELL_TOOL, *command ? command : title, .asks = true};
-    if (is_at(call, "kind", "fetch"))
+    if (text_at_equals(call, "kind", "fetch"))
         return (ToolUse){"WebFetch", title, .asks = true};
     if (!g_strv_contains((const char *[]){"edit", "delete", "move", NULL}, text_at(call, "kind")))
         return (ToolUse){*title ? title : "a tool",
@@ -153,10 +153,10 @@ static void note_model_output(Agent *agent, bool proves_prompt_kept)
     if (proves_prompt_kept && agent->prompts->len && first->begins_turn && first->ticket) {
         int64_t ticket = first->ticket;
         first->ticket = 0;
-        persistent_kept(&agent->base, ticket);
-        persistent_answered(&agent->base);
+        persistent_report_kept(&agent->base, ticket);
+        persistent_report_answered(&agent->base);
     }
-    persistent_alive(&agent->base);
+    persistent_report_alive(&agent->base);
 }
 
 static void on_permission(Agent *agent, json_t *id, const json_t *params)
@@ -180,9 +180,9 @@ static void on_tool_call(Agent *agent, json_t *update)
     const char *id = text_at(update, "toolCallId");
     ToolUse use = describe_call(call, arena);
     /* A pending call may not have its arguments yet. */
-    if (!is_at(call, "status", "pending"))
+    if (!text_at_equals(call, "status", "pending"))
         persistent_tool_began(&agent->base, id, use.tool, use.detail);
-    if (!is_at(call, "status", "completed") && !is_at(call, "status", "failed"))
+    if (!text_at_equals(call, "status", "completed") && !text_at_equals(call, "status", "failed"))
         return;
     persistent_tool_ended(&agent->base, id,
                           text_at(json_array_get(json_at(call, "content"), 0), "content.text"));
@@ -193,7 +193,7 @@ static void on_usage(Agent *agent, const json_t *update)
 {
     Usage usage = {.context = number_at(update, "used"), .window = number_at(update, "size")};
     Maybe total = micro_usd_at(update, "cost.amount");
-    if (total.set && is_at(update, "cost.currency", "USD")) {
+    if (total.set && text_at_equals(update, "cost.currency", "USD")) {
         if (g_strcmp0(agent->cost_session_id, acp_session_id(agent->session)) != 0)
             agent->micro_usd = 0;
         agent->cost_session_id = acp_session_id(agent->session);
@@ -313,8 +313,9 @@ static void on_rpc_response(void *data, int64_t id, const json_t *result, const 
     }
     if (error && !agent->base.interrupted)
         note_failure(agent, error);
-    bool is_refused = is_at(result, "stopReason", "refusal");
-    bool finished = result && !is_refused && !agent->has_failed && !is_at(result, "stopReason", "cancelled");
+    bool is_refused = text_at_equals(result, "stopReason", "refusal");
+    bool finished =
+        result && !is_refused && !agent->has_failed && !text_at_equals(result, "stopReason", "cancelled");
     if (is_refused) {
         agent->base.forgotten = true;
         persistent_note_error(&agent->base, PROVIDER_ERROR_OTHER, "the model refused the prompt", 0);
@@ -322,15 +323,16 @@ static void on_rpc_response(void *data, int64_t id, const json_t *result, const 
         note_model_output(agent, true);
     }
     /* The answer is discarded, so that a truncated one does not pass for a whole plan or summary. */
-    if (is_at(result, "stopReason", "max_tokens") || is_at(result, "stopReason", "max_turn_requests")) {
+    if (text_at_equals(result, "stopReason", "max_tokens") ||
+        text_at_equals(result, "stopReason", "max_turn_requests")) {
         g_autofree char *notice = g_strconcat("The turn was cut off: ", text_at(result, "stopReason"), NULL);
         persistent_notice(&agent->base, notice);
         g_string_truncate(agent->base.answer, 0);
     }
     if ((agent->base.descriptor->keeps_prompts && !is_refused) || finished)
-        persistent_kept(&agent->base, g_array_index(agent->prompts, OpenPrompt, index).ticket);
+        persistent_report_kept(&agent->base, g_array_index(agent->prompts, OpenPrompt, index).ticket);
     if (finished) {
-        persistent_answered(&agent->base);
+        persistent_report_answered(&agent->base);
         /* The turn has finished, so any cancel came too late to make the agent forget the turn. */
         agent->base.forgotten = false;
     }

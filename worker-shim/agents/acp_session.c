@@ -66,8 +66,8 @@ static const char *choose_login_method(const AcpSession *session, Arena *arena)
         return accounts.len ? accounts.items[0].method : NULL;
     const json_t *methods = json_at(session->initialize_result, "authMethods"),
                  *first_method = json_array_get(methods, 0);
-    bool needs_person = is_at(first_method, "type", "terminal") ||
-                        is_at(first_method, "_meta.type", "terminal") ||
+    bool needs_person = text_at_equals(first_method, "type", "terminal") ||
+                        text_at_equals(first_method, "_meta.type", "terminal") ||
                         json_at(first_method, "_meta.terminal-auth");
     return json_array_size(methods) == 1 && !needs_person ? text_at(first_method, "id") : NULL;
 }
@@ -88,7 +88,7 @@ static bool authenticate(AcpSession *session, const json_t *error)
 static const json_t *find_option(const AcpSession *session, const char *category, const char *id)
 {
     JSON_EACH(option, session->options)
-    if (is_at(option, "category", category) || is_at(option, "id", id))
+    if (text_at_equals(option, "category", category) || text_at_equals(option, "id", id))
         return option;
     return NULL;
 }
@@ -114,7 +114,7 @@ static void set_model(AcpSession *session)
 static bool offers_choice(const json_t *option, const char *value)
 {
     JSON_EACH(choice, json_at(option, "options"))
-    if (is_at(choice, "value", value) || offers_choice(choice, value))
+    if (text_at_equals(choice, "value", value) || offers_choice(choice, value))
         return true;
     return false;
 }
@@ -198,7 +198,7 @@ AcpSession *acp_session_open(PersistentAgent *base, Rpc *rpc, const AgentProfile
         .model = base->descriptor->model_flag ? NULL : arena_text(base->arena, profile->model),
         .effort = profile->spec->effort,
     };
-    if (launch_names_server(base->descriptor))
+    if (launch_mentions_mcp_server(base->descriptor))
         json_array_clear(json_at(session->params, "mcpServers"));
     begin_stage(session, OPENING_INITIALIZE, "initialize",
                 json_pack("{s:i,s:{},s:{s:s,s:s}}", "protocolVersion", ACP_VERSION, "clientCapabilities",

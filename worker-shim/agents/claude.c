@@ -154,13 +154,13 @@ static void on_assistant(Agent *agent, const json_t *line)
     /* Claude Code presents an error of the API as if the model had said it. */
     if (json_is_string(json_at(line, "error")))
         return;
-    if (!is_at(line, "message.model", "<synthetic>"))
-        persistent_answered(&agent->base);
+    if (!text_at_equals(line, "message.model", "<synthetic>"))
+        persistent_report_answered(&agent->base);
     JSON_EACH(block, json_at(line, "message.content"))
     {
-        if (is_at(block, "type", "text"))
+        if (text_at_equals(block, "type", "text"))
             persistent_model_text(&agent->base, text_at(block, "text"), true);
-        else if (is_at(block, "type", "tool_use"))
+        else if (text_at_equals(block, "type", "tool_use"))
             persistent_tool_began(&agent->base, text_at(block, "id"),
                                   strip_server_prefix(text_at(block, "name")),
                                   describe_input(json_at(block, "input"), arena));
@@ -215,7 +215,7 @@ static void on_result(Agent *agent, const json_t *line)
     const char *cause = *text_at(line, "result") ? text_at(line, "result") : text_at(line, "subtype");
     bool failed = json_is_true(json_at(line, "is_error"));
     if (!failed && !base->interrupted)
-        persistent_answered(base);
+        persistent_report_answered(base);
     if (!failed)
         base->provider_error = PROVIDER_ERROR_NONE;
     else if (!base->interrupted)
@@ -243,13 +243,13 @@ static void on_retry(Agent *agent, const json_t *line)
 
 static void on_system(Agent *agent, const json_t *line)
 {
-    if (is_at(line, "subtype", "api_retry")) {
+    if (text_at_equals(line, "subtype", "api_retry")) {
         on_retry(agent, line);
-    } else if (is_at(line, "subtype", "compact_boundary")) {
+    } else if (text_at_equals(line, "subtype", "compact_boundary")) {
         agent->context = number_at(line, "compact_metadata.post_tokens");
         report_usage(agent, (Usage){.compacted = true}, (Maybe){0});
-    } else if (is_at(line, "subtype", "session_state_changed")) {
-        agent->idle = is_at(line, "state", "idle");
+    } else if (text_at_equals(line, "subtype", "session_state_changed")) {
+        agent->idle = text_at_equals(line, "state", "idle");
         end_turn_if_done(agent);
     }
 }
@@ -257,9 +257,10 @@ static void on_system(Agent *agent, const json_t *line)
 static void on_lifecycle(Agent *agent, const json_t *line)
 {
     const char *uuid = text_at(line, "command_uuid");
-    if (is_at(line, "state", "started"))
-        persistent_kept(&agent->base, json_integer_value(json_object_get(agent->pending_tickets, uuid)));
-    else if (!is_at(line, "state", "queued") && json_object_del(agent->pending_tickets, uuid) == 0)
+    if (text_at_equals(line, "state", "started"))
+        persistent_report_kept(&agent->base,
+                               json_integer_value(json_object_get(agent->pending_tickets, uuid)));
+    else if (!text_at_equals(line, "state", "queued") && json_object_del(agent->pending_tickets, uuid) == 0)
         end_turn_if_done(agent);
 }
 
@@ -275,19 +276,20 @@ static void on_rate_limit_event(Agent *agent, const json_t *line)
         {"seven_day_sonnet", {.family = "sonnet"}},
     };
     const json_t *info = json_at(line, "rate_limit_info");
-    bool refused = is_at(info, "status", "rejected") && !json_is_true(json_at(info, "isUsingOverage"));
+    bool refused =
+        text_at_equals(info, "status", "rejected") && !json_is_true(json_at(info, "isUsingOverage"));
     agent->reset_at = refused ? MIN(number_at(info, "resetsAt"), G_MAXUINT32) * SECOND : 0;
     agent->limit_scope = (LimitScope){0};
     for (size_t i = 0; i < G_N_ELEMENTS(SCOPES); i++)
-        if (is_at(info, "rateLimitType", SCOPES[i].type))
+        if (text_at_equals(info, "rateLimitType", SCOPES[i].type))
             agent->limit_scope = SCOPES[i].scope;
 }
 
 static void on_stream(Agent *agent, const json_t *line)
 {
-    if (is_at(line, "event.type", "content_block_start"))
-        persistent_answered(&agent->base);
-    persistent_alive(&agent->base);
+    if (text_at_equals(line, "event.type", "content_block_start"))
+        persistent_report_answered(&agent->base);
+    persistent_report_alive(&agent->base);
 }
 
 /*
@@ -297,14 +299,14 @@ static void on_stream(Agent *agent, const json_t *line)
 static void on_request(Agent *agent, const json_t *line)
 {
     g_autoptr(Arena) arena = arena_new();
-    bool asks = is_at(line, "request.subtype", "can_use_tool");
+    bool asks = text_at_equals(line, "request.subtype", "can_use_tool");
     /* Unlike the other agents, Claude Code rereads its settings when they change, so the hook blocks the
      * change. */
-    if (is_at(line, "request.callback_id", SETTINGS_GUARD)) {
+    if (text_at_equals(line, "request.callback_id", SETTINGS_GUARD)) {
         send_response(agent, json_at(line, "request_id"), json_pack("{s:s}", "decision", "block"));
         return;
     }
-    if (!asks && !is_at(line, "request.subtype", "hook_callback")) {
+    if (!asks && !text_at_equals(line, "request.subtype", "hook_callback")) {
         send_response(agent, json_at(line, "request_id"), json_object());
         return;
     }
@@ -342,21 +344,21 @@ static void on_response(Agent *agent, const json_t *line)
 {
     const json_t *response = json_at(line, "response");
     Maybe cost = micro_usd_at(response, "response.session.total_cost_usd");
-    if (is_at(response, "request_id", REQUEST_COST)) {
+    if (text_at_equals(response, "request_id", REQUEST_COST)) {
         agent->awaits_cost = false;
         agent->has_subscription =
             !cost.set || json_is_true(json_at(response, "response.rate_limits_available"));
         report_usage(agent, (Usage){0}, cost);
-    } else if (is_at(response, "request_id", REQUEST_STARTING_COST)) {
+    } else if (text_at_equals(response, "request_id", REQUEST_STARTING_COST)) {
         /*
          * Claude Code's total continues after a clean exit but restarts after a kill, so we count from the
          * total that it reports now.
          */
         agent->micro_usd = cost.value;
         persistent_ready(&agent->base, agent->conversation);
-    } else if (!is_at(response, "request_id", REQUEST_INITIALIZE)) {
+    } else if (!text_at_equals(response, "request_id", REQUEST_INITIALIZE)) {
         return;
-    } else if (!is_at(response, "subtype", "success")) {
+    } else if (!text_at_equals(response, "subtype", "success")) {
         persistent_give_up(&agent->base, "Claude Code would not start: %s", text_at(response, "error"));
     } else if (agent->resumed) {
         send_request(agent, REQUEST_STARTING_COST, json_pack("{s:s}", "subtype", "get_usage"));
@@ -382,7 +384,7 @@ static void on_line(void *data, json_t *line)
         {"control_response", on_response},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(HANDLERS); i++)
-        if (is_at(line, "type", HANDLERS[i].type))
+        if (text_at_equals(line, "type", HANDLERS[i].type))
             HANDLERS[i].handle(data, line);
 }
 

@@ -121,7 +121,7 @@ static ProviderError classify_error(const json_t *error, char **cause)
 static void note_provider_error(Agent *agent, const json_t *error, ProviderError provider_error,
                                 const char *cause)
 {
-    bool hit_usage_limit = is_at(error, "codexErrorInfo", "usageLimitExceeded");
+    bool hit_usage_limit = text_at_equals(error, "codexErrorInfo", "usageLimitExceeded");
     persistent_note_error(&agent->base, provider_error, cause,
                           hit_usage_limit ? MAX(agent->reset_at - clock_wall(), 0) : 0);
     agent->base.scope.whole_account = hit_usage_limit && !agent->has_model_limit;
@@ -131,11 +131,11 @@ static void on_turn_completed(Agent *agent, const json_t *params)
 {
     g_autofree char *cause = NULL;
     ProviderError provider_error = classify_error(json_at(params, "turn.error"), &cause);
-    if (is_at(params, "turn.status", "failed")) {
+    if (text_at_equals(params, "turn.status", "failed")) {
         note_provider_error(agent, json_at(params, "turn.error"), provider_error, cause);
-    } else if (is_at(params, "turn.status", "completed")) {
+    } else if (text_at_equals(params, "turn.status", "completed")) {
         agent->base.provider_error = PROVIDER_ERROR_NONE;
-        persistent_answered(&agent->base);
+        persistent_report_answered(&agent->base);
     }
     end_turn(agent);
 }
@@ -174,7 +174,7 @@ static void on_usage(Agent *agent, const json_t *params)
     int64_t total = number_at(params, "tokenUsage.total.totalTokens");
     Usage usage = {.context = number_at(last, "totalTokens"),
                    .window = number_at(params, "tokenUsage.modelContextWindow")};
-    if (total != agent->total_tokens && agent->turn_id && is_at(params, "turnId", agent->turn_id)) {
+    if (total != agent->total_tokens && agent->turn_id && text_at_equals(params, "turnId", agent->turn_id)) {
         usage.cached = number_at(last, "cachedInputTokens");
         usage.input = number_at(last, "inputTokens") - usage.cached;
         usage.output = number_at(last, "outputTokens");
@@ -205,18 +205,18 @@ static void on_item_started(Agent *agent, const json_t *params)
     const json_t *item = json_at(params, "item"), *arguments = json_at(item, "arguments");
     const char *id = text_at(item, "id");
     if (g_strv_contains(MODEL_ITEM_TYPES, text_at(item, "type")))
-        persistent_answered(&agent->base);
-    if (is_at(item, "type", "commandExecution")) {
+        persistent_report_answered(&agent->base);
+    if (text_at_equals(item, "type", "commandExecution")) {
         persistent_tool_began(&agent->base, id, SHELL_TOOL, text_at(item, "command"));
-    } else if (is_at(item, "type", "fileChange")) {
+    } else if (text_at_equals(item, "type", "fileChange")) {
         json_object_set(agent->changes, id, json_at(item, "changes"));
         persistent_tool_began(&agent->base, id, EDIT_TOOL,
                               describe_changes(json_at(item, "changes"), arena).detail);
-    } else if (is_at(item, "type", "mcpToolCall")) {
+    } else if (text_at_equals(item, "type", "mcpToolCall")) {
         persistent_tool_began(&agent->base, id, text_at(item, "tool"),
                               json_object_size(arguments) ? arena_take(arena, json_print(arguments, false))
                                                           : "");
-    } else if (is_at(item, "type", "webSearch")) {
+    } else if (text_at_equals(item, "type", "webSearch")) {
         persistent_tool_began(&agent->base, id, "WebSearch", text_at(item, "query"));
     }
 }
@@ -226,15 +226,15 @@ static void on_item_completed(Agent *agent, const json_t *params)
     PersistentAgent *base = &agent->base;
     const json_t *item = json_at(params, "item"),
                  *result = json_array_get(json_at(item, "result.content"), 0);
-    if (is_at(item, "type", "userMessage"))
-        persistent_kept(base, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
-    else if (is_at(item, "delivery", "async") && base->in_turn)
+    if (text_at_equals(item, "type", "userMessage"))
+        persistent_report_kept(base, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
+    else if (text_at_equals(item, "delivery", "async") && base->in_turn)
         base->listener.told_user(base->listener.data, text_at(item, "text"),
                                  json_array_size(json_at(item, "questions")) ||
                                      strchr(text_at(item, "text"), '?'));
-    else if (is_at(item, "type", "agentMessage"))
+    else if (text_at_equals(item, "type", "agentMessage"))
         persistent_model_text(base, text_at(item, "text"), true);
-    else if (is_at(item, "type", "contextCompaction"))
+    else if (text_at_equals(item, "type", "contextCompaction"))
         base->listener.usage(base->listener.data, &(Usage){.compacted = true});
     else
         persistent_tool_ended(base, text_at(item, "id"),
@@ -246,7 +246,7 @@ static void on_request(Agent *agent, json_t *id, const char *method, const json_
     g_autoptr(Arena) arena = arena_new();
     ToolUse use = {SHELL_TOOL, text_at(params, "command"), .is_only_reader = true, .asks = true};
     bool is_mcp_tool_call = g_str_equal(method, "mcpServer/elicitation/request") &&
-                            is_at(params, "_meta.codex_approval_kind", "mcp_tool_call");
+                            text_at_equals(params, "_meta.codex_approval_kind", "mcp_tool_call");
     if (is_mcp_tool_call) {
         use = (ToolUse){arena_printf(arena, "mcp__%s", text_at(params, "serverName")),
                         text_at(params, "message"), .asks = true};
@@ -291,10 +291,11 @@ static void on_rpc_request(void *data, json_t *id, const char *method, const jso
         on_request(agent, id, method, params);
         return;
     }
-    if (!agent->thread_id || (json_at(params, "threadId") && !is_at(params, "threadId", agent->thread_id)))
+    if (!agent->thread_id ||
+        (json_at(params, "threadId") && !text_at_equals(params, "threadId", agent->thread_id)))
         return;
-    if (g_str_has_prefix(method, "item/") && !is_at(params, "item.type", "userMessage"))
-        persistent_alive(&agent->base);
+    if (g_str_has_prefix(method, "item/") && !text_at_equals(params, "item.type", "userMessage"))
+        persistent_report_alive(&agent->base);
     for (size_t i = 0; i < G_N_ELEMENTS(HANDLERS); i++)
         if (g_str_equal(method, HANDLERS[i].method))
             HANDLERS[i].handle(agent, params);

@@ -11,7 +11,7 @@ int64_t number_at(const json_t *json, const char *path);
 /* Converts a number of dollars to millionths of a dollar. */
 Maybe micro_usd_at(const json_t *json, const char *path);
 
-static inline bool is_at(const json_t *json, const char *path, const char *text)
+static inline bool text_at_equals(const json_t *json, const char *path, const char *text)
 {
     return g_str_equal(text_at(json, path), text);
 }

@@ -135,7 +135,7 @@ static bool apply_descriptor(Launch *launch, GError **error)
     return true;
 }
 
-bool launch_names_server(const AgentDescriptor *agent)
+bool launch_mentions_mcp_server(const AgentDescriptor *agent)
 {
     LIST_EACH (word, agent->command)
         if (strstr(*word, "{{mcp_server}}"))

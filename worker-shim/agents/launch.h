@@ -29,7 +29,7 @@ void launch_set(Launch *launch, const char *variable, const char *value);
 bool launch_finish(Launch *launch, Program *program, GError **error);
 
 /* Whether the agent's command line names the server of our tools. */
-bool launch_names_server(const AgentDescriptor *agent);
+bool launch_mentions_mcp_server(const AgentDescriptor *agent);
 
 /* Returns NULL if the effort is unset. */
 const char *effort_name(Effort effort);

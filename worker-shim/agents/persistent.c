@@ -33,7 +33,7 @@ void persistent_init(PersistentAgent *base, Children *children, const AgentProfi
         .arena = arena_new(),
         .start_timeout = profile->start_timeout ? profile->start_timeout : DEFAULT_START_TIMEOUT,
         .answer = g_string_new(NULL),
-        .running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .running_tools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .questions = json_object(),
         .confinement = profile->confinement,
     };
@@ -66,7 +66,7 @@ void persistent_clear(PersistentAgent *base)
     g_clear_pointer(&base->home, agent_home_free);
     agent_process_clear(&base->process);
     g_string_free(base->answer, TRUE);
-    g_hash_table_destroy(base->running);
+    g_hash_table_destroy(base->running_tools);
     json_decref(base->questions);
     g_free(base->failure);
     g_free(base->cause);
@@ -96,7 +96,7 @@ static void fail_start_timeout(PersistentAgent *base)
 {
     g_autofree char *stderr_text = agent_process_stderr(&base->process, true);
     g_autofree char *timeout = duration_format(base->start_timeout);
-    base->is_late = false;
+    base->start_timed_out = false;
     persistent_give_up(
         base, "the agent did not become ready in %s (--start-timeout)%s%s", timeout,
         *stderr_text ? ": " : ", and has said nothing; see whether it starts when you run it yourself",
@@ -108,7 +108,7 @@ static void on_exited(void *data, int raw_status)
 {
     PersistentAgent *base = data;
     g_clear_handle_id(&base->timer, g_source_remove);
-    if (base->is_late)
+    if (base->start_timed_out)
         fail_start_timeout(base);
     agent_process_kill(&base->process);
     base->in_turn = false;
@@ -128,7 +128,7 @@ static gboolean on_start_timeout(void *data)
 {
     PersistentAgent *base = data;
     base->timer = 0;
-    base->is_late = true;
+    base->start_timed_out = true;
     if (!base->channel || shutdown(base->channel, SHUT_RD) != 0)
         fail_start_timeout(base);
     return G_SOURCE_REMOVE;
@@ -161,7 +161,7 @@ bool persistent_start(PersistentAgent *base, Launch *launch, GError **error)
 
 void persistent_ready(PersistentAgent *base, const char *conversation)
 {
-    if (base->is_late || !remove_trusted_settings(base))
+    if (base->start_timed_out || !remove_trusted_settings(base))
         return;
     g_clear_handle_id(&base->timer, g_source_remove);
     base->listener.ready(base->listener.data, conversation);
@@ -225,7 +225,7 @@ void persistent_on_bad_line(void *agent, const char *line, const GError *error)
 void persistent_on_closed(void *agent)
 {
     PersistentAgent *base = agent;
-    if (base->is_late)
+    if (base->start_timed_out)
         fail_start_timeout(base);
     set_timer(base, TERMINATE_TIMEOUT, on_terminate_timeout);
 }
@@ -263,7 +263,7 @@ void persistent_end_turn(PersistentAgent *base)
         return;
     write_transcript(base, "", true);
     base->in_turn = false;
-    g_hash_table_remove_all(base->running);
+    g_hash_table_remove_all(base->running_tools);
     json_object_clear(base->questions);
     g_autofree char *answer = g_strstrip(g_strdup(base->answer->str));
     g_autofree char *cause = g_steal_pointer(&base->cause);
@@ -288,21 +288,21 @@ void persistent_note_error(PersistentAgent *base, ProviderError provider_error, 
 static void report_working(PersistentAgent *base, bool may_have_written)
 {
     if (base->in_turn)
-        base->listener.working(base->listener.data, g_hash_table_size(base->running), may_have_written);
+        base->listener.working(base->listener.data, g_hash_table_size(base->running_tools), may_have_written);
 }
 
-void persistent_alive(PersistentAgent *base)
+void persistent_report_alive(PersistentAgent *base)
 {
     report_working(base, false);
 }
 
-void persistent_kept(PersistentAgent *base, int64_t ticket)
+void persistent_report_kept(PersistentAgent *base, int64_t ticket)
 {
     if (base->in_turn && ticket)
         base->listener.kept(base->listener.data, ticket);
 }
 
-void persistent_answered(PersistentAgent *base)
+void persistent_report_answered(PersistentAgent *base)
 {
     if (!base->in_turn || !remove_trusted_settings(base))
         return;
@@ -339,11 +339,11 @@ void persistent_notice(PersistentAgent *base, const char *text)
 
 void persistent_tool_began(PersistentAgent *base, const char *id, const char *tool, const char *detail)
 {
-    if (!base->in_turn || g_hash_table_contains(base->running, id))
+    if (!base->in_turn || g_hash_table_contains(base->running_tools, id))
         return;
     /* An agent waits for its gates with these two tools, so they do not count as writing. */
     bool may_write = !g_regex_match_simple("TaskUpdate|Continue", tool, 0, 0);
-    g_hash_table_insert(base->running, g_strdup(id), GINT_TO_POINTER(may_write));
+    g_hash_table_insert(base->running_tools, g_strdup(id), GINT_TO_POINTER(may_write));
     g_autofree char *clipped = text_clip(detail, MAX_EXCERPT_BYTES);
     g_autofree char *call = g_strconcat(tool, *detail ? ": " : "", clipped, NULL);
     g_autofree char *line = text_for_line(call);
@@ -354,8 +354,8 @@ void persistent_tool_began(PersistentAgent *base, const char *id, const char *to
 
 void persistent_tool_ended(PersistentAgent *base, const char *id, const char *output)
 {
-    bool may_write = g_hash_table_lookup(base->running, id) != NULL;
-    if (!g_hash_table_remove(base->running, id))
+    bool may_write = g_hash_table_lookup(base->running_tools, id) != NULL;
+    if (!g_hash_table_remove(base->running_tools, id))
         return;
     write_excerpt(base, "  | ", output);
     report_working(base, may_write);

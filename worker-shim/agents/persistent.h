@@ -22,7 +22,7 @@ typedef struct {
     int channel;               /* the adapter's stream owns it */
     guint timer;
     int64_t start_timeout;
-    bool is_late; /* the start has timed out, and the rest of the output is being read */
+    bool start_timed_out; /* the start has timed out, and the rest of the output is being read */
     char *failure;
 
     bool in_turn, interrupted, forgotten;
@@ -31,8 +31,8 @@ typedef struct {
     char *cause;
     int64_t retry_after;
     LimitScope scope;
-    GHashTable *running; /* by the id of a tool call: whether it may write */
-    json_t *questions;   /* by our id: what the adapter needs to answer each */
+    GHashTable *running_tools; /* by the id of a tool call: whether it may write */
+    json_t *questions;         /* by our id: what the adapter needs to answer each */
     int64_t last_question;
     bool mid_line;
 } PersistentAgent;
@@ -65,9 +65,9 @@ void persistent_note_error(PersistentAgent *base, ProviderError provider_error, 
                            int64_t retry_after);
 
 /* These tell the listener, and do nothing between turns. */
-void persistent_alive(PersistentAgent *base);
-void persistent_kept(PersistentAgent *base, int64_t ticket);
-void persistent_answered(PersistentAgent *base);
+void persistent_report_alive(PersistentAgent *base);
+void persistent_report_kept(PersistentAgent *base, int64_t ticket);
+void persistent_report_answered(PersistentAgent *base);
 /* `is_whole` says that the text is a complete message, and not a streamed piece. */
 void persistent_model_text(PersistentAgent *base, const char *text, bool is_whole);
 /* Writes a line to the transcript that does not come from the model. */

@@ -158,7 +158,7 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     if (lock < 0)
         return fail(error, ERROR_CONFLICT,
                     "a host is running for %s already; another needs its own SQUADBUS_HOME", home);
-    return limits_keep(&limits, limits_path, arena, error) && load_or_create_membership(&enrolment, error) &&
+    return limits_save(&limits, limits_path, arena, error) && load_or_create_membership(&enrolment, error) &&
            run_and_rejoin(&enrolment, &setup, error);
 }
 

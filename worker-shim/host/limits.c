@@ -98,7 +98,7 @@ static void describe_limit(GString *text, const Field *field, const HostLimits *
     }
 }
 
-bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GError **error)
+bool limits_save(const HostLimits *limits, const char *path, Arena *arena, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < HOST_LIMITS_TYPE.count; i++)

@@ -10,7 +10,7 @@
 bool limits_read(const Arguments *arguments, const char *path, HostLimits *limits, Arena *arena,
                  GError **error);
 /* Saves the limits for the next start, and logs them. */
-bool limits_keep(const HostLimits *limits, const char *path, Arena *arena, GError **error);
+bool limits_save(const HostLimits *limits, const char *path, Arena *arena, GError **error);
 
 bool host_policy_build(const HostLimits *limits, const char *home, HostPolicy *policy, Arena *arena,
                        GError **error);

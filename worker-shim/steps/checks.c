@@ -168,13 +168,13 @@ static bool check_no_program_missing(const CheckRunner *runner, const CheckKind 
                              runner->job.confinement->workspace, arena);
     if (!missing.program)
         return true;
-    bool agent_cannot_fix = kind == &GATE && (missing.is_final || runner->job.on_base);
+    bool agent_cannot_fix = kind == &GATE && (missing.is_outside_project || runner->job.on_base);
     /* A summary shows only the start of a cause, so the advice comes first. */
     return fail(error, agent_cannot_fix ? ERROR_FAILED : ERROR_VETOED,
                 "`%s` is %s and run `lead resume`, or use `lead resume --%s COMMAND`.\nSo %s cannot run:\n%s",
                 missing.program,
-                missing.is_forbidden ? "not executable. Use chmod +x" : "missing. Install it", kind->name,
-                check_title(kind->name, command, arena), output);
+                missing.is_not_executable ? "not executable. Use chmod +x" : "missing. Install it",
+                kind->name, check_title(kind->name, command, arena), output);
 }
 
 static bool run_check(CheckRunner *runner, const CheckKind *kind, const char *command, const HookInput *input,

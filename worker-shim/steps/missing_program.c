@@ -106,18 +106,19 @@ MissingProgram missing_program_find(const char *command, const char *output, int
             if (!g_regex_match(regex, lines[line_index], 0, &match))
                 continue;
             const char *name = arena_take(arena, g_match_info_fetch(match, 1));
-            bool is_forbidden = g_str_has_suffix(lines[line_index], "Permission denied");
+            bool is_not_executable = g_str_has_suffix(lines[line_index], "Permission denied");
             bool in_project = is_in_project(name, workspace);
             if (ERROR_MESSAGES[i].source == FROM_SHELL ? !status_agrees(command, output, status, name, arena)
                                                        : !status)
                 continue;
             const char *interpreter =
-                in_project && !is_forbidden ? interpreter_of(real_workspace, name, arena) : NULL;
+                in_project && !is_not_executable ? interpreter_of(real_workspace, name, arena) : NULL;
             if (interpreter)
                 return (MissingProgram){.program = interpreter};
-            if (in_project && !is_forbidden && !matches(DEPENDENCY_PATH_PATTERN, name))
+            if (in_project && !is_not_executable && !matches(DEPENDENCY_PATH_PATTERN, name))
                 continue;
-            return (MissingProgram){arena_printf(arena, "%s%s", ERROR_MESSAGES[i].prefix, name), is_forbidden,
+            return (MissingProgram){arena_printf(arena, "%s%s", ERROR_MESSAGES[i].prefix, name),
+                                    is_not_executable,
                                     !in_project && ERROR_MESSAGES[i].source != FROM_PROJECT &&
                                         command_has_word(command, name, "", arena)};
         }
@@ -127,5 +128,5 @@ MissingProgram missing_program_find(const char *command, const char *output, int
     bool first_is_missing = WIFEXITED(status) && WEXITSTATUS(status) == STATUS_NOT_FOUND && !*output &&
                             matches("^\\w[\\w.+-]*$", first_word) &&
                             !matches(SHELL_BUILTIN_PATTERN, first_word) && !program_is_installed(first_word);
-    return (MissingProgram){first_is_missing ? first_word : NULL, .is_final = first_is_missing};
+    return (MissingProgram){first_is_missing ? first_word : NULL, .is_outside_project = first_is_missing};
 }

@@ -6,9 +6,10 @@
 #include "base/arena.h"
 
 typedef struct {
-    const char *program; /* NULL if none was missing */
-    bool is_forbidden;   /* the program exists, but is not executable */
-    bool is_final; /* the command itself names the program, and no change to the project would supply it */
+    const char *program;     /* NULL if none was missing */
+    bool is_not_executable;  /* the program exists, but is not executable */
+    bool is_outside_project; /* the command itself names the program, and no change to the project would
+                                supply it */
 } MissingProgram;
 
 /*

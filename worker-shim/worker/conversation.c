@@ -198,14 +198,14 @@ static void on_exited(void *data, const char *why)
 {
     Shim *shim = data;
     bool was_resuming =
-        shim->worker.agent == PRESENCE_STARTING && shim->conversation.briefed && !shim->leaving;
+        shim->worker.agent == AGENT_STATE_STARTING && shim->conversation.briefed && !shim->leaving;
     if (was_resuming) {
         g_autofree char *note =
             g_strconcat("The agent starts afresh, as it could not resume its conversation: ", why, NULL);
         transcript_note(shim->transcript, note);
         conversation_forget(shim);
     }
-    if (was_resuming || shim->worker.agent == PRESENCE_STOPPING)
+    if (was_resuming || shim->worker.agent == AGENT_STATE_STOPPING)
         release_agent(shim);
     else
         shim_fail(shim, why);
@@ -240,7 +240,7 @@ void conversation_start_agent(Shim *shim)
     }
     const AgentDescriptor *agent = agent_find(shim_agent(shim));
     shim->worker.steers = agent && agent->steers;
-    if (shim->worker.converses && !shim->conversation.id)
+    if (shim->worker.is_persistent && !shim->conversation.id)
         load_conversation(shim);
     /* A fallback agent must not get the previous agent's settings and conversations, even from an earlier
      * shim. */

@@ -25,7 +25,7 @@ static bool is_briefed(const Conversation *conversation)
     return conversation->briefed && !conversation->lost_briefing;
 }
 
-static Delivery begin_delivery(Shim *shim, Taking which)
+static Delivery begin_delivery(Shim *shim, MailSelection which)
 {
     TurnRecord *record = &shim->turn;
     bool takes_mail = which == TAKE_ALL || !purpose_is_upkeep(shim->worker.turn.purpose);
@@ -153,7 +153,7 @@ static void mark_read(Shim *shim, Delivery *delivery)
     Conversation *conversation = &shim->conversation;
     inbox_receipt(shim->inbox, delivery->messages, RECEIPT_READ);
     delivery->is_read = true;
-    conversation->fruitless_turns = 0;
+    conversation->unanswered_turns = 0;
     LIST_EACH (message, delivery->messages)
         if (conversation->unanswered)
             g_hash_table_remove(conversation->unanswered, &message->id);
@@ -189,7 +189,7 @@ void delivery_on_sent(void *data, int64_t ticket)
         /*
          * A one-shot agent does not tell us when its model has read something, so sending counts as reading.
          */
-        if (!shim->worker.converses)
+        if (!shim->worker.is_persistent)
             mark_read(shim, delivery);
     }
 }
@@ -221,7 +221,7 @@ void delivery_on_completing(Shim *shim)
     }
 }
 
-bool delivery_is_under_way(const Shim *shim)
+bool delivery_has_unread(const Shim *shim)
 {
     LIST_EACH (delivery, shim->turn.deliveries)
         if (!delivery->is_read && !delivery->is_sent && delivery->messages.len)
@@ -248,7 +248,7 @@ static void clear_forgotten(Conversation *conversation)
     conversation->forgotten = (MessageList){0};
 }
 
-bool delivery_take_back(Shim *shim, bool forgotten)
+bool delivery_requeue_unread(Shim *shim, bool forgotten)
 {
     DeliveryList *deliveries = &shim->turn.deliveries;
     bool prompt_unread = false;

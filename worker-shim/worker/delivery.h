@@ -24,14 +24,14 @@ void delivery_on_sent(void *data, int64_t ticket);
 void delivery_on_completing(Shim *shim);
 
 /* Whether the agent holds messages that its model has yet to read. */
-bool delivery_is_under_way(const Shim *shim);
+bool delivery_has_unread(const Shim *shim);
 /*
  * Call this when the agent has gone idle. It puts the unread messages back in the inbox, and returns whether
  * the turn's prompt had any of them. They start another turn, whose prompt only refers to those that the
  * agent has kept. If the agent has `forgotten` the turn, its next prompt repeats the messages that it had
  * read.
  */
-bool delivery_take_back(Shim *shim, bool forgotten);
+bool delivery_requeue_unread(Shim *shim, bool forgotten);
 
 /* Tells the broker that a turn begins, or only that `messages` keep a turn going. */
 void delivery_report(Shim *shim, MessageList messages, bool begins_turn);

@@ -35,7 +35,7 @@ static bool starts_turn(const Message *message)
     return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
 }
 
-static bool is_selected(const Message *message, Taking which)
+static bool is_selected(const Message *message, MailSelection which)
 {
     if (which == TAKE_FOR_STEERING)
         return message->type != MAIL_PLAN_APPROVAL_RESPONSE;
@@ -106,7 +106,7 @@ MailSummary inbox_summary(const Inbox *inbox)
     return summary;
 }
 
-MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena)
+MessageList inbox_take(Inbox *inbox, MailSelection which, Arena *arena)
 {
     MessageList taken = {0};
     size_t bytes = 0;

@@ -21,11 +21,11 @@ typedef enum {
     /* All but the answers to plans. */
     TAKE_FOR_STEERING,
     /* The messages that start no turn: shutdown requests and answers to plans. */
-    TAKE_THE_REST,
-} Taking;
+    TAKE_WITHOUT_TURN,
+} MailSelection;
 
 /* Removes about a page of messages, oldest first. They stay unread until inbox_receipt. */
-MessageList inbox_take(Inbox *inbox, Taking which, Arena *arena);
+MessageList inbox_take(Inbox *inbox, MailSelection which, Arena *arena);
 /* Returns messages that were taken and never read to the front of the inbox. */
 void inbox_put_back(Inbox *inbox, MessageList messages);
 void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state);

@@ -29,7 +29,7 @@ static unsigned thaw(Worker *worker, int64_t now)
 {
     if (!worker->frozen_at)
         return 0;
-    worker->turn.last_sign = now;
+    worker->turn.last_sign_of_life = now;
     if (worker->turn.deadline && !worker->turn.asking_since)
         worker->turn.deadline += now - worker->frozen_at;
     if (worker->turn.cut)
@@ -49,7 +49,7 @@ static unsigned note_waiting_for_lead(Worker *worker, bool asking, int64_t now)
     if (!asking && turn->deadline)
         turn->deadline += now - turn->asking_since;
     turn->asking_since = asking ? now : 0;
-    turn->last_sign = now;
+    turn->last_sign_of_life = now;
     return asking ? ACTION_REPORT_WAITING : ACTION_REPORT_BUSY;
 }
 
@@ -58,7 +58,7 @@ static bool is_sign_of_life(const Worker *worker, const Input *input)
     bool is_sign = input->kind == INPUT_SIGN_OF_LIFE || input->kind == INPUT_AGENT_WORKING ||
                    input->kind == INPUT_TOOLS_RUNNING;
     /* Output that our own interrupt provokes is not a sign of life. */
-    return is_sign && !worker->turn.probing;
+    return is_sign && !worker->turn.asking_status;
 }
 
 static void end_step(Worker *worker, bool vetoed)
@@ -90,7 +90,7 @@ static unsigned apply_input(Worker *worker, const Input *input)
 {
     Turn *turn = &worker->turn;
     if (is_sign_of_life(worker, input))
-        turn->last_sign = input->now;
+        turn->last_sign_of_life = input->now;
     switch (input->kind) {
     case INPUT_ASSIGNMENT:
         if (!worker->assignment) {
@@ -116,10 +116,10 @@ static unsigned apply_input(Worker *worker, const Input *input)
         worker->awaited_revision = input->number ? input->number : worker->awaited_revision;
         break;
     case INPUT_AGENT_READY:
-        worker->agent = PRESENCE_READY;
+        worker->agent = AGENT_STATE_READY;
         break;
     case INPUT_AGENT_GONE:
-        worker->agent = PRESENCE_OFF;
+        worker->agent = AGENT_STATE_OFF;
         break;
     case INPUT_AGENT_WORKING:
         turn->agent_tools = input->number;
@@ -176,7 +176,7 @@ static unsigned begin_leaving(Worker *worker, unsigned action)
     return action;
 }
 
-static Cut reason_to_cut(Worker *worker, int64_t now)
+static CutReason reason_to_cut(Worker *worker, int64_t now)
 {
     const Member *member = member_of(worker);
     const Turn *turn = &worker->turn;
@@ -203,13 +203,14 @@ static int64_t stall_deadline(const Worker *worker)
     int64_t stall = worker->assignment->team->spec.stall;
     if (agent_is_shell(member_of(worker)->spec.agent) || worker->tools_running || turn->asking_since)
         return 0;
-    return turn->last_sign + (turn->agent_tools && !turn->stalled ? MAX(stall, COMMAND_TIMEOUT) : stall);
+    return turn->last_sign_of_life +
+           (turn->agent_tools && !turn->stalled ? MAX(stall, COMMAND_TIMEOUT) : stall);
 }
 
 /* Only a persistent agent has this deadline. The adapter kills a one-shot agent that ignores an interrupt. */
 static int64_t interrupt_deadline(const Worker *worker)
 {
-    return worker->converses && worker->stage == STAGE_TURN ? worker->turn.cut_at + INTERRUPT_TIMEOUT : 0;
+    return worker->is_persistent && worker->stage == STAGE_TURN ? worker->turn.cut_at + INTERRUPT_TIMEOUT : 0;
 }
 
 static unsigned watch_for_stall(Worker *worker, const Input *input)
@@ -224,9 +225,9 @@ static unsigned watch_for_stall(Worker *worker, const Input *input)
     if (turn->stalled)
         return begin_leaving(worker, ACTION_GIVE_UP_HUNG);
     turn->stalled = true;
-    turn->probing = worker->converses;
-    turn->last_sign = input->now;
-    return ACTION_REPORT_STALLED | (turn->probing ? ACTION_INTERRUPT : 0);
+    turn->asking_status = worker->is_persistent;
+    turn->last_sign_of_life = input->now;
+    return ACTION_REPORT_STALLED | (turn->asking_status ? ACTION_INTERRUPT : 0);
 }
 
 static unsigned supervise_turn(Worker *worker, const Input *input)
@@ -243,7 +244,7 @@ static unsigned supervise_turn(Worker *worker, const Input *input)
     if (worker->stage != STAGE_TURN)
         return 0;
     unsigned actions = watch_for_stall(worker, input);
-    if (!worker->steers || !worker->mail.for_steering || turn->probing || worker->stage != STAGE_TURN ||
+    if (!worker->steers || !worker->mail.for_steering || turn->asking_status || worker->stage != STAGE_TURN ||
         purpose_is_upkeep(turn->purpose))
         return actions;
     /* The message may keep the agent from completing its task, so the agent gets another reminder. */
@@ -264,19 +265,19 @@ static unsigned choose_follow_up(Worker *worker, bool claim_is_open, int64_t now
 {
     const Member *member = member_of(worker);
     Turn *turn = &worker->turn;
-    bool was_probing = turn->probing;
-    turn->probing = false;
+    bool was_asking_status = turn->asking_status;
+    turn->asking_status = false;
     if (turn->cut || turn->settled || turn->ending >= ENDING_LIMITED || member->hold ||
         is_asked_to_exit(member))
         return 0;
-    if (was_probing)
+    if (was_asking_status)
         return ACTION_ASK_STATUS;
     if (!claim_is_open || turn->ending != ENDING_OPEN || worker->mail.first)
         return 0;
-    turn->neglected = turn->reminded;
+    turn->ignored_reminder = turn->reminded;
     turn->reminded = true;
-    turn->last_sign = now;
-    return turn->neglected ? 0 : ACTION_REMIND;
+    turn->last_sign_of_life = now;
+    return turn->ignored_reminder ? 0 : ACTION_REMIND;
 }
 
 static unsigned finish_turn(Worker *worker, int64_t now)
@@ -305,8 +306,9 @@ static unsigned finish_turn(Worker *worker, int64_t now)
     worker->stage = STAGE_IDLE;
     if (purpose_is_upkeep(turn->purpose))
         return ACTION_REPORT_END;
-    worker->lingering = worker->has_idle_hooks;
-    worker->cut_short = !turn->claim.task && (turn->ending == ENDING_LIMITED || turn->cut == CUT_BUDGET);
+    worker->idle_hooks_due = worker->has_idle_hooks;
+    worker->continuation_due =
+        !turn->claim.task && (turn->ending == ENDING_LIMITED || turn->cut == CUT_BUDGET);
     return ACTION_REPORT_END;
 }
 
@@ -318,7 +320,7 @@ static bool may_write(const Member *member)
 
 static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
 {
-    g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_READY);
+    g_assert(worker->stage == STAGE_IDLE && worker->agent == AGENT_STATE_READY);
     g_assert(!worker->frozen_at && !worker->unanswered);
     const Member *member = member_of(worker);
     const Task *task = worker->assignment->task;
@@ -326,7 +328,7 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
         .purpose = purpose,
         .fence = member->claim.fence,
         .may_write = may_write(member),
-        .last_sign = now,
+        .last_sign_of_life = now,
     };
     if (purpose == PURPOSE_TASK || purpose == PURPOSE_PLAN) {
         turn.claim = worker->last_claim_turn = member->claim;
@@ -347,16 +349,16 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     }
     if (purpose != PURPOSE_KEEP_WORKING)
         worker->idle_vetoes = 0;
-    worker->lingering = worker->told_to_keep_working = worker->cut_short = false;
+    worker->idle_hooks_due = worker->told_to_keep_working = worker->continuation_due = false;
     return ACTION_BEGIN_TURN;
 }
 
 static bool choose_upkeep(const Worker *worker, Purpose *purpose)
 {
     const Member *member = member_of(worker);
-    *purpose = member->conversation.relay_due                 ? PURPOSE_RELAY
-               : !member->cannot_compact && worker->converses ? PURPOSE_COMPACT
-                                                              : PURPOSE_SUMMARISE;
+    *purpose = member->conversation.relay_due                     ? PURPOSE_RELAY
+               : !member->cannot_compact && worker->is_persistent ? PURPOSE_COMPACT
+                                                                  : PURPOSE_SUMMARISE;
     return member->conversation.relay_due || member->compacts_asked > worker->compacts_seen;
 }
 
@@ -371,17 +373,17 @@ static bool choose_turn(const Worker *worker, Purpose *purpose)
     bool asked_to_exit = member->stopping.shutdown == SHUTDOWN_ASKED;
     bool mail_due =
         worker->mail.first && (!asked_to_exit || worker->mail.first < member->stopping.shutdown_request);
-    bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->converses && asked_to_exit) &&
+    bool claim_due = claim->task && claim->phase != PHASE_WAIT && !(worker->is_persistent && asked_to_exit) &&
                      (claim->rest_end ? mail_due : !is_same_claim_step(claim, &worker->last_claim_turn));
     if (!asked_to_exit && choose_upkeep(worker, purpose))
         return !member->hold;
-    if (mail_due && !(claim_due && (worker->converses || worker->turn.purpose == PURPOSE_MESSAGE)))
+    if (mail_due && !(claim_due && (worker->is_persistent || worker->turn.purpose == PURPOSE_MESSAGE)))
         *purpose = PURPOSE_MESSAGE;
     else if (claim_due)
         *purpose = claim->phase == PHASE_PLAN ? PURPOSE_PLAN : PURPOSE_TASK;
     else
-        *purpose = worker->cut_short ? PURPOSE_GO_ON : PURPOSE_KEEP_WORKING;
-    bool should_continue = (worker->told_to_keep_working || worker->cut_short) && !asked_to_exit;
+        *purpose = worker->continuation_due ? PURPOSE_CONTINUE : PURPOSE_KEEP_WORKING;
+    bool should_continue = (worker->told_to_keep_working || worker->continuation_due) && !asked_to_exit;
     return !member->hold && (mail_due || claim_due || should_continue);
 }
 
@@ -395,12 +397,12 @@ static unsigned prepare_worktree(Worker *worker, Claim claim)
 
 static bool needs_renewal(const Worker *worker)
 {
-    return worker->converses && member_of(worker)->renewals > worker->renewals_seen;
+    return worker->is_persistent && member_of(worker)->renewals > worker->renewals_seen;
 }
 
 static unsigned start_agent(Worker *worker)
 {
-    g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_OFF);
+    g_assert(worker->stage == STAGE_IDLE && worker->agent == AGENT_STATE_OFF);
     if (worker->has_worktree && !worker->has_checkout)
         return prepare_worktree(worker, (Claim){0});
     unsigned forget_action = needs_renewal(worker) ? ACTION_FORGET : 0;
@@ -410,7 +412,7 @@ static unsigned start_agent(Worker *worker)
     worker->agent_name = name;
     if (member_of(worker)->switching.handover_due)
         worker->compacts_seen = member_of(worker)->compacts_asked;
-    worker->agent = PRESENCE_STARTING;
+    worker->agent = AGENT_STATE_STARTING;
     worker->agent_writes = may_write(member_of(worker));
     worker->agent_model = g_quark_from_string(assignment_model(worker->assignment));
     return forget_action | ACTION_START_AGENT;
@@ -418,8 +420,8 @@ static unsigned start_agent(Worker *worker)
 
 static unsigned stop_agent(Worker *worker)
 {
-    g_assert(worker->stage == STAGE_IDLE && worker->agent == PRESENCE_READY);
-    worker->agent = PRESENCE_STOPPING;
+    g_assert(worker->stage == STAGE_IDLE && worker->agent == AGENT_STATE_READY);
+    worker->agent = AGENT_STATE_STOPPING;
     return ACTION_STOP_AGENT;
 }
 
@@ -428,13 +430,13 @@ static bool needs_other_profile(const Worker *worker, Purpose purpose)
 {
     GQuark model = g_quark_from_string(assignment_model(worker->assignment));
     bool any_model_will_do = purpose_is_upkeep(purpose) && worker->turn.ending != ENDING_LIMITED;
-    return worker->converses && (worker->agent_writes != may_write(member_of(worker)) ||
-                                 (worker->agent_model != model && !any_model_will_do));
+    return worker->is_persistent && (worker->agent_writes != may_write(member_of(worker)) ||
+                                     (worker->agent_model != model && !any_model_will_do));
 }
 
 static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
 {
-    if (worker->agent != PRESENCE_READY)
+    if (worker->agent != AGENT_STATE_READY)
         return 0;
     const Member *member = member_of(worker);
     if (needs_renewal(worker) || needs_other_profile(worker, purpose))
@@ -449,13 +451,13 @@ static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
 static unsigned follow_lifecycle(Worker *worker)
 {
     const Member *member = member_of(worker);
-    if (member->lifecycle == LIFE_PARKED && worker->agent == PRESENCE_READY)
+    if (member->lifecycle == LIFE_PARKED && worker->agent == AGENT_STATE_READY)
         return stop_agent(worker);
     if (member->lifecycle != LIFE_STARTING)
         return 0;
-    if (worker->agent == PRESENCE_OFF)
+    if (worker->agent == AGENT_STATE_OFF)
         return start_agent(worker);
-    if (worker->agent != PRESENCE_READY || worker->starts_answered == member->starts)
+    if (worker->agent != AGENT_STATE_READY || worker->starts_answered == member->starts)
         return 0;
     worker->starts_answered = member->starts;
     return ACTION_REPORT_READY;
@@ -468,16 +470,16 @@ static unsigned find_work(Worker *worker, int64_t now)
     Purpose purpose;
     if (member->stopping.shutdown == SHUTDOWN_AGREED)
         return begin_leaving(worker, ACTION_EXIT);
-    if (running && worker->agent == PRESENCE_OFF)
+    if (running && worker->agent == AGENT_STATE_OFF)
         return start_agent(worker);
-    if (running && worker->agent == PRESENCE_READY && worker->agent_is_new) {
+    if (running && worker->agent == AGENT_STATE_READY && worker->agent_is_new) {
         worker->agent_is_new = false;
         return ACTION_REPORT_READY;
     }
     if (running && choose_turn(worker, &purpose))
         return prepare_turn(worker, purpose, now);
     /* The agent is renewed while it is idle, so that the next task need not wait for its start. */
-    if (running && !member->stopping.shutdown && worker->agent == PRESENCE_READY && needs_renewal(worker))
+    if (running && !member->stopping.shutdown && worker->agent == AGENT_STATE_READY && needs_renewal(worker))
         return stop_agent(worker);
     worker->interrupts_seen = member->interrupts;
     /*
@@ -496,11 +498,11 @@ static unsigned find_work(Worker *worker, int64_t now)
      */
     unsigned actions = worker->mail.any && !worker->mail.first ? ACTION_DISMISS_MAIL : 0;
     worker->mail.any = false;
-    bool lingering = worker->lingering;
-    worker->lingering = false;
+    bool idle_hooks_due = worker->idle_hooks_due;
+    worker->idle_hooks_due = false;
     if (member->activity == ACTIVITY_IDLE)
         return actions;
-    if (!lingering || member->claim.task)
+    if (!idle_hooks_due || member->claim.task)
         return actions | ACTION_REPORT_IDLE;
     worker->stage = STAGE_IDLE_HOOKS;
     return actions | ACTION_RUN_IDLE_HOOKS;
@@ -560,7 +562,7 @@ int64_t worker_deadline(const Worker *worker)
         return interrupt_deadline(worker);
     /* An interrupt that arrived in the same assignment as the turn is acted on at once. */
     if (member_of(worker)->interrupts > worker->interrupts_seen)
-        return worker->turn.last_sign;
+        return worker->turn.last_sign_of_life;
     int64_t stall_at = stall_deadline(worker),
             turn_deadline = worker->turn.asking_since ? 0 : worker->turn.deadline;
     return stall_at && turn_deadline ? MIN(stall_at, turn_deadline) : stall_at + turn_deadline;

@@ -43,7 +43,7 @@ typedef enum {
     ENDING_OPEN,    /* with its task unsettled or no plan given, and no question asked */
     ENDING_LIMITED, /* by a rate limit */
     ENDING_FAILED,  /* by any other error of its provider */
-} Ending;
+} TurnEnding;
 
 typedef struct {
     InputKind kind;
@@ -51,7 +51,7 @@ typedef struct {
     const Assignment *assignment;    /* must stay valid until the next assignment */
     MailSummary mail;                /* also set after a turn, which may put back unread messages */
     bool needs_upload, needs_checks; /* after a turn */
-    Ending ending;
+    TurnEnding ending;
     bool vetoed; /* after a step */
 } Input;
 
@@ -89,7 +89,7 @@ typedef enum {
     PURPOSE_PLAN,
     PURPOSE_MESSAGE,
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
-    PURPOSE_GO_ON,        /* a limit cut short a turn that had no task */
+    PURPOSE_CONTINUE,     /* a limit cut short a turn that had no task */
     PURPOSE_COMPACT,      /* the agent compacts its conversation itself */
     PURPOSE_SUMMARISE,    /* for an agent that cannot compact: a fresh one starts from its summary */
     PURPOSE_RELAY,
@@ -107,7 +107,7 @@ typedef enum {
     CUT_TIMED_OUT,
     CUT_REVOKED,
     CUT_BUDGET,
-} Cut;
+} CutReason;
 
 /* The current turn, or the last. */
 typedef struct {
@@ -116,15 +116,15 @@ typedef struct {
     int64_t fence; /* the fence under which its tools act */
     bool may_write;
     int64_t timeout;
-    Cut cut;
-    bool is_retry;  /* a limit ended the last turn, which was for the same work */
-    bool neglected; /* its claim was left open even after a reminder */
+    CutReason cut;
+    bool is_retry;         /* a limit ended the last turn, which was for the same work */
+    bool ignored_reminder; /* its claim was left open even after a reminder */
 
-    int64_t deadline, last_sign;
+    int64_t deadline, last_sign_of_life;
     bool stalled, settled, needs_upload, needs_checks;
     int64_t agent_tools, asking_since, cut_at;
-    Ending ending;
-    bool reminded, probing; /* `probing`: the agent was interrupted to be asked for its status */
+    TurnEnding ending;
+    bool reminded, asking_status; /* `asking_status`: the agent was interrupted to be asked for its status */
 } Turn;
 
 typedef enum {
@@ -138,24 +138,24 @@ typedef enum {
 } Stage;
 
 typedef enum {
-    PRESENCE_OFF,
-    PRESENCE_STARTING,
-    PRESENCE_READY,
-    PRESENCE_STOPPING,
-} Presence;
+    AGENT_STATE_OFF,
+    AGENT_STATE_STARTING,
+    AGENT_STATE_READY,
+    AGENT_STATE_STOPPING,
+} AgentState;
 
 /* The shim sets the first four fields. The rest begin zeroed, and belong to the state machine. */
 typedef struct {
     bool has_idle_hooks, has_worktree;
     /* The agent is persistent: it stays between turns, and must restart to gain or lose write access. */
-    bool converses;
+    bool is_persistent;
     bool steers; /* its agent takes messages in mid-turn */
     const Assignment *assignment;
     MailSummary mail;
     int64_t scratchpad_revision, tools_running;
 
     Stage stage;
-    Presence agent;
+    AgentState agent;
     bool agent_writes;  /* the access that its agent was started with */
     GQuark agent_model; /* the model that it was started with */
     GQuark agent_name;  /* the agent that was started; the member may have fallen back since */
@@ -167,7 +167,7 @@ typedef struct {
     int64_t starts_answered, interrupts_seen, compacts_seen, renewals_seen;
     int64_t unanswered, awaited_revision;
     int64_t frozen_at;
-    bool lingering, told_to_keep_working, cut_short;
+    bool idle_hooks_due, told_to_keep_working, continuation_due;
     int idle_vetoes;
 } Worker;
 

@@ -76,7 +76,7 @@ static void on_agent_refused(void *data, const char *grant)
 static Admission admit_agent(void *data, const char *host)
 {
     const Shim *shim = ((Network *)data)->shim;
-    return shim->agent && shim->worker.converses ? persistent_admit(shim->agent, host) : ADMIT_NOW;
+    return shim->agent && shim->worker.is_persistent ? persistent_admit(shim->agent, host) : ADMIT_NOW;
 }
 
 static void on_check_refused(void *data, const char *grant)
@@ -142,16 +142,17 @@ void network_confine(const Network *network, bool is_for_checks, Confinement *co
         confinement->proxy = proxy_path(is_for_checks ? network->checks_proxy : network->agent_proxy);
 }
 
-int64_t network_mark(const Network *network)
+int64_t network_refusal_count(const Network *network)
 {
     return network->refusals;
 }
 
-char *network_explain(Network *network, int64_t mark, const char *output)
+char *network_explain(Network *network, int64_t refusals_at_start, const char *output)
 {
     g_autoptr(Arena) arena = arena_new();
     TextList refused = {0}, loopback_grants = {0};
-    for (guint i = (guint)MIN(network->refusals - mark, network->recent_refusals.length); i > 0; i--)
+    for (guint i = (guint)MIN(network->refusals - refusals_at_start, network->recent_refusals.length); i > 0;
+         i--)
         refusals_add(&refused, g_queue_peek_nth(&network->recent_refusals, i - 1), arena);
     if (shim_check_confinement(network->shim).proxy)
         loopback_grants = refusals_of_loopback(output, arena);

@@ -16,7 +16,8 @@ void network_update(Network *network);
 /* Sets the confinement's grants and proxy. */
 void network_confine(const Network *network, bool is_for_checks, Confinement *confinement);
 /* The number of refusals that checks have met so far. A step notes it at its start, for network_explain. */
-int64_t network_mark(const Network *network);
-/* Returns a step's output plus a sentence on the hosts that were refused since `mark`. The caller frees it.
+int64_t network_refusal_count(const Network *network);
+/* Returns a step's output plus a sentence on the hosts that were refused since `refusals_at_start`. The
+ * caller frees it.
  */
-char *network_explain(Network *network, int64_t mark, const char *output);
+char *network_explain(Network *network, int64_t refusals_at_start, const char *output);

@@ -108,9 +108,9 @@ static void add_predecessor_notes(PromptText *prompt, const PromptFacts *facts)
         ADD(prompt, "relay-note", "note", quoted(prompt, excerpt->relay_note));
     if (excerpt->takes_over)
         add_plain(prompt, "take-over");
-    if (excerpt->own_note)
+    if (excerpt->last_task_note)
         ADD(prompt, "own-note", "path", facts->assignment->member->conversation.last_note, "note",
-            quoted(prompt, excerpt->own_note));
+            quoted(prompt, excerpt->last_task_note));
     if (excerpt->summary)
         ADD(prompt, "summary", "summary", quoted(prompt, excerpt->summary));
 }
@@ -291,7 +291,7 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
     else if (purpose == PURPOSE_KEEP_WORKING && !facts->nudge)
         ADD(&prompt, "keep-working", "feedback", quoted(&prompt, facts->veto));
     else if (facts->messages.len || !facts->nudge)
-        add_plain(&prompt, purpose == PURPOSE_GO_ON ? "go-on" : "read-messages");
+        add_plain(&prompt, purpose == PURPOSE_CONTINUE ? "go-on" : "read-messages");
     return finish_prompt(&prompt, error);
 }
 

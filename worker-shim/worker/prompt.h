@@ -15,7 +15,7 @@ typedef struct {
     const char *focus, *domain_note; /* `domain_note` is a path */
     const char *relay_note, *summary;
     bool takes_over; /* the previous agent left no relay note */
-    const char *own_note;
+    const char *last_task_note;
 } ScratchpadExcerpt;
 
 typedef struct {

@@ -73,7 +73,7 @@ static void on_first_assignment(WorkerProcess *process, const Assignment *first)
         worktree_init(shim, first);
     shim->worker.has_idle_hooks =
         !first->member->spec.merges && hooks_for(&shim->charter, HOOK_TEAMMATE_IDLE, shim->arena).len > 0;
-    shim->worker.converses = agent_converses(first->member->spec.agent);
+    shim->worker.is_persistent = agent_converses(first->member->spec.agent);
     process->lease = lease_watch_new(shim->client, first->team->spec.lease, on_lease_changed, shim);
 }
 
@@ -191,7 +191,7 @@ static void tear_down(WorkerProcess *process)
     arena_free(shim->assignment_arena);
     g_free(shim->idle_veto);
     g_free(shim->worktree.setup_failure);
-    g_free(shim->last_words);
+    g_free(shim->failure_reason);
 }
 
 int worker_run(GError **error)
@@ -213,8 +213,8 @@ int worker_run(GError **error)
     g_autoptr(GError) cause = NULL;
     if (getppid() == process.host && set_up(&process, &cause))
         serve(&process);
-    if (cause || shim->last_words)
-        puts(cause ? cause->message : shim->last_words);
+    if (cause || shim->failure_reason)
+        puts(cause ? cause->message : shim->failure_reason);
     tear_down(&process);
     /* The host usually removes leftover containers, but it may have died. */
     cleanup_run_abandoned(job.path, false);

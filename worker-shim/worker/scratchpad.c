@@ -125,9 +125,10 @@ ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena)
     excerpt.relay_note = read_note(shim, arena_printf(arena, RELAY_NOTE_PATTERN, member->spec.name), arena);
     if (conversation->summarised)
         excerpt.summary = read_note(shim, arena_printf(arena, SUMMARY_PATTERN, member->spec.name), arena);
-    bool lost_work = member->relays || (shim->worker.converses && conversation->served && !excerpt.summary);
+    bool lost_work =
+        member->relays || (shim->worker.is_persistent && conversation->served && !excerpt.summary);
     excerpt.takes_over = in_session && !excerpt.relay_note && (has_crashed || lost_work);
     if (excerpt.takes_over && conversation->last_note)
-        excerpt.own_note = read_note(shim, conversation->last_note, arena);
+        excerpt.last_task_note = read_note(shim, conversation->last_note, arena);
     return excerpt;
 }

@@ -15,8 +15,8 @@
 
 void shim_fail(Shim *shim, const char *why)
 {
-    if (!shim->leaving && !shim->last_words) {
-        shim->last_words = g_strdup(why);
+    if (!shim->leaving && !shim->failure_reason) {
+        shim->failure_reason = g_strdup(why);
         transcript_note(shim->transcript, why);
     }
     shim_feed(shim, (Input){.kind = INPUT_LEAVE});
@@ -70,7 +70,7 @@ static void report_ready(Shim *shim)
 static void dismiss_mail(Shim *shim)
 {
     g_autoptr(Arena) arena = arena_new();
-    inbox_receipt(shim->inbox, inbox_take(shim->inbox, TAKE_THE_REST, arena), RECEIPT_READ);
+    inbox_receipt(shim->inbox, inbox_take(shim->inbox, TAKE_WITHOUT_TURN, arena), RECEIPT_READ);
     shim_feed_mail(shim);
 }
 

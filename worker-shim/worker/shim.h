@@ -23,7 +23,7 @@ typedef struct {
     Capture *capture;
     MessageList messages;
     TaskSpec task;
-    const char *whole_output, *output_lost;
+    const char *output_file, *upload_error;
     TurnEnd end;
 
     DeliveryList deliveries;
@@ -45,7 +45,7 @@ typedef struct {
     MessageList forgotten; /* read in a turn that the agent forgot; its next prompt repeats them */
     Arena *forgotten_arena;
     GHashTable *unanswered; /* the ids of messages that the agent holds, and that no model has answered */
-    int fruitless_turns;    /* how many turns in a row failed before a model answered their messages */
+    int unanswered_turns;   /* how many turns in a row failed before a model answered their messages */
 } Conversation;
 
 /* A member's worktree. Only worktree.c sets it, and it stays zeroed for a member that has none. */
@@ -83,7 +83,7 @@ typedef struct {
     guint deadline_source;
     int64_t deadline;
     bool leaving;
-    char *last_words; /* why the shim has failed, for its host */
+    char *failure_reason; /* why the shim has failed, for its host */
 
     Agent *agent;              /* conversation.c starts and stops it */
     Conversation conversation; /* conversation.c resets it */

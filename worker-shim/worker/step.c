@@ -35,7 +35,7 @@ static void on_exited(void *data, int status)
                 code == 0                 ? STEP_PASSED
                 : code == STEP_VETOED     ? STEP_REFUSED
                 : code == STEP_CONFLICTED ? STEP_CONFLICTING
-                                          : STEP_BROKE,
+                                          : STEP_FAILED,
                 explained ? explained : g_strchomp(output));
     g_string_free(step->output, TRUE);
     g_free(step);
@@ -82,7 +82,7 @@ static Step *start_for_task(Shim *shim, Program program, int64_t task_id, const 
     program.environment = environment;
     Step *step = start_step(shim, &program, ended, data);
     step->network = shim->network;
-    step->refusals_at_start = network_mark(shim->network);
+    step->refusals_at_start = network_refusal_count(shim->network);
     return step;
 }
 

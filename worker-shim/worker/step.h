@@ -9,7 +9,7 @@ typedef enum {
     STEP_PASSED,
     STEP_REFUSED, /* a check vetoed */
     STEP_CONFLICTING,
-    STEP_BROKE,
+    STEP_FAILED,
 } StepResult;
 
 /* Called once, and never from within the call that started the step. The Step is freed afterwards. */

@@ -100,7 +100,7 @@ static void read_inbox(Call *call)
     /*
      * The call does not wait if messages are under way, as they reach the model only after it has returned.
      */
-    if (seconds && !inbox_summary(shim->inbox).any && !delivery_is_under_way(shim))
+    if (seconds && !inbox_summary(shim->inbox).any && !delivery_has_unread(shim))
         call->timer = g_timeout_add((guint)(seconds * SECOND), on_inbox_timeout, call);
     else
         answer_with_mail(call);
@@ -273,7 +273,7 @@ static void check_and_send(Call *call)
         g_clear_pointer(&shim->conversation.veto, g_free);
     }
     /* Each further wait costs a request to the model, while ending the turn costs nothing. */
-    if (event == HOOK_TASK_COMPLETED && shim->worker.converses)
+    if (event == HOOK_TASK_COMPLETED && shim->worker.is_persistent)
         mcp_call_advise(call->mcp_call,
                         " Better: change no file and end your turn. If a check fails, you will be told.");
     if (!event || !shim_has_checks(shim, event, &(TaskSpec){0}))

@@ -62,7 +62,7 @@ static void record_program_outcome(Shim *shim, const TurnReport *report)
                                   : arena_text(record->arena, report->end);
 }
 
-static Ending record_provider_error(Shim *shim, const TurnReport *report)
+static TurnEnding record_provider_error(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
@@ -90,7 +90,7 @@ static Ending record_provider_error(Shim *shim, const TurnReport *report)
 }
 
 /* A persistent agent settles its task with a tool. Its final answer is used only as a plan. */
-static Ending record_conversation_outcome(Shim *shim, const TurnReport *report)
+static TurnEnding record_conversation_outcome(Shim *shim, const TurnReport *report)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
@@ -98,14 +98,15 @@ static Ending record_conversation_outcome(Shim *shim, const TurnReport *report)
         end->end.result = arena_take(record->arena, text_clip(report->answer, LIMIT_TEXT_BYTES));
     if (report->provider_error)
         return record_provider_error(shim, report);
-    bool planned = shim->worker.turn.purpose == PURPOSE_PLAN && *report->answer && !shim->worker.turn.probing;
+    bool planned =
+        shim->worker.turn.purpose == PURPOSE_PLAN && *report->answer && !shim->worker.turn.asking_status;
     end->outcome = record->has_asked ? TURN_AWAITING : planned ? TURN_PLANNED : TURN_POSTPONED;
     return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
 }
 
 /* The same messages would start the same failing turn for ever. So the member stops, and the messages bounce.
  */
-static Ending give_up_on_mail(Shim *shim, const TurnReport *report)
+static TurnEnding give_up_on_mail(Shim *shim, const TurnReport *report)
 {
     shim->turn.end.locked_out = arena_printf(
         shim->turn.arena, "no model answered its messages in %d turns: %s. Fix that; then spawn it again",
@@ -119,7 +120,7 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
 {
     const Turn *turn = &shim->worker.turn;
     permissions_drop(shim);
-    bool has_other_cause = turn->cut || turn->probing ||
+    bool has_other_cause = turn->cut || turn->asking_status ||
                            (report->provider_error && report->provider_error != PROVIDER_ERROR_OTHER);
     /*
      * The task is repeated after a failed turn, which Gemini CLI forgets, unless the agent is known to have
@@ -128,9 +129,9 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
     const Delivery *prompt = shim->turn.deliveries.len ? shim->turn.deliveries.items : NULL;
     if (report->provider_error && !(prompt && prompt->is_kept && !prompt->is_read))
         shim->conversation.known_fence = 0;
-    bool left_mail_unanswered = delivery_take_back(shim, report->forgotten) && !has_other_cause;
-    Ending ending = record_conversation_outcome(shim, report);
-    if (left_mail_unanswered && ++shim->conversation.fruitless_turns >= MAX_UNANSWERED_TURNS)
+    bool left_mail_unanswered = delivery_requeue_unread(shim, report->forgotten) && !has_other_cause;
+    TurnEnding ending = record_conversation_outcome(shim, report);
+    if (left_mail_unanswered && ++shim->conversation.unanswered_turns >= MAX_UNANSWERED_TURNS)
         ending = give_up_on_mail(shim, report);
     MailSummary mail = inbox_summary(shim->inbox);
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED, .ending = ending, .mail = mail});
@@ -141,16 +142,16 @@ void turn_on_ended(void *data, const TurnReport *report)
     Shim *shim = data;
     TurnRecord *record = &shim->turn;
     record->is_running = false;
-    if (shim->worker.converses) {
+    if (shim->worker.is_persistent) {
         end_conversation_turn(shim, report);
         return;
     }
-    delivery_take_back(shim, false);
+    delivery_requeue_unread(shim, false);
     record_program_outcome(shim, report);
-    record->whole_output = record->capture ? capture_finish(record->capture) : NULL;
+    record->output_file = record->capture ? capture_finish(record->capture) : NULL;
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED,
                             .mail = inbox_summary(shim->inbox),
-                            .needs_upload = record->whole_output != NULL,
+                            .needs_upload = record->output_file != NULL,
                             .needs_checks = record->capture && record->end.outcome == TURN_COMPLETED &&
                                             shim_has_checks(shim, HOOK_TASK_COMPLETED, &record->task)});
 }
@@ -158,9 +159,9 @@ void turn_on_ended(void *data, const TurnReport *report)
 static char **turn_environment(const Shim *shim)
 {
     static const char *const PURPOSE_NAMES[] = {
-        [PURPOSE_TASK] = "task",       [PURPOSE_PLAN] = "plan",
-        [PURPOSE_MESSAGE] = "message", [PURPOSE_KEEP_WORKING] = "message",
-        [PURPOSE_GO_ON] = "message",   [PURPOSE_SUMMARISE] = "compact",
+        [PURPOSE_TASK] = "task",        [PURPOSE_PLAN] = "plan",
+        [PURPOSE_MESSAGE] = "message",  [PURPOSE_KEEP_WORKING] = "message",
+        [PURPOSE_CONTINUE] = "message", [PURPOSE_SUMMARISE] = "compact",
         [PURPOSE_RELAY] = "relay",
     };
     const Assignment *assignment = shim->assignment;
@@ -236,7 +237,7 @@ void turn_begin(Shim *shim)
         .arena = arena_new(), .end = {.fence = claim->fence, .step = claim->step}, .is_running = true};
     if (shim->worker.turn.purpose == PURPOSE_COMPACT)
         compact(shim);
-    else if (shim->worker.converses)
+    else if (shim->worker.is_persistent)
         delivery_prompt(shim, NUDGE_NONE);
     else
         run_program(shim);
@@ -264,14 +265,14 @@ static void on_uploaded(void *data, StepResult result, const char *output)
 {
     Shim *shim = data;
     TurnRecord *record = &shim->turn;
-    *(result == STEP_PASSED ? &record->end.end.output : &record->output_lost) =
+    *(result == STEP_PASSED ? &record->end.end.output : &record->upload_error) =
         arena_text(record->arena, output);
     end_step(shim, false);
 }
 
 void turn_upload(Shim *shim)
 {
-    shim->step = step_start_upload(shim, shim->turn.whole_output, on_uploaded, shim);
+    shim->step = step_start_upload(shim, shim->turn.output_file, on_uploaded, shim);
 }
 
 static void on_checked(void *data, StepResult result, const char *output)
@@ -333,7 +334,7 @@ static const char *finalize_program_turn(const Turn *turn, TurnRecord *record)
 {
     TurnEnd *end = &record->end;
     if (record->capture) {
-        char *result = arena_take(record->arena, capture_text(record->capture, record->output_lost));
+        char *result = arena_take(record->arena, capture_text(record->capture, record->upload_error));
         end->cursor = record->task.check ? take_cursor(result) : NULL;
         end->end.result = result;
     }
@@ -356,7 +357,7 @@ static const char *finalize_conversation_turn(Shim *shim)
         transcript_note(shim->transcript,
                         turn->cut == CUT_BUDGET ? "Paused: a budget is used up." : "Interrupted.");
     }
-    if (!turn->neglected)
+    if (!turn->ignored_reminder)
         return NULL;
     if (turn->purpose == PURPOSE_PLAN)
         return "the agent gave no plan, even after a reminder";
@@ -389,8 +390,8 @@ void turn_report_end(Shim *shim)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
-    const char *failure = shim->worker.converses ? finalize_conversation_turn(shim)
-                                                 : finalize_program_turn(&shim->worker.turn, record);
+    const char *failure = shim->worker.is_persistent ? finalize_conversation_turn(shim)
+                                                     : finalize_program_turn(&shim->worker.turn, record);
     if (failure) {
         end->outcome = TURN_FAILED;
         end->end.error = failure;
@@ -399,7 +400,7 @@ void turn_report_end(Shim *shim)
         finalize_upkeep_turn(shim);
     if (end->end.error)
         transcript_note(shim->transcript, end->end.error);
-    end->linger = shim->worker.lingering;
+    end->linger = shim->worker.idle_hooks_due;
     end->renewals = some(shim->worker.renewals_seen);
     transcript_flush(shim->transcript);
     inbox_receipt(shim->inbox, record->messages, RECEIPT_READ);

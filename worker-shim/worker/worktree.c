@@ -38,7 +38,7 @@ static void on_prepared(void *data, StepResult result, const char *output)
     const Claim *claim = &shim->worker.prepared;
     shim->step = NULL;
     /* The shim exits. The host then saves and removes the worktree, and the next shim gets a fresh one. */
-    if (result == STEP_BROKE || (result != STEP_PASSED && !claim->task)) {
+    if (result == STEP_FAILED || (result != STEP_PASSED && !claim->task)) {
         shim_fail(shim, output);
         return;
     }
