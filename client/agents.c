@@ -195,7 +195,7 @@ AgentDescriptorList agents_all(void)
     return catalog_get()->all;
 }
 
-const AgentDescriptor *agents_together(void)
+const AgentDescriptor *agents_combined(void)
 {
     return &catalog_get()->combined;
 }

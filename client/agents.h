@@ -6,7 +6,7 @@
 /* Returns the agents sorted by rank, then by name. They are read once, and last as long as the process. */
 AgentDescriptorList agents_all(void);
 /* Returns a descriptor in which each list of texts holds the items of all agents, followed by a NULL. */
-const AgentDescriptor *agents_together(void);
+const AgentDescriptor *agents_combined(void);
 
 /* NULL for `shell`, `command`, and a name that is not known. */
 const AgentDescriptor *agent_find(const char *name);

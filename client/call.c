@@ -50,7 +50,7 @@ bool client_call(Client *client, Op op, const void *request, void *reply, int64_
     return false;
 }
 
-Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena)
+Rehearse rehearse_request_for(Op op, const void *request, int64_t team, Arena *arena)
 {
     return (Rehearse){OPS[op].name, msgpack_encode_in(OPS[op].request, request, arena), team};
 }

@@ -11,7 +11,7 @@ bool client_call(Client *client, Op op, const void *request, void *reply, int64_
                  GError **error);
 
 /* Builds a request that asks whether the broker would refuse this write. Only a lead sets `team`. */
-Rehearse rehearsal_of(Op op, const void *request, int64_t team, Arena *arena);
+Rehearse rehearse_request_for(Op op, const void *request, int64_t team, Arena *arena);
 
 /* A typed wrapper for each request: call_task_get(client, &(TaskGet){...}, &task, arena, error). */
 #define DEFINE_CALL(op, name, RequestType, ReplyType)                                                        \

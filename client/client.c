@@ -377,7 +377,7 @@ Client *client_new(const ClientOptions *options)
     return client;
 }
 
-Client *client_open_lasting(const Client *original, int64_t team)
+Client *client_open_persistent(const Client *original, int64_t team)
 {
     Client *client = client_new(&(ClientOptions){original->options.credentials, .restart_after = SECOND});
     client_choose_team(client, &(TeamChoice){.team_id = team});

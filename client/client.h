@@ -27,7 +27,7 @@ Client *client_new(const ClientOptions *options);
  * team, and never gives up on the broker. The broker limits the waiting requests of a connection, and only
  * closing the connection withdraws them, so each thing that is watched for a while should have its own.
  */
-Client *client_open_lasting(const Client *original, int64_t team);
+Client *client_open_persistent(const Client *original, int64_t team);
 /* Calls no callback, and may not be called from one. */
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)

@@ -71,7 +71,7 @@ bool local_host_await(Daemon *daemon, GError **error)
            fail(error, ERROR_FAILED, "the team's local host cannot start: %s", cause->message);
 }
 
-bool local_host_is_here(const char *home, const char *public_key)
+bool local_host_has_key(const char *home, const char *public_key)
 {
     g_autofree char *key = host_file_path(home, public_key, HOST_KEY_FILE);
     return access(key, F_OK) == 0;
@@ -80,7 +80,7 @@ bool local_host_is_here(const char *home, const char *public_key)
 bool local_host_is_dead(const char *home, const char *public_key)
 {
     g_autofree char *lock = host_file_path(home, public_key, HOST_LOCK_FILE);
-    return local_host_is_here(home, public_key) && !file_is_locked(lock);
+    return local_host_has_key(home, public_key) && !file_is_locked(lock);
 }
 
 bool local_host_ensure(const char *home, const char *public_key, GError **error)
@@ -119,7 +119,7 @@ void local_host_await_exit(const char *home, const char *public_key)
 {
     g_autofree char *lock = host_file_path(home, public_key, HOST_LOCK_FILE);
     if (!has_process(home, public_key)) {
-        if (!local_host_is_here(home, public_key))
+        if (!local_host_has_key(home, public_key))
             return;
         /*
          * A dead host is started once more, to end the processes that it left behind and to remove its

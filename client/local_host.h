@@ -29,7 +29,7 @@ bool local_host_await(Daemon *daemon, GError **error);
  * Whether this home has the host's key. It does not if the team has ended, the team was made on another
  * machine, or the folder was removed.
  */
-bool local_host_is_here(const char *home, const char *public_key);
+bool local_host_has_key(const char *home, const char *public_key);
 /* Whether this home has the key, but the host is not running. */
 bool local_host_is_dead(const char *home, const char *public_key);
 /* Starts a live team's host unless it is running, and waits until it is online. */

@@ -101,7 +101,7 @@ static TextList find_agent_settings(const Repository *repository)
         if (g_str_equal(folder, g_get_home_dir()))
             continue;
         const char *relative_folder = folder + root_size + (folder[root_size] == '/');
-        LIST_EACH (name, agents_together()->project_settings)
+        LIST_EACH (name, agents_combined()->project_settings)
             if (folder_has(folder, *name))
                 *LIST_PUSH(arena, &found) = arena_take(arena, g_build_filename(relative_folder, *name, NULL));
     }

@@ -109,7 +109,7 @@ TeamModel *team_model_new(Client *client, const TeamView *view, const TeamModelO
     static const ListApprovals OPEN_APPROVALS = {0};
     static const ListTasks RUNNING_TASKS = {.status = TASK_IN_PROGRESS, .brief = true};
     if (!options->shares_client)
-        client = client_open_lasting(client, view->team.id);
+        client = client_open_persistent(client, view->team.id);
     Model *model = g_new(Model, 1);
     TeamModel *team = &model->public;
     *model = (Model){

@@ -37,7 +37,7 @@ typedef struct {
     void (*changed)(void *data, TeamPart part);
     void *data;
     const Member *member; /* if set, only changes to this member and to the team's state are noticed */
-    /* Uses the given client, which must be pinned to the team, instead of a client_open_lasting copy. */
+    /* Uses the given client, which must be pinned to the team, instead of a client_open_persistent copy. */
     bool shares_client;
 } TeamModelOptions;
 

@@ -356,7 +356,7 @@ static Mcp *mcp_new(int fd, const McpOffer *offer, ToolCalled called, void *data
     return mcp;
 }
 
-Mcp *mcp_serve_standard(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data)
+Mcp *mcp_serve_stdio(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data)
 {
     Mcp *mcp = mcp_new(-1, offer, called, data);
     mcp->ended = ended;

@@ -30,7 +30,7 @@ typedef struct {
  * Takes over the offer's tools. `ended` is called when the input ends, and calls can still be answered
  * afterwards.
  */
-Mcp *mcp_serve_standard(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data);
+Mcp *mcp_serve_stdio(const McpOffer *offer, ToolCalled called, void (*ended)(void *data), void *data);
 void mcp_free(Mcp *mcp);
 
 bool mcp_has_clients(const Mcp *mcp);
@@ -56,7 +56,7 @@ void mcp_call_track(McpCall *call, McpReceipt receipt);
 void mcp_answer(McpCall *call, json_t *result, const GError *error);
 /*
  * Returns the first page of a result that reaches the model outside a tool call. The model fetches the rest
- * with Continue. `mcp` must come from mcp_serve_standard.
+ * with Continue. `mcp` must come from mcp_serve_stdio.
  */
 json_t *mcp_first_page(Mcp *mcp, const json_t *result, McpReceipt receipt);
 

@@ -80,7 +80,7 @@ bool translate_send_message(ToolCall *call, Arena *arena, GError **error)
     }
 }
 
-json_t *present_sent(const MessageSend *request, const MessagePage *reply)
+json_t *format_sent_message(const MessageSend *request, const MessagePage *reply)
 {
     g_autoptr(json_t) list = json_array();
     LIST_EACH (stored, reply->messages) {

@@ -11,4 +11,4 @@
 
 bool translate_send_message(ToolCall *call, Arena *arena, GError **error);
 /* Returns the sent message with its text, or for a broadcast an array of such messages. */
-json_t *present_sent(const MessageSend *request, const MessagePage *reply);
+json_t *format_sent_message(const MessageSend *request, const MessagePage *reply);

@@ -141,11 +141,11 @@ bool tool_translate(ToolCall *call, Arena *arena, GError **error)
     return TRANSLATIONS[call->tool](call, arena, error);
 }
 
-json_t *tool_present(const ToolCall *call, const void *reply)
+json_t *tool_format_result(const ToolCall *call, const void *reply)
 {
     switch (call->op) {
     case OP_MESSAGE_SEND:
-        return present_sent(call->request, reply);
+        return format_sent_message(call->request, reply);
     case OP_SHUTDOWN_ANSWER:
         return json_pack("{s:b}", "approve", ((const ShutdownAnswer *)call->request)->approve);
     case OP_TASK_ADD:

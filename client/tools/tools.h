@@ -29,7 +29,7 @@ bool tool_read(const char *name, const json_t *arguments, Caller caller, ToolCal
 bool tool_is_request(Tool tool);
 bool tool_translate(ToolCall *call, Arena *arena, GError **error);
 /* The tool's result, from the request's reply. */
-json_t *tool_present(const ToolCall *call, const void *reply);
+json_t *tool_format_result(const ToolCall *call, const void *reply);
 
 /* A tool as MCP lists it: name, description, inputSchema and annotations. */
 json_t *tool_describe(const ToolType *tool);

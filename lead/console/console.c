@@ -228,7 +228,7 @@ bool console_run(Lead *lead, GError **error)
     Console console = {.lead = lead};
     if (!(console.terminal = terminal_open(&(TerminalCallbacks){keys_press, frame_draw, &console}, error)))
         return false;
-    console.client = client_open_lasting(lead->client, 0);
+    console.client = client_open_persistent(lead->client, 0);
     client_choose_team(console.client, &lead->team);
     g_clear_pointer(&lead->client, client_free);
     run_main_loop(&console, has_team ? &team : NULL);

@@ -110,7 +110,7 @@ void transcript_toggle_prompts(Transcript *transcript)
     g_clear_pointer(&transcript->feed, pager_free);
     /* Only closing the connection withdraws the feed's waiting request. */
     Client *old = transcript->client;
-    transcript->client = client_open_lasting(old, transcript->team);
+    transcript->client = client_open_persistent(old, transcript->team);
     client_free(old);
     document_clear(transcript->document, false);
     transcript->whole_prompts = !transcript->whole_prompts;
@@ -122,7 +122,7 @@ Transcript *transcript_follow(const Client *base_client, int64_t team, const cha
 {
     Transcript *transcript = g_new(Transcript, 1);
     *transcript = (Transcript){
-        .client = client_open_lasting(base_client, team),
+        .client = client_open_persistent(base_client, team),
         .terminal = terminal,
         .team = team,
         .document = document_new(true),

@@ -295,7 +295,7 @@ bool server_run(Lead *lead, const Bookmark *bookmark, bool delegate, GError **er
     guint signals[] = {signal_watch(SIGTERM, on_signal, &server), signal_watch(SIGINT, on_signal, &server)};
     const char *path = server_socket_path(lead->home, getppid(), lead->arena);
     Mcp *hooks = mcp_is_under_worker() ? NULL : listen_for_hooks(&server, lead->home, path);
-    server.tools = mcp_serve_standard(&offer, on_tool_called, on_input_ended, &server);
+    server.tools = mcp_serve_stdio(&offer, on_tool_called, on_input_ended, &server);
     while (!server.told_to_stop && (!server.input_ended || server.running.length || server.running_receipts))
         g_main_context_iteration(NULL, TRUE);
 

@@ -326,7 +326,7 @@ static json_t *serve_as_request(Lead *lead, ToolCall *call, GError **error)
     if (!tool_translate(call, lead->arena, error))
         return NULL;
     void *reply = arena_alloc(lead->arena, OPS[call->op].reply->size);
-    return send_request(lead, call, reply, error) ? tool_present(call, reply) : NULL;
+    return send_request(lead, call, reply, error) ? tool_format_result(call, reply) : NULL;
 }
 
 json_t *lead_tool_serve(Lead *lead, ToolCall *call, MessageList *delivered, GError **error)

@@ -40,7 +40,7 @@ static TextList needed_globs(Arena *arena)
  */
 static void add_name(TextList *names, const char *name, Arena *arena)
 {
-    LIST_EACH (glob, agents_together()->unset)
+    LIST_EACH (glob, agents_combined()->unset)
         if (g_pattern_match_simple(*glob, name))
             return;
     if (g_regex_match_simple("^\\w+$", name, G_REGEX_RAW, 0) && !text_list_has(*names, name))

@@ -16,7 +16,7 @@ bool lead_lacks_host(const Lead *lead, const TeamView *team)
     if (team->team.state == TEAM_ARCHIVED || !team->team.members)
         return false;
     g_autofree char *folder = local_host_folder(lead->home, team->host_key);
-    return local_host_is_here(lead->home, team->host_key) ? host_is_stopped(folder) : team->host_is_near;
+    return local_host_has_key(lead->home, team->host_key) ? host_is_stopped(folder) : team->host_is_near;
 }
 
 /*
@@ -39,7 +39,7 @@ static bool replace_host_key(Lead *lead, TeamView *team, GError **error)
 
 bool lead_ensure_host(Lead *lead, TeamView *team, GError **error)
 {
-    bool key_is_lost = team->host_is_near && !local_host_is_here(lead->home, team->host_key);
+    bool key_is_lost = team->host_is_near && !local_host_has_key(lead->home, team->host_key);
     if (team->team.state != TEAM_ARCHIVED && key_is_lost && !replace_host_key(lead, team, error))
         return false;
     notifier_ensure(lead, team);

@@ -72,7 +72,7 @@ void notifier_release(Daemon *notifier)
 void notifier_ensure(Lead *lead, const TeamView *team)
 {
     if (text_is_empty(team->charter.notify) || team->team.state == TEAM_ARCHIVED ||
-        !local_host_is_here(lead->home, team->host_key) || file_is_locked(cursor_path(lead, &team->team)))
+        !local_host_has_key(lead->home, team->host_key) || file_is_locked(cursor_path(lead, &team->team)))
         return;
     Daemon notifier;
     notifier_start(lead, &team->charter, team, team->host_key, &notifier);
@@ -94,7 +94,7 @@ static bool find_team(Notifier *notifier, GError **error)
                 notifier->team.team.id = team->team.id;
         if (!pager_check(teams, error))
             return false;
-        if (!local_host_is_here(lead->home, notifier->host_key))
+        if (!local_host_has_key(lead->home, notifier->host_key))
             break;
     }
     lead_pin_team(lead, notifier->team.team.id);

@@ -58,7 +58,7 @@ static bool run_hooks(Lead *lead, HookEvent event, const CheckJob *job, GError *
 /* Asks the broker whether it would refuse the request, so that no hook runs in vain. */
 static bool rehearse(Lead *lead, const TeamView *team, Op op, const void *request, GError **error)
 {
-    Rehearse rehearsal = rehearsal_of(op, request, team->team.id, lead->arena);
+    Rehearse rehearsal = rehearse_request_for(op, request, team->team.id, lead->arena);
     return record_check(OPS[op].request, request, error) && ask_rehearse(lead, &rehearsal, NULL, error);
 }
 

@@ -14,7 +14,7 @@
 #include "worker-shim/code/extras.h"
 #include "worker-shim/code/mirror_cleanup.h"
 
-const char *mirror_path_of(const Codebase *code, Arena *arena)
+const char *codebase_mirror_path(const Codebase *code, Arena *arena)
 {
     const char *home = arena_take(arena, home_path()), *real = path_resolve(arena, home);
     return arena_printf(arena, "%s/" HOME_MIRRORS "/%s.git", real ? real : home, code->repository);
@@ -27,7 +27,7 @@ bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_l
                          .signature = {code->author, code->email, .trailer = code->trailer}, .arena = arena};
     if (!git_is_object_name(code->base) || !code->author || !code->email)
         return fail(error, ERROR_INVALID, "the team's record of its repository is invalid");
-    const char *path = mirror_path_of(code, arena);
+    const char *path = codebase_mirror_path(code, arena);
     return mirror_hold(path, is_local, arena, error) &&
            mirror_open(path, code->base, code->shallow, &sync->mirror, arena, error);
 }

@@ -15,7 +15,7 @@ typedef struct {
     Arena *arena;
 } MirrorSync;
 
-const char *mirror_path_of(const Codebase *code, Arena *arena);
+const char *codebase_mirror_path(const Codebase *code, Arena *arena);
 /* The client must have chosen the team. */
 bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_local, Arena *arena,
                GError **error);

@@ -129,7 +129,7 @@ static bool run_checks(const CodeStep *step, GError **error)
 static bool is_settings_file(const char *file)
 {
     g_autofree char *path = g_strconcat("/", file, "/", NULL);
-    const char *const *lists[] = {agents_together()->project_settings.items,
+    const char *const *lists[] = {agents_combined()->project_settings.items,
                                   GIT_WORDS(".claude", REPOSITORY_FOLDER)};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         for (const char *const *name = lists[i]; *name; name++) {

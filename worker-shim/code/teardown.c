@@ -138,6 +138,6 @@ bool code_tear_down(const CodeStep *step, G_GNUC_UNUSED GError **error)
 
 bool code_prune(const CodeStep *step, G_GNUC_UNUSED GError **error)
 {
-    mirror_remove_if_unused(mirror_path_of(step->job.code, step->arena), step->arena);
+    mirror_remove_if_unused(codebase_mirror_path(step->job.code, step->arena), step->arena);
     return true;
 }

@@ -80,7 +80,7 @@ static bool list_ignored_settings(const MirrorSync *sync, TextList *files, GErro
     GitCall call = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--ignored",
                               "--exclude-standard", "--"),
                     .more = repository_paths_down_to(sync->code->prefix,
-                                                     agents_together()->project_settings.items, git.arena)};
+                                                     agents_combined()->project_settings.items, git.arena)};
     return append_git_listing(&git, &call, files, error);
 }
 
@@ -90,14 +90,14 @@ static bool list_untracked_instructions(const MirrorSync *sync, TextList *files,
     Git git = git_in(sync->code->root, sync->arena);
     GitCall along_prefix = {GIT_WORDS("--literal-pathspecs", "ls-files", "-z", "--others", "--"),
                             .more = repository_paths_down_to(
-                                sync->code->prefix, agents_together()->instructions.items, git.arena)};
+                                sync->code->prefix, agents_combined()->instructions.items, git.arena)};
     TextList others;
     if (!append_git_listing(&git, &along_prefix, files, error) ||
         !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
         return false;
     LIST_EACH (file, others)
         if (strchr(*file, '/') &&
-            g_strv_contains(agents_together()->instructions.items, strrchr(*file, '/') + 1))
+            g_strv_contains(agents_combined()->instructions.items, strrchr(*file, '/') + 1))
             *LIST_PUSH(git.arena, files) = *file;
     return true;
 }
@@ -188,12 +188,12 @@ bool trusted_settings_save(const MirrorSync *sync, const char *folder, GError **
     GitCall listing = {
         GIT_WORDS("--literal-pathspecs", "ls-tree", "-z", "--name-only", "--full-tree", base, "--"),
         .more =
-            repository_paths_down_to(sync->code->prefix, agents_together()->project_settings.items, arena)};
+            repository_paths_down_to(sync->code->prefix, agents_combined()->project_settings.items, arena)};
     GitCall restoring = {.words = GIT_WORDS("--literal-pathspecs", "restore", "--source", base, "--")};
     /* The settings folders are listed too, because git lists nothing below a folder that is a link. */
     GitCall folder_listing = {
         listing.words, .more = repository_paths_down_to(sync->code->prefix,
-                                                        agents_together()->project_folders.items, arena)};
+                                                        agents_combined()->project_folders.items, arena)};
     TextList ignored_settings = {0};
     return tree_remove(draft, error) && folder_make(draft, error) &&
            append_git_listing(&git, &listing, &restoring.more, error) &&

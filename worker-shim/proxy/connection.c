@@ -50,7 +50,7 @@ typedef struct {
 
 struct Connection {
     GSource source;
-    Relay *relay;
+    ConnectionContext *context;
     GList link;
     Side client, server;
     bool awaits_admission, is_dialling, is_broken;
@@ -146,7 +146,7 @@ static void refuse_target(Connection *connection, const char *reason)
                      "squadbus refused %s: %s. Do without it, or ask the lead for `lead allow %s`", grant,
                      reason, grant));
     if (connection->permit != PERMIT_UNNEEDED)
-        connection->relay->refused(connection->relay->data, grant);
+        connection->context->refused(connection->context->data, grant);
 }
 
 static void dial_next(Connection *connection)
@@ -180,7 +180,7 @@ static void on_upstream_resolved(void *data, AddressList addresses)
 static void dial_upstream(Connection *connection)
 {
     connection->untried_addresses = (AddressList){0};
-    resolver_ask(connection->relay->resolver, connection->upstream.place.host, on_upstream_resolved,
+    resolver_ask(connection->context->resolver, connection->upstream.place.host, on_upstream_resolved,
                  connection);
 }
 
@@ -204,12 +204,12 @@ static void on_target_resolved(void *data, AddressList addresses)
  */
 static void route_request(Connection *connection)
 {
-    const Relay *relay = connection->relay;
+    const ConnectionContext *context = connection->context;
     HostPort target = connection->request.target;
     connection->client.expecting = READ_NOTHING;
-    connection->permit = allowlist_permit(&relay->allowlist, target);
+    connection->permit = allowlist_permit(&context->allowlist, target);
     Admission admission =
-        connection->permit < PERMIT_WILDCARD ? ADMIT_NOW : relay->admit(relay->data, target.host);
+        connection->permit < PERMIT_WILDCARD ? ADMIT_NOW : context->admit(context->data, target.host);
     connection->awaits_admission = admission == ADMIT_LATER;
     set_timeout(connection, connection->awaits_admission ? ADMISSION_INTERVAL : 0);
     if (connection->awaits_admission)
@@ -218,14 +218,14 @@ static void route_request(Connection *connection)
         refuse_target(connection, "this sandbox may not reach it");
     else if (admission == ADMIT_NEVER)
         fail_unreachable(connection, "the login has just been refreshed; read it again");
-    else if (!allowlist_upstream(&relay->allowlist, target, connection->request.is_tunnel,
+    else if (!allowlist_upstream(&context->allowlist, target, connection->request.is_tunnel,
                                  &connection->upstream, connection->arena))
         fail_unreachable(connection,
                          "the user's own proxy is not an http:// URL, which needs --sandbox-network open");
     else if (connection->upstream.place.host && connection->permit != PERMIT_WILDCARD)
         dial_upstream(connection);
     else
-        resolver_ask(relay->resolver, target.host, on_target_resolved, connection);
+        resolver_ask(context->resolver, target.host, on_target_resolved, connection);
 }
 
 static void relay_bytes(Side *side, int64_t count)
@@ -331,9 +331,9 @@ static FlowResult read_from(Connection *connection, Side *side)
     if (side->expecting == READ_TO_DROP)
         return flow_discard(side->fd);
     if (side->expecting == READ_BYTES)
-        return flow_take(&side->flow, side->fd, &side->bytes_left);
+        return flow_read_to_pipe(&side->flow, side->fd, &side->bytes_left);
     g_autoptr(GString) text = NULL;
-    FlowResult result = flow_gather(&side->flow, side->fd, side->expecting != READ_CHUNK_SIZE, &text);
+    FlowResult result = flow_read_text(&side->flow, side->fd, side->expecting != READ_CHUNK_SIZE, &text);
     if (text && side->expecting == READ_REQUEST)
         on_request(connection, text);
     else if (text && side->expecting == READ_TUNNEL_REPLY)
@@ -437,9 +437,9 @@ static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_
     pump(connection, server, client, server_events & ~G_IO_OUT);
 
     if (connection->is_broken || (client->expecting == READ_DONE && server->expecting == READ_DONE)) {
-        Relay *relay = connection->relay;
+        ConnectionContext *context = connection->context;
         connection_free(connection);
-        relay->closed(relay->data);
+        context->closed(context->data);
         return G_SOURCE_REMOVE;
     }
     if (server->fd >= 0 && (client->expecting == READ_DONE || server->expecting == READ_DONE))
@@ -448,16 +448,16 @@ static gboolean dispatch(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_
     return G_SOURCE_CONTINUE;
 }
 
-void connection_start(Relay *relay, int client, int local_port)
+void connection_start(ConnectionContext *context, int client, int local_port)
 {
     static GSourceFuncs functions = {.dispatch = dispatch};
     Connection *connection = (Connection *)g_source_new(&functions, sizeof *connection);
-    connection->relay = relay;
+    connection->context = context;
     connection->link.data = connection;
     connection->arena = arena_new();
     connection->client = (Side){.fd = client, .expecting = READ_REQUEST};
     connection->server.fd = -1;
-    g_queue_push_tail_link(&relay->connections, &connection->link);
+    g_queue_push_tail_link(&context->connections, &connection->link);
     g_source_attach(&connection->source, NULL);
     set_socket_options(client);
     set_timeout(connection, HEAD_TIMEOUT);
@@ -471,8 +471,8 @@ void connection_start(Relay *relay, int client, int local_port)
 
 void connection_free(Connection *connection)
 {
-    resolver_cancel(connection->relay->resolver, connection);
-    g_queue_unlink(&connection->relay->connections, &connection->link);
+    resolver_cancel(connection->context->resolver, connection);
+    g_queue_unlink(&connection->context->connections, &connection->link);
     close_side(connection, &connection->client);
     close_side(connection, &connection->server);
     flow_clear(&connection->client.flow);

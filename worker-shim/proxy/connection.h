@@ -19,8 +19,8 @@ typedef struct {
     Admission (*admit)(void *data, const char *host);
     void (*closed)(void *data);
     void *data;
-} Relay;
+} ConnectionContext;
 
 /* Takes over the socket. With a `local_port`, the client is relayed straight to that port of the loopback. */
-void connection_start(Relay *relay, int client, int local_port);
+void connection_start(ConnectionContext *context, int client, int local_port);
 void connection_free(Connection *connection);

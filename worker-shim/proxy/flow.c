@@ -66,7 +66,7 @@ FlowResult flow_write(Flow *flow, int to)
     return result_of(count);
 }
 
-FlowResult flow_take(Flow *flow, int from, int64_t *left)
+FlowResult flow_read_to_pipe(Flow *flow, int from, int64_t *left)
 {
     if (!flow->has_pipe) {
         if (pipe2(flow->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
@@ -89,7 +89,7 @@ static size_t line_size(const char *bytes, size_t size)
     return end ? (size_t)(end - bytes) + 1 : 0;
 }
 
-FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **complete_text)
+FlowResult flow_read_text(Flow *flow, int from, bool is_head, GString **complete_text)
 {
     GString *text = flow->gathered = flow->gathered ? flow->gathered : g_string_new(NULL);
     size_t old_size = text->len;

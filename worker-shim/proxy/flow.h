@@ -35,10 +35,10 @@ bool flow_has_output(const Flow *flow);
 FlowResult flow_write(Flow *flow, int to);
 
 /* Reads at most `*left` bytes to relay, and subtracts them from it. */
-FlowResult flow_take(Flow *flow, int from, int64_t *left);
+FlowResult flow_read_to_pipe(Flow *flow, int from, int64_t *left);
 /*
  * Reads a head or one line, and not a byte more. Once that is complete it sets `*whole`, for the caller to
  * free.
  */
-FlowResult flow_gather(Flow *flow, int from, bool is_head, GString **complete_text);
+FlowResult flow_read_text(Flow *flow, int from, bool is_head, GString **complete_text);
 FlowResult flow_discard(int from);

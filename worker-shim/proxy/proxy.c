@@ -52,7 +52,7 @@ struct Proxy {
     guint socket_source, resume_source;
     GQueue callers, sandboxes;
     Arena *allowlist_arena;
-    Relay relay;
+    ConnectionContext context;
 };
 
 static void resume_listening(Proxy *proxy);
@@ -80,11 +80,11 @@ static int accept_or_pause(Proxy *proxy, int listener, guint *source)
 static void accept_all(Listener *listener)
 {
     Proxy *proxy = listener->sandbox->proxy;
-    while (proxy->relay.connections.length < MAX_CONNECTIONS) {
+    while (proxy->context.connections.length < MAX_CONNECTIONS) {
         int client = accept_or_pause(proxy, listener->fd, &listener->source);
         if (client < 0)
             return;
-        connection_start(&proxy->relay, client, listener->is_proxy ? 0 : listener->port);
+        connection_start(&proxy->context, client, listener->is_proxy ? 0 : listener->port);
     }
     g_clear_handle_id(&listener->source, g_source_remove);
 }
@@ -121,7 +121,7 @@ static bool listen_on(Listener *listener, int port)
 /* Listens on the granted ports of localhost, except those that the sandbox's own programs have bound. */
 static void open_local_ports(Sandbox *sandbox)
 {
-    LIST_EACH (grant, sandbox->proxy->relay.allowlist.named) {
+    LIST_EACH (grant, sandbox->proxy->context.allowlist.named) {
         if (!grant->port || !g_str_equal(grant->host, LOCALHOST))
             continue;
         Listener *listener = sandbox->listeners + 1, *end = sandbox->listeners + HANDSHAKE_SOCKETS;
@@ -166,7 +166,7 @@ static bool build_allowlist(Proxy *proxy, GError **error)
         return false;
     g_clear_pointer(&proxy->allowlist_arena, arena_free);
     proxy->allowlist_arena = g_steal_pointer(&arena);
-    proxy->relay.allowlist = allowlist;
+    proxy->context.allowlist = allowlist;
     return true;
 }
 
@@ -254,7 +254,7 @@ static void on_closed(void *data)
 {
     Proxy *proxy = data;
     resume_listening(proxy);
-    if (!proxy->relay.connections.length)
+    if (!proxy->context.connections.length)
         malloc_trim(0);
 }
 
@@ -280,25 +280,25 @@ Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, 
     signal(SIGPIPE, SIG_IGN);
     Proxy *proxy = g_new(Proxy, 1);
     *proxy = (Proxy){*owner, g_strdup(path), unix_socket,
-                     .relay = {.resolver = resolver_new(children),
-                               .refused = on_refused,
-                               .admit = admit_connection,
-                               .closed = on_closed,
-                               .data = proxy}};
+                     .context = {.resolver = resolver_new(children),
+                                 .refused = on_refused,
+                                 .admit = admit_connection,
+                                 .closed = on_closed,
+                                 .data = proxy}};
     resume_listening(proxy);
     return proxy;
 }
 
 void proxy_free(Proxy *proxy)
 {
-    while (proxy->relay.connections.head)
-        connection_free(proxy->relay.connections.head->data);
+    while (proxy->context.connections.head)
+        connection_free(proxy->context.connections.head->data);
     g_queue_clear_full(&proxy->callers, caller_free);
     g_queue_clear_full(&proxy->sandboxes, sandbox_free);
     g_clear_handle_id(&proxy->socket_source, g_source_remove);
     g_clear_handle_id(&proxy->resume_source, g_source_remove);
     close(proxy->unix_socket);
-    resolver_free(proxy->relay.resolver);
+    resolver_free(proxy->context.resolver);
     g_clear_pointer(&proxy->allowlist_arena, arena_free);
     g_free(proxy->path);
     g_free(proxy);

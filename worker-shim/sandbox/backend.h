@@ -39,5 +39,5 @@ void program_set_folder(Program *program, const char *folder);
  * Removes from the program's g_malloc'd environment the secrets, and the variables that offer a way out of
  * the sandbox. Adds the secrets' names to `withheld`.
  */
-bool variables_strip(const Confinement *confinement, Program *program, TextList *withheld, Arena *arena,
-                     GError **error);
+bool sandbox_strip_variables(const Confinement *confinement, Program *program, TextList *withheld,
+                             Arena *arena, GError **error);

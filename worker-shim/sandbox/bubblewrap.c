@@ -82,9 +82,9 @@ static bool add_worker_folder(Command *command, const char *folder, Program *pro
 static void reveal_ca_certificates(const Confinement *confinement, MountTable *table, const Program *program,
                                    Arena *arena)
 {
-    PairList authorities = network_authorities(program->environment, arena);
+    PairList authorities = network_ca_variables(program->environment, arena);
     LIST_EACH (authority, authorities)
-        if (!file_access_distrusts(confinement, table, authority->value, arena))
+        if (!file_access_agent_controls(confinement, table, authority->value, arena))
             mount_table_reveal(table, authority->value);
 }
 

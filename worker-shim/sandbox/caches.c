@@ -120,7 +120,7 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
     add_cache_mount(command, uses_shared_cache ? caches_shared_folder(arena) : private_cache, INSIDE_CACHE);
     add_cache_mount(command, tools_folder, INSIDE_TOOLS);
 
-    const char *project = confinement->shown_at ? confinement->shown_at : sandbox_tree(confinement);
+    const char *project = confinement->shown_at ? confinement->shown_at : sandbox_workspace_top(confinement);
     WarmJob job = {.project = worker_folder ? project : NULL,
                    .mark = arena_printf(arena, INSIDE_TOOLS "/%s", mark)};
     g_auto(GStrv) original_environment = g_strdupv(program->environment);
@@ -155,7 +155,7 @@ TextList caches_of_user(char **environment, Arena *arena)
     return paths;
 }
 
-void caches_forget(Program *program, Arena *arena)
+void caches_unset_variables(Program *program, Arena *arena)
 {
     ToolCaches known = read_tools(arena);
     TextList names = {0};

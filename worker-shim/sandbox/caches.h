@@ -17,7 +17,7 @@ void caches_add(Command *command, const Confinement *confinement, Program *progr
 /* The user's own downloads, which the sandbox must show because its caches link to them. */
 TextList caches_of_user(char **environment, Arena *arena);
 /* Removes the variables that name the user's caches. It is for a container, whose tools use its own home. */
-void caches_forget(Program *program, Arena *arena);
+void caches_unset_variables(Program *program, Arena *arena);
 
 /* The package cache of all agents that write. It is never the user's own, whose contents run unconfined. */
 const char *caches_shared_folder(Arena *arena);

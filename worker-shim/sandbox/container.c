@@ -81,7 +81,7 @@ static void add_mounts(Command *command, const Confinement *confinement, MountTa
 {
     Arena *arena = command->arena;
     g_autofree char *shim = program_path("worker-shim");
-    const char *workspace = path_resolve(arena, sandbox_tree(confinement));
+    const char *workspace = path_resolve(arena, sandbox_workspace_top(confinement));
     TextList shown = parent_instructions(confinement->shown_at, arena);
     LIST_EACH (file, shown)
         if (mount_table_access(table, *file) == ACCESS_READ && access(*file, R_OK) == 0)
@@ -173,14 +173,14 @@ static PairList add_network(Command *command, const Confinement *confinement, co
         ADD(command, "--http-proxy=false");
     if (confinement->proxy)
         add_bind(command, confinement->proxy, INSIDE_PROXY, false);
-    PairList authorities = network_authorities(environment, arena), inside = {0};
+    PairList authorities = network_ca_variables(environment, arena), inside = {0};
     LIST_EACH (authority, authorities) {
         /*
          * A folder of certificates is skipped: it is mostly links, which would lead nowhere in the container.
          */
         if (!g_file_test(authority->value, G_FILE_TEST_IS_REGULAR) ||
             mount_table_access(table, authority->value) == ACCESS_HIDDEN ||
-            file_access_distrusts(confinement, table, authority->value, arena))
+            file_access_agent_controls(confinement, table, authority->value, arena))
             continue;
         const char *path = arena_printf(arena, INSIDE "/authorities/%s", authority->name);
         add_bind(command, authority->value, path, false);
@@ -248,7 +248,7 @@ static bool container_wrap(const Confinement *confinement, Program *program, Are
     if (g_str_has_suffix(engine, "podman"))
         ADD(&undo, "--ignore");
 
-    caches_forget(program, arena);
+    caches_unset_variables(program, arena);
     set_environment(program, workspace);
     program->environment = environment_with(program->environment, authorities);
     if (!network_issue_ticket(confinement, program, error))

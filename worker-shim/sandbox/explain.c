@@ -59,7 +59,7 @@ static void explain_path(Search *search, const char *path, bool is_write)
     const Confinement *confinement = search->confinement;
     while (access(path, F_OK) != 0 && !holds_workspace_or_home(search, path_parent(search->arena, path)))
         path = path_parent(search->arena, path);
-    if (holds_workspace_or_home(search, path) || path_is_within(path, sandbox_tree(confinement)) ||
+    if (holds_workspace_or_home(search, path) || path_is_within(path, sandbox_workspace_top(confinement)) ||
         (confinement->shown_at && path_is_within(path, confinement->shown_at)) ||
         path_is_within(path, arena_take(search->arena, home_path())))
         return;
@@ -103,7 +103,7 @@ const char *sandbox_explain(const Confinement *confinement, const char *command,
         return NULL;
     Program program = {(const char *[]){"/bin/sh", NULL}, .environment = g_get_environ()};
     TextList withheld = {0};
-    variables_strip(confinement, &program, &withheld, arena, NULL);
+    sandbox_strip_variables(confinement, &program, &withheld, arena, NULL);
     G_GNUC_UNUSED g_auto(GStrv) environment = program.environment;
     g_autoptr(MountTable) table = file_access_table(confinement, &program, arena, NULL);
     Search search = {confinement, table, .arena = arena};

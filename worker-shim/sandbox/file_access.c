@@ -42,10 +42,10 @@ static void add_paths(Arena *arena, TextList *paths, const char *colon_list)
         add_path(arena, paths, *part);
 }
 
-bool file_access_distrusts(const Confinement *confinement, const MountTable *table, const char *path,
-                           Arena *arena)
+bool file_access_agent_controls(const Confinement *confinement, const MountTable *table, const char *path,
+                                Arena *arena)
 {
-    const char *workspace = path_resolve(arena, sandbox_tree(confinement));
+    const char *workspace = path_resolve(arena, sandbox_workspace_top(confinement));
     const char *real = path_resolve(arena, path);
     if (!workspace || !real)
         return true;
@@ -61,7 +61,7 @@ const char *file_access_find_program(const Confinement *confinement, const Mount
     for (char **folder = folders; *folder; folder++) {
         const char *path = arena_printf(arena, "%s/%s", *folder, name);
         if (g_path_is_absolute(*folder) && access(path, X_OK) == 0 &&
-            !file_access_distrusts(confinement, table, path, arena))
+            !file_access_agent_controls(confinement, table, path, arena))
             return path;
     }
     return NULL;
@@ -277,7 +277,7 @@ static void protect_project_settings(const Builder *builder, const char *folder)
      * added.
      */
     mount_table_protect(builder->table, path_join(builder->arena, folder, ".claude"));
-    LIST_EACH (name, agents_together()->project_settings)
+    LIST_EACH (name, agents_combined()->project_settings)
         mount_table_protect(builder->table, path_join(builder->arena, folder, *name));
 }
 
@@ -318,7 +318,7 @@ static bool add_repository_rules(const Builder *builder, GError **error)
 static bool add_settings_rules(const Builder *builder, GError **error)
 {
     Arena *arena = builder->arena;
-    const AgentDescriptor *all = agents_together();
+    const AgentDescriptor *all = agents_combined();
     TextList places =
         text_list_concat(arena, text_list_concat(arena, all->folders, all->configs), all->settings);
     AgentDescriptorList descriptors = agents_all();
@@ -381,7 +381,8 @@ MountTable *file_access_table(const Confinement *confinement, const Program *pro
                               GError **error)
 {
     g_autoptr(MountTable) table = mount_table_new(arena);
-    Builder builder = {confinement, path_resolve(arena, sandbox_tree(confinement)), table, .arena = arena};
+    Builder builder = {confinement, path_resolve(arena, sandbox_workspace_top(confinement)), table,
+                       .arena = arena};
     if (!builder.workspace) {
         error_set_errno(error, ERROR_FAILED, "cannot enter %s", confinement->workspace);
         return NULL;
@@ -391,7 +392,7 @@ MountTable *file_access_table(const Confinement *confinement, const Program *pro
     if (!user_home_begin(&builder.home, table, builder.workspace, arena, error) ||
         !add_writable_rules(&builder, &granted, error) || !add_secret_rules(&builder, homes, error))
         return NULL;
-    *LIST_PUSH(arena, &granted) = sandbox_tree(confinement);
+    *LIST_PUSH(arena, &granted) = sandbox_workspace_top(confinement);
     if (confinement->mirror)
         mount_table_set(table, confinement->mirror, ACCESS_READ);
     if (confinement->trusted)

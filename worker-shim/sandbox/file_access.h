@@ -9,8 +9,8 @@
 MountTable *file_access_table(const Confinement *confinement, const Program *program, Arena *arena,
                               GError **error);
 /* Whether this agent, or another in the same workspace, may have chosen what the path leads to. */
-bool file_access_distrusts(const Confinement *confinement, const MountTable *table, const char *path,
-                           Arena *arena);
+bool file_access_agent_controls(const Confinement *confinement, const MountTable *table, const char *path,
+                                Arena *arena);
 /*
  * Finds a program on our PATH, skipping the places where an agent could have put it. NULL if there is none.
  */

@@ -8,7 +8,7 @@ bool network_is_closed(const Confinement *confinement)
     return confinement->sandbox != SANDBOX_NONE && !text_list_has(confinement->network, NETWORK_OPEN);
 }
 
-char **network_forget_proxy(char **environment)
+char **network_unset_proxy(char **environment)
 {
     for (const char *const *name = PROXY_VARIABLES; *name; name++) {
         g_autofree char *upper = g_ascii_strup(*name, -1);
@@ -27,7 +27,7 @@ bool network_issue_ticket(const Confinement *confinement, Program *program, GErr
     return ticket != NULL;
 }
 
-PairList network_authorities(char **environment, Arena *arena)
+PairList network_ca_variables(char **environment, Arena *arena)
 {
     PairList found = {0};
     for (const char *const *name = AUTHORITY_VARIABLES; *name; name++) {

@@ -97,14 +97,14 @@ static bool is_forbidden_variable(const char *entry)
      * pass for such a child.
      */
     g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
-    LIST_EACH (glob, agents_together()->unset)
+    LIST_EACH (glob, agents_combined()->unset)
         if (g_pattern_match_simple(*glob, name))
             return true;
     return false;
 }
 
-bool variables_strip(const Confinement *confinement, Program *program, TextList *withheld, Arena *arena,
-                     GError **error)
+bool sandbox_strip_variables(const Confinement *confinement, Program *program, TextList *withheld,
+                             Arena *arena, GError **error)
 {
     char **kept = program->environment;
     for (char **entry = program->environment; *entry; entry++) {
@@ -145,10 +145,10 @@ bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena
      * from inside.
      */
     if (network_is_closed(&resolved))
-        wrapped.environment = network_forget_proxy(wrapped.environment);
+        wrapped.environment = network_unset_proxy(wrapped.environment);
 
     bool is_wrapped = (resolved.sandbox == SANDBOX_NONE ||
-                       variables_strip(&resolved, &wrapped, &(TextList){0}, arena, error)) &&
+                       sandbox_strip_variables(&resolved, &wrapped, &(TextList){0}, arena, error)) &&
                       BACKENDS[resolved.sandbox]->wrap(&resolved, &wrapped, arena, error);
     wrapped.environment = text_vector_take(arena, wrapped.environment);
     if (is_wrapped)

@@ -33,7 +33,7 @@
 bool sandbox_wrap(const Confinement *confinement, Program *program, Arena *arena, GError **error);
 
 /* The top of all that counts as the workspace. In a worktree, that may be above Confinement.workspace. */
-static inline const char *sandbox_tree(const Confinement *confinement)
+static inline const char *sandbox_workspace_top(const Confinement *confinement)
 {
     return confinement->checkout ? confinement->checkout : confinement->workspace;
 }

@@ -70,7 +70,7 @@ bool trusted_settings_put_in(const Confinement *confinement, GError **error)
     g_auto(Descriptor) aside = untrusted_enter(open_folder(AT_FDCWD, git), ASIDE_FOLDER);
     g_autofree char *subfolder = g_strconcat(confinement->workspace + strlen(checkout), "/", NULL);
     for (const char *end = subfolder; end; end = strchr(end + 1, '/')) {
-        LIST_EACH (name, agents_together()->project_settings) {
+        LIST_EACH (name, agents_combined()->project_settings) {
             g_autofree char *path = g_strdup_printf("%.*s/%s", (int)(end - subfolder), subfolder, *name);
             if (!install_trusted_file(confinement, aside, path, error))
                 return false;

@@ -29,8 +29,8 @@ bool user_home_begin(UserHome *home, MountTable *table, const char *workspace, A
         *LIST_PUSH(arena, &home->homes) = arena_text(arena, account->pw_dir);
     if (!builtin_decode(&HOME_RULES_TYPE, RULES_FILE, &home->rules, arena, error))
         return false;
-    home->rules.hidden = text_list_concat(arena, home->rules.hidden, agents_together()->logins);
-    LIST_EACH (folder, agents_together()->folders)
+    home->rules.hidden = text_list_concat(arena, home->rules.hidden, agents_combined()->logins);
+    LIST_EACH (folder, agents_combined()->folders)
         if (**folder == '$')
             *LIST_PUSH(arena, &home->rules.emptied) = *folder;
     TextList emptied = user_home_places(home, home->rules.emptied);
@@ -72,7 +72,7 @@ const char *user_home_resolve(const UserHome *home, const char *path)
     return real && !mount_table_agent_controls(home->table, home->workspace, path, real) ? real : NULL;
 }
 
-bool user_home_covers(const UserHome *home, const char *path)
+bool user_home_hides(const UserHome *home, const char *path)
 {
     Access access = mount_table_access(home->table, path);
     return access == ACCESS_EMPTY || access == ACCESS_PRIVATE;

@@ -22,7 +22,7 @@ TextList user_home_places(const UserHome *home, TextList places);
 /* The real path, or NULL if the path does not exist or an agent may have chosen what it holds. */
 const char *user_home_resolve(const UserHome *home, const char *path);
 /* Whether the path lies in a place that the sandbox empties, and is not shown yet. */
-bool user_home_covers(const UserHome *home, const char *path);
+bool user_home_hides(const UserHome *home, const char *path);
 
 /* A file's text, or NULL if the path is not a regular file. */
 const char *user_home_read(const UserHome *home, const char *path);

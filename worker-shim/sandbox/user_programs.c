@@ -85,13 +85,13 @@ static void show_program(const UserHome *home, const char *path, int depth)
     if (!real || g_file_test(real, G_FILE_TEST_IS_DIR))
         return;
     const char *folder = path_parent(home->arena, real);
-    bool was_hidden = user_home_covers(home, folder);
+    bool was_hidden = user_home_hides(home, folder);
     user_home_show(home, path);
     if (!was_hidden)
         return;
     show_installation(home, folder);
     /* The folder may link to other installations, as a virtual environment links to its Python. */
-    if (!user_home_covers(home, folder))
+    if (!user_home_hides(home, folder))
         show_linked_programs(home, folder, depth + 1);
 }
 
@@ -111,7 +111,7 @@ void user_home_show_wrapper(const UserHome *home, const char *path)
  */
 static void show_started_programs(const UserHome *home, const char *folder)
 {
-    TextList scripts = user_home_covers(home, path_parent(home->arena, folder))
+    TextList scripts = user_home_hides(home, path_parent(home->arena, folder))
                            ? folder_paths(home->arena, folder)
                            : (TextList){0};
     g_autoptr(GString) text = g_string_new(NULL);
@@ -142,7 +142,7 @@ static void show_search_path(const UserHome *home, const char *search_path)
     TextList user_folders = {0};
     for (char **folder = folders; *folder; folder++) {
         const char *real = user_home_resolve(home, *folder);
-        if (real && (user_home_covers(home, real) || g_str_equal(real, "/usr/local/bin")))
+        if (real && (user_home_hides(home, real) || g_str_equal(real, "/usr/local/bin")))
             *LIST_PUSH(home->arena, &user_folders) = real;
         if (real)
             show_if_allowed(home, *folder);

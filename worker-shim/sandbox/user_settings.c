@@ -46,7 +46,7 @@ static bool show_settings(const SettingsWalk *walk, const char *path, int depth,
     if (text) {
         const char *redacted = redact_credentials(walk->secrets, path, text, walk->environment, home->arena);
         user_home_show(home, path);
-        if (!g_str_equal(redacted, text) && !user_home_covers(home, path) &&
+        if (!g_str_equal(redacted, text) && !user_home_hides(home, path) &&
             !show_copy(home, path, redacted, error))
             return false;
         if (user_home_resolve(home, path))

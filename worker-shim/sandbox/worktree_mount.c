@@ -60,7 +60,7 @@ TextList parent_instructions(const char *root, Arena *arena)
     TextList found = {0};
     for (const char *folder = root; folder && folder[1];) {
         folder = path_parent(arena, folder);
-        LIST_EACH (name, agents_together()->instructions)
+        LIST_EACH (name, agents_combined()->instructions)
             if (folder_has(folder, *name))
                 *LIST_PUSH(arena, &found) = path_join(arena, folder, *name);
     }

@@ -141,7 +141,7 @@ static void on_broker_reply(void *data, const void *reply, const GError *error)
     }
     note_claim_change(call, reply);
     note_message(call);
-    call->result = tool_present(&call->tool, reply);
+    call->result = tool_format_result(&call->tool, reply);
     /* The answer waits for this revision, so that the scratchpad's folder shows what the agent has just
      * written. */
     call->revision = call->tool.op == OP_STATE_PUT ? ((const StateFile *)reply)->revision : 0;
@@ -228,7 +228,7 @@ static void rehearse_then_check(Call *call, int64_t task, const TaskSpec *spec)
 {
     call->checked_task = (Task){.identity.id = task, .spec = *spec};
     record_detach(&TASK_TYPE, &call->checked_task, call->arena);
-    Rehearse rehearsal = rehearsal_of(call->tool.op, call->tool.request, 0, call->arena);
+    Rehearse rehearsal = rehearse_request_for(call->tool.op, call->tool.request, 0, call->arena);
     client_send(call->server->shim->client, OP_REHEARSE, &rehearsal, on_rehearsed, call);
 }
 

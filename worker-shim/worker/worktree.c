@@ -17,7 +17,7 @@ void worktree_init(Shim *shim, const Assignment *first)
     shim->worktree.name = worktree_name(first->team->id, first->member->id, first->team->created_at,
                                         !shim->host_policy, shim->arena);
     shim->worktree.checkout = worktree_path(shim->worktree.name, shim->host_policy, shim->arena);
-    shim->worktree.mirror = mirror_path_of(shim->charter.code, shim->arena);
+    shim->worktree.mirror = codebase_mirror_path(shim->charter.code, shim->arena);
     shim->worktree.trusted =
         arena_printf(shim->arena, "%s/" WORKER_TRUSTED, path_resolve(shim->arena, shim->folder));
     shim->worktree.shown_at =

@@ -25,7 +25,7 @@ static bool run_send(Invocation *cli, GError **error)
         (wait && !lead_await_receipts(cli->lead, sent.messages, timeout, error)))
         return false;
     if (cli->screen.json)
-        screen_document(&cli->screen, present_sent(&request, &sent));
+        screen_document(&cli->screen, format_sent_message(&request, &sent));
     return receipts_print(&cli->screen, sent.messages, error) &&
            lead_warn_if_task_done(cli->lead, request.to);
 }

@@ -71,7 +71,7 @@ static const char *restore_user_agent_settings(const Project *project, const cha
 {
     Arena *arena = project->git.arena;
     GitCall restoring = {.words = GIT_WORDS("reset", "--quiet", "--no-refresh", project->code.base, "--")};
-    const AgentDescriptor *agents = agents_together();
+    const AgentDescriptor *agents = agents_combined();
     const char *const *lists[] = {agents->project_settings.items, agents->project_folders.items,
                                   agents->instructions.items, GIT_WORDS(REPOSITORY_FOLDER, ".env")};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {

@@ -194,8 +194,8 @@ static bool add_differing_files(const Codebase *code, const char *const *names, 
 bool project_base_settings(const Codebase *code, RepositoryFileList *files, Arena *arena, GError **error)
 {
     *files = (RepositoryFileList){0};
-    return add_differing_files(code, agents_together()->project_settings.items, false, files, arena, error) &&
-           add_differing_files(code, agents_together()->project_folders.items, true, files, arena, error);
+    return add_differing_files(code, agents_combined()->project_settings.items, false, files, arena, error) &&
+           add_differing_files(code, agents_combined()->project_folders.items, true, files, arena, error);
 }
 
 bool project_require_trust(const Codebase *code, const Trust *trust, Arena *arena, GError **error)

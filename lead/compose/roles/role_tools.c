@@ -101,7 +101,7 @@ static bool is_not_limited_by_roles(const char *name)
         if (g_strcmp0(TOOLS[tool].name, name) == 0)
             return true;
     return g_str_equal(name, NO_TOOLS) || g_regex_match_simple(MCP_TOOL, name, 0, 0) ||
-           tool_is_excluded(agents_together()->ignored_tools, without_group(name));
+           tool_is_excluded(agents_combined()->ignored_tools, without_group(name));
 }
 
 static bool can_be_refused(const AgentDescriptor *agent, const char *common)
