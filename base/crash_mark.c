@@ -13,7 +13,7 @@ bool crash_is_marked(const char *home)
     return folder_has(home, HOME_BROKER_SOCKET) || folder_has(home, MARK);
 }
 
-void crash_mark_keep(const char *home)
+void crash_mark_from_socket(const char *home)
 {
     g_autofree char *socket = g_build_filename(home, HOME_BROKER_SOCKET, NULL);
     g_autofree char *mark = g_build_filename(home, MARK, NULL);

@@ -12,6 +12,6 @@ bool crash_is_marked(const char *home);
  * Call this after taking the broker's lock. It replaces a stale socket with a marker file, so that the crash
  * is still known if the caller dies too.
  */
-void crash_mark_keep(const char *home);
-/* Removes the marker file. The caller holds the broker's lock, and has called crash_mark_keep. */
+void crash_mark_from_socket(const char *home);
+/* Removes the marker file. The caller holds the broker's lock, and has called crash_mark_from_socket. */
 void crash_mark_clear(const char *home);

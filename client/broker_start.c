@@ -32,7 +32,7 @@ void broker_forget_crash(const char *home)
     g_auto(Descriptor) lock = broker_has_crashed(home) ? file_lock(path, NULL) : -1;
     if (lock < 0)
         return;
-    crash_mark_keep(home);
+    crash_mark_from_socket(home);
     crash_mark_clear(home);
 }
 

@@ -80,13 +80,13 @@ static bool read_file(const char *path, Bytes text, bool is_user_file, SettingsL
             *LIST_PUSH(arena, &layer->given) = field;
         if (!sandbox_list_read(field, &layer->values, NULL, arena, error)) {
             g_prefix_error(error, "sandbox.%s: ", field->name + strlen(SANDBOX_PREFIX));
-            return source_blame(source, at, NULL, error);
+            return source_prefix_error(source, at, NULL, error);
         }
     }
     if (is_user_file || !layer->values.repository.trust)
         return true;
     error_set(error, ERROR_INVALID, "a repository cannot trust itself; remove `trust`");
-    return source_blame(source, &layer->values.repository.trust, NULL, error);
+    return source_prefix_error(source, &layer->values.repository.trust, NULL, error);
 }
 
 static bool read_user_file(SettingsLayer *layer, Arena *arena, GError **error)

@@ -66,15 +66,15 @@ bool git_call_through(const Program *program, const GitCall *call, GitOutput *ou
         return false;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)
         return fail_errno(error, ERROR_FAILED, "lost track of git");
-    bool said_no = call->may_say_no && WIFEXITED(status) && WEXITSTATUS(status) == 1;
-    if (status && !said_no) {
+    bool exited_1 = call->allows_exit_1 && WIFEXITED(status) && WEXITSTATUS(status) == 1;
+    if (status && !exited_1) {
         g_autofree char *words = g_utf8_make_valid(read_captured(errors_fd, arena).text, -1);
         g_autofree char *exit_text = exit_describe(status);
         return fail(error, ERROR_FAILED, "%s", *words ? text_tail(words, ERROR_BYTES) : exit_text);
     }
     if (output) {
         *output = read_captured(output_fd, arena);
-        output->said_no = said_no;
+        output->exited_1 = exited_1;
     }
     return true;
 }
@@ -129,7 +129,7 @@ bool git_call_records(const Git *git, const GitCall *call, TextList *records, GE
     return true;
 }
 
-bool git_list(const Git *git, const char *const *words, TextList *records, GError **error)
+bool git_list_records(const Git *git, const char *const *words, TextList *records, GError **error)
 {
     return git_call_records(git, &(GitCall){.words = words}, records, error);
 }
@@ -197,7 +197,8 @@ bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodule
     static const char SUBMODULE_PREFIX[] = "160000 commit ";
     TextList entries;
     *submodules = (SubmoduleList){0};
-    if (!git_list(git, GIT_WORDS("ls-tree", "-r", "-z", "-d", "--full-tree", commit), &entries, error))
+    if (!git_list_records(git, GIT_WORDS("ls-tree", "-r", "-z", "-d", "--full-tree", commit), &entries,
+                          error))
         return false;
     LIST_EACH (entry, entries) {
         if (!g_str_has_prefix(*entry, SUBMODULE_PREFIX))

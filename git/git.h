@@ -15,13 +15,13 @@ typedef struct {
     TextList more;            /* further arguments, after `words` */
     const char *input;
     int input_fd, output_fd; /* if not 0, files in place of `input` and of the output's text */
-    bool may_say_no;         /* exit status 1 is an answer, and not a failure */
+    bool allows_exit_1;      /* exit status 1 is an answer, and not a failure */
 } GitCall;
 
 typedef struct {
     char *text; /* without its final newline */
     size_t size;
-    bool said_no;
+    bool exited_1;
 } GitOutput;
 
 #define ONE_TEXT(text) ((TextList){(const char *[]){text}, 1, 1})
@@ -47,7 +47,7 @@ const char *git_text(const Git *git, const char *const *words, GError **error);
 /* Splits output that was requested with -z at its NULs. */
 TextList git_records(const GitOutput *output, Arena *arena);
 bool git_call_records(const Git *git, const GitCall *call, TextList *records, GError **error);
-bool git_list(const Git *git, const char *const *words, TextList *records, GError **error);
+bool git_list_records(const Git *git, const char *const *words, TextList *records, GError **error);
 TextList git_lines(const char *text, Arena *arena);
 bool git_call_lines(const Git *git, const GitCall *call, TextList *lines, GError **error);
 /* The lines of the output as a set, or NULL on failure. */

@@ -64,10 +64,10 @@ bool history_read(const Git *git, const char *name, CommitAuthor *author, const 
                   GError **error)
 {
     TextList fields;
-    if (!git_list(git,
-                  GIT_WORDS("log", "-1", "--no-show-signature", "--date=raw",
-                            "--format=%an%x00%ae%x00@%ad%x00%B%x00", name),
-                  &fields, error))
+    if (!git_list_records(git,
+                          GIT_WORDS("log", "-1", "--no-show-signature", "--date=raw",
+                                    "--format=%an%x00%ae%x00@%ad%x00%B%x00", name),
+                          &fields, error))
         return false;
     *author = (CommitAuthor){fields.items[0], fields.items[1], .date = fields.items[2]};
     *message = fields.items[3];

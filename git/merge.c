@@ -152,7 +152,7 @@ static const char *merge_trees(const Git *git, const char *ours, const char *the
 {
     GitCall call = {
         GIT_WORDS("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs),
-        .may_say_no = true};
+        .allows_exit_1 = true};
     GitOutput output;
     if (!git_call(git, &call, &output, error))
         return NULL;
@@ -164,7 +164,7 @@ static const char *merge_trees(const Git *git, const char *ours, const char *the
     for (size_t i = 1; i < records.len && *records.items[i]; i++)
         *LIST_PUSH(git->arena, conflicted) = records.items[i];
     /* Git can report a conflict without naming a file, so the whole tree is listed instead. */
-    if (output.said_no && records.len == 1)
+    if (output.exited_1 && records.len == 1)
         *LIST_PUSH(git->arena, conflicted) = ".";
     return records.items[0];
 }
@@ -262,7 +262,7 @@ static bool merge_all(MergeContext merge, TextList replaced, GError **error)
     git_set_variable(git, "GIT_INDEX_FILE", arena_printf(git->arena, "%s/index", folder));
     GitCall restore_call = {
         GIT_WORDS("restore", "--source", merged->commit, "--", ":(glob)**/.gitattributes"),
-        .may_say_no = true};
+        .allows_exit_1 = true};
     bool done = folder_make(git->directory, error) && git_call(git, &restore_call, NULL, error);
     for (size_t i = 1; done && i < merged->parents.len; i++)
         done = merge_next(&merge, merged->parents.items[i], error);

@@ -22,7 +22,7 @@ bool budget_parse(const char *text, Budget *budget, GError **error)
     static const struct {
         const char *name;
         double size;
-    } UNITS[] = {{"tok", 1}, {"ktok", 1e3}, {"mtok", 1e6}, {"gtok", 1e9}, {"usd", MICRO_USD}};
+    } UNITS[] = {{"tok", 1}, {"ktok", 1e3}, {"mtok", 1e6}, {"gtok", 1e9}, {"usd", MICRO_USD_PER_USD}};
     g_auto(GStrv) parts = match_groups("^\\s*" NUMBER "\\s*(usd|[kmg]?tok)(?:ens?)?\\s*$", text);
     for (size_t i = 0; parts && i < G_N_ELEMENTS(UNITS); i++) {
         double amount = g_ascii_strtod(parts[1], NULL) * UNITS[i].size + 0.5;
@@ -36,7 +36,7 @@ bool budget_parse(const char *text, Budget *budget, GError **error)
 
 char *money_format(int64_t micro_usd)
 {
-    double usd = (double)micro_usd / MICRO_USD;
+    double usd = (double)micro_usd / MICRO_USD_PER_USD;
     g_autofree char *number = g_malloc(G_ASCII_DTOSTR_BUF_SIZE);
     return g_strconcat(g_ascii_formatd(number, G_ASCII_DTOSTR_BUF_SIZE, usd < 1 ? "%.4f" : "%.2f", usd),
                        "usd", NULL);
@@ -94,7 +94,7 @@ bool budget_check_countable(const TeamSpec *team, const char *text, const Member
                 member->name, agent, text, member->model ? member->model : agent);
 }
 
-bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error)
+bool budget_check_individual(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error)
 {
     if (text && !agent_converses(member->agent))
         return fail(error, ERROR_INVALID,
@@ -105,6 +105,6 @@ bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *
 
 bool budget_check_member(const TeamSpec *team, const MemberSpec *member, GError **error)
 {
-    return budget_check_own(team, member->budget, member, error) &&
+    return budget_check_individual(team, member->budget, member, error) &&
            budget_check_countable(team, team->budget, member, error);
 }

@@ -3,7 +3,7 @@
 
 #include "schemas/protocol.h"
 
-#define MICRO_USD 1e6
+#define MICRO_USD_PER_USD 1e6
 
 typedef struct {
     bool is_money;
@@ -35,6 +35,7 @@ bool budget_check_team(const TeamSpec *team, GError **error);
  */
 bool budget_check_countable(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error);
 /* Like budget_check_countable, for a budget of this member alone. The agent must also report its usage. */
-bool budget_check_own(const TeamSpec *team, const char *text, const MemberSpec *member, GError **error);
+bool budget_check_individual(const TeamSpec *team, const char *text, const MemberSpec *member,
+                             GError **error);
 /* Checks the member against both its own budget and the team's. */
 bool budget_check_member(const TeamSpec *team, const MemberSpec *member, GError **error);

@@ -12,7 +12,7 @@ static bool is_name_taken(MemberSpecList members, const char *name)
     return false;
 }
 
-MemberSpec merger_of(MemberSpecList members, Arena *arena)
+MemberSpec merge_member_for(MemberSpecList members, Arena *arena)
 {
     MemberSpec merger = {
         .name = "merge", .agent = AGENT_SHELL, .worktree = true, .merges = true, .on_call = true};

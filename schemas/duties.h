@@ -35,4 +35,4 @@ static inline bool member_writes_code(const MemberSpec *member)
  * sandbox and container, and the grants of all writers. It runs on this machine if any writer does, and
  * otherwise on the first writer's hosts.
  */
-MemberSpec merger_of(MemberSpecList members, Arena *arena);
+MemberSpec merge_member_for(MemberSpecList members, Arena *arena);

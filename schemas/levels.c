@@ -8,23 +8,23 @@ static bool runs_gates_or_hooks(const Charter *charter, const MemberSpec *member
     return member->worktree || charter->hooks.len || (charter->gates.len && !member->read_only);
 }
 
-Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member)
+LevelNeed sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member)
 {
     if (member_sandbox(member) != SANDBOX_NONE)
-        return (Need){LEVEL_CLOSED_SANDBOX, "a sandboxed member, whose sandbox it would leave open"};
+        return (LevelNeed){LEVEL_CLOSED_SANDBOX, "a sandboxed member, whose sandbox it would leave open"};
     if (team->agents_write && runs_gates_or_hooks(charter, member))
-        return (Need){LEVEL_CLOSED_SANDBOX, "gates and hooks in a sandbox, which it would leave open"};
-    return (Need){0};
+        return (LevelNeed){LEVEL_CLOSED_SANDBOX, "gates and hooks in a sandbox, which it would leave open"};
+    return (LevelNeed){0};
 }
 
 /* The features are tested from the highest level down. */
-Need member_need(const MemberSpec *member)
+LevelNeed member_need(const MemberSpec *member)
 {
     if (member->fallback.len)
-        return (Need){LEVEL_FALLBACK, "a member with a fallback"};
+        return (LevelNeed){LEVEL_FALLBACK, "a member with a fallback"};
     if (member->worktree)
-        return (Need){LEVEL_WORKTREES, "a member with a worktree"};
-    return (Need){LEVEL_OLDEST, "this broker"};
+        return (LevelNeed){LEVEL_WORKTREES, "a member with a worktree"};
+    return (LevelNeed){LEVEL_OLDEST, "this broker"};
 }
 
 int64_t level_reported(int64_t level, const char *version)

@@ -18,10 +18,10 @@ enum {
 typedef struct {
     int64_t level;    /* 0 if any host will do */
     const char *what; /* as in "too old for ..." */
-} Need;
+} LevelNeed;
 
-Need member_need(const MemberSpec *member);
+LevelNeed member_need(const MemberSpec *member);
 /* The level that is needed for the member's own sandbox, or for the sandbox of its gates and hooks. */
-Need sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member);
+LevelNeed sandbox_need(const Team *team, const Charter *charter, const MemberSpec *member);
 /* Hosts before 0.3 report no level, and the local ones among them no version either. */
 int64_t level_reported(int64_t level, const char *version);

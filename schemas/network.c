@@ -16,7 +16,7 @@ const char *const PROXY_VARIABLES[] = {
     "pip_proxy",
     NULL,
 };
-const char *const AUTHORITY_VARIABLES[] = {
+const char *const CERTIFICATE_VARIABLES[] = {
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",

@@ -21,7 +21,7 @@ enum {
  * The environment variables that name the user's proxy (each is also used in upper case), and those that name
  * the user's certificate authorities.
  */
-extern const char *const PROXY_VARIABLES[], *const AUTHORITY_VARIABLES[];
+extern const char *const PROXY_VARIABLES[], *const CERTIFICATE_VARIABLES[];
 
 typedef struct {
     /* The host is in lower case, with no final dot and no brackets. 127.0.0.1 and ::1 become LOCALHOST. */

@@ -12,7 +12,7 @@ enum {
     CHECK_SKIPPED = 77,
     SHA256_CHARS = 64,
     /* The most items that each list in a host's hello may have. */
-    HOST_MOST_TERMS = 64,
+    HOST_MAX_TERM_ITEMS = 64,
 };
 
 #define LOCAL_HOST "local"
@@ -20,7 +20,7 @@ enum {
 #define EVERYONE "*"
 /* The refusal of a key that was never admitted, or was revoked long ago. */
 #define UNKNOWN_KEY_MESSAGE "the broker does not know this key"
-/* The messages of routine revocations, which a host does not treat as errors. */
+/* The messages of routine revocations. A host recognises these by their text. */
 #define FORGOTTEN_HOST_MESSAGE "its host has left"
 #define WORK_OVER_MESSAGE "its work is over"
 
@@ -93,7 +93,7 @@ static inline TeamTerms team_terms(const TeamCreate *team)
 }
 
 /* Returns NULL unless the approval asks for a merge into one of the user's branches. */
-static inline const MergeInto *approval_into(const Approval *approval)
+static inline const MergeInto *approval_merge_target(const Approval *approval)
 {
     return approval->petition ? approval->petition->into : NULL;
 }

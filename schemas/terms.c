@@ -59,7 +59,7 @@ static bool is_allowed(const HostTerms *terms, TextList limits, Covers covers, c
     return terms_allow_anything(terms);
 }
 
-TextList terms_bound_hosts(const HostTerms *terms, TextList requested, Arena *arena)
+TextList terms_allowed_network(const HostTerms *terms, TextList requested, Arena *arena)
 {
     TextList permitted = {0};
     LIST_EACH (grant, requested)

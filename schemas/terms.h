@@ -18,6 +18,6 @@ const char *terms_refusal(const HostTerms *terms, const Charter *charter, const 
  */
 bool terms_allow_anything(const HostTerms *terms);
 /* Returns the requested network grants that the terms allow. */
-TextList terms_bound_hosts(const HostTerms *terms, TextList requested, Arena *arena);
+TextList terms_allowed_network(const HostTerms *terms, TextList requested, Arena *arena);
 bool terms_allow_agent(const HostTerms *terms, const char *agent);
 bool terms_equal(const HostTerms *first, const HostTerms *second);

@@ -27,7 +27,7 @@ const char *tier_model(PairList table, const char *agent, Tier tier, Arena *aren
     return text_is_empty(model) ? NULL : model;
 }
 
-bool model_is_of(const char *model, const char *family)
+bool model_is_in_family(const char *model, const char *family)
 {
     if (!model || text_is_empty(family))
         return false;
@@ -43,7 +43,7 @@ Tier tier_of_model(PairList table, const char *agent, const char *model, Arena *
     size_t longest = found ? SIZE_MAX : 0;
     for (Tier tier = TIER_HAIKU; tier < TIER_SMALL; tier++) {
         const char *family = tier_model(table, agent, tier, arena);
-        if (model_is_of(model, family) && strlen(family) > longest) {
+        if (model_is_in_family(model, family) && strlen(family) > longest) {
             found = tier;
             longest = strlen(family);
         }

@@ -16,7 +16,7 @@ const char *tier_model(PairList table, const char *agent, Tier tier, Arena *aren
  * Whether the model's name has `family` as a whole word: `claude-opus-4-6` has `opus`, but `opusplan` does
  * not. Either may be NULL.
  */
-bool model_is_of(const char *model, const char *family);
+bool model_is_in_family(const char *model, const char *family);
 /*
  * Returns the tier that `model` names, or else the tier whose model for this agent is the longest whole-word
  * match in `model`.

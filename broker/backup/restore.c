@@ -184,7 +184,7 @@ static int take_lock(const Restore *restore, GError **error)
     g_autoptr(GError) cause = NULL;
     int fd = file_lock(path_in(restore, restore->home, HOME_BROKER_LOCK), &cause);
     if (fd >= 0)
-        crash_mark_keep(restore->home);
+        crash_mark_from_socket(restore->home);
     else if (error_code(cause) == ERROR_CONFLICT)
         error_set(error, ERROR_CONFLICT, "a broker or a restore is running for %s; `lead broker stop` first",
                   restore->home);

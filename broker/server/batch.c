@@ -58,7 +58,7 @@ static Job *add_job(Batch *batch, Peer *peer, Command command)
     return job;
 }
 
-void batch_add_own(Batch *batch, Op op, const void *request)
+void batch_add_broker_command(Batch *batch, Op op, const void *request)
 {
     g_assert(caller_may(OPS[op].callers, CALLER_BROKER));
     Bytes body = msgpack_encode_in(OPS[op].request, request, batch->arena);
@@ -316,7 +316,7 @@ static void finish_job(Batch *batch, Job *job)
          * LMDB reuses freed pages only after one more commit. On a full disk only the broker's own job could
          * make that commit.
          */
-        batch_add_own(batch, OP_TIMER_FIRE, &(TimerFire){0});
+        batch_add_broker_command(batch, OP_TIMER_FIRE, &(TimerFire){0});
     }
     if (!applied->reply.code && g_strcmp0(job->command.request.op, OPS[OP_REVOKE].name) == 0)
         server_save_revocations(server);

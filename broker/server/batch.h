@@ -12,6 +12,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 /* Takes frames from the router until none waits or the batch is full. */
 void batch_gather(Batch *batch);
 /* Adds a command from the broker itself. */
-void batch_add_own(Batch *batch, Op op, const void *request);
+void batch_add_broker_command(Batch *batch, Op op, const void *request);
 /* Returns whether all of the broker's own commands succeeded. */
 bool batch_run(Batch *batch, GError **error);

@@ -99,7 +99,7 @@ static bool admit_lead(Server *server, const KeyPair *lead_keys, GError **error)
     if (knows_key(server, lead_keys->public))
         return true;
     g_autoptr(Batch) batch = batch_new(server);
-    batch_add_own(batch, OP_LEAD_ADMIT, &(LeadAdmit){.key = lead_keys->public});
+    batch_add_broker_command(batch, OP_LEAD_ADMIT, &(LeadAdmit){.key = lead_keys->public});
     return batch_run(batch, error);
 }
 
@@ -114,7 +114,7 @@ static bool start_server(Server *server, const char *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
-    crash_mark_keep(server->home);
+    crash_mark_from_socket(server->home);
     if (!probe_store(server, error))
         return false;
     if (!(server->store = store_open(server->store_folder, error)))

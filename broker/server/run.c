@@ -40,7 +40,7 @@ static void end_lapsed_leases(Server *server)
         return;
     g_autoptr(Batch) batch = batch_new(server);
     LIST_EACH (key, lapsed)
-        batch_add_own(batch, OP_LEASE_LAPSE, &(LeaseLapse){.key = *key});
+        batch_add_broker_command(batch, OP_LEASE_LAPSE, &(LeaseLapse){.key = *key});
     batch_run(batch, NULL);
 }
 
@@ -49,7 +49,7 @@ static void fire_timers(Server *server, int count)
 {
     g_autoptr(Batch) batch = batch_new(server);
     while (count--)
-        batch_add_own(batch, OP_TIMER_FIRE, &(TimerFire){0});
+        batch_add_broker_command(batch, OP_TIMER_FIRE, &(TimerFire){0});
     batch_run(batch, NULL);
 }
 

@@ -60,10 +60,10 @@ void write_txn_abort(Store *store);
 CommitResult write_txn_fail(Store *store, GError **error);
 
 /* The size of the data file. Returns 0 if there is no such file, and -1 with errno set on any other error. */
-int64_t data_size(const char *folder);
+int64_t store_data_size(const char *folder);
 /* Refuses a store whose data file is empty, or whose restore did not finish. */
-bool folder_check(const char *folder, GError **error);
-bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error);
+bool store_folder_check(const char *folder, GError **error);
+bool store_format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error);
 
 /* Returns an errno or an LMDB code. The caller closes `env` whenever it is set. */
 int environment_open(const char *folder, unsigned flags, MDB_env **env);

@@ -21,9 +21,9 @@ typedef struct {
 } Key;
 
 /* KEY(team, table, numbers...). No number may be negative. */
-#define KEY(...) key_of((int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+#define KEY(...) key_from_parts((int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
 /* A key with only the team is the prefix of all the team's rows. */
-static inline Key key_of(const int64_t *parts, size_t count)
+static inline Key key_from_parts(const int64_t *parts, size_t count)
 {
     Key key;
     key.size = 0;

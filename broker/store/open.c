@@ -32,7 +32,7 @@ void store_close(Store *store)
     g_free(store);
 }
 
-int64_t data_size(const char *folder)
+int64_t store_data_size(const char *folder)
 {
     g_autofree char *path = g_build_filename(folder, STORE_DATA_FILE, NULL);
     struct stat status;
@@ -41,7 +41,7 @@ int64_t data_size(const char *folder)
 
 int64_t store_size(const Store *store)
 {
-    return data_size(store->folder);
+    return store_data_size(store->folder);
 }
 
 bool fail_damaged(GError **error, const char *folder, const char *how)
@@ -124,7 +124,7 @@ static bool create_store(const char *folder, GError **error)
            folder_sync(parent, error);
 }
 
-bool format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error)
+bool store_format_check(const char *folder, MDB_txn *txn, MDB_dbi rows, GError **error)
 {
     Key key = FORMAT_KEY;
     MDB_val mdb_key = {key.size, key.bytes}, value;
@@ -149,11 +149,11 @@ static bool check_not_restoring(const char *folder, GError **error)
                 folder);
 }
 
-bool folder_check(const char *folder, GError **error)
+bool store_folder_check(const char *folder, GError **error)
 {
     if (!check_not_restoring(folder, error))
         return false;
-    int64_t size = data_size(folder);
+    int64_t size = store_data_size(folder);
     if (size < 0)
         return fail_errno(error, ERROR_STORAGE, "cannot open the store in %s", folder);
     /* LMDB would take an empty file for a new store. */
@@ -189,8 +189,8 @@ Store *store_open(const char *folder, GError **error)
 {
     if (access(folder, F_OK) != 0 && !(check_not_restoring(folder, error) && create_store(folder, error)))
         return NULL;
-    g_autoptr(Store) store = folder_check(folder, error) ? store_attach(folder, error) : NULL;
-    if (!store || !format_check(folder, store->write_txn, store->rows, error) ||
+    g_autoptr(Store) store = store_folder_check(folder, error) ? store_attach(folder, error) : NULL;
+    if (!store || !store_format_check(folder, store->write_txn, store->rows, error) ||
         !recover_journal(store, error))
         return NULL;
     return g_steal_pointer(&store);

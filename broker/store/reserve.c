@@ -21,7 +21,7 @@ static int open_reserve(const char *folder)
 
 static off_t target_size(const char *folder)
 {
-    int64_t units = MIN_UNITS + data_size(folder) / UNIT_BYTES;
+    int64_t units = MIN_UNITS + store_data_size(folder) / UNIT_BYTES;
     /* The journal's changes take more room as LMDB pages, and a stop's checkpoint has to write them too. */
     return MIN(units, MAX_UNITS) * UNIT_BYTES + 2 * journal_size(folder) / STEP_BYTES * STEP_BYTES;
 }

@@ -57,14 +57,14 @@ static int begin_read(Snapshot *snapshot)
 static bool snapshot_open(Snapshot *snapshot, GError **error)
 {
     const char *folder = snapshot->folder;
-    g_autoptr(JournalCopy) journal = folder_check(folder, error) ? journal_copy(folder, error) : NULL;
+    g_autoptr(JournalCopy) journal = store_folder_check(folder, error) ? journal_copy(folder, error) : NULL;
     if (!journal)
         return false;
     int result = begin_read(snapshot);
     if (result)
         return fail_to_open(error, folder, result);
     snapshot->changes = g_byte_array_new();
-    return format_check(folder, snapshot->txn, snapshot->rows, error) &&
+    return store_format_check(folder, snapshot->txn, snapshot->rows, error) &&
            journal_recover(journal, mdb_txn_id(snapshot->txn) + 1, snapshot->changes, error);
 }
 
@@ -198,7 +198,7 @@ static bool probe_job(void *folder, GError **error)
      * A healthy file can be short too, if its last pages are free. Only reading all its rows tells the two
      * cases apart.
      */
-    bool is_short = (size_t)data_size(folder) / snapshot.page_bytes <= snapshot.last_page;
+    bool is_short = (size_t)store_data_size(folder) / snapshot.page_bytes <= snapshot.last_page;
     return check_free_pages(&snapshot, error) &&
            read_rows(&snapshot, is_short ? SIZE_MAX : PROBE_BYTES, NULL, NULL, error);
 }

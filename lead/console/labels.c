@@ -14,7 +14,7 @@ enum {
 const char *label_spend(Maybe micro_usd, Maybe tokens, Arena *arena)
 {
     if (micro_usd.set)
-        return arena_printf(arena, "$%.2f", (double)micro_usd.value / MICRO_USD);
+        return arena_printf(arena, "$%.2f", (double)micro_usd.value / MICRO_USD_PER_USD);
     if (!tokens.set)
         return NULL;
     if (tokens.value >= MILLION)

@@ -30,7 +30,7 @@ static TextList needed_globs(Arena *arena)
     for (const char *const *name = PROXY_VARIABLES; *name; name++)
         text_list_add_all(arena, &globs,
                           (const char *[]){*name, arena_take(arena, g_ascii_strup(*name, -1)), NULL});
-    text_list_add_all(arena, &globs, AUTHORITY_VARIABLES);
+    text_list_add_all(arena, &globs, CERTIFICATE_VARIABLES);
     return globs;
 }
 

@@ -167,7 +167,7 @@ bool lead_allow_network(Lead *lead, const NetworkAllow *request, TeamView *team,
     LIST_EACH (host, page.hosts)
         LIST_EACH (grant, request->hosts)
             if (!host->team && host->workers &&
-                !terms_bound_hosts(&host->terms, (TextList){grant, 1, 1}, lead->arena).len)
+                !terms_allowed_network(&host->terms, (TextList){grant, 1, 1}, lead->arena).len)
                 lead_note(lead, "%s stays refused on the host %s, which needs --allow-network for it", *grant,
                           host->name);
     return true;

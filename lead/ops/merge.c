@@ -128,7 +128,7 @@ static bool build_merger_spec(Lead *lead, MemberSpec *merger, GError **error)
     MemberSpecList specs = {0};
     LIST_EACH (member, members)
         *LIST_PUSH(lead->arena, &specs) = member->spec;
-    *merger = merger_of(specs, lead->arena);
+    *merger = merge_member_for(specs, lead->arena);
     /* The merge runs on this machine, because the hosts that did the work may be gone. */
     merger->hosts = (TextList){0};
     return true;
@@ -206,8 +206,9 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
         contains_any_commit(&project, result->commit, removed_commits(&project, &branches, into, tip)))
         return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", into);
     if (!user_branch_check_idle(&project, into, error) ||
-        !git_list(&project.git, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit),
-                  gained, error))
+        !git_list_records(&project.git,
+                          GIT_WORDS("diff-tree", "-r", "-z", "--name-only", tip, result->commit), gained,
+                          error))
         return false;
     LIST_EACH (file, *gained)
         *file = arena_take(lead->arena, g_utf8_make_valid(*file, -1));

@@ -83,7 +83,7 @@ static bool approve_merge(Lead *lead, ApprovalDecide request, Approval *approval
     ApprovalPage page;
     if (!ask_list_approvals(lead, &(ListApprovals){.after = request.id - 1, .all = true}, &page, error))
         return false;
-    const MergeInto *into = page.approvals.len ? approval_into(page.approvals.items) : NULL;
+    const MergeInto *into = page.approvals.len ? approval_merge_target(page.approvals.items) : NULL;
     if (into && !merge_approved(lead, into, error)) {
         g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", request.id);
         return false;

@@ -222,7 +222,7 @@ int source_line(const Source *source, const void *value)
     return place ? place->line : 0;
 }
 
-bool source_blame(const Source *source, const void *value, const void *owner, GError **error)
+bool source_prefix_error(const Source *source, const void *value, const void *owner, GError **error)
 {
     int line = source_line(source, value);
     g_prefix_error(error, "%s:%d: ", source->file, line ? line : MAX(source_line(source, owner), 1));

@@ -16,4 +16,4 @@ const Source *yaml_decode(const RecordType *type, const char *file, Bytes text, 
 /* `value` is the address of a decoded field, list item or record. Returns 0 if the file did not give it. */
 int source_line(const Source *source, const void *value);
 /* Puts `FILE:LINE: ` before the error, with the line of `value`, else that of `owner`. Returns false. */
-bool source_blame(const Source *source, const void *value, const void *owner, GError **error);
+bool source_prefix_error(const Source *source, const void *value, const void *owner, GError **error);

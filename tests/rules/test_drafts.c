@@ -62,7 +62,7 @@ TEST(the_leads_copy_of_a_merge_has_no_author_to_resolve_a_conflict)
 {
     g_autoptr(Stage) stage = stage_new((TeamSpec){0}, (const char *const[]){NULL});
     stage_give_code(stage);
-    MemberSpec merger = merger_of((MemberSpecList){0}, NULL);
+    MemberSpec merger = merge_member_for((MemberSpecList){0}, NULL);
     stage_ask(stage, "lead", OP_TEAM_MERGE, &(TeamMerge){.merger = &merger});
     stage_start(stage, "merge");
     ParcelPut put = {{.kind = PARCEL_WORK, .commit = "c1"}, stage_task(stage, 1)->fence};

@@ -104,7 +104,7 @@ TEST(a_merge_past_an_objection_that_nobody_asked_for_needs_a_decision)
     g_autoptr(Stage) stage = CHAIN(WORK);
     stage_give_code(stage);
     end_turn(stage, TURN_COMPLETED, VERDICT_REQUEST_CHANGES);
-    MemberSpec merger = merger_of((MemberSpecList){0}, arena);
+    MemberSpec merger = merge_member_for((MemberSpecList){0}, arena);
     for (int times = 0; times < 2; times++)
         stage_ask(stage, "lead", OP_TEAM_MERGE, &(TeamMerge){.merger = &merger});
     assert_int_equal(stage_team(stage)->open_approvals, 1);

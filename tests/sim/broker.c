@@ -108,7 +108,7 @@ void broker_serve(World *world, PacketList requests, Arena *arena)
         tick(world);
     if (broker->begins_epoch) {
         g_autoptr(Batch) batch = batch_new(broker->server);
-        batch_add_own(batch, OP_EPOCH_BEGIN, &(EpochBegin){0});
+        batch_add_broker_command(batch, OP_EPOCH_BEGIN, &(EpochBegin){0});
         batch_run(batch, NULL);
         broker->begins_epoch = false;
     }

@@ -45,7 +45,7 @@ static void merge(Actor *actor, const TeamRecords *team)
     MemberSpecList members = {0};
     LIST_EACH (member, team->members)
         *LIST_PUSH(world->arena, &members) = member->spec;
-    MemberSpec merger = merger_of(members, world->arena);
+    MemberSpec merger = merge_member_for(members, world->arena);
     merger.hosts = percent(world, 50) ? merger.hosts : (TextList){0};
     merger.merges = percent(world, 95);
     TeamMerge request = {.merger = &merger, .host_key = new_key(world), .host_name = "here"};

@@ -31,7 +31,7 @@ static void add_members(World *world, TeamCreate *create)
         member->worktree = true;
         member->on_call = member->leads = false;
     }
-    MemberSpec merger = merger_of(create->members, world->arena);
+    MemberSpec merger = merge_member_for(create->members, world->arena);
     *LIST_PUSH(world->arena, &create->members) = merger;
 }
 

@@ -76,7 +76,7 @@ TEST(each_item_of_a_list_has_its_line)
     GError *error = NULL;
     const Source *source = decode(&SETTINGS_TYPE, "gate:\n- a\n\n- b\n- c\n", &settings, arena, NULL);
     error_set(&error, ERROR_INVALID, "no good");
-    assert_false(source_blame(source, &settings.team.gate.items[1], NULL, &error));
+    assert_false(source_prefix_error(source, &settings.team.gate.items[1], NULL, &error));
     assert_error(&error, ERROR_INVALID, "f.yaml:4: no good");
 }
 

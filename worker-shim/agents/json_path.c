@@ -34,6 +34,6 @@ int64_t number_at(const json_t *json, const char *path)
 Maybe micro_usd_at(const json_t *json, const char *path)
 {
     const json_t *usd = json_at(json, path);
-    double number = json_number_value(usd) * MICRO_USD + 0.5;
+    double number = json_number_value(usd) * MICRO_USD_PER_USD + 0.5;
     return (Maybe){json_is_number(usd), (int64_t)CLAMP(number, 0, LARGEST_NUMBER)};
 }

@@ -23,8 +23,8 @@ enum {
 static bool changed_files(const Checkout *checkout, const char *from, const char *to, TextList *files,
                           GError **error)
 {
-    return git_list(&checkout->sync.mirror, GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to),
-                    files, error);
+    return git_list_records(&checkout->sync.mirror,
+                            GIT_WORDS("diff-tree", "-r", "-z", "--name-only", from, to), files, error);
 }
 
 /* A lock's path is relative to the team's directory, but git's paths are relative to the repository's top. */
@@ -83,9 +83,9 @@ static bool check_resolved(const Checkout *checkout, const char *tip, GError **e
         g_string_append_printf(labels, ">>> %s\n", *parent);
     GitCall in_conflicted_files = {
         GIT_WORDS("--literal-pathspecs", "grep", "-l", "-E", "^(<{7}|>{7}) ", tip, "--"),
-        .more = record->conflicted, .may_say_no = true};
+        .more = record->conflicted, .allows_exit_1 = true};
     GitCall in_all_files = {GIT_WORDS("grep", "-l", "-F", "-f", "-", tip), .input = labels->str,
-                            .may_say_no = true};
+                            .allows_exit_1 = true};
     return check_no_markers(checkout, tip, &in_conflicted_files, error) &&
            check_no_markers(checkout, tip, &in_all_files, error);
 }

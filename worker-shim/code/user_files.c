@@ -42,7 +42,7 @@ static bool list_matching(const Git *git, const char *patterns, TextList *files,
 static bool keep_only_ignored(const Git *git, TextList *files, GError **error)
 {
     g_auto(Descriptor) input = git_input_file(*files, error);
-    GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .may_say_no = true};
+    GitCall call = {GIT_WORDS("check-ignore", "-z", "--stdin"), .input_fd = input, .allows_exit_1 = true};
     return input >= 0 && git_call_records(git, &call, files, error);
 }
 
@@ -93,7 +93,7 @@ static bool list_untracked_instructions(const MirrorSync *sync, TextList *files,
                                 sync->code->prefix, agents_combined()->instructions.items, git.arena)};
     TextList others;
     if (!append_git_listing(&git, &along_prefix, files, error) ||
-        !git_list(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
+        !git_list_records(&git, GIT_WORDS("ls-files", "-z", "--others", "--directory"), &others, error))
         return false;
     LIST_EACH (file, others)
         if (strchr(*file, '/') &&

@@ -13,8 +13,8 @@
 const char *work_nested_repository(const Checkout *checkout, const char *tip)
 {
     TextList changes = {0};
-    git_list(&checkout->sync.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip),
-             &changes, NULL);
+    git_list_records(&checkout->sync.mirror, GIT_WORDS("diff-tree", "-r", "-z", checkout->record.start, tip),
+                     &changes, NULL);
     /* Each change is a record of modes and then a path. The mode 160000 marks a nested repository. */
     for (size_t i = 0; i + 1 < changes.len; i += 2)
         if (g_regex_match_simple("^:\\d+ 160000 ", changes.items[i], 0, 0))

@@ -35,7 +35,8 @@ static bool read_list(const Field *field, TextList given, HostLimits *limits, Ar
     *list = given;
     if (!sandbox_list_read(&grant, limits, arena_take(arena, g_get_current_dir()), arena, error))
         return false;
-    return list->len <= HOST_MOST_TERMS || fail(error, ERROR_LIMIT, "it takes at most %d", HOST_MOST_TERMS);
+    return list->len <= HOST_MAX_TERM_ITEMS ||
+           fail(error, ERROR_LIMIT, "it takes at most %d", HOST_MAX_TERM_ITEMS);
 }
 
 static bool read_flag(const Field *field, TextList given, HostLimits *limits, Arena *arena, GError **error)

@@ -30,7 +30,7 @@ bool network_issue_ticket(const Confinement *confinement, Program *program, GErr
 PairList network_ca_variables(char **environment, Arena *arena)
 {
     PairList found = {0};
-    for (const char *const *name = AUTHORITY_VARIABLES; *name; name++) {
+    for (const char *const *name = CERTIFICATE_VARIABLES; *name; name++) {
         const char *path = g_environ_getenv(environment, *name);
         if (path && g_path_is_absolute(path) && g_file_test(path, G_FILE_TEST_EXISTS))
             *LIST_PUSH(arena, &found) = (Pair){*name, arena_text(arena, path)};

@@ -167,7 +167,7 @@ const char *host_policy_restrict(const HostPolicy *policy, Assignment *assignmen
     }
     /* Hosts that `lead allow` adds beyond this host's limits stay refused, but the member keeps running. */
     Team *team = (void *)arena_copy(arena, assignment->team, sizeof *team);
-    team->allowed = terms_bound_hosts(&policy->terms, team->allowed, arena);
+    team->allowed = terms_allowed_network(&policy->terms, team->allowed, arena);
     assignment->team = team;
     /* The charter was checked when the shim began, but the member's own grants can grow. */
     g_autoptr(GError) refusal = NULL;

@@ -169,7 +169,7 @@ static bool is_default_merger(Context *ctx, const MemberSpec *merger)
     MemberSpecList members = {0};
     for (int64_t id = 1; id <= ctx->team->members; id++)
         *LIST_PUSH(ctx->arena, &members) = member_get(ctx, id)->spec;
-    MemberSpec default_merger = merger_of(members, ctx->arena);
+    MemberSpec default_merger = merge_member_for(members, ctx->arena);
     default_merger.hosts = (TextList){0};
     g_autoptr(json_t) asked = json_encode(&MEMBER_SPEC_TYPE, merger),
                       allowed = json_encode(&MEMBER_SPEC_TYPE, &default_merger);

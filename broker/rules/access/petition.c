@@ -76,7 +76,8 @@ static bool describe_branch_merge(Context *ctx, const MergeInto *into, Approval 
         return fail(error, ERROR_INVALID, "parcel %" PRId64 " is no merge that has passed", into->result);
     SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         Approval *earlier = approval_get(ctx, key_last_number(&scan.key));
-        if (approval_into(earlier) && g_str_equal(approval_into(earlier)->branch, into->branch))
+        if (approval_merge_target(earlier) &&
+            g_str_equal(approval_merge_target(earlier)->branch, into->branch))
             approval_withdraw(ctx, earlier);
     }
     const char *branch = arena_take(ctx->arena, text_for_line(into->branch));
@@ -147,7 +148,7 @@ bool petition_decide(Context *ctx, const Approval *approval, GError **error)
 {
     bool approved = approval->state == APPROVAL_APPROVED;
     /* `lead approve` has already done a merge into a branch, because the broker cannot run git. */
-    if (approved && !approval_into(approval) && !carry_out_petition(ctx, approval->petition, error)) {
+    if (approved && !approval_merge_target(approval) && !carry_out_petition(ctx, approval->petition, error)) {
         g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", approval->id);
         return false;
     }

@@ -116,7 +116,7 @@ void approvals_withdraw_all(Context *ctx)
 {
     SCAN_EACH (scan, ctx->store, open_approvals_scan(ctx)) {
         Approval *approval = approval_get(ctx, key_last_number(&scan.key));
-        if (!approval_into(approval))
+        if (!approval_merge_target(approval))
             approval_withdraw(ctx, approval);
     }
 }

@@ -17,7 +17,7 @@ bool budget_check_answer(Context *ctx, const Approval *approval, const char *bud
     for (int64_t id = 1; approval->scope == BUDGET_TEAM && id <= ctx->team->members; id++)
         if (!budget_check_countable(&ctx->team->spec, budget, &member_get(ctx, id)->spec, error))
             return false;
-    return budget_check_own(&ctx->team->spec, budget, &member_get(ctx, approval->member)->spec, error);
+    return budget_check_individual(&ctx->team->spec, budget, &member_get(ctx, approval->member)->spec, error);
 }
 
 static Key allowance_key(Context *ctx, BudgetScope scope, int64_t subject)

@@ -126,7 +126,7 @@ static int64_t level_of(const Host *host)
     return host->level || host_is_joined(host) ? level_reported(host->level, host->version) : HOST_LEVEL;
 }
 
-static const char *why_too_old(Context *ctx, const Host *host, Need need)
+static const char *why_too_old(Context *ctx, const Host *host, LevelNeed need)
 {
     if (level_of(host) >= need.level)
         return NULL;

@@ -53,7 +53,7 @@ static BackOff *back_off_find(Context *ctx, const Member *member)
 static bool covers_model(const RateLimit *limit, const char *model)
 {
     return !limit->models.len || text_list_has(limit->models, model ? model : "") ||
-           model_is_of(model, limit->family);
+           model_is_in_family(model, limit->family);
 }
 
 const RateLimit *rate_limit_for(Context *ctx, const Member *member)

@@ -20,7 +20,7 @@ static bool check_answer(Context *ctx, const Approval *approval, const ApprovalD
                     enum_name(&APPROVAL_KIND_TYPE, approval->kind));
     if (request->budget && !budget_check_answer(ctx, approval, request->budget, error))
         return false;
-    return !request->approve || !approval_into(approval) || request->carried_out ||
+    return !request->approve || !approval_merge_target(approval) || request->carried_out ||
            fail(error, ERROR_BLOCKED,
                 "this changes a branch of yours; `lead approve %" PRId64 " --team %s` does that",
                 approval->id, ctx->team->spec.name);

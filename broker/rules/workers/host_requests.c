@@ -96,9 +96,9 @@ HANDLER(host_hello, HostHello, Nothing)
                             request->payers.len,
                             request->kept.len};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-        if (sizes[i] > HOST_MOST_TERMS)
+        if (sizes[i] > HOST_MAX_TERM_ITEMS)
             return fail(error, ERROR_LIMIT, "a host names at most %d agents, runtimes, grants or folders",
-                        HOST_MOST_TERMS);
+                        HOST_MAX_TERM_ITEMS);
     host->version = request->version;
     set_level(ctx, host, level_reported(request->level, request->version));
     if (host_is_joined(host)) {

@@ -192,7 +192,7 @@ static bool read_stages(BlueprintFile *file, int depth, Arena *arena, GError **e
                       entry ? "the stage %s leads back to itself"
                             : "the stage %s is no built-in blueprint, nor one of your own",
                       *name);
-            source_blame(file->source, name, NULL, error);
+            source_prefix_error(file->source, name, NULL, error);
             return false;
         }
         stage->entry = *entry;

@@ -67,7 +67,7 @@ typedef struct {
 static inline bool blame(const Compiler *compiler, const void *value, const void *owner, GError **error)
 {
     if (compiler->input.source)
-        source_blame(compiler->input.source, value, owner, error);
+        source_prefix_error(compiler->input.source, value, owner, error);
     return false;
 }
 

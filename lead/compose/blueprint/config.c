@@ -110,7 +110,7 @@ static bool match_term(Compiler *compiler, ConfigEntry *entry, const char *term,
     LIST_EACH (name, found)
         *LIST_PUSH(compiler->arena, &entry->hosts[strchr(term, '=') ? MATCH_LABEL : MATCH_NAME]) = *name;
     if (!found.len) {
-        source_blame(compiler->config->source, entry, NULL, &cause);
+        source_prefix_error(compiler->config->source, entry, NULL, &cause);
         *LIST_PUSH(compiler->arena, compiler->notes) = arena_text(compiler->arena, cause->message);
     }
     return true;
@@ -148,12 +148,12 @@ static bool check_entry(Compiler *compiler, ConfigEntry *entry, GError **error)
             error_set(error, ERROR_INVALID, "checks: '%.80s' has no command", check->name);
         else
             continue;
-        return source_blame(source, check, entry, error);
+        return source_prefix_error(source, check, entry, error);
     }
     entry->skip = user_list(entry->skip, compiler->arena);
     LIST_EACH (name, entry->skip)
         if (!check_skip_name(compiler, *name, error))
-            return source_blame(source, &entry->skip, entry, error);
+            return source_prefix_error(source, &entry->skip, entry, error);
     TextList terms = user_list((TextList){&entry->selector, entry->selector != NULL, 1}, compiler->arena);
     LIST_EACH (term, terms)
         if (!match_term(compiler, entry, *term, error))

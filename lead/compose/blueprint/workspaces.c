@@ -209,7 +209,7 @@ bool workspaces_add_merge(Compiler *compiler, GError **error)
         return true;
     if (!detect_gate_and_setup(compiler, error))
         return false;
-    MemberSpec merger = merger_of(request->members, arena);
+    MemberSpec merger = merge_member_for(request->members, arena);
     *LIST_PUSH(arena, &request->members) = merger;
     size_t count = request->tasks.len;
     NewTask merge = {.spec = duty_task(DUTY_MERGE, merger.name)};

@@ -23,7 +23,7 @@ static bool compile_patterns(FileKinds *kinds, TextList patterns, GRegexCompileF
         GRegex *regex = g_regex_new(*pattern, flags | G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, &cause);
         if (!regex) {
             error_set(error, ERROR_INVALID, "%s", cause->message);
-            return source_blame(source, pattern, NULL, error);
+            return source_prefix_error(source, pattern, NULL, error);
         }
         g_hash_table_insert(kinds->regexes, (void *)pattern, regex);
     }
@@ -37,7 +37,7 @@ static bool compile_imports(FileKinds *kinds, const Language *language, const So
     LIST_EACH (pattern, language->imports)
         if (g_regex_get_string_number(file_kinds_regex(kinds, pattern), "module") < 0) {
             error_set(error, ERROR_INVALID, "an import needs the group (?<module>...)");
-            return source_blame(source, pattern, NULL, error);
+            return source_prefix_error(source, pattern, NULL, error);
         }
     return true;
 }

@@ -19,7 +19,7 @@ static bool check_names(KeywordGroupList table, const EnumType *type, const Sour
     LIST_EACH (group, table) {
         int value;
         if (!enum_parse(type, group->name, &value, error))
-            return source_blame(source, &group->name, group, error);
+            return source_prefix_error(source, &group->name, group, error);
         group->name = enum_name(type, value);
     }
     return true;
@@ -36,7 +36,7 @@ static bool read_tables(const char *path, Keywords *keywords, Arena *arena, GErr
     LIST_EACH (domain, keywords->domains)
         if (!domain->role) {
             error_set(error, ERROR_INVALID, "the domain %s needs a `role`, such as engineer", domain->name);
-            return source_blame(source, &domain->name, domain, error);
+            return source_prefix_error(source, &domain->name, domain, error);
         }
     return check_names(keywords->types, &GOAL_TYPE_TYPE, source, error) &&
            check_names(keywords->tiers, &TIER_TYPE, source, error);

@@ -50,8 +50,8 @@ Tree tree_read(const char *directory, Arena *arena)
     Tree tree = {.top = text_is_empty(top) ? directory : top, .here = directory, .arena = arena};
     git.directory = tree.top;
     if (text_is_empty(top) ||
-        !git_list(&git, GIT_WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
-                  &tree.files, NULL))
+        !git_list_records(&git, GIT_WORDS("ls-files", "-z", "--cached", "--others", "--exclude-standard"),
+                          &tree.files, NULL))
         list_without_git(&tree);
     /* A name that is not UTF-8 could be neither shown nor put in a prompt. */
     TextList all = tree.files;

@@ -163,9 +163,9 @@ const char *project_describe_gaps(const Project *project)
 size_t project_count_uncommitted(const Project *project)
 {
     TextList entries = {0};
-    git_list(&project->git,
-             GIT_WORDS("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"), &entries,
-             NULL);
+    git_list_records(&project->git,
+                     GIT_WORDS("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"),
+                     &entries, NULL);
     return entries.len;
 }
 

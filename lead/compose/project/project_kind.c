@@ -25,9 +25,11 @@ static void list_folders(KindSearch *search, const Codebase *code)
         Folder *folder = LIST_PUSH(arena, &search->folders);
         folder->tree = arena_printf(arena, "%s:%s", code->base, path);
         TextList tests = {0};
-        git_list(search->git, GIT_WORDS("ls-tree", "-z", "--name-only", folder->tree), &folder->names, NULL);
-        git_list(search->git, GIT_WORDS("ls-tree", "-rz", "--name-only", folder->tree, "test/", "tests/"),
-                 &tests, NULL);
+        git_list_records(search->git, GIT_WORDS("ls-tree", "-z", "--name-only", folder->tree), &folder->names,
+                         NULL);
+        git_list_records(search->git,
+                         GIT_WORDS("ls-tree", "-rz", "--name-only", folder->tree, "test/", "tests/"), &tests,
+                         NULL);
         LIST_EACH (name, tests)
             *LIST_PUSH(arena, &folder->names) = *name;
         size_t size = strlen(path);

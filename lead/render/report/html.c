@@ -29,9 +29,9 @@ static const char *underscores_to_spaces(Page *page, const char *name)
 /* Shows two decimal places, or four for an amount under one cent. */
 static const char *format_dollars(const HtmlReport *html, Maybe micro_usd)
 {
-    int places = micro_usd.value && (double)micro_usd.value < MICRO_USD / 100 ? 4 : 2;
+    int places = micro_usd.value && (double)micro_usd.value < MICRO_USD_PER_USD / 100 ? 4 : 2;
     return micro_usd.set
-               ? arena_printf(html->lead->arena, "$%.*f", places, (double)micro_usd.value / MICRO_USD)
+               ? arena_printf(html->lead->arena, "$%.*f", places, (double)micro_usd.value / MICRO_USD_PER_USD)
                : NULL;
 }
 
