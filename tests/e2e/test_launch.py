@@ -89,8 +89,8 @@ def test_the_files_decide_the_size(squad):
         assert (agents(shown), shown["blueprint"]) == (feature, "feature") and reason in reasons(shown), paths
         shown = dry(squad, "launch", "Fix app/cart.py", "--paths", paths)
         assert agents(shown) == launched if launched else shown["blueprint"] == "implement"
-    kept = dry(squad, "run", "feature", "X", "--paths", "web", "--member", "reviewer.model=opus")
-    assert agents(kept) == FEATURE
+    for change in ("reviewer.model=opus", "reviewer.sandbox.env=TOKEN"):
+        assert agents(dry(squad, "run", "feature", "X", "--paths", "web", "--member", change)) == FEATURE
     assert "outside" in squad.refused("launch", "Fix it", "--paths", "../else", status=2)["message"]
 
 

@@ -41,8 +41,10 @@ static const char *find_dropped_member(const TeamFit *team_fit, const Blueprint 
     const RunDraft *draft = team_fit->draft;
     LIST_EACH (change, draft->preferences.flags.run.member) {
         const char *dot = strrchr(change->name, '.');
-        const char *name =
-            arena_copy(team_fit->lead->arena, change->name, dot ? (size_t)(dot - change->name) : 0);
+        char *name = arena_copy(team_fit->lead->arena, change->name, dot ? (size_t)(dot - change->name) : 0);
+        /* The key may have a dot of its own, as in `sandbox.env`. */
+        if (g_str_has_suffix(name, ".sandbox") && !has_member(full_team, name))
+            *strrchr(name, '.') = '\0';
         if (has_member(full_team, name) && !has_member(&draft->file.blueprint, name))
             return name;
     }
