@@ -187,7 +187,7 @@ static const struct {
     {"FILE", NULL, .find = find_files},
     {"FOLDER", NULL, .find = find_files},
     {"BLUEPRINT", NULL, .find = find_blueprints},
-    {"AGENT", "setup", .words = "claude codex gemini"},
+    {"AGENT", "setup", .words = "claude codex gemini opencode"},
     {"SHELL", NULL, .words = "bash zsh"},
 };
 
