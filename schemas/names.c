@@ -42,7 +42,7 @@ static const char *find_flaw(const char *name, GNormalizeMode form)
     return NULL;
 }
 
-/* One character can stand for several, and the folded name must fit in a key of the store. */
+/* NFKC can expand one character into several, and the folded name must fit in a key of the store. */
 static bool is_too_long(const char *name)
 {
     if (g_utf8_strlen(name, -1) > LIMIT_NAME_CHARS)
@@ -69,16 +69,16 @@ static bool refuse_reserved(const char *name, GError **error)
     return fail(error, ERROR_INVALID, "the name '%s' is reserved; choose another", name);
 }
 
-bool name_check_new(const char *name, GError **error)
+bool name_check_unreserved(const char *name, GError **error)
 {
     if (name_is_lead(name) || name_equal(name, "all") || name_equal(name, "local"))
         return refuse_reserved(name, error);
     return name_check(name, error);
 }
 
-bool name_check_new_member(const char *name, GError **error)
+bool name_check_for_member(const char *name, GError **error)
 {
-    return name_equal(name, SYSTEM_NAME) ? refuse_reserved(name, error) : name_check_new(name, error);
+    return name_equal(name, SYSTEM_NAME) ? refuse_reserved(name, error) : name_check_unreserved(name, error);
 }
 
 char *name_fold(const char *name)

@@ -10,11 +10,12 @@
 
 bool name_check(const char *name, GError **error);
 /* As name_check, and refuses the reserved names. */
-bool name_check_new(const char *name, GError **error);
-bool name_check_new_member(const char *name, GError **error);
+bool name_check_unreserved(const char *name, GError **error);
+/* As name_check_unreserved, and refuses SYSTEM_NAME too. */
+bool name_check_for_member(const char *name, GError **error);
 
 /* The form in which names are compared. The caller frees it. */
 char *name_fold(const char *name);
-/* NULL equals nothing. */
+/* Returns false if either name is NULL. */
 bool name_equal(const char *a, const char *b);
 bool name_is_lead(const char *name);

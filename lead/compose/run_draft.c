@@ -74,7 +74,7 @@ bool run_draft_compile(Lead *lead, RunDraft *draft, GError **error)
     /* A name from SQUADBUS_TEAM gets a number, because it may be the team whose task started this run. */
     request->spec.name = lead->team.team;
     request->numbered = !lead->typed_team;
-    return name_check_new(request->spec.name, error);
+    return name_check_unreserved(request->spec.name, error);
 }
 
 /* A program that is given by its path may be one that an earlier task builds. */

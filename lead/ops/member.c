@@ -105,7 +105,7 @@ bool lead_spawn(Lead *lead, const SpawnRequest *request, Spawned *spawned, GErro
     if (!build_member_spec(lead, request, spec, error) ||
         (request->manual &&
          !lead_issue_token(lead, GUEST_WORKER, request->address, &spawned->issued, error)) ||
-        !name_check_new_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
+        !name_check_for_member(spec->name, error) || !record_check(&MEMBER_SPEC_TYPE, spec, error) ||
         !lead_get_team(lead, &team, error) ||
         (spec->worktree && !ensure_codebase(lead, request->flags, &team, error)) ||
         !lead_ensure_host(lead, &team, error) ||

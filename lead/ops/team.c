@@ -115,7 +115,7 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
     }
     note_unusable_proxy(lead, &request->charter);
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
-    return name_check_new(request->spec.name, error) && run_task_created_hooks(lead, request, error) &&
+    return name_check_unreserved(request->spec.name, error) && run_task_created_hooks(lead, request, error) &&
            prepare_host(lead, &request->host_key, &request->host_name, error) &&
            open_team(lead, OP_TEAM_CREATE, request, request->host_key, host, followed, team, error);
 }

@@ -4,7 +4,7 @@
 static void assert_refused(const char *name, const char *words)
 {
     GError *error = NULL;
-    assert_false(name_check_new_member(name, &error));
+    assert_false(name_check_for_member(name, &error));
     assert_error(&error, ERROR_INVALID, words);
 }
 
@@ -12,7 +12,7 @@ TEST(letters_of_any_one_script_make_a_name)
 {
     const char *names[] = {"w", "Back-end_2.x", "équipe", "e\u0301quipe", "команда-1", "開発チーム", "हिन्दी"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        assert_true(name_check_new_member(names[i], NULL));
+        assert_true(name_check_for_member(names[i], NULL));
     assert_true(name_check(repeated(arena, "語", 64), NULL));
 }
 

@@ -28,10 +28,10 @@ typedef struct {
     const HostSetup *setup;
     Client *client;
     ShimTable *shims;
-    int64_t started, seen, lease;
+    int64_t started_at, seen_revision, lease;
     guint retry_source;
     bool reported_ready, is_disconnected, stop_requested;
-    bool teardown_begun, share_started;
+    bool teardown_begun, upload_started;
     char *last_hello; /* as JSON */
     GError *failure;
 } HostDaemon;
@@ -42,14 +42,16 @@ static gboolean watch_orders(void *data)
 {
     HostDaemon *host = data;
     host->retry_source = 0;
-    client_send_retrying(host->client, OP_HOST_WATCH, &(HostWatch){.seen = host->seen}, on_orders, host);
+    client_send_retrying(host->client, OP_HOST_WATCH, &(HostWatch){.seen = host->seen_revision}, on_orders,
+                         host);
     return G_SOURCE_REMOVE;
 }
 
 static void on_watch_failed(HostDaemon *host, const GError *error)
 {
     bool is_key_unknown = g_str_equal(error->message, UNKNOWN_KEY_MESSAGE);
-    if (is_key_unknown && !host->seen && clock_monotonic() < host->started + host->setup->admission_timeout)
+    if (is_key_unknown && !host->seen_revision &&
+        clock_monotonic() < host->started_at + host->setup->admission_timeout)
         host->retry_source = g_timeout_add(RETRY_MS, watch_orders, host);
     else if (!host->failure)
         host->failure = g_error_copy(error);
@@ -103,7 +105,7 @@ static void report_changes(HostDaemon *host)
 }
 
 /*
- * The broker's record differs from this host after an upgrade, or a restore that brings back earlier terms.
+ * The broker's record of what this host allows is outdated after an upgrade, or after a backup is restored.
  */
 static bool is_outdated(const Host *record, const HostSetup *setup)
 {
@@ -132,7 +134,7 @@ static bool begin_teardown(HostDaemon *host, const Host *record)
     return job.names.len && shims_start_step(host->shims, "salvage", job, on_torn_down, host);
 }
 
-static void on_share_ended(void *data, int status)
+static void on_upload_ended(void *data, int status)
 {
     HostDaemon *host = data;
     /* Unless the step was killed, it has told the broker the base commit, or why the upload failed. */
@@ -154,17 +156,17 @@ static void on_orders(void *data, const void *reply, const GError *error)
         client_keep_lease(host->client, host->lease = orders->lease, NULL, NULL);
     if (begin_teardown(host, orders->host))
         return;
-    if (orders->share && !host->share_started)
-        host->share_started = shims_start_step(host->shims, "share",
-                                               (CodeJob){.team = orders->host->team, .code = orders->share},
-                                               on_share_ended, host);
-    /* A joined host's terms may have changed with its command line. */
+    if (orders->share && !host->upload_started)
+        host->upload_started = shims_start_step(host->shims, "share",
+                                                (CodeJob){.team = orders->host->team, .code = orders->share},
+                                                on_upload_ended, host);
+    /* A joined host may have been restarted with other options, so it says hello at each start. */
     if (!host->stop_requested &&
-        (orders->host->state == HOST_OFFLINE || (!host->seen && host->setup->policy) ||
+        (orders->host->state == HOST_OFFLINE || (!host->seen_revision && host->setup->policy) ||
          is_outdated(orders->host, host->setup)))
         send_hello(host);
     shims_reconcile(host->shims, orders->placements);
-    host->seen = orders->host->revision;
+    host->seen_revision = orders->host->revision;
     watch_orders(host);
 }
 
@@ -191,15 +193,16 @@ static void serve(HostDaemon *host)
     watch_orders(host);
     while (!host->stop_requested && !host->failure) {
         g_main_context_iteration(NULL, TRUE);
-        if (!host->reported_ready && !host->failure && host->seen && !client_is_writing(host->client)) {
+        if (!host->reported_ready && !host->failure && host->seen_revision &&
+            !client_is_writing(host->client)) {
             host->reported_ready = true;
             host->setup->ready(host->setup->data);
         }
     }
     shims_stop_all(host->shims, host->failure ? 0 : EXIT_TIMEOUT);
     /*
-     * The team may have ended while a large worktree was being removed, and no later host would finish the
-     * job.
+     * A local host's key is revoked when its team ends. It finishes removing worktrees, because no host will
+     * start for that team again.
      */
     if (host->failure && error_code(host->failure) == ERROR_REVOKED)
         shims_await_teardown(host->shims, &host->stop_requested);
@@ -221,7 +224,7 @@ static guint watch_hangup(HostDaemon *host)
 bool host_run(const HostSetup *setup, GError **error)
 {
     signal(SIGPIPE, SIG_IGN);
-    HostDaemon host = {.setup = setup, .client = client_new(&setup->client), .started = clock_monotonic()};
+    HostDaemon host = {.setup = setup, .client = client_new(&setup->client), .started_at = clock_monotonic()};
     host.shims = shims_new(host.client, setup->folder, setup->policy);
     guint sources[] = {
         signal_watch(SIGTERM, on_stop_signal, &host),

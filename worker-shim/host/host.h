@@ -11,7 +11,8 @@ typedef struct {
     int64_t capacity;
     /* How long to keep trying while the broker does not know the host's key yet. */
     int64_t admission_timeout;
-    /* Called once, when the broker has the host online and knows which shims died with the previous host. */
+    /* Called once, when the broker has marked this host online, and knows which shims died with the previous
+     * host process. */
     void (*ready)(void *data);
     void *data;
 } HostSetup;

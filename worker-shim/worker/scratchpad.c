@@ -21,7 +21,7 @@ struct Scratchpad {
     char *folder, *temporary_path;
     Client *client;
     int64_t call;
-    void (*advanced)(void *data, int64_t revision);
+    void (*on_synced)(void *data, int64_t revision);
     void *data;
 };
 
@@ -68,18 +68,18 @@ static void on_feed(void *data, const void *reply, const GError *error)
         if (!copy_file(scratchpad, file, &cause))
             log_line("%s", cause->message);
     }
-    scratchpad->advanced(scratchpad->data, feed->cursor);
+    scratchpad->on_synced(scratchpad->data, feed->cursor);
 }
 
 Scratchpad *scratchpad_new(Client *client, const char *worker_folder,
-                           void (*advanced)(void *data, int64_t revision), void *data, GError **error)
+                           void (*on_synced)(void *data, int64_t revision), void *data, GError **error)
 {
     g_autofree char *folder = g_build_filename(worker_folder, WORKER_SCRATCHPAD, NULL);
     if (!tree_remove(folder, error) || !folder_make(folder, error))
         return NULL;
     Scratchpad *scratchpad = g_new(Scratchpad, 1);
     *scratchpad =
-        (Scratchpad){g_strdup(folder), g_strconcat(folder, ".draft", NULL), client, 0, advanced, data};
+        (Scratchpad){g_strdup(folder), g_strconcat(folder, ".draft", NULL), client, 0, on_synced, data};
     read_more(scratchpad, 0);
     return scratchpad;
 }
@@ -117,7 +117,8 @@ ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena)
     ScratchpadExcerpt excerpt = {.focus = in_session ? read_note(shim, FOCUS_FILE, arena) : NULL,
                                  .domain_note = domain_note(shim->assignment)};
     /*
-     * A `command` agent is fresh in every turn. After a crash, a resumed conversation may lack its last part.
+     * An agent needs the notes if it has no history, as a `command` agent never has, or if a crash may have
+     * cut its history short.
      */
     bool is_fresh = !shim->conversation.briefed, has_crashed = member->restarts.failures > 0;
     if ((!is_fresh && !has_crashed) || (!in_session && !member->relays))
@@ -125,9 +126,9 @@ ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena)
     excerpt.relay_note = read_note(shim, arena_printf(arena, RELAY_NOTE_PATTERN, member->spec.name), arena);
     if (conversation->summarised)
         excerpt.summary = read_note(shim, arena_printf(arena, SUMMARY_PATTERN, member->spec.name), arena);
-    bool lost_work =
+    bool lost_context =
         member->relays || (shim->worker.is_persistent && conversation->served && !excerpt.summary);
-    excerpt.takes_over = in_session && !excerpt.relay_note && (has_crashed || lost_work);
+    excerpt.takes_over = in_session && !excerpt.relay_note && (has_crashed || lost_context);
     if (excerpt.takes_over && conversation->last_note)
         excerpt.last_task_note = read_note(shim, conversation->last_note, arena);
     return excerpt;

@@ -8,11 +8,11 @@
 typedef struct Scratchpad Scratchpad;
 
 /*
- * Empties or creates WORKER_SCRATCHPAD in the worker's folder. `advanced` reports each revision that the
- * folder has reached.
+ * Empties or creates WORKER_SCRATCHPAD in the worker's folder. `on_synced` is called with the new revision
+ * each time the folder is updated.
  */
 Scratchpad *scratchpad_new(Client *client, const char *worker_folder,
-                           void (*advanced)(void *data, int64_t revision), void *data, GError **error);
+                           void (*on_synced)(void *data, int64_t revision), void *data, GError **error);
 void scratchpad_free(Scratchpad *scratchpad);
 
 ScratchpadExcerpt scratchpad_excerpt(const Shim *shim, Arena *arena);

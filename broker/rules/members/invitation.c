@@ -75,7 +75,7 @@ HANDLER(invite, Invite, Invitation)
     int64_t uses = MAX(request->uses, 1);
     if (request->kind == GUEST_WORKER || (request->kind == GUEST_LEAD && (uses > 1 || request->labels.len)))
         return fail(error, ERROR_INVALID, "an invitation is for hosts, or for one lead");
-    if (!name_check_new(request->name, error) || !check_labels(request->labels, error))
+    if (!name_check_unreserved(request->name, error) || !check_labels(request->labels, error))
         return false;
     Invitation *earlier = invitation_find(ctx, request->name);
     if (host_named(ctx, request->name) || (earlier && earlier->guest_key))
@@ -174,7 +174,7 @@ InvitationList invitations_list(Context *ctx)
 /* A host of a fleet chooses its own name, but may not take one that another host has or was invited under. */
 static bool check_fleet_name(Context *ctx, const char *name, GError **error)
 {
-    if (!name_check_new(name ? name : "", error))
+    if (!name_check_unreserved(name ? name : "", error))
         return false;
     const Invitation *reservation = invitation_find(ctx, name);
     return (!host_named(ctx, name) &&

@@ -28,7 +28,7 @@ bool member_check_spec(Context *ctx, const MemberSpec *spec, GError **error)
     if (spec->worktree && (!ctx->team->has_code || spec->dir))
         return fail(error, ERROR_INVALID, "%s: a worktree needs the team's repository, and no `dir`",
                     spec->name);
-    return name_check_new_member(spec->name, error) && fallback_check_spec(spec, error) &&
+    return name_check_for_member(spec->name, error) && fallback_check_spec(spec, error) &&
            grants_check(GRANTS_OF(spec), error) &&
            runtime_check(spec->runtime, spec->sandbox, &spec->container, error) &&
            budget_check_member(&ctx->team->spec, spec, error) && hosts_check(ctx, spec->hosts, error);

@@ -126,7 +126,7 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
 HANDLER(team_create, TeamCreate, TeamView)
 {
     TeamSpec spec = with_defaults(request->spec);
-    if (!name_check_new(spec.name, error) || !budget_check_team(&spec, error) ||
+    if (!name_check_unreserved(spec.name, error) || !budget_check_team(&spec, error) ||
         !grants_check(GRANTS_OF(&request->charter), error) ||
         !claim_name(ctx, &spec.name, request->numbered, error))
         return false;

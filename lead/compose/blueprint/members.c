@@ -79,7 +79,7 @@ static bool declare_members(Compiler *compiler, GError **error)
     LIST_EACH (declared, compiler->declared_members) {
         const BlueprintMember *written = declared->written;
         BlueprintMember *member = &declared->member;
-        if (!name_check_new_member(written->identity.name, error))
+        if (!name_check_for_member(written->identity.name, error))
             return blame(compiler, written, NULL, error);
         if (!g_hash_table_insert(compiler->declared_by_name, name_fold(written->identity.name), declared))
             return refuse_at(compiler, written, NULL, error,

@@ -18,12 +18,12 @@ enum {
 static const char *format_date(Page *page, int64_t time)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(time / SECOND);
-    return page_take(page, g_date_time_format(date, "%F %T %Z"));
+    return page_adopt_text(page, g_date_time_format(date, "%F %T %Z"));
 }
 
 static const char *underscores_to_spaces(Page *page, const char *name)
 {
-    return page_take(page, g_strdelimit(g_strdup(name), "_", ' '));
+    return page_adopt_text(page, g_strdelimit(g_strdup(name), "_", ' '));
 }
 
 /* Shows two decimal places, or four for an amount under one cent. */
@@ -56,7 +56,7 @@ static void put_tiles(const HtmlReport *html)
             page, "tile", "label", "tasks completed", "figure",
             page_text(page, "%" PRId64 " of %" PRId64, report->counts->completed, report->counts->tasks));
     PAGE_PUT(page, "tile", "label", report->state == TEAM_ARCHIVED ? "in all" : "so far", "figure",
-             page_take(page, span_describe(end - report->created_at)));
+             page_adopt_text(page, span_describe(end - report->created_at)));
     PAGE_PUT(page, "tile", "label", workers == 1 ? "worker" : "workers", "figure",
              page_number(page, workers));
     if (report->tokens.set)
@@ -75,13 +75,13 @@ static void put_outcome(const HtmlReport *html)
     page_put_style_sheet(page);
     PAGE_PUT(page, "header", "blueprint",
              report->blueprint ? page_text(page, "Blueprint %s", report->blueprint) : "Team", "started",
-             format_date(page, report->created_at), "team", report->team, "tone", page_tone(outcome->style),
-             "outcome", outcome->label, "goal", report->goal);
+             format_date(page, report->created_at), "team", report->team, "tone",
+             page_css_class(outcome->style), "outcome", outcome->label, "goal", report->goal);
     put_tiles(html);
     PAGE_PUT(page, "summary");
     LIST_EACH (line, summary)
         if (report_line_is_shared(report, line))
-            PAGE_PUT(page, "summary-line", "tone", page_tone(line->style), "label", line->label, "text",
+            PAGE_PUT(page, "summary-line", "tone", page_css_class(line->style), "label", line->label, "text",
                      line->text, "command", line->command);
 }
 
@@ -90,7 +90,7 @@ static bool put_approvals(HtmlReport *html, G_GNUC_UNUSED GError **error)
     Page *page = html->page;
     LIST_EACH (approval, html->report->approvals)
         PAGE_PUT(
-            page, "letter", "tone", page_tone(STYLE_WARNING), "title",
+            page, "letter", "tone", page_css_class(STYLE_WARNING), "title",
             page_text(page, "Approval %" PRId64, approval->id), "remark",
             page_text(page, "%s from %s", enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from),
             "text", page_excerpt(page, approval->text, html_bytes_per_text(html->report->approvals.len)));
@@ -107,10 +107,10 @@ static bool put_review(HtmlReport *html, G_GNUC_UNUSED GError **error)
     Page *page = html->page;
     if (report->verdict)
         PAGE_PUT(page, "verdict", "tone",
-                 page_tone(report->verdict == VERDICT_APPROVE ? STYLE_GOOD : STYLE_BAD), "verdict",
+                 page_css_class(report->verdict == VERDICT_APPROVE ? STYLE_GOOD : STYLE_BAD), "verdict",
                  underscores_to_spaces(page, enum_name(&VERDICT_TYPE, report->verdict)));
     LIST_EACH (finding, report->review_findings)
-        PAGE_PUT(page, "finding", "tone", page_tone(STYLES[finding->severity]), "severity",
+        PAGE_PUT(page, "finding", "tone", page_css_class(STYLES[finding->severity]), "severity",
                  enum_name(&RANK_TYPE, finding->severity), "title", finding->file, "remark",
                  finding->line.set ? page_text(page, "line %" PRId64, finding->line.value) : "", "text",
                  finding->text, "evidence", "");
@@ -120,15 +120,15 @@ static bool put_review(HtmlReport *html, G_GNUC_UNUSED GError **error)
 static bool put_answers(HtmlReport *html, G_GNUC_UNUSED GError **error)
 {
     LIST_EACH (answer, html->report->answers)
-        PAGE_PUT(html->page, "letter", "tone", page_tone(STYLE_PLAIN), "title", answer->subject, "remark",
-                 page_text(html->page, "task %" PRId64, answer->task), "text", answer->text);
+        PAGE_PUT(html->page, "letter", "tone", page_css_class(STYLE_PLAIN), "title", answer->subject,
+                 "remark", page_text(html->page, "task %" PRId64, answer->task), "text", answer->text);
     return true;
 }
 
 static void put_files(Page *page, TextList files, int64_t more)
 {
     PAGE_PUT(page, "files", "open", files.len <= FILES_OPENED ? "open" : "", "title",
-             page_take(page, count_describe((int64_t)files.len + more, "file")));
+             page_adopt_text(page, count_describe((int64_t)files.len + more, "file")));
     LIST_EACH (path, files)
         PAGE_PUT(page, "file", "path", *path);
     if (more)
@@ -156,8 +156,8 @@ static bool put_gates(HtmlReport *html, G_GNUC_UNUSED GError **error)
 {
     LIST_EACH (gate, html->report->gates) {
         GateStanding standing = gate_standing(gate, html->lead->arena);
-        PAGE_PUT(html->page, "gate", "tone", page_tone(standing.style), "standing", standing.word, "command",
-                 gate->command, "remark", standing.detail);
+        PAGE_PUT(html->page, "gate", "tone", page_css_class(standing.style), "standing", standing.word,
+                 "command", gate->command, "remark", standing.detail);
     }
     return true;
 }
@@ -215,8 +215,9 @@ static bool put_message(void *data, const void *item, G_GNUC_UNUSED GError **err
     g_string_append_printf(remark, ", %s", enum_name(&RECEIPT_TYPE, message->state));
     if (message->reason)
         g_string_append_printf(remark, ": %s", message->reason);
-    PAGE_PUT(page, "letter", "tone", page_tone(message->state == RECEIPT_BOUNCED ? STYLE_BAD : STYLE_PLAIN),
-             "title", page_text(page, "%s to %s", message->from, message->to), "remark", remark->str, "text",
+    PAGE_PUT(page, "letter", "tone",
+             page_css_class(message->state == RECEIPT_BOUNCED ? STYLE_BAD : STYLE_PLAIN), "title",
+             page_text(page, "%s to %s", message->from, message->to), "remark", remark->str, "text",
              page_excerpt(page, message->text,
                           html_bytes_per_text((size_t)MIN(html->team.team.messages, MESSAGES_LISTED))));
     return true;

@@ -28,7 +28,7 @@ static void put_headlines(Page *page, FindingList findings, Arena *arena)
         if (alike > MAX_SIMILAR_HEADLINES || shown == MAX_HEADLINES)
             continue;
         shown++;
-        PAGE_PUT(page, "finding", "tone", page_tone(severity_style(first->severity)), "severity",
+        PAGE_PUT(page, "finding", "tone", page_css_class(severity_style(first->severity)), "severity",
                  severity_name(first->severity), "title",
                  headline->checks > 1 ? page_text(page, "%zu checks", headline->checks) : first->check,
                  "remark",
@@ -47,14 +47,15 @@ static void put_grid(Page *page, const FindingGrid *grid)
     PAGE_PUT(page, "table", "kind", "grid");
     PAGE_PUT(page, "table-title", "kind", "", "text", "Host");
     LIST_EACH (check, grid->columns)
-        PAGE_PUT(page, "table-title", "kind", "", "text", page_take(page, text_fit(*check, TITLE_COLUMNS)));
+        PAGE_PUT(page, "table-title", "kind", "", "text",
+                 page_adopt_text(page, text_fit(*check, TITLE_COLUMNS)));
     const FindingCell *cell = grid->cells;
     bool any_changed = false;
     LIST_EACH (host, grid->hosts) {
         PAGE_PUT(page, "grid-host", "place", page_number(page, host - grid->hosts.items), "host", *host);
         for (size_t i = 0; i < grid->columns.len; i++, cell++) {
             any_changed |= cell->changed;
-            PAGE_PUT(page, "table-cell", "kind", page_tone(severity_style(cell->severity)), "text",
+            PAGE_PUT(page, "table-cell", "kind", page_css_class(severity_style(cell->severity)), "text",
                      cell->severity
                          ? page_text(page, "%s%s", severity_name(cell->severity), cell->changed ? "*" : "")
                          : "");
@@ -84,12 +85,12 @@ static void put_host(const HtmlReport *html, int64_t host_index, Findings findin
     const Finding *worst = findings.items[0];
     size_t max_bytes = html_bytes_per_text(html->report->findings.len);
     PAGE_PUT(page, "host", "open", is_expanded ? "open" : "", "tone",
-             page_tone(severity_style(worst->severity)), "severity", severity_name(worst->severity), "host",
-             worst->host, "counts", page_take(page, count_severities(findings)), "place",
+             page_css_class(severity_style(worst->severity)), "severity", severity_name(worst->severity),
+             "host", worst->host, "counts", page_adopt_text(page, count_severities(findings)), "place",
              page_number(page, host_index));
     LIST_EACH (item, findings) {
         const Finding *finding = *item;
-        PAGE_PUT(page, "host-check", "tone", page_tone(severity_style(finding->severity)), "severity",
+        PAGE_PUT(page, "host-check", "tone", page_css_class(severity_style(finding->severity)), "severity",
                  severity_name(finding->severity), "check", finding->check, "message",
                  page_text(page, "%s%s", page_excerpt(page, finding->message, max_bytes),
                            finding_change(finding, arena)),

@@ -157,12 +157,12 @@ static void put_drawing(const HtmlReport *html, Place *places, size_t stages)
                 put_edge(page, &orientation, &places[blocker - html->outlines.items], place);
         }
         size_t first_line = text_first_line(task->subject, LABEL_COLUMNS);
-        PAGE_PUT(page, "node", "task", page_number(page, task->id), "tone", page_tone(task->style), "x",
+        PAGE_PUT(page, "node", "task", page_number(page, task->id), "tone", page_css_class(task->style), "x",
                  page_number(page, x_of(&orientation, corner_of(&orientation, place))), "y",
                  page_number(page, y_of(&orientation, corner_of(&orientation, place))), "width",
                  page_number(page, NODE_WIDTH), "height", page_number(page, NODE_HEIGHT), "subject",
-                 task->subject, "label", page_take(page, g_strndup(task->subject, first_line)), "more",
-                 page_take(page, text_fit(task->subject + first_line, LABEL_COLUMNS)), "standing",
+                 task->subject, "label", page_adopt_text(page, g_strndup(task->subject, first_line)), "more",
+                 page_adopt_text(page, text_fit(task->subject + first_line, LABEL_COLUMNS)), "standing",
                  task->standing);
     }
     PAGE_PUT(page, "graph-end");
@@ -198,8 +198,9 @@ static void put_stage_table(const HtmlReport *html, const Place *places, size_t 
                                   : page_text(page, "%zu", last));
         for (size_t i = 0; i < G_N_ELEMENTS(COLUMNS); i++) {
             int64_t count = counts[first / stages_per_row][COLUMNS[i].style];
-            PAGE_PUT(page, "table-cell", "kind", page_text(page, "figure %s", page_tone(COLUMNS[i].style)),
-                     "text", count ? page_number(page, count) : "");
+            PAGE_PUT(page, "table-cell", "kind",
+                     page_text(page, "figure %s", page_css_class(COLUMNS[i].style)), "text",
+                     count ? page_number(page, count) : "");
         }
     }
     PAGE_PUT(page, "table-end");

@@ -72,7 +72,7 @@ void page_put_style_sheet(Page *page)
     fputs(page->style_sheet, page->out);
 }
 
-const char *page_take(Page *page, char *text)
+const char *page_adopt_text(Page *page, char *text)
 {
     g_ptr_array_add(page->texts, text);
     return text;
@@ -84,7 +84,7 @@ const char *page_text(Page *page, const char *format, ...)
     va_start(arguments, format);
     char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return page_take(page, text);
+    return page_adopt_text(page, text);
 }
 
 const char *page_number(Page *page, int64_t number)
@@ -101,7 +101,7 @@ const char *page_excerpt(Page *page, const char *text, size_t max_bytes)
                      text_tail(text, max_bytes / 2));
 }
 
-const char *page_tone(Style style)
+const char *page_css_class(Style style)
 {
     static const char *const TONES[] = {
         [STYLE_PLAIN] = "plain", [STYLE_STRONG] = "strong", [STYLE_FAINT] = "faint",

@@ -18,10 +18,11 @@ void page_put_style_sheet(Page *page);
 
 /* These return texts that are valid until the next part is written. */
 const char *page_text(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
-const char *page_take(Page *page, char *text);
+/* Takes ownership of `text`. */
+const char *page_adopt_text(Page *page, char *text);
 const char *page_number(Page *page, int64_t number);
 /* Returns the text, or just its head and tail if it is longer than `max_bytes`. */
 const char *page_excerpt(Page *page, const char *text, size_t max_bytes);
 
 /* Returns the CSS class that gives a style's colour. */
-const char *page_tone(Style style);
+const char *page_css_class(Style style);

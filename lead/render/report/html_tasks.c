@@ -117,10 +117,10 @@ static const char *describe_run(Page *page, const Task *task)
         g_string_append_printf(text, " on %s", task->host);
     if (task->started_at && task->ended_at)
         g_string_append_printf(text, ", %s",
-                               page_take(page, span_describe(task->ended_at - task->started_at)));
+                               page_adopt_text(page, span_describe(task->ended_at - task->started_at)));
     if (task->attempts > 1)
         g_string_append_printf(text, ", %" PRId64 " attempts", task->attempts);
-    return page_take(page, g_string_free(text, FALSE));
+    return page_adopt_text(page, g_string_free(text, FALSE));
 }
 
 static void put_blockers(Page *page, IntList blockers)
@@ -172,8 +172,8 @@ static bool put_task(void *data, const void *item, G_GNUC_UNUSED GError **error)
     const char *result = text_is_empty(task->end.result) && task->ended_at ? "(no output)" : task->end.result;
 
     PAGE_PUT(page, "task", "open", is_expanded ? "open" : "", "task", page_number(page, outline->id), "tone",
-             page_tone(outline->style), "standing", outline->standing, "subject", outline->subject, "remark",
-             describe_run(page, task));
+             page_css_class(outline->style), "standing", outline->standing, "subject", outline->subject,
+             "remark", describe_run(page, task));
     put_blockers(page, outline->blockers);
     PAGE_PUT(page, "task-end", "trouble",
              page_excerpt(page, task->stuck ? task->stuck : task->end.error, max_bytes), "result",

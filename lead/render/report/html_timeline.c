@@ -135,11 +135,11 @@ static void put_bar(const Timeline *timeline, const Bar *bar)
     const char *label = bar->approval || !task ? page_text(page, "Approval %" PRId64, bar->approval)
                         : bar->attempts > 1    ? page_text(page, "%" PRId64 " tasks", bar->attempts)
                                                : task->subject;
-    PAGE_PUT(page, "bar", "tone", bar->approval ? "asking" : page_tone(bar->style), "task",
+    PAGE_PUT(page, "bar", "tone", bar->approval ? "asking" : page_css_class(bar->style), "task",
              page_number(page, bar->task), "left",
              format_percent(page, MIN(left, LANE_WIDTH - MIN_BAR_WIDTH)), "width",
              format_percent(page, width), "title",
-             page_text(page, "%s: %s", label, page_take(page, span_describe(to - bar->from))), "label",
+             page_text(page, "%s: %s", label, page_adopt_text(page, span_describe(to - bar->from))), "label",
              width >= LABELLED_WIDTH && !bar->approval ? label : "");
 }
 
@@ -170,8 +170,8 @@ bool html_timeline(HtmlReport *html, GError **error)
     if (!lead_visit_feed(html->lead, &(FeedRead){.stream = FEED_EVENTS}, add_feed_page, &timeline, error))
         return false;
 
-    PAGE_PUT(page, "timeline", "half", page_take(page, span_describe(timeline.length / 2)), "whole",
-             page_take(page, span_describe(timeline.length)));
+    PAGE_PUT(page, "timeline", "half", page_adopt_text(page, span_describe(timeline.length / 2)), "whole",
+             page_adopt_text(page, span_describe(timeline.length)));
     LIST_EACH (member, html->members) {
         const Track *track = g_hash_table_lookup(tracks, member->spec.name);
         if (!member->ran && !track->work.len)
