@@ -21,6 +21,12 @@ bool broker_is_running(const char *home)
     return file_is_locked(lock);
 }
 
+bool broker_can_be_reached(const char *home)
+{
+    return broker_is_running(home) &&
+           (folder_has(home, HOME_LEAD_KEY) || folder_has(home, HOME_BROKER_SOCKET));
+}
+
 bool broker_has_crashed(const char *home)
 {
     return !broker_is_running(home) && crash_is_marked(home);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 
 bool broker_is_running(const char *home);
+/* The same, but not while a first broker has yet to make the keys that a client needs. */
+bool broker_can_be_reached(const char *home);
 /* Whether the broker has exited without having been stopped. */
 bool broker_has_crashed(const char *home);
 /* Makes a crashed broker count as stopped, so that clients do not restart it. */

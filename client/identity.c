@@ -51,7 +51,7 @@ bool identity_load(const char *home, const char *key_path, Credentials *credenti
 static bool require_local_broker(const char *home, bool start_broker, GError **error)
 {
     if (!start_broker)
-        return broker_is_running(home) || fail(error, ERROR_UNREACHABLE, "no broker is running");
+        return broker_can_be_reached(home) || fail(error, ERROR_UNREACHABLE, "no broker is running");
     if (folder_has(home, HOME_HOST_MEMBERSHIP) && !folder_has(home, HOME_STORE))
         return fail(
             error, ERROR_FORBIDDEN,

@@ -20,7 +20,7 @@ enum {
 
 static bool has_no_broker(const Lead *lead)
 {
-    return !home_has_joined(lead->home) && !broker_is_running(lead->home);
+    return !home_has_joined(lead->home) && !broker_can_be_reached(lead->home);
 }
 
 /* A dying broker holds its lock for a moment and never answers, so the first request has a short time-out. */

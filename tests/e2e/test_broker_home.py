@@ -1,5 +1,6 @@
 """A home has one broker, is private, and may be anywhere."""
 
+import fcntl
 import json
 import os
 import signal
@@ -29,6 +30,13 @@ def test_concurrent_commands_get_one_broker_in_a_new_home_and_after_a_crash(squa
         assert pids == {squad.broker_pid()}
         wait_for(lambda: set(brokers(squad)) == pids, "one broker to be left")
         kill_broker(squad)
+
+
+def test_a_first_broker_that_has_no_keys_yet_is_not_running(squad):
+    squad.home.mkdir(mode=0o700)
+    with open(squad.home / "broker.lock", "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert squad.broker_pid() is None
 
 
 def test_czmqs_variables_do_not_change_the_broker(squad):
