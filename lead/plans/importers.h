@@ -16,5 +16,5 @@ const char *master_context(const char *path, RunDraft *draft, Arena *arena, GErr
 bool aama_import(const char *folder, RunDraft *draft, Arena *arena, GError **error);
 /* Does for an AA-MA task what master_context does for a master plan. */
 const char *aama_context(const char *folder, RunDraft *draft, Arena *arena, GError **error);
-/* The path of the task's file with this ending, such as "tasks.md". */
-const char *aama_file(const char *folder, const char *ending, Arena *arena);
+/* The path of the task's file with this suffix, such as "tasks.md". */
+const char *aama_file(const char *folder, const char *suffix, Arena *arena);
