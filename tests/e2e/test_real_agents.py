@@ -109,3 +109,18 @@ def test_tokens_are_counted_once_over_turns_and_a_restart(squad, offline, agent)
     squad.lead("send", "a", "three", "--wait")
     assert "> one" in json.dumps(model.requests()[-1]["body"]) and len(model.requests()) == 3
     assert squad.await_member("a", "idle")["tokens"] == {"copilot": 330, "qwen": 300}[agent]
+
+
+def test_geminis_limit_on_requests_is_reported_and_leaves_no_plan(squad, offline):
+    """The limit counts for the whole session, so the reminder is cut off too."""
+    offline([{"when": "migrate-job", "times": 1, "text": "1. Drop the", "shell": "true"}], "gemini")
+    path = squad.user_home / ".gemini/settings.json"
+    settings = json.loads(path.read_text())
+    settings["model"]["maxSessionTurns"] = 1
+    path.write_text(json.dumps(settings))
+    squad.team()
+    squad.lead("spawn", "a", "--agent", "gemini", "--plan")
+    squad.add("migrate-job", "--attempts", "1")
+    assert "gave no plan" in squad.await_task(1, "failed")["error"]
+    assert "cut off: max_turn_requests" in squad.lead("logs", "a").stdout
+    assert squad.json("approvals", "--all") == []
