@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 enum {
@@ -96,11 +98,7 @@ char *arena_take(Arena *arena, char *text)
 
 char *arena_printf(Arena *arena, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return arena_take(arena, text);
+    return arena_take(arena, FORMAT_VARARGS(format));
 }
 
 void *arena_push(Arena *arena, void *list, size_t item_size)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+
 static const struct {
     const char *name;
     ExitStatus status;
@@ -32,10 +34,7 @@ GQuark squadbus_error_quark(void)
 
 void error_set(GError **error, ErrorCode code, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *message = FORMAT_VARARGS(format);
     /* A path need not be UTF-8, and %.80s can cut a character in two. */
     g_autofree char *valid = g_utf8_make_valid(message, -1);
     g_set_error_literal(error, SQUADBUS_ERROR, (int)code, valid);
@@ -44,10 +43,7 @@ void error_set(GError **error, ErrorCode code, const char *format, ...)
 void error_set_errno(GError **error, ErrorCode code, const char *format, ...)
 {
     int cause = errno;
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *context = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *context = FORMAT_VARARGS(format);
     error_set(error, code, "%s: %s", context, g_strerror(cause));
 }
 

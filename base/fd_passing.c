@@ -1,6 +1,5 @@
 #include "base/fd_passing.h"
 
-#include <errno.h>
 #include <glib.h>
 #include <string.h>
 #include <sys/socket.h>

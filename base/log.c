@@ -1,6 +1,5 @@
 #include "base/log.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,11 +8,7 @@
 
 void log_line(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-
+    g_autofree char *message = FORMAT_VARARGS(format);
     g_autofree char *stamp = time_format(clock_wall());
     g_autofree char *line = text_for_line(message);
     fprintf(stderr, "%s %s[%d] %s\n", stamp, program_invocation_short_name, getpid(), line);

@@ -1,7 +1,6 @@
 /* A command line, read against a list of option descriptors. Flags may follow arguments. */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
 
 #include "base/arena.h"

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <string.h>
-
 static bool is_bidi_control(gunichar character)
 {
     return (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);

@@ -45,3 +45,13 @@ bool text_keep_tail(GString *tail, const char *bytes, size_t size, size_t max_by
 
 /* Whether an environment variable's value means "on". NULL, "", 0, false, no and off do not. */
 bool text_is_on(const char *value);
+
+/* In a function whose `...` follows `format`, gives the formatted text, which the caller frees. */
+#define FORMAT_VARARGS(format)                                                                               \
+    ({                                                                                                       \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        char *formatted_text = g_strdup_vprintf(format, arguments);                                          \
+        va_end(arguments);                                                                                   \
+        formatted_text;                                                                                      \
+    })

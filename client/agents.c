@@ -12,7 +12,6 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/yaml.h"
 #include "schemas/names.h"
-#include "schemas/tiers.h"
 
 #define AGENTS_FOLDER "agents"
 #define DESCRIPTOR_FILE_PATTERN "^([a-z0-9][a-z0-9_-]*)\\.ya?ml$"
@@ -61,13 +60,11 @@ static bool check_descriptor(const AgentDescriptor *agent, GError **error)
     LIST_EACH (file, agent->files)
         if (!name_check(file->name, error))
             return false;
-    if (!check_pattern(agent->notices, error) || !check_pattern(agent->retries, error) ||
-        !check_pattern(agent->errors, error))
-        return false;
     LIST_EACH (entry, agent->state_settings)
         if (!check_state_path(*entry, true, error))
             return false;
-    if (!check_state_path(agent->state_below, true, error) ||
+    if (!check_pattern(agent->notices, error) || !check_pattern(agent->retries, error) ||
+        !check_pattern(agent->errors, error) || !check_state_path(agent->state_below, true, error) ||
         !check_state_path(agent->state_config, true, error) ||
         !check_state_path(agent->state_copied, false, error) ||
         !check_state_path(agent->login_file, false, error))

@@ -1,7 +1,6 @@
 #include "client/link.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 #include <zmq.h>
 

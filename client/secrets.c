@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
 #include "client/builtin.h"
-#include "client/user_input.h"
-#include "schemas/protocol.h"
 
 #define RULES_FILE "sandbox/secrets.yaml"
 /* Matches the login in a URL, and the token that Conda puts in a URL's path. */

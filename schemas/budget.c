@@ -1,7 +1,5 @@
 #include "schemas/budget.h"
 
-#include <string.h>
-
 #include "base/error.h"
 
 #define MAX_AMOUNT 1e15

@@ -2,7 +2,6 @@
  * A restore unpacks the backup into a staging folder, begins a new epoch there, and only then moves it into
  * place.
  */
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>

@@ -14,7 +14,6 @@
 #include "schemas/protocol.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

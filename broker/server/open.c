@@ -115,9 +115,7 @@ static bool start_server(Server *server, const char *listen, GError **error)
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
     crash_mark_from_socket(server->home);
-    if (!probe_store(server, error))
-        return false;
-    if (!(server->store = store_open(server->store_folder, error)))
+    if (!probe_store(server, error) || !(server->store = store_open(server->store_folder, error)))
         return false;
     KeyPair broker_keys, lead_keys;
     if (!load_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &broker_keys, error) ||

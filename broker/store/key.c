@@ -1,7 +1,5 @@
 #include "broker/store/key.h"
 
-#include <string.h>
-
 /* This is 2^64 divided by the golden ratio, which spreads out numbers that are near each other. */
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 

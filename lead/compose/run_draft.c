@@ -100,10 +100,7 @@ bool run_draft_check_agents(const RunDraft *draft, GError **error)
 
 void run_draft_explain(Lead *lead, RunDraft *draft, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    *LIST_PUSH(lead->arena, &draft->reasons) = arena_take(lead->arena, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    *LIST_PUSH(lead->arena, &draft->reasons) = arena_take(lead->arena, FORMAT_VARARGS(format));
 }
 
 DryRun run_draft_preview(Lead *lead, const RunDraft *draft)

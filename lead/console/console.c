@@ -1,5 +1,6 @@
 #include "lead/console/console.h"
 
+#include "base/text.h"
 #include "lead/console/internal.h"
 #include "lead/ops/host.h"
 
@@ -119,10 +120,7 @@ void console_show(Console *console, TabId tab)
 
 void console_notify(Console *console, Style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_VARARGS(format);
     document_clear(console->notice, false);
     document_add(console->notice, " ", style, text);
     terminal_redraw(console->terminal);

@@ -139,10 +139,7 @@ void pen_put(Pen *pen, Style style, const char *text)
 
 void pen_putf(Pen *pen, Style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_VARARGS(format);
     pen_put(pen, style, text);
 }
 

@@ -1,5 +1,6 @@
 #include "lead/core/lead.h"
 
+#include "base/text.h"
 #include "client/identity.h"
 #include "lead/core/host_restarter.h"
 
@@ -53,10 +54,7 @@ bool lead_get_team(Lead *lead, TeamView *team, GError **error)
 
 void lead_note(const Lead *lead, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *text = FORMAT_VARARGS(format);
     if (lead->frontend.note)
         lead->frontend.note(lead->frontend.data, text);
 }
@@ -83,10 +81,7 @@ bool lead_ask(Lead *lead, Op op, const void *request, void *reply, int64_t timeo
 
 const char *lead_hint(const Lead *lead, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *words = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *words = FORMAT_VARARGS(format);
     const char *team = lead->typed_team;
     return arena_printf(lead->arena, "lead %s%s%s", words, team ? " --team " : "", team ? team : "");
 }

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "lead/mcp/brief.h"
-#include "schemas/codec/fields.h"
 #include "schemas/names.h"
 
 /* A summary of a team's progress, in a few sentences for its lead. */

@@ -9,7 +9,6 @@
 #include "lead/ops/notifier.h"
 #include "lead/ops/task.h"
 #include "lead/ops/wait.h"
-#include "schemas/codec/fields.h"
 #include "schemas/names.h"
 #include "schemas/network.h"
 

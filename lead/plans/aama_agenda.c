@@ -1,6 +1,5 @@
 #include "lead/plans/aama_agenda.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"

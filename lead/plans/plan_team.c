@@ -98,10 +98,7 @@ bool plan_team_end(PlanTeam *plan_team, const char *goal, GError **error)
 
 void plan_team_explain(PlanTeam *plan_team, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *reason = FORMAT_VARARGS(format);
     *LIST_PUSH(plan_team->arena, &plan_team->draft->reasons) = arena_printf(plan_team->arena, "%s.", reason);
 }
 

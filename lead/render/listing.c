@@ -1,5 +1,7 @@
 #include "lead/render/listing.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 struct Listing {
@@ -67,9 +69,6 @@ void screen_outcome(Screen *screen, const RecordType *type, const void *record, 
         screen_document(screen, json_encode(type, record));
         return;
     }
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *line = FORMAT_VARARGS(format);
     screen_say(screen, "%s", line);
 }

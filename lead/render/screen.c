@@ -53,10 +53,7 @@ void screen_say(const Screen *screen, const char *format, ...)
 {
     if (screen->json)
         return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *formatted = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *formatted = FORMAT_VARARGS(format);
     g_autofree char *line = text_for_line(formatted);
     fprintf(screen->out, "%s\n", line);
 }
@@ -77,10 +74,7 @@ void screen_content(const Screen *screen, const char *text)
 
 void screen_note(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *formatted = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    g_autofree char *formatted = FORMAT_VARARGS(format);
     g_autofree char *escaped = text_for_terminal(formatted);
     /* What was printed earlier must come before the note. */
     fflush(NULL);

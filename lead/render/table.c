@@ -68,10 +68,7 @@ void table_take(Table *table, Style style, char *text)
 
 void table_cellf(Table *table, Style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    table_take(table, style, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
+    table_take(table, style, FORMAT_VARARGS(format));
 }
 
 void table_id(Table *table, int64_t id)

@@ -1,7 +1,6 @@
 #include "schemas/codec/fields.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/error.h"

@@ -367,8 +367,7 @@ static void acp_stop(Agent *agent)
     g_array_unref(agent->prompts);
     json_decref(agent->calls);
     g_free(agent->refusal);
-    persistent_clear(&agent->base);
-    g_free(agent);
+    persistent_free(&agent->base);
 }
 
 static Agent *acp_start(Children *children, const AgentProfile *profile, const AgentListener *listener,

@@ -427,8 +427,7 @@ static void stop(Agent *agent)
     g_clear_pointer(&agent->lines, json_lines_free);
     json_decref(agent->pending_tickets);
     g_free(agent->last_message_id);
-    persistent_clear(&agent->base);
-    g_free(agent);
+    persistent_free(&agent->base);
 }
 
 static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,

@@ -1,7 +1,6 @@
 #include "worker-shim/agents/claude_project.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 #include "base/arena_paths.h"
 #include "base/error.h"

@@ -376,8 +376,7 @@ static void stop(Agent *agent)
     json_decref(agent->queued_steers);
     json_decref(agent->changes);
     g_free(agent->turn_id);
-    persistent_clear(&agent->base);
-    g_free(agent);
+    persistent_free(&agent->base);
 }
 
 static Agent *start(Children *children, const AgentProfile *profile, const AgentListener *listener,

@@ -21,20 +21,11 @@ struct AgentHome {
     Login *login;
 };
 
-/* Opens the folder at `path` below `parent`, without following links. It closes `parent`. */
-static int enter_path(int parent, const char *path)
-{
-    g_auto(GStrv) names = g_strsplit(path ? path : "", "/", -1);
-    for (char **name = names; *name; name++)
-        parent = untrusted_enter(parent, *name);
-    return parent;
-}
-
 static bool open_folder(AgentHome *home, const char *subfolder, const char *worker_folder, GError **error)
 {
-    int state =
-        enter_path(open(worker_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), WORKER_STATE "/" AGENT_FOLDER);
-    home->folder = enter_path(state, subfolder);
+    int state = untrusted_enter(open(worker_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                                WORKER_STATE "/" AGENT_FOLDER);
+    home->folder = untrusted_enter(state, subfolder);
     return home->folder >= 0 ||
            fail_errno(error, ERROR_STORAGE, "cannot make the agent's folder in %s", worker_folder);
 }
@@ -43,7 +34,7 @@ static bool link_settings(const AgentHome *home, const char *user_folder, TextLi
 {
     LIST_EACH (target, targets) {
         g_autofree char *parent_path = g_path_get_dirname(*target + strlen(user_folder) + 1);
-        g_auto(Descriptor) folder = enter_path(fcntl(home->folder, F_DUPFD_CLOEXEC, 0), parent_path);
+        g_auto(Descriptor) folder = untrusted_enter(fcntl(home->folder, F_DUPFD_CLOEXEC, 0), parent_path);
         g_autofree char *link = short_path(folder, strrchr(*target, '/') + 1);
         if (!tree_remove(link, error))
             return false;

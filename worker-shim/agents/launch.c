@@ -7,8 +7,6 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/template.h"
-#include "base/text_list.h"
-#include "schemas/codec/json.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/sandbox/untrusted_files.h"
 
@@ -96,10 +94,9 @@ static bool disable_tools(Launch *launch, GHashTable *values, GError **error)
 /* The agent can write to this folder, so no link is followed. */
 static bool write_file(const Launch *launch, const char *name, const char *text, GError **error)
 {
-    g_auto(Descriptor) folder = untrusted_enter(
+    g_auto(Descriptor) folder =
         untrusted_enter(open(launch->profile->confinement.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
-                        WORKER_STATE),
-        FILES_FOLDER);
+                        WORKER_STATE "/" FILES_FOLDER);
     g_autofree char *path = short_path(folder, name);
     return tree_remove(path, error) && file_save(path, text, error);
 }

@@ -59,7 +59,7 @@ static bool remove_trusted_settings(PersistentAgent *base)
     return !error;
 }
 
-void persistent_clear(PersistentAgent *base)
+void persistent_free(PersistentAgent *base)
 {
     remove_trusted_settings(base);
     g_clear_handle_id(&base->timer, g_source_remove);
@@ -71,6 +71,7 @@ void persistent_clear(PersistentAgent *base)
     g_free(base->failure);
     g_free(base->cause);
     arena_free(base->arena);
+    g_free(base);
 }
 
 bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error)
@@ -169,11 +170,8 @@ void persistent_ready(PersistentAgent *base, const char *conversation)
 
 void persistent_give_up(PersistentAgent *base, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     if (!base->failure)
-        base->failure = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+        base->failure = FORMAT_VARARGS(format);
     agent_process_kill(&base->process);
 }
 

@@ -39,7 +39,8 @@ typedef struct {
 
 void persistent_init(PersistentAgent *base, Children *children, const AgentProfile *profile,
                      const AgentListener *listener);
-void persistent_clear(PersistentAgent *base);
+/* Also frees the Agent that begins with `base`. */
+void persistent_free(PersistentAgent *base);
 /* In a sandbox, gives the agent a folder of its own. */
 bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error);
 /* Runs a program with the trusted settings in place. It is killed unless persistent_ready follows in time. */

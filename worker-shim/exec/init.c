@@ -1,7 +1,6 @@
 /* The first process of a container or pane. It starts the program that the wrapper sends it. */
 #include <glib-unix.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <termios.h>

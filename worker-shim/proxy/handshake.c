@@ -1,6 +1,5 @@
 #include "worker-shim/proxy/handshake.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>

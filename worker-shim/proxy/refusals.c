@@ -1,7 +1,5 @@
 #include "worker-shim/proxy/refusals.h"
 
-#include <string.h>
-
 #include "base/text_list.h"
 #include "schemas/network.h"
 #include "schemas/types.h"

@@ -1,6 +1,5 @@
 #include "worker-shim/sandbox/mount_table.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"

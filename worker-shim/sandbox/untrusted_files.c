@@ -9,11 +9,15 @@
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
-int untrusted_enter(int parent, const char *name)
+int untrusted_enter(int folder, const char *path)
 {
-    g_auto(Descriptor) outer = parent;
-    mkdirat(outer, name, S_IRWXU);
-    return openat(outer, name, FOLDER_FLAGS);
+    g_auto(GStrv) names = g_strsplit(path ? path : "", "/", -1);
+    for (char **name = names; *name; name++) {
+        g_auto(Descriptor) parent = folder;
+        mkdirat(parent, *name, S_IRWXU);
+        folder = openat(parent, *name, FOLDER_FLAGS);
+    }
+    return folder;
 }
 
 /*

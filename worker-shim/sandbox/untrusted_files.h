@@ -7,10 +7,10 @@
 #include <stdbool.h>
 
 /*
- * Opens a folder in `parent`, creating it if it is missing, and closes `parent`. -1 with errno set on
- * failure.
+ * Opens the folder at `path` below `folder`, creating any part that is missing, and closes `folder`. Returns
+ * -1 with errno set on failure.
  */
-int untrusted_enter(int parent, const char *name);
+int untrusted_enter(int folder, const char *path);
 /* `to` must not exist. Only files, folders and links are copied. False with errno set on failure. */
 bool untrusted_copy(const char *from, const char *to);
 /* Whether the two paths have the same names, contents and links. Two paths that do not exist are equal. */

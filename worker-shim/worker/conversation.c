@@ -1,7 +1,6 @@
 #include "worker-shim/worker/conversation.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/files.h"
 #include "base/text.h"

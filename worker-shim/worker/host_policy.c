@@ -1,6 +1,5 @@
 #include "worker-shim/worker/host_policy.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "base/arena_paths.h"

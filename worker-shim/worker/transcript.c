@@ -1,7 +1,5 @@
 #include "worker-shim/worker/transcript.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "worker-shim/exec/pane_terminal.h"
 

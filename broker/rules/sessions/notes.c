@@ -1,7 +1,5 @@
 #include "broker/rules/sessions/notes.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "broker/rules/core/scratchpad.h"
 #include "broker/rules/members/fallback.h"

@@ -1,5 +1,4 @@
 /* These requests give a shim its assignment, and take its reports. */
-#include <string.h>
 
 #include "base/text.h"
 #include "broker/rules/core/handlers.h"

@@ -22,9 +22,8 @@ static bool run_merge(Invocation *cli, GError **error)
         return false;
     ReportScope scope = {
         .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
-    if (!report_compute(cli->lead, &team, &scope, &report, error))
-        return false;
-    if (!report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options.report_path, error))
+    if (!report_compute(cli->lead, &team, &scope, &report, error) ||
+        !report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options.report_path, error))
         return false;
     if (end.cause != WAIT_REACHED)
         cli->status = end.cause == WAIT_BLOCKED ? STATUS_BLOCKED : STATUS_TIMEOUT;

@@ -39,14 +39,12 @@ static bool has_member(const Blueprint *blueprint, const char *name)
 static const char *find_dropped_member(const TeamFit *team_fit, const Blueprint *full_team)
 {
     const RunDraft *draft = team_fit->draft;
-    LIST_EACH (change, draft->preferences.flags.run.member) {
-        const char *dot = strrchr(change->name, '.');
-        char *name = arena_copy(team_fit->lead->arena, change->name, dot ? (size_t)(dot - change->name) : 0);
-        /* The key may have a dot of its own, as in `sandbox.env`. */
-        if (g_str_has_suffix(name, ".sandbox") && !has_member(full_team, name))
-            *strrchr(name, '.') = '\0';
-        if (has_member(full_team, name) && !has_member(&draft->file.blueprint, name))
-            return name;
+    LIST_EACH (member, full_team->members) {
+        g_autofree char *prefix = g_strconcat(member->identity.name, ".", NULL);
+        LIST_EACH (change, draft->preferences.flags.run.member)
+            if (!g_ascii_strncasecmp(change->name, prefix, strlen(prefix)) &&
+                !has_member(&draft->file.blueprint, member->identity.name))
+                return member->identity.name;
     }
     return NULL;
 }

@@ -80,11 +80,7 @@ const char *page_adopt_text(Page *page, char *text)
 
 const char *page_text(Page *page, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return page_adopt_text(page, text);
+    return page_adopt_text(page, FORMAT_VARARGS(format));
 }
 
 const char *page_number(Page *page, int64_t number)

@@ -121,7 +121,6 @@ bool report_write(Lead *lead, Screen *screen, const Report *report, ReportFormat
     g_autoptr(GError) save_error = NULL;
     bool saved = !path || report_save(lead, report, path, &save_error);
     screen->has_document = screen->json;
-    if (!print_as(lead, screen, report, screen->json ? FORMAT_JSON : format, error))
-        return false;
-    return saved || fail_with(error, &save_error);
+    return print_as(lead, screen, report, screen->json ? FORMAT_JSON : format, error) &&
+           (saved || fail_with(error, &save_error));
 }
