@@ -4,7 +4,7 @@
 
 #include "base/suggest.h"
 #include "base/text_list.h"
-#include "lead/compose/choose/keywords.h"
+#include "lead/compose/choose/intent.h"
 #include "lead/compose/roles/resolver.h"
 #include "lead/ops/task.h"
 #include "schemas/codec/fields.h"
@@ -109,12 +109,31 @@ static bool ask_user(const Lead *lead, const Router *router, const char *why_unc
     }
 }
 
+static bool can_write(const Router *router, const char *name)
+{
+    LIST_EACH (member, router->members)
+        if (name_equal(member->spec.name, name))
+            return !member->spec.read_only;
+    const MemberSpec *reserve = reserve_named(router->charter, name);
+    return reserve && !reserve->read_only;
+}
+
+/* The member of the first domain that can write, or NULL. */
+static const char *first_writer(const Router *router)
+{
+    LIST_EACH (route, router->charter->routes)
+        if (can_write(router, route->value))
+            return route->value;
+    return NULL;
+}
+
 /* The session's domains that match the most words. */
-static KeywordMatches best_matches(const Router *router, KeywordMatches matches)
+static KeywordMatches best_matches(const Router *router, KeywordMatches matches, bool needs_writer)
 {
     KeywordMatches best = {0};
     LIST_EACH (match, matches) {
-        if (!member_of_domain(router, match->group->name))
+        const char *member = member_of_domain(router, match->group->name);
+        if (!member || (needs_writer && !can_write(router, member)))
             continue;
         if (best.len && match->words.len > best.items[0].words.len)
             best.len = 0;
@@ -142,30 +161,63 @@ static bool share_a_member(const Router *router, KeywordMatches matches)
     return all;
 }
 
-/* If `to` is NULL, the task's words decide. If they cannot, or `text` is NULL too, the user is asked. */
-static bool route_choose(Lead *lead, const TeamView *team, const char *text, const char *to, Route *route,
-                         GError **error)
+/* Returns false if the words leave the choice to the user. */
+static bool route_by_words(const Router *router, KeywordMatches best, const Intent *intent, Route *route)
+{
+    if (!best.len) {
+        route->member = first_writer(router);
+        route->reason = "it is the first member that can write, and no word points to another";
+        return route->member != NULL;
+    }
+    if (!intent->change && !share_a_member(router, best))
+        return false;
+    route->domain = best.items[0].group->name;
+    route->member = member_of_domain(router, route->domain);
+    route->reason =
+        arena_printf(router->arena, "its words point to %s", describe_matches(best, router->arena));
+    return true;
+}
+
+static bool check_can_do(const Router *router, const char *member, const Intent *intent, GError **error)
+{
+    const char *writer = first_writer(router);
+    return !intent->change || can_write(router, member) ||
+           fail(error, ERROR_INVALID,
+                "%s is read-only, and the task asks for a change (%s); %s%s, or word the task as a question",
+                member, intent->change, writer ? "give it to a member that can write, such as " : "",
+                writer ? writer : "add a member that can write");
+}
+
+/* If `to` is NULL, the task's words decide. If they cannot, or the task is rerouted, the user is asked. */
+static bool route_choose(Lead *lead, const TeamView *team, const TaskSpec *task, bool is_rerouted,
+                         const char *to, Route *route, GError **error)
 {
     Arena *arena = lead->arena;
     Router router = {.charter = &team->charter, .arena = arena};
     Keywords keywords;
     *route = (Route){.reason = "you chose it"};
-    if (!keywords_load(&keywords, arena, error))
+    if (!keywords_load(&keywords, arena, error) ||
+        !lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &router.members, error))
         return false;
-    KeywordMatches best = best_matches(&router, keywords_match(keywords.domains, text ? text : "", arena));
-    if (!to && best.len && share_a_member(&router, best)) {
-        route->domain = best.items[0].group->name;
-        route->member = member_of_domain(&router, route->domain);
-        route->reason = arena_printf(arena, "its words point to %s", describe_matches(best, arena));
-        return true;
+    const char *text = task->description ? task->description : task->subject;
+    Intent intent = intent_read(&keywords, text, arena);
+    /* A member that can write can also answer, so a task of unknown intent goes to such a member. */
+    bool needs_writer = first_writer(&router) && !goal_type_only_reads(intent.type) &&
+                        (!intent.weak_type || intent.type == GOAL_IMPLEMENTATION);
+    KeywordMatches best =
+        best_matches(&router, keywords_match(keywords.domains, is_rerouted ? "" : text, arena), needs_writer);
+    Route by_words = {0};
+    if (!to && !is_rerouted && route_by_words(&router, best, &intent, &by_words)) {
+        *route = by_words;
+        return check_can_do(&router, route->member, &intent, error);
     }
     const char *why_unclear =
-        !text      ? "the task needs a new member"
-        : best.len ? arena_printf(arena, "the task points to %s alike", describe_matches(best, arena))
-                   : "no word of the task points to a domain";
-    if (!lead_collect(lead, OP_LIST_MEMBERS, &(ListMembers){0}, &router.members, error) ||
-        !(to ? resolve_recipient(&router, to, route, error)
-             : ask_user(lead, &router, why_unclear, route, error)))
+        is_rerouted ? "the task needs a new member"
+        : best.len  ? arena_printf(arena, "the task points to %s alike", describe_matches(best, arena))
+                    : "no word of the task points to a domain";
+    if (!(to ? resolve_recipient(&router, to, route, error)
+             : ask_user(lead, &router, why_unclear, route, error)) ||
+        !check_can_do(&router, route->member, &intent, error))
         return false;
     /* A member that has a domain of its own keeps it, and the broker fills that in. */
     bool has_domain = false;
@@ -241,8 +293,7 @@ static bool find_session(Lead *lead, TeamView *team, GError **error)
 bool lead_route_task(Lead *lead, TaskSpec spec, const char *to, Task *task, TeamView *team, GError **error)
 {
     Route route;
-    if (!find_session(lead, team, error) ||
-        !route_choose(lead, team, spec.description ? spec.description : spec.subject, to, &route, error))
+    if (!find_session(lead, team, error) || !route_choose(lead, team, &spec, false, to, &route, error))
         return false;
     spec.assignee = route.member;
     spec.domain = route.domain;
@@ -264,7 +315,8 @@ bool lead_reroute_task(Lead *lead, int64_t id, const char *to, Task *task, TeamV
         return fail(error, ERROR_CONFLICT,
                     "task %" PRId64 " is completed, which is final; `%s` adds a new one", id,
                     lead_hint(lead, "do TASK --to NAME"));
-    if (!route_choose(lead, team, NULL, to, &route, error) || !ensure_member(lead, team, &route, error))
+    if (!route_choose(lead, team, &task->spec, true, to, &route, error) ||
+        !ensure_member(lead, team, &route, error))
         return false;
     TaskUpdate request = {.task = id,
                           .owner = route.member,

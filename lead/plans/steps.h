@@ -9,8 +9,8 @@
 
 typedef struct {
     /*
-     * Unique in the plan, and made of `a-z`, digits, `.` and `-`. In Markdown it comes from the title's words,
-     * so it survives ticking, renumbering, moving and a new body. In JSON it comes from the id.
+     * Unique in the plan, and made of `a-z`, digits, `.` and `-`. In Markdown it comes from the title's
+     * words, so it survives ticking, renumbering, moving and a new body. In JSON it comes from the id.
      */
     const char *key;
     const char *title; /* one line */

@@ -41,9 +41,11 @@ def test_the_goals_words_choose_the_blueprint(squad):
         ("Fixing the login", "implementation", "implement", "'Fixing'"),
         ("REVIEW the diff", "review", "review", "'REVIEW'"),
         ("Compare the caches and build one", "hybrid", "hybrid", "'Compare' (research) and 'build'"),
-        ("Check and fix the login", "implementation", "implement", "'Check' (review)"),
+        ("Check and fix the login", "implementation", "implement", "'fix' (implementation)"),
+        ("Review the login, then fix it", "implementation", "implement", "'Review' (review) and 'fix'"),
+        ("Uploads hang", "debug", "debug", "'hang' (debug)"),
         ("Review src/build.c and deploy/", "review", "review", "the goal has 'Review' (review)."),
-        ("Review, assess and compare them", "review", "review", "'Review', 'assess'"),
+        ("Review, assess and compare them", "review", "review", "'Review' (review)"),
     ]:
         shown = dry(squad, "launch", goal)
         assert (shown["type"], shown["blueprint"]) == (kind, name), goal
@@ -51,9 +53,12 @@ def test_the_goals_words_choose_the_blueprint(squad):
     assert not squad.home.exists()
 
 
-def test_an_unclear_goal_is_refused_without_a_terminal_unless_the_type_is_given(squad):
-    for goal in ["Address the prefix of the checkout", "Review and compare them"]:
-        assert "--type" in squad.refused("launch", goal, "--yes", status=2)["message"]
+def test_an_unclear_goal_gets_a_team_that_writes_and_is_called_a_guess(squad):
+    Repository.create(squad)
+    for goal in ["Address the prefix of the checkout", "Dunkles Design für die Startseite"]:
+        shown = dry(squad, "launch", goal)
+        assert shown["blueprint"] == "implement" and "a guess" in reasons(shown)
+    assert "a guess" not in reasons(dry(squad, "launch", "Add rate limiting"))
     assert "needs a goal" in squad.refused("launch", " ", status=2)["message"]
     shown = dry(squad, "launch", "Fix it", "--type", "research")
     assert shown["blueprint"] == "research" and "--type says so" in reasons(shown)

@@ -65,11 +65,9 @@ def test_the_proposal_has_every_term_and_fits_80_columns(squad):
     assert user.finish()[0] == 3 and not squad.home.exists()
 
 
-def test_an_unclear_goal_is_asked_about_and_one_agent_is_offered_for_one_file(squad):
+def test_one_agent_is_offered_for_one_file(squad):
     Repository.create(squad, PROJECT)
     user = propose(squad, "launch", "Tidy db/schema.sql")
-    user.answer("Which is it?", "maybe")
-    user.answer("Which is it?", "2")
     assert "[o]ne agent" in user.answer(QUESTION, "o")
     shown = user.answer(QUESTION, "Y")
     assert "[o]ne agent" not in shown and "engineer needs an approved plan" in shown and "coder" not in shown

@@ -194,12 +194,22 @@ def test_the_domain_with_most_words_wins_and_doubt_is_not_guessed(squad):
     assert "goes to backend" in done.stderr and "'API', 'endpoints'" in done.stderr
     tie = squad.refused("do", "Test the api", status=2)["message"]
     assert "backend ('api')" in tie and "test ('Test')" in tie and "--to" in tie
-    assert "no word" in squad.refused("do", "Build the address book", status=2)["message"]
     assert "empty" in squad.refused("do", " ", status=2)["message"]
     assert "did you mean 'reviewer'" in squad.refused("do", "Look", "--to", "reviwer")["message"]
     assert len(squad.json("task", "list")) == 1
     for choice, member in (("Reviewer", "reviewer"), ("test", "tester"), ("engineer", "backend")):
         assert squad.json("do", "Test the api", "--to", choice)["owner"] == member
+
+
+def test_a_change_goes_only_to_a_member_that_can_write(squad):
+    open_session(squad)
+    for task, owner in [("Fix the CI config", "backend"), ("Find and fix the off-by-one", "backend"),
+                        ("Rename foo to bar", "backend"), ("The docker logs are wrong", "backend"),
+                        ("Newer docker image", "backend"), ("Update the docs of the form", "frontend"),
+                        ("Fix the api of the form", "backend"), ("Find the failed deploy docs", "researcher")]:
+        assert squad.json("do", task)["owner"] == owner, task
+    refusal = squad.refused("do", "Update the docs", "--to", "researcher", status=2)["message"]
+    assert "researcher is read-only" in refusal and "backend" in refusal
 
 
 def test_a_person_is_asked_who_takes_a_doubtful_task(squad):

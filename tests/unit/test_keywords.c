@@ -1,4 +1,4 @@
-#include "lead/compose/choose/keywords.h"
+#include "lead/compose/choose/intent.h"
 #include "tests/unit/unit.h"
 
 static Keywords built_in(Arena *arena)
@@ -44,6 +44,43 @@ TEST(groups_come_in_the_order_of_their_table)
     assert_string_equal(matches.items[1].group->name, "ops");
 }
 
+static void assert_types(GoalType type, const char *const *goals, Arena *arena)
+{
+    Keywords keywords = built_in(arena);
+    for (; *goals; goals++) {
+        Intent intent = intent_read(&keywords, *goals, arena);
+        if (intent.type != type)
+            fail_msg("'%s' has %s", *goals, intent.evidence ? intent.evidence : "no keyword");
+    }
+}
+
+#define ASSERT_TYPES(type, ...) assert_types(type, (const char *[]){__VA_ARGS__, NULL}, arena)
+
+TEST(a_request_for_a_change_gets_writers_whatever_else_it_mentions)
+{
+    ASSERT_TYPES(GOAL_IMPLEMENTATION, "Add a retry when the upload fails",
+                 "Could you please add a dark mode?", "[cli] Remove the analysis page",
+                 "Audit log for admins", "Validate the email at sign-up", "feat: how the cache is keyed",
+                 "\uFEFF\r\n UPDATE the guide\r\nIt is wrong", "Review/fix it");
+    ASSERT_TYPES(GOAL_HYBRID, "Why is the start slow? Fix it.", "Compare the caches\n\n- add the faster one");
+}
+
+TEST(a_bug_report_is_known_by_its_tag_or_symptom)
+{
+    ASSERT_TYPES(GOAL_DEBUG, "Uploads hang", "[BUG] Add button is grey", "Build fails on ARM",
+                 "Review page crashes", "Can’t log in", "KeyError in the exporter",
+                 "Fix the leak in the pool", "When I save, the title is lost", "Does not start on Windows");
+}
+
+TEST(only_a_question_or_a_plain_order_gets_a_team_that_cannot_write)
+{
+    ASSERT_TYPES(GOAL_RESEARCH, "How does the error handling work?", "Is the cache thread-safe?",
+                 "[Question] proxies", "Can you explain the build?", "Investigate the crash");
+    ASSERT_TYPES(GOAL_REVIEW, "Review the crash fix", "Please review main..topic", "Check my changes");
+    ASSERT_TYPES(GOAL_UNSET, "Check for updates at start", "Windows support?", "What about a dark mode?",
+                 "A page to compare plans", "`review` as an alias", "How-to for plugins", "\xff", "");
+}
+
 int main(void)
 {
     g_setenv("XDG_CONFIG_HOME", "/nonexistent", TRUE);
@@ -52,6 +89,9 @@ int main(void)
         cmocka_unit_test(a_keyword_counts_once_in_any_case_and_inflection),
         cmocka_unit_test(a_hyphen_parts_words_unless_the_keyword_has_it),
         cmocka_unit_test(groups_come_in_the_order_of_their_table),
+        cmocka_unit_test(a_request_for_a_change_gets_writers_whatever_else_it_mentions),
+        cmocka_unit_test(a_bug_report_is_known_by_its_tag_or_symptom),
+        cmocka_unit_test(only_a_question_or_a_plain_order_gets_a_team_that_cannot_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

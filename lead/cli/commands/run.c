@@ -96,7 +96,7 @@ const Command RUN_COMMANDS[] = {
             "give the reason for each choice. The rest is as for `lead run`.",
         .example = "lead launch 'Fix the retry loop in src/client.py'\n"
                    "lead launch 'Compare the two caches' --dry-run\n"
-                   "lead launch 'Add rate limiting' --type implementation --paths src/api",
+                   "lead launch 'Add rate limiting' --paths src/api",
         .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .most_used = "agent model yes dry-run detach type paths=PATH,... gate=COMMAND budget",
         .run = run_launch,

@@ -4,7 +4,7 @@
 #include "lead/compose/run_draft.h"
 
 /*
- * Used in place of run_draft_choose. It sets the type and gives the reason, and asks the user if the goal is
+ * Used in place of run_draft_choose. It sets the type and gives the reason, and guesses if the goal is
  * unclear. `milestone` is the title of the active AA-MA milestone, or NULL.
  */
 bool classify_goal(Lead *lead, RunDraft *draft, const char *milestone, GError **error);

@@ -25,6 +25,21 @@ static bool check_names(KeywordGroupList table, const EnumType *type, const Sour
     return true;
 }
 
+GRegex *keywords_regex(const char *pattern, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    GRegex *regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, &cause);
+    if (!regex)
+        error_set(error, ERROR_INVALID, "%s", cause->message);
+    return regex;
+}
+
+static bool check_pattern(const char *const *pattern, const Source *source, GError **error)
+{
+    g_autoptr(GRegex) regex = keywords_regex(*pattern, error);
+    return regex || source_prefix_error(source, pattern, NULL, error);
+}
+
 static bool read_tables(const char *path, Keywords *keywords, Arena *arena, GError **error)
 {
     Bytes text;
@@ -38,7 +53,12 @@ static bool read_tables(const char *path, Keywords *keywords, Arena *arena, GErr
             error_set(error, ERROR_INVALID, "the domain %s needs a `role`, such as engineer", domain->name);
             return source_prefix_error(source, &domain->name, domain, error);
         }
-    return check_names(keywords->types, &GOAL_TYPE_TYPE, source, error) &&
+    LIST_EACH (type, keywords->types)
+        LIST_EACH (pattern, type->patterns)
+            if (!check_pattern(pattern, source, error))
+                return false;
+    return (!keywords->clause_break || check_pattern(&keywords->clause_break, source, error)) &&
+           check_names(keywords->types, &GOAL_TYPE_TYPE, source, error) &&
            check_names(keywords->tiers, &TIER_TYPE, source, error);
 }
 
@@ -50,6 +70,7 @@ bool keywords_load(Keywords *keywords, Arena *arena, GError **error)
         (g_file_test(path, G_FILE_TEST_EXISTS) && !read_tables(path, &user_keywords, arena, error)))
         return false;
     keywords->types = user_keywords.types.len ? user_keywords.types : keywords->types;
+    keywords->clause_break = user_keywords.clause_break ? user_keywords.clause_break : keywords->clause_break;
     keywords->tiers = user_keywords.tiers.len ? user_keywords.tiers : keywords->tiers;
     keywords->domains = user_keywords.domains.len ? user_keywords.domains : keywords->domains;
     return true;
@@ -96,7 +117,7 @@ static TextList find_group_words(const KeywordGroup *group, const char *text, Ar
             void *line = g_hash_table_lookup(forms, folded);
             if (line && g_hash_table_add(seen, line))
                 *LIST_PUSH(arena, &words) = arena_copy(arena, start, (size_t)(end - start));
-            if (*end != '-')
+            if (*end != '-' && *end != '\'')
                 break;
         }
         start = word_end(start);

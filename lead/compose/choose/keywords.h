@@ -1,6 +1,6 @@
 /*
- * Finds the keywords in a text. Only whole words match, in any case. A hyphen separates two words, unless it
- * is part of a keyword.
+ * Finds the keywords in a text. Only whole words match, in any case. A hyphen or apostrophe separates two
+ * words, unless it is part of a keyword.
  */
 #pragma once
 
@@ -17,6 +17,8 @@ typedef LIST_OF(KeywordMatch) KeywordMatches;
  * Each table comes from the user's keywords.yaml if that file has it, and otherwise from the built-in file.
  */
 bool keywords_load(Keywords *keywords, Arena *arena, GError **error);
+/* Compiles a pattern of the keyword file. NULL on failure. */
+GRegex *keywords_regex(const char *pattern, GError **error);
 
 /* Returns the groups that match, in the table's order. `table` is `types`, `tiers` or `domains`. */
 KeywordMatches keywords_match(KeywordGroupList table, const char *text, Arena *arena);

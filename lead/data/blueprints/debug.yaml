@@ -1,6 +1,6 @@
 name: debug
 description: Find the cause of a bug, make the smallest fix, add a regression test, review it and merge it.
-type: implementation
+type: debug
 needs_goal: true
 on_failure: escalate
 
