@@ -1,7 +1,7 @@
-/* Where a repository's remote is hosted, and opening a pull request there. */
+/* Which forge hosts a repository's remote, and the user's login there. */
 #pragma once
 
-#include "schemas/types.h"
+#include "lead/core/lead.h"
 
 typedef enum {
     FORGE_UNKNOWN,
@@ -16,31 +16,26 @@ typedef struct {
     const char *host;          /* NULL for a remote that is a path */
     const char *address;       /* the forge's web address, with no trailing slash; NULL if unknown */
     const char *project;       /* "owner/name" */
-    const char *token;         /* NULL unless the user configured a token for `address` */
+    const char *token;         /* NULL unless a variable has a token for `address` */
+    const char *authorization; /* the value of the API's header; forge_log_in sets it */
     bool is_http;              /* whether the remote's URL is http or https */
-    Arena *arena;
+    const Lead *lead;          /* is told of waits for a rate limit; if NULL, a rate limit is an error */
+    int64_t deadline;          /* if not 0, no wait for a rate limit goes past this monotonic time */
+    Arena *arena;              /* holds all results; a loop that polls uses a copy with an arena of its own */
 } Forge;
 
-/* Finds the forge from the remote's push URL and the environment. It makes no connection. */
+/* Finds the forge from the remote's push URL, the SSH settings and the environment. It makes no connection.
+ */
 bool forge_find(const char *root, const char *remote, Forge *forge, Arena *arena, GError **error);
 /* Like forge_find, but for the given URL of the remote. */
 bool forge_from_url(const char *root, const char *remote, const char *url, Forge *forge, Arena *arena,
                     GError **error);
+/* Finds the user's login, which every call of the API needs. It makes no connection. `lead` may be NULL. */
+bool forge_log_in(Forge *forge, const Lead *lead, GError **error);
 /* Returns the URL prefix for links to the branch's files, or NULL if it is not known. */
 const char *forge_files_url(const Forge *forge, const char *branch);
-/*
- * Pushes the request's branch without force, opens the request and sets its URL. It succeeds if the request
- * is open already.
- */
-bool forge_open(const Forge *forge, PullRequest *request, GError **error);
-
-typedef struct {
-    const char *branch; /* NULL if there is no login, or the forge does not say */
-    const char *commit; /* a commit of that branch from before the merge; may be NULL */
-} RequestBase;
-
-/* The branch that a pull request targets, or was merged into. */
-RequestBase forge_request_base(const Forge *forge, const char *number);
+/* Returns the URL below which the forge's API is. */
+const char *forge_api_url(const Forge *forge);
 
 /*
  * Runs a program for lead/forge, with no token in its environment. Returns its output without the last line
@@ -48,20 +43,5 @@ RequestBase forge_request_base(const Forge *forge, const char *number);
  */
 const char *forge_run(const Forge *forge, const char *const *argv, const char *const *variables,
                       const char *input, GError **error);
-
-/* One section of a pull request's body, which may answer a field of the repository's form. */
-typedef struct {
-    const char *title;
-    const char *field_pattern; /* a pattern for the id or label of a form's field that wants it */
-    const char *markdown;      /* empty if it is not known */
-    bool is_placed;
-} PullAnswer;
-
-typedef LIST_OF(PullAnswer) PullAnswerList;
-
-/*
- * Adds a section for each field of the repository's form, if it has one, and marks the answers that it used.
- * `*title_start` is what the form's titles begin with.
- */
-bool pull_form_fill(const char *root, PullAnswerList answers, GString *body, const char **title_start,
-                    Arena *arena, GError **error);
+/* Like forge_run, for a git command that connects to the remote. Git gets the token if it needs one. */
+const char *forge_git(const Forge *forge, const char *const *argv, GError **error);

@@ -1,10 +1,10 @@
-/* Fills in the issue form that a repository provides for the pull requests of sub-plans. */
+#include "lead/forge/pull_form.h"
+
 #include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "client/user_input.h"
-#include "lead/forge/forge.h"
 #include "schemas/codec/yaml_tree.h"
 
 #define FORM_FILE ".forgejo/ISSUE_TEMPLATE/sub-plan-pr.yml"

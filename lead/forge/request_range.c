@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text_list.h"
-#include "lead/forge/forge.h"
+#include "lead/forge/pull.h"
 
 typedef struct {
     const Git *git;
@@ -148,14 +148,15 @@ static bool base_from_forge(const PullRefs *pull, const char **base, GError **er
     Forge forge;
     if (!url || !forge_from_url(git->directory, pull->remote, url, &forge, git->arena, error))
         return false;
-    RequestBase reported = forge_request_base(&forge, pull->number);
-    if (!reported.branch)
+    Pull reported;
+    if (!forge_log_in(&forge, NULL, NULL) ||
+        !pull_get(&forge, g_ascii_strtoll(pull->number, NULL, 10), &reported, NULL) || !*reported.base)
         return true;
-    if (!fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", reported.branch), &branch, error))
+    if (!fetch_ref(pull, arena_printf(git->arena, "refs/heads/%s", reported.base), &branch, error))
         return false;
     *base = commit_before_merge(pull, branch);
-    if (!*base && reported.commit && fetch_commit(pull, reported.commit, NULL))
-        *base = commit_before_merge(pull, reported.commit);
+    if (!*base && *reported.base_commit && fetch_commit(pull, reported.base_commit, NULL))
+        *base = commit_before_merge(pull, reported.base_commit);
     return true;
 }
 

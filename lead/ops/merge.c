@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/local_host.h"
+#include "lead/forge/pull.h"
 #include "lead/ops/code/user_branch.h"
 #include "lead/ops/host.h"
 #include "lead/ops/team.h"
@@ -328,5 +329,13 @@ bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullReques
     if (options->creates && !request->base)
         return fail(error, ERROR_INVALID,
                     "the team did not start from a branch; name the one to merge into with --base");
-    return !options->creates || forge_open(&forge, request, error);
+    Pull pull;
+    if (!options->creates)
+        return true;
+    if (!forge_log_in(&forge, lead, error) || !pull_push(&forge, request->branch, error) ||
+        !pull_find_open(&forge, request->branch, &pull, error) ||
+        (!pull.number && !pull_create(&forge, request, &pull, error)))
+        return false;
+    request->url = pull.url;
+    return true;
 }

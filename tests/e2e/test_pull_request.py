@@ -1,16 +1,15 @@
 """Writing a team's pull request, and opening it."""
 
 import json
-import os
 import shutil
 import socket
-import urllib.request
+import time
 
 import pytest
 from blueprints import blueprint, write
-from engine import TOOLS
+from forges import PASSWORD, Gitea
+from github_stand_in import Refusal
 from plan_files import MASTER_PLAN, WITH_AGENT, git, make_repository
-from squad import NOBODY, wait_for
 
 GATE = "test -f plan.md"
 FORM = """\
@@ -73,24 +72,31 @@ def test_a_long_body_is_cut_to_what_forges_take(squad):
     assert 60_000 < len(body) < 65_536 and body.endswith("`lead result` has it.)\n")
 
 
-def test_it_pushes_only_when_told_and_opens_through_gh(squad):
+def test_it_uses_the_login_of_gh_behind_an_ssh_alias_and_waits_out_rate_limits(squad, github):
     run_sub_plan(squad)
-    git(squad, "init", "-q", "--bare", "../remote.git")
-    git(squad, "remote", "add", "origin", "../remote.git")
-    gh = write(squad.folder / "tools/gh", """\
-        #!/bin/sh
-        { printf '%s\\n' "$@" "$GITEA_TOKEN"; cat; } >"$0.saw"
-        echo https://example.com/pull/7
-        """)
-    gh.chmod(0o755)
-    env = {"PATH": f"{gh.parent}:{squad.env['PATH']}", "GITEA_TOKEN": "secret"}
-    body = squad.json("pr", env=env)["body"]
-    assert "NOT TESTED" in body and git(squad, "ls-remote", "origin") == ""
-    assert squad.lead("pr", "--create", "--base", "next", env=env).stdout == "https://example.com/pull/7\n"
-    assert git(squad, "ls-remote", "origin") == git(squad, "rev-parse", "squad/t") + "\trefs/heads/squad/t"
-    assert gh.with_suffix(".saw").read_text() == "\n".join(
-        ["pr", "create", "--head", "squad/t", "--base", "next", "--title", "sp1: Orders API", "--body-file",
-         "-", "", body])
+    github.become_origin()
+    git(squad, "remote", "set-url", "origin", "git@work:me/shop.git")
+    settings = write(squad.folder / "ssh_config", "Host work\n  HostName 127.0.0.1\n")
+    token = squad.env.pop("GH_ENTERPRISE_TOKEN")
+    scripts = {"ssh": f"""test "$1" = -G && exec {shutil.which('ssh')} -F {settings} "$@"
+                          case $* in *upload-pack*) service=upload;; *) service=receive;; esac
+                          exec git $service-pack {github.server.folder}/me/shop.git""",
+               "gh": f'test "$*$GITEA_TOKEN" = "auth token --hostname 127.0.0.1" && echo {token}'}
+    for name, script in scripts.items():
+        write(squad.folder / "tools" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
+    squad.env.update(PATH=f"{squad.folder}/tools:{squad.env['PATH']}", GITEA_TOKEN="secret")
+    body = squad.json("pr")["body"]
+    assert "NOT TESTED" in body and not github.server.tip("squad/t")
+    assert "Validation Failed: base" in squad.refused("pr", "--create", "--base", "no", status=1)["message"]
+
+    reset = int(time.time()) + 4
+    github.server.refusals += [
+        Refusal(429, "You have exceeded a secondary rate limit", {"Retry-After": 1}),
+        Refusal(403, "API rate limit exceeded", {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": reset})]
+    opened = squad.lead("pr", "--create")
+    assert opened.stdout == f"{github.url}/me/shop/pull/1\n" and time.time() >= reset
+    assert opened.stderr.count("limits requests; waiting") == 2
+    assert github.api("pulls/1")["body"].startswith(body)
 
 
 def test_a_token_for_another_forge_is_not_used(squad):
@@ -107,90 +113,27 @@ def test_a_token_for_another_forge_is_not_used(squad):
                 server.accept()
 
 
-class Gitea:
-    """A real one on loopback, with the user `me` and the private repository `me/shop`."""
-
-    def __init__(self, squad):
-        assert (TOOLS / "gitea").exists(), "run tests/deploy/install.sh"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self.squad, self.url = squad, f"http://127.0.0.1:{port}"
-        folder = squad.folder / "gitea"
-        self.argv = [folder / "gitea", "--work-path", folder, "--config", write(folder / "app.ini", f"""\
-            [server]
-            HTTP_ADDR = 127.0.0.1
-            HTTP_PORT = {port}
-            ROOT_URL = {self.url}/
-            DISABLE_SSH = true
-            OFFLINE_MODE = true
-            [database]
-            DB_TYPE = sqlite3
-            [security]
-            INSTALL_LOCK = true
-            [cron.update_checker]
-            ENABLED = false
-            [log]
-            LEVEL = Error
-            """)]
-        shutil.copy(TOOLS / "gitea", folder)
-        self.options = {"cwd": folder, "env": {"HOME": str(folder), "USER": "gitea"}}
-        if os.geteuid() == 0:  # Gitea runs only as an ordinary user.
-            squad.folder.chmod(0o711)
-            for path in (folder, folder / "app.ini"):
-                os.chown(path, NOBODY, NOBODY)
-            self.options.update(user=NOBODY, group=NOBODY, extra_groups=[])
-        self.run("migrate")
-        self.run("admin", "user", "create", "--username", "me", "--password", "a-test-login", "--email",
-                 "me@example.com", "--must-change-password=false")
-        self.token = self.run("admin", "user", "generate-access-token", "--username", "me", "--raw",
-                              "--scopes", "write:repository,write:user").split()[-1]
-        self.process = squad.popen(*self.argv, "web", stdout=None, stderr=None, **self.options)
-        wait_for(lambda: socket_is_open(port), "Gitea to listen")
-        self.api("user/repos", {"name": "shop", "private": True})
-
-    def run(self, *words):
-        with self.squad.popen(*self.argv, *words, **self.options) as process:
-            out, err = process.communicate()
-        assert process.returncode == 0, out + err
-        return out
-
-    def api(self, path, fields=None):
-        body = fields and json.dumps(fields).encode()
-        request = urllib.request.Request(f"{self.url}/api/v1/{path}", body, {
-            "Authorization": f"token {self.token}", "Content-Type": "application/json"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return json.load(response)
-
-
-def socket_is_open(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@pytest.mark.full
-def test_it_opens_one_on_a_real_gitea(squad):
+def test_it_opens_one_and_keeps_the_token_off_command_lines(squad, forge):
     run_sub_plan(squad, "--gate", GATE)
-    gitea = Gitea(squad)
-    with_login = gitea.url.replace("//", "//me:a-test-login@") + "/me/shop.git"
-    git(squad, "push", "-q", with_login, "main")
-    git(squad, "remote", "add", "origin", f"{gitea.url}/me/shop.git")
+    forge.become_origin("writer")
     for name in ("git", "curl"):
-        script = f'#!/bin/sh\necho "$*" >>{squad.folder}/argv\nexec {shutil.which(name)} "$@"\n'
+        script = f'#!/bin/sh\necho "{name} $*" >>{squad.folder}/argv\nexec {shutil.which(name)} "$@"\n'
         write(squad.folder / "tools" / name, script).chmod(0o755)
-    env = {"PATH": f"{squad.folder}/tools:{squad.env['PATH']}", "GITEA_URL": f"{gitea.url}/"}
+    env = {"PATH": f"{squad.folder}/tools:{squad.env['PATH']}"}
 
-    refusal = squad.refused("pr", "--create", env={**env, "GITEA_TOKEN": "wrong"}, status=1)
-    assert "cannot push squad/t" in refusal["message"]
-    request = squad.json("pr", "--create", env={**env, "GITEA_TOKEN": gitea.token})
-    (opened,) = gitea.api("repos/me/shop/pulls")
+    wrong = {name: "wrong" for name in forge.variables() if name.endswith("TOKEN")}
+    assert "cannot push squad/t" in squad.refused("pr", "--create", env=wrong, status=1)["message"]
+    request = squad.json("pr", "--create", env=env)
+    (opened,) = forge.api("pulls")
     assert (opened["html_url"], opened["title"]) == (request["url"], "sp1: Orders API")
     assert (opened["head"]["sha"], opened["base"]["ref"]) == (git(squad, "rev-parse", "squad/t"), "main")
     assert f"`{GATE}`: passed on the merged result" in opened["body"]
-    assert f"]({gitea.url}/me/shop/src/branch/main/plan.md)" in opened["body"]
+    files = "src/branch" if isinstance(forge, Gitea) else "blob"
+    assert f"]({forge.url}/me/shop/{files}/main/plan.md)" in opened["body"]
     argv = (squad.folder / "argv").read_text()
-    assert "/pulls" in argv and gitea.token not in argv
+    assert "curl " in argv and "git push" in argv and forge.tokens["writer"] not in argv
 
-    git(squad, "remote", "set-url", "origin", with_login)
+    if isinstance(forge, Gitea):
+        git(squad, "remote", "set-url", "origin", forge.remote().replace("//", f"//me:{PASSWORD}@"))
+        del squad.env["GITEA_URL"], squad.env["GITEA_TOKEN"]
     assert squad.lead("pr", "--create").stdout == f"{request['url']}\n"
-    gitea.process.kill()
-    gitea.process.wait()

@@ -128,12 +128,11 @@ def test_the_forges_trial_merge_shows_a_base_that_is_not_the_default(squad, fold
 
 
 def reach_by_ssh(squad, forge, host):
-    """Makes `origin` look as if it were on this host. Returns a folder that comes first on the PATH."""
+    """Makes `origin` look as if it were on this host."""
     folder = squad.user_home / "bin"
     write(folder / "ssh", f"#!/bin/sh\nexec git upload-pack {forge.path}").chmod(0o755)
     squad.env["PATH"] = f"{folder}:{squad.env['PATH']}"
-    Repository(squad).git("remote", "set-url", "origin", f"git@{host}:us/shop.git")
-    return folder
+    Repository(squad).git("remote", "set-url", "origin", f"git@{host}:me/shop.git")
 
 
 def test_with_a_token_forgejo_is_asked_where_a_merged_request_began(squad):
@@ -144,7 +143,7 @@ def test_with_a_token_forgejo_is_asked_where_a_merged_request_began(squad):
 
     class Api(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            is_right = (self.path, self.headers["Authorization"]) == ("/api/v1/repos/us/shop/pulls/42",
+            is_right = (self.path, self.headers["Authorization"]) == ("/api/v1/repos/me/shop/pulls/42",
                                                                       "token secret")
             self.send_response(200 if is_right else 404)
             self.end_headers()
@@ -158,14 +157,14 @@ def test_with_a_token_forgejo_is_asked_where_a_merged_request_began(squad):
 
 
 @pytest.mark.parametrize("merged", [False, True])
-def test_with_a_login_the_forge_is_asked_for_the_base(squad, merged):
+def test_with_a_login_the_forge_is_asked_for_the_base(squad, github, merged):
     forge = stale_clone(squad, base="release")
-    answer = json.dumps({"base": {"ref": "release", "sha": forge.git("rev-parse", "release")}})
+    github.server.issues[42] = {"state": "closed",
+                                "base": {"ref": "release", "sha": forge.git("rev-parse", "release")}}
     if merged:
         forge.git("branch", "--force", "release", "topic")
-    write(reach_by_ssh(squad, forge, "forge.invalid") / "gh", f"""#!/bin/sh
-        test "$*" = "api repos/us/shop/pulls/42 --hostname forge.invalid" && echo '{answer}'""").chmod(0o755)
-    squad.env["GH_HOST"] = "forge.invalid"
+    reach_by_ssh(squad, forge, "127.0.0.1")
+    squad.env.update(github.variables())
     assert reviewed_files(squad) == REQUEST
 
 

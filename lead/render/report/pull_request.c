@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "lead/forge/pull_form.h"
 #include "lead/plans/origin.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"

@@ -1,0 +1,32 @@
+/*
+ * The REST API of Forgejo, Gitea and GitHub. Every function needs forge_log_in first, blocks, and waits out
+ * rate limits. A path is below the repository, as in "pulls/7", unless it begins with a slash.
+ *
+ * The error is ERROR_FORBIDDEN for the statuses 401 and 403, ERROR_NOT_FOUND for 404 and 410, and
+ * ERROR_CONFLICT for 409 and 422. It is ERROR_UNREACHABLE, which a later try may mend, if there was no
+ * answer, a server's error, or a rate limit that lasts too long.
+ */
+#pragma once
+
+#include "lead/forge/forge.h"
+#include "schemas/codec/json.h"
+
+/* `fields` may be NULL. Returns the reply, which is JSON's null if it has no content, or NULL on failure. */
+json_t *forge_call(const Forge *forge, const char *method, const char *path, const json_t *fields,
+                   GError **error);
+/* Returns an array with the items of all pages. `key` names the array in each page, if pages are objects. */
+json_t *forge_list(const Forge *forge, const char *path, const char *key, GError **error);
+/* Returns a text such as a log, or NULL. It follows a redirect to another host, but without the login. */
+const char *forge_download(const Forge *forge, const char *path, GError **error);
+
+/* Finds out whether the user with this login name may push to the repository. */
+bool forge_user_can_write(const Forge *forge, const char *user, bool *can_write, GError **error);
+/* Adds a comment to an issue or a pull request. */
+bool forge_comment(const Forge *forge, int64_t number, const char *markdown, GError **error);
+
+/* Escapes a text for a path or a query. */
+const char *forge_escape(const Forge *forge, const char *text);
+/* These three read a field of a reply, such as "user.login". A missing one is NULL, "" or 0. */
+const json_t *forge_field(const json_t *reply, const char *path);
+const char *forge_text(const Forge *forge, const json_t *reply, const char *path);
+int64_t forge_number(const json_t *reply, const char *path);
