@@ -7,6 +7,8 @@
 #define LEAD_NAME "lead"
 /* The sender of bounces and notices. */
 #define SYSTEM_NAME "squadbus"
+/* An agent whose question got no answer begins a line of its result with this, and the report shows it. */
+#define ASSUMPTION_MARK "Assumed:"
 
 bool name_check(const char *name, GError **error);
 /* As name_check, and refuses the reserved names. */

@@ -19,6 +19,7 @@
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/lock.h"
 #include "broker/rules/tasks/task.h"
+#include "broker/rules/teams/agent_question.h"
 #include "broker/rules/teams/stop.h"
 #include "broker/rules/workers/schedule.h"
 #include "schemas/codec/fields.h"
@@ -113,6 +114,9 @@ static void fire_timer(Context *ctx, const Timer *timer)
         break;
     case TIMER_FORGET_HOST:
         host_forget(ctx, host_get(ctx, timer->subject));
+        break;
+    case TIMER_QUESTION:
+        agent_question_expire(ctx, approval_get(ctx, timer->subject));
         break;
     case TIMER_UNSET:
         break;

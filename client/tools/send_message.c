@@ -73,6 +73,12 @@ bool translate_send_message(ToolCall *call, Arena *arena, GError **error)
         return require_caller(CALLER_LEAD, call, form.type, error) &&
                require_field(form.request_id, "request_id", error) &&
                require_field(form.approve.set, "approve", error);
+    case SEND_ANSWER:
+        *TOOL_REQUEST(call, arena, OP_APPROVAL_DECIDE, ApprovalDecide) = (ApprovalDecide){
+            .id = form.request_id, .approve = true, .feedback = form.content, .is_answer = true};
+        return require_caller(CALLER_LEAD, call, form.type, error) &&
+               require_field(form.request_id, "request_id", error) &&
+               require_field(form.content, "content", error);
     default:
         *TOOL_REQUEST(call, arena, OP_MESSAGE_SEND, MessageSend) =
             (MessageSend){.to = to, .text = form.content, .summary = given->summary};

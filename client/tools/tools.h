@@ -24,7 +24,8 @@ bool tool_read(const char *name, const json_t *arguments, Caller caller, ToolCal
                GError **error);
 
 /*
- * Whether the tool maps to one request. The caller must serve the others: ReadInbox and the lead's own tools.
+ * Whether the tool maps to one request. The caller must serve the others: ReadInbox, AskLead and the lead's
+ * own tools.
  */
 bool tool_is_request(Tool tool);
 bool tool_translate(ToolCall *call, Arena *arena, GError **error);

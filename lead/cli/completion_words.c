@@ -181,6 +181,7 @@ static const struct {
     {"TO", NULL, .find = find_members},
     {"ID", "approve", .find = find_approvals},
     {"ID", "reject", .find = find_approvals},
+    {"ID", "answer", .find = find_approvals},
     {"ID", NULL, .find = find_tasks},
     {"PATH", "state", .find = find_state_files},
     {"PATH", NULL, .find = find_files},

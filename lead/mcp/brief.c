@@ -21,7 +21,7 @@ static const Excerpt MEMBER = {&MEMBER_TYPE, NAMES("name", "role", "agent", "mod
 static const Excerpt TASK = {
     &TASK_TYPE, NAMES("id", "subject", "status", "owner", "role", "blocked_by", "stuck", "error", "verdict")};
 static const Excerpt APPROVAL = {&APPROVAL_TYPE, NAMES("id", "kind", "state", "from", "task", "text",
-                                                       "on_approve", "on_reject", "feedback")};
+                                                       "options", "on_approve", "on_reject", "feedback")};
 static const Excerpt DECISION = {&APPROVAL_TYPE, NAMES("id", "state")};
 static const Excerpt RECEIVED = {&MESSAGE_TYPE, NAMES("id", "from", "type", "text", "request_id", "approve")};
 static const Excerpt SENT = {&MESSAGE_TYPE, NAMES("id", "to", "state", "reason")};

@@ -102,6 +102,22 @@ bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, 
     return fail_with(error, &refusal);
 }
 
+bool lead_answer(Lead *lead, int64_t id, const char *text, Approval *question, GError **error)
+{
+    ApprovalDecide request = {.id = id, .approve = true, .feedback = text, .is_answer = true};
+    Task task;
+    if (!lead_decide(lead, &request, question, error))
+        return false;
+    if (question->task && ask_task_get(lead, &(TaskGet){question->task}, &task, NULL) &&
+        task.status == TASK_COMPLETED)
+        lead_note(
+            lead,
+            "task %" PRId64
+            " was completed without this answer, which only later tasks get. To change that work, use `%s`",
+            question->task, lead_hint(lead, "task add TEXT --owner %s", question->from));
+    return true;
+}
+
 bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *approval, GError **error)
 {
     PetitionOpen request = {petition};

@@ -25,5 +25,10 @@ bool lead_mark_read(Lead *lead, MessageList shown, GError **error);
  * Answers an approval. Approving a merge into a branch also performs it, which may take as long as the gates.
  */
 bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, GError **error);
+/*
+ * Answers an agent's question with a text or an option's number. A note tells the user if the task that asked
+ * has ended meanwhile.
+ */
+bool lead_answer(Lead *lead, int64_t id, const char *text, Approval *question, GError **error);
 /* Opens an approval for something that a model wants and only a person may allow. It pins the team. */
 bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *approval, GError **error);

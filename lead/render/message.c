@@ -66,6 +66,20 @@ static void print_full_message(const Screen *screen, const void *record)
 
 const RecordFormat FULL_MESSAGE_FORMAT = {.type = &MESSAGE_TYPE, .print_block = print_full_message};
 
+static void print_question_details(const Screen *screen, const Approval *question)
+{
+    for (size_t i = 0; i < question->options.len; i++) {
+        g_autofree char *option = text_for_line(question->options.items[i]);
+        screen_say(screen, "  %zu. %s", i + 1, option);
+    }
+    if (question->state == APPROVAL_OPEN)
+        screen_say(screen, "Without an answer, %s.", question->on_reject);
+    else if (question->feedback)
+        screen_say(screen, "The answer was: %s", question->feedback);
+    else
+        screen_say(screen, "Nobody has answered it.");
+}
+
 static void print_approval(const Screen *screen, const void *record)
 {
     const Approval *approval = record;
@@ -78,7 +92,9 @@ static void print_approval(const Screen *screen, const void *record)
         g_string_append_printf(title, ", revision %" PRId64, approval->revision.value);
     print_heading(screen, title->str, approval->opened_at);
     screen_quote(screen, approval->text);
-    if (approval->state == APPROVAL_OPEN) {
+    if (approval->kind == APPROVAL_KIND_QUESTION) {
+        print_question_details(screen, approval);
+    } else if (approval->state == APPROVAL_OPEN) {
         screen_say(screen, "If approved: %s", approval->on_approve);
         screen_say(screen, "If rejected: %s", approval->on_reject);
     } else {
@@ -157,6 +173,11 @@ bool receipts_print(const Screen *screen, MessageList sent, GError **error)
 
 void approval_print_outcome(Screen *screen, const Approval *approval)
 {
+    if (approval->kind == APPROVAL_KIND_QUESTION) {
+        screen_outcome(screen, &APPROVAL_TYPE, approval, "Answered question %" PRId64 " from %s: %s",
+                       approval->id, approval->from, approval->feedback);
+        return;
+    }
     bool approved = approval->state == APPROVAL_APPROVED;
     screen_outcome(screen, &APPROVAL_TYPE, approval, "%s %s %" PRId64 " from %s: %s",
                    approved ? "Approved" : "Rejected", enum_name(&APPROVAL_KIND_TYPE, approval->kind),

@@ -246,6 +246,7 @@ static void check_approvals(const Change *change, const TeamRecords *before, con
         decided |= decision && decision->always && approval->question == QUESTION_PERMISSION;
         REQUIRE(change->world,
                 approval->state == was ||
+                    (was == APPROVAL_WITHDRAWN && approval->question == QUESTION_AGENT && decided) ||
                     (was == APPROVAL_OPEN && (decided || is_judged(before, after, approval) ||
                                               approval->state == APPROVAL_WITHDRAWN)),
                 "P9: approval %" PRId64 " was answered, but not by the lead", approval->id);
@@ -290,6 +291,7 @@ static void check_teams(const Change *change)
         check_first_files(change, after);
         check_launch(change, after);
         check_mail_changes(change, before, after);
+        check_agent_questions(change, before, after);
         check_limit_changes(change, before, after);
         check_network_changes(change, before, after);
         check_steward_changes(change, before, after);

@@ -83,7 +83,7 @@ static const Petition *check_answer(const Change *change, const TeamRecords *aft
     Question question = approval->question;
     REQUIRE(change->world,
             change_is_by_person(change) || question == QUESTION_PLAN || question == QUESTION_EXCHANGE ||
-                question == QUESTION_SHUTDOWN,
+                question == QUESTION_SHUTDOWN || question == QUESTION_AGENT,
             "P8: a model answered approval %" PRId64 ", which is for a person", approval->id);
     return decision->approve ? approval->petition : NULL;
 }

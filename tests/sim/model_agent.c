@@ -1,4 +1,5 @@
 /* An agent that uses its tools at random, within its rights and beyond them. */
+#include "base/clock.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
@@ -149,6 +150,18 @@ static void ask_permission(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
             on_permission_asked);
 }
 
+/* The default time that a question stays open is longer than a run. */
+static void ask_question(Actor *shim, const TeamRecords *team)
+{
+    const char *options[] = {"yes", "no"};
+    if (team->team.spec.stall < MINUTE)
+        shim_use_tool(
+            shim, OP_QUESTION_ASK,
+            &(QuestionAsk){.fence = shim_fence(shim),
+                           .question = ONE_OF(shim->world, const char *, "Which?", "Why?", "When?", " "),
+                           .options = {options, (size_t)between(shim->world, 0, 2), 2}});
+}
+
 static void be_refused(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 {
     const char *host = ONE_OF(shim->world, const char *, "a.test", "b.test", "localhost:5432", "open", "*");
@@ -163,10 +176,10 @@ static void overreach(Actor *shim, G_GNUC_UNUSED const TeamRecords *team)
 void agent_use_any_tool(Actor *shim, const TeamRecords *team)
 {
     static const Move MOVES[] = {
-        {8, settle},    {8, claim},         {5, edit},       {6, add_task},    {10, send_message},
-        {3, chatter},   {6, lock},          {3, unlock},     {4, write_state}, {2, submit_plan},
-        {3, be_vetoed}, {1, say_something}, {4, overreach},  {10, spend},      {3, ask_permission},
-        {10, waive},    {2, code_record},   {2, be_refused},
+        {8, settle},    {8, claim},         {5, edit},       {6, add_task},     {10, send_message},
+        {3, chatter},   {6, lock},          {3, unlock},     {4, write_state},  {2, submit_plan},
+        {3, be_vetoed}, {1, say_something}, {4, overreach},  {10, spend},       {3, ask_permission},
+        {10, waive},    {2, code_record},   {2, be_refused}, {8, ask_question},
     };
     const Member *self = shim_self(shim);
     if (self->stopping.shutdown == SHUTDOWN_ASKED && percent(shim->world, 70))

@@ -149,12 +149,17 @@ static void decide(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
     LIST_EACH (approval, team->approvals)
-        if (percent(world, approval->state == APPROVAL_OPEN ? 60 : 1))
+        if (percent(world, approval->state == APPROVAL_OPEN       ? 60
+                           : approval->question == QUESTION_AGENT ? 20
+                                                                  : 1))
             tell(actor, team, OP_APPROVAL_DECIDE,
                  &(ApprovalDecide){.id = approval->id,
                                    .approve = world->calm || percent(world, 70),
                                    .carried_out = percent(world, 80),
-                                   .feedback = percent(world, 30) ? new_text(world) : NULL,
+                                   .feedback = percent(world, approval->question == QUESTION_AGENT ? 80 : 30)
+                                                   ? new_text(world)
+                                                   : NULL,
+                                   .is_answer = !world->calm && percent(world, 3),
                                    .always =
                                        !world->calm &&
                                        percent(world, approval->question == QUESTION_PERMISSION ? 40 : 2),

@@ -49,6 +49,16 @@ typedef struct {
     bool asks;           /* the agent asks for permission; if false, the shim may only object */
 } ToolUse;
 
+/* A question to the lead. Once it is settled, it has either an `answer` or `advice` on what to do without
+ * one. */
+typedef struct {
+    const char *text;
+    TextList options;
+    int64_t id; /* of its approval, or 0 if it was refused */
+    const char *answer, *advice;
+} AgentQuestion;
+typedef LIST_OF(AgentQuestion) AgentQuestionList;
+
 /* An adapter's callbacks. None is called from within a function of the adapter. */
 typedef struct {
     /* `conversation` is NULL for an agent that has none. */

@@ -106,6 +106,31 @@ MailSummary inbox_summary(const Inbox *inbox)
     return summary;
 }
 
+static void take_at(Inbox *inbox, GList *at, Message *taken, Arena *arena)
+{
+    QueuedMessage *queued = at->data;
+    *taken = queued->message;
+    record_detach(&MESSAGE_TYPE, taken, arena);
+    inbox->bytes -= text_size(taken);
+    g_queue_delete_link(&inbox->queue, at);
+    arena_free(queued->arena);
+}
+
+const Message *inbox_take_reply(Inbox *inbox, int64_t question, Arena *arena)
+{
+    for (GList *at = inbox->queue.head; at; at = at->next) {
+        const Message *message = &((QueuedMessage *)at->data)->message;
+        if (message->request_id != question ||
+            (message->type != MAIL_NOTICE && !message_answers_question(message)))
+            continue;
+        Message *taken = ARENA_NEW(arena, Message);
+        take_at(inbox, at, taken, arena);
+        read_more(inbox);
+        return taken;
+    }
+    return NULL;
+}
+
 MessageList inbox_take(Inbox *inbox, MailSelection which, Arena *arena)
 {
     MessageList taken = {0};
@@ -118,13 +143,9 @@ MessageList inbox_take(Inbox *inbox, MailSelection which, Arena *arena)
         if (!is_selected(&queued->message, which))
             continue;
         Message *message = LIST_PUSH(arena, &taken);
-        *message = queued->message;
-        record_detach(&MESSAGE_TYPE, message, arena);
+        take_at(inbox, at, message, arena);
         bytes += text_size(message);
-        g_queue_delete_link(&inbox->queue, at);
-        arena_free(queued->arena);
     }
-    inbox->bytes -= bytes;
     read_more(inbox);
     return taken;
 }

@@ -2,7 +2,14 @@
 #pragma once
 
 #include "client/client.h"
+#include "schemas/names.h"
 #include "worker-shim/worker/machine.h"
+
+/* A lead agent also gets messages with a `request_id`, but those come from members. */
+static inline bool message_answers_question(const Message *message)
+{
+    return message->request_id && message->type == MAIL_MESSAGE && name_is_lead(message->from);
+}
 
 typedef struct Inbox Inbox;
 
@@ -26,6 +33,9 @@ typedef enum {
 
 /* Removes about a page of messages, oldest first. They stay unread until inbox_receipt. */
 MessageList inbox_take(Inbox *inbox, MailSelection which, Arena *arena);
+/* Removes the answer to the agent's question, or the notice that none came. Returns NULL if there is neither.
+ */
+const Message *inbox_take_reply(Inbox *inbox, int64_t question, Arena *arena);
 /* Returns messages that were taken and never read to the front of the inbox. */
 void inbox_put_back(Inbox *inbox, MessageList messages);
 void inbox_receipt(Inbox *inbox, MessageList messages, Receipt state);

@@ -39,7 +39,7 @@ static unsigned thaw(Worker *worker, int64_t now)
 }
 
 /*
- * The time for which the agent waits for the lead's permission does not count against its deadlines either.
+ * The time for which the agent waits for the lead does not count against its deadlines either.
  */
 static unsigned note_waiting_for_lead(Worker *worker, bool asking, int64_t now)
 {

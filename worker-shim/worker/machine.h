@@ -15,7 +15,7 @@ typedef enum {
     INPUT_AGENT_READY,
     INPUT_AGENT_GONE,    /* the agent was stopped, or could not resume */
     INPUT_AGENT_WORKING, /* a sign of life; number: how many of the agent's own tools are running */
-    INPUT_ASKING_LEAD,   /* number: how many requests for permission wait for the lead */
+    INPUT_ASKING_LEAD,   /* number: how many permissions and questions wait for the lead */
     INPUT_SIGN_OF_LIFE,
     INPUT_TOOLS_RUNNING, /* number: how many calls of our tools are open */
     INPUT_CLAIM_SETTLED, /* a tool has settled the claim */

@@ -23,13 +23,18 @@ typedef struct {
     bool needs_lead, awaits_lead;
 } ToolQuery;
 
+void report_waiting_for_lead(Shim *shim)
+{
+    int64_t count = shim->question_waits.length;
+    for (GList *at = shim->permissions.head; at; at = at->next)
+        count += ((ToolQuery *)at->data)->awaits_lead;
+    shim_feed(shim, (Input){.kind = INPUT_ASKING_LEAD, .number = count});
+}
+
 static void set_awaits_lead(ToolQuery *query, bool awaits_lead)
 {
-    int64_t count = 0;
     query->awaits_lead = awaits_lead;
-    for (GList *at = query->shim->permissions.head; at; at = at->next)
-        count += ((ToolQuery *)at->data)->awaits_lead;
-    shim_feed(query->shim, (Input){.kind = INPUT_ASKING_LEAD, .number = count});
+    report_waiting_for_lead(query->shim);
 }
 
 static void query_free(ToolQuery *query)

@@ -11,3 +11,5 @@
 void permission_on_asked(void *data, int64_t id, const ToolUse *use);
 /* Drops the open questions. Call it at the end of a turn, when the agent no longer waits for answers. */
 void permissions_drop(Shim *shim);
+/* Tells the state machine how many requests for permission, and how many questions, the agent waits for. */
+void report_waiting_for_lead(Shim *shim);

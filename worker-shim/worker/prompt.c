@@ -8,6 +8,7 @@
 #include "base/text_list.h"
 #include "schemas/session_files.h"
 #include "schemas/severity.h"
+#include "worker-shim/worker/inbox.h"
 
 #define QUOTE_MARK "> "
 
@@ -174,6 +175,15 @@ static void add_blocker(PromptText *prompt, const Task *blocker, const Assignmen
         add_plain(prompt, "blocker-unplanned");
 }
 
+static void add_answers(PromptText *prompt, ApprovalList answers)
+{
+    if (answers.len)
+        add_plain(prompt, "answers");
+    LIST_EACH (answer, answers)
+        ADD(prompt, "answers-item", "from", answer->from, "question", quoted(prompt, answer->text), "answer",
+            quoted(prompt, answer->feedback));
+}
+
 static void add_worktree(PromptText *prompt, const PromptFacts *facts)
 {
     ADD(prompt, "worktree", "base", facts->charter->code->base);
@@ -208,6 +218,7 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
     LIST_EACH (blocker, assignment->blockers)
         if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
             add_blocker(prompt, blocker, assignment);
+    add_answers(prompt, assignment->answers);
     if (assignment->plan)
         ADD(prompt, planning ? "earlier-plan" : "approved-plan", "plan", quoted(prompt, assignment->plan));
 }
@@ -242,8 +253,12 @@ static void add_claim(PromptText *prompt, const PromptFacts *facts)
 static void add_messages(PromptText *prompt, MessageList messages)
 {
     LIST_EACH (message, messages) {
-        ADD(prompt, "message", "id", number_text(prompt, message->id), "from", message->from, "type",
-            enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(prompt, message->text));
+        if (message_answers_question(message))
+            ADD(prompt, "answer", "id", number_text(prompt, message->id), "question",
+                quoted(prompt, message->summary), "answer", quoted(prompt, message->text));
+        else
+            ADD(prompt, "message", "id", number_text(prompt, message->id), "from", message->from, "type",
+                enum_name(&MESSAGE_KIND_TYPE, message->type), "text", quoted(prompt, message->text));
         if (message->type == MAIL_SHUTDOWN_REQUEST)
             ADD(prompt, "shutdown", "id", number_text(prompt, message->request_id));
     }

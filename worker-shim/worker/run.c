@@ -19,6 +19,7 @@
 #include "worker-shim/worker/lease.h"
 #include "worker-shim/worker/network.h"
 #include "worker-shim/worker/permission.h"
+#include "worker-shim/worker/question.h"
 #include "worker-shim/worker/scratchpad.h"
 #include "worker-shim/worker/tool_server.h"
 #include "worker-shim/worker/turn.h"
@@ -48,7 +49,8 @@ static void on_lease_changed(void *shim, bool is_valid)
 static void on_mail(void *data)
 {
     Shim *shim = data;
-    /* A waiting ReadInbox gets the mail before the state machine can start a turn for it. */
+    /* A waiting question or ReadInbox gets the mail before the state machine can start a turn for it. */
+    questions_on_mail(shim);
     tool_server_wake(shim->tools);
     shim_feed_mail(shim);
 }
@@ -174,6 +176,7 @@ static void serve(WorkerProcess *process)
 static void tear_down(WorkerProcess *process)
 {
     Shim *shim = &process->shim;
+    questions_drop(shim);
     if (shim->agent)
         shim_adapter(shim)->stop(shim->agent);
     permissions_drop(shim);

@@ -92,6 +92,7 @@ typedef struct {
     struct Step *step;         /* from turn.c or worktree.c: the step that the machine waits for */
     int64_t last_ticket;       /* the last ticket that delivery.c gave out */
     GQueue permissions;        /* the open questions of permission.c */
+    GQueue question_waits;     /* the waits of question.c */
 } Shim;
 
 /* Gives the state machine an input and carries out its actions. Inputs that the actions cause are queued. */

@@ -9,8 +9,11 @@
 #include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/delivery.h"
+#include "worker-shim/worker/question.h"
 #include "worker-shim/worker/step.h"
 
+/* AskLead returns to a model after this time, because the agents' CLIs give up on a slow tool. */
+#define ANSWER_WAIT (25 * SECOND)
 #define QUESTION_MARKS "\\?\\B|[\\x{ff1f}\\x{61f}]"
 
 enum {
@@ -104,6 +107,32 @@ static void read_inbox(Call *call)
         call->timer = g_timeout_add((guint)(seconds * SECOND), on_inbox_timeout, call);
     else
         answer_with_mail(call);
+}
+
+static bool on_question_settled(void *data, G_GNUC_UNUSED int64_t id, AgentQuestionList questions)
+{
+    Call *call = data;
+    const AgentQuestion *question = questions.items;
+    bool is_awaited = mcp_call_is_awaited(call->mcp_call);
+    if (question->id)
+        finish_call(call,
+                    json_pack("{s:I,s:s?,s:s*}", "id", (json_int_t)question->id, "answer", question->answer,
+                              "next", question->advice),
+                    NULL);
+    else
+        refuse_call(call, ERROR_FAILED, question->advice);
+    return is_awaited;
+}
+
+static void ask_lead(Call *call)
+{
+    const AskLeadTool *given = call->tool.arguments;
+    AgentQuestion question = {.text = given->question, .options = given->options};
+    questions_ask(call->server->shim,
+                  (QuestionRequest){.questions = {.items = &question, .len = 1},
+                                    .timeout = mcp_call_is_verbatim(call->mcp_call) ? 0 : ANSWER_WAIT,
+                                    .settled = on_question_settled,
+                                    .data = call});
 }
 
 /* The state machine is told at once, because the turn may end before the broker's next assignment arrives. */
@@ -314,6 +343,8 @@ static void on_called(void *data, McpCall *mcp_call, const char *name, const jso
         finish_call(call, NULL, error);
     else if (call->tool.tool == TOOL_READ_INBOX)
         read_inbox(call);
+    else if (call->tool.tool == TOOL_ASK_LEAD)
+        ask_lead(call);
     else
         check_and_send(call);
 }

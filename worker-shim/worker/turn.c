@@ -11,6 +11,7 @@
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
+#include "worker-shim/worker/question.h"
 #include "worker-shim/worker/scratchpad.h"
 #include "worker-shim/worker/step.h"
 #include "worker-shim/worker/tool_server.h"
@@ -45,6 +46,10 @@ static void record_program_outcome(Shim *shim, const TurnReport *report)
     bool exited = WIFEXITED(report->status);
     if (exited && !shim->worker.turn.cut)
         end->end.exit_code = some(WEXITSTATUS(report->status));
+    if (report->status == 0 && shim_member(shim)->questions && !record->task.command) {
+        end->outcome = TURN_AWAITING;
+        return;
+    }
     if (report->status == 0 || (exited && record->task.check)) {
         end->outcome = shim->worker.turn.purpose == PURPOSE_PLAN ? TURN_PLANNED : TURN_COMPLETED;
         return;
@@ -100,7 +105,9 @@ static TurnEnding record_conversation_outcome(Shim *shim, const TurnReport *repo
         return record_provider_error(shim, report);
     bool planned =
         shim->worker.turn.purpose == PURPOSE_PLAN && *report->answer && !shim->worker.turn.asking_status;
-    end->outcome = record->has_asked ? TURN_AWAITING : planned ? TURN_PLANNED : TURN_POSTPONED;
+    end->outcome = record->has_asked || shim_member(shim)->questions ? TURN_AWAITING
+                   : planned                                         ? TURN_PLANNED
+                                                                     : TURN_POSTPONED;
     return end->outcome == TURN_POSTPONED ? ENDING_OPEN : ENDING_DONE;
 }
 
@@ -142,6 +149,7 @@ void turn_on_ended(void *data, const TurnReport *report)
     Shim *shim = data;
     TurnRecord *record = &shim->turn;
     record->is_running = false;
+    questions_drop(shim);
     if (shim->worker.is_persistent) {
         end_conversation_turn(shim, report);
         return;

@@ -64,7 +64,8 @@ bool caller_may_see(const Context *ctx, const Team *team)
 
 static bool model_may_answer(Question question)
 {
-    return question == QUESTION_PLAN || question == QUESTION_EXCHANGE || question == QUESTION_SHUTDOWN;
+    return question == QUESTION_PLAN || question == QUESTION_EXCHANGE || question == QUESTION_SHUTDOWN ||
+           question == QUESTION_AGENT;
 }
 
 static bool check_decision(Context *ctx, const ApprovalDecide *request, GError **error)

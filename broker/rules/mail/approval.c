@@ -2,13 +2,25 @@
 
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/core/identity.h"
+#include "broker/rules/core/timer.h"
 #include "broker/rules/mail/loop_guard.h"
 #include "broker/rules/mail/mail.h"
+#include "broker/rules/members/member.h"
 #include "schemas/names.h"
 
 Scan open_approvals_scan(Context *ctx)
 {
     return scan_all(TEAM_KEY(ctx, TABLE_OPEN_APPROVALS));
+}
+
+/* An agent's question has a deadline, and is counted in its member, for as long as it is open. */
+static void track_agent_question(Context *ctx, Approval *question)
+{
+    bool is_open = question->state == APPROVAL_OPEN;
+    Member *member = member_get(ctx, question->member);
+    timer_move(ctx, TIMER_QUESTION, question->id, &question->due, is_open ? ctx->team->spec.stall : 0);
+    member->questions += is_open ? 1 : -1;
+    member_changed(ctx, member);
 }
 
 void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
@@ -20,7 +32,9 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         [APPROVAL_WITHDRAWN] = EVENT_APPROVAL_WITHDRAWN,
     };
     Key open_list_key = TEAM_KEY(ctx, TABLE_OPEN_APPROVALS, approval->id);
-    assert_consistent(ctx, approval->state == (state == APPROVAL_OPEN ? APPROVAL_UNSET : APPROVAL_OPEN));
+    bool is_late_answer = approval->question == QUESTION_AGENT && approval->state == APPROVAL_WITHDRAWN;
+    assert_consistent(ctx, is_late_answer ||
+                               approval->state == (state == APPROVAL_OPEN ? APPROVAL_UNSET : APPROVAL_OPEN));
     approval->state = state;
     record_changed(ctx, approval);
     event_add(ctx, (Event){.type = EVENTS[state],
@@ -28,6 +42,10 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
                            .member = approval->from,
                            .task = approval->task,
                            .text = state == APPROVAL_OPEN ? approval->text : approval->feedback});
+    if (is_late_answer)
+        return;
+    if (approval->question == QUESTION_AGENT)
+        track_agent_question(ctx, approval);
     if (state == APPROVAL_OPEN) {
         ctx->team->open_approvals++;
         store_put_number(ctx->store, open_list_key, 0);
@@ -42,23 +60,38 @@ void approval_set_state(Context *ctx, Approval *approval, ApprovalState state)
         notify(ctx, TOPIC_MEMBER, approval->member);
 }
 
+static const char *text_with_options(Context *ctx, const Approval *approval)
+{
+    GString *text = g_string_new(approval->text);
+    for (size_t i = 0; i < approval->options.len; i++)
+        g_string_append_printf(text, "\n%zu. %s", i + 1, approval->options.items[i]);
+    return arena_take(ctx->arena, g_string_free(text, FALSE));
+}
+
+static const char *text_for_deputy(Context *ctx, const Approval *approval)
+{
+    if (approval->question == QUESTION_PLAN)
+        return arena_printf(ctx->arena, "Plan for task %" PRId64 ", request_id %" PRId64 ":\n\n%s",
+                            approval->task, approval->id, approval->text);
+    return arena_printf(ctx->arena, "Question, request_id %" PRId64 ":\n\n%s", approval->id,
+                        text_with_options(ctx, approval));
+}
+
 /*
- * Sends a plan to the team's lead agent as a message, which starts its turn. The message must not overtake
- * messages that the loop guard holds.
+ * Sends a plan or an agent's question to the team's lead agent as a message, which starts its turn. The
+ * message must not overtake messages that the loop guard holds.
  */
-static void send_plan_to_deputy(Context *ctx, const Approval *approval)
+static void send_to_deputy(Context *ctx, const Approval *approval)
 {
     const Member *deputy = deputy_of_team(ctx);
-    if (!deputy || deputy->id == approval->member || approval->question != QUESTION_PLAN)
+    if (!deputy || deputy->id == approval->member ||
+        (approval->question != QUESTION_PLAN && approval->question != QUESTION_AGENT))
         return;
-    Message *message = mail_store(
-        ctx,
-        (Message){.type = MAIL_MESSAGE,
-                  .sender = approval->member,
-                  .recipient = deputy->id,
-                  .request_id = approval->id,
-                  .text = arena_printf(ctx->arena, "Plan for task %" PRId64 ", request_id %" PRId64 ":\n\n%s",
-                                       approval->task, approval->id, approval->text)});
+    Message *message = mail_store(ctx, (Message){.type = MAIL_MESSAGE,
+                                                 .sender = approval->member,
+                                                 .recipient = deputy->id,
+                                                 .request_id = approval->id,
+                                                 .text = text_for_deputy(ctx, approval)});
     if (!mailbox_get(ctx, deputy->id)->held || loop_guard_admit(ctx, deputy, message))
         mail_enqueue(ctx, message);
 }
@@ -72,6 +105,8 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
         draft.kind = APPROVAL_KIND_PERMISSION;
     if (draft.question == QUESTION_GATE)
         draft.kind = APPROVAL_KIND_GATE;
+    if (draft.question == QUESTION_AGENT)
+        draft.kind = APPROVAL_KIND_QUESTION;
     draft.from = member ? member->spec.name : LEAD_NAME;
     draft.member = member ? member->id : LEAD_ID;
     draft.opened_at = ctx->command->now;
@@ -79,13 +114,14 @@ Approval *approval_open(Context *ctx, const Member *member, Approval draft)
     *approval = draft;
     approval_set_state(ctx, approval, APPROVAL_OPEN);
     int64_t asker = member || draft.task ? SYSTEM_ID : LEAD_ID;
-    approval->message = mail_post(ctx, (Message){.type = is_plan ? MAIL_PLAN_APPROVAL_REQUEST : MAIL_NOTICE,
-                                                 .sender = is_plan ? member->id : asker,
-                                                 .recipient = LEAD_ID,
-                                                 .request_id = draft.id,
-                                                 .text = draft.text})
-                            ->id;
-    send_plan_to_deputy(ctx, approval);
+    approval->message =
+        mail_post(ctx, (Message){.type = is_plan ? MAIL_PLAN_APPROVAL_REQUEST : MAIL_NOTICE,
+                                 .sender = is_plan || draft.question == QUESTION_AGENT ? draft.member : asker,
+                                 .recipient = LEAD_ID,
+                                 .request_id = draft.id,
+                                 .text = text_with_options(ctx, approval)})
+            ->id;
+    send_to_deputy(ctx, approval);
     return approval;
 }
 

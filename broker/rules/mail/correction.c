@@ -23,7 +23,8 @@ void correction_track_message(Context *ctx, const Message *message)
     if (message->state == RECEIPT_READ) {
         member->claim.ignoring_turns = 0;
         record_changed(ctx, member);
-    } else if (is_from_lead(ctx, message)) {
+    } else if (is_from_lead(ctx, message) && !message->request_id) {
+        /* The answer to a question is left out, because every later prompt has it anyway. */
         Task *task = task_get(ctx, member->claim.task);
         IntList earlier = task->corrections;
         task->corrections = (IntList){0};

@@ -125,7 +125,7 @@ void member_update_roster(Context *ctx, Member *member)
 /* Sets the member's `hold` and `waiting_for`, or makes it fall back. Returns whether anything changed. */
 static bool update_hold(Context *ctx, Member *member)
 {
-    if (!agent_converses(member->spec.agent) && !member->waiting_for)
+    if (!agent_converses(member->spec.agent) && !member->waiting_for && !member->questions)
         return false;
     bool may_wait = agent_converses(member->spec.agent) && !member_has_ended(member);
     const Approval *question = may_wait ? budget_question_for(ctx, member) : NULL;
@@ -146,6 +146,8 @@ static bool update_hold(Context *ctx, Member *member)
         member->waiting_for =
             arena_printf(ctx->arena, "%s%s%s", rate_limit_describe(ctx, limit),
                          obstacle ? "; it cannot fall back, as " : "", obstacle ? obstacle : "");
+    } else if (member->questions) {
+        member->waiting_for = "an answer (see `lead approvals`)";
     } else if (may_wait && member->activity == ACTIVITY_WAITING) {
         member->waiting_for = "a permission (see `lead approvals`)";
     } else if (may_wait && member->claim.rest_end) {
@@ -281,6 +283,7 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason)
     locks_release_all(ctx, member->id);
     approval_withdraw_for(ctx, member->id, QUESTION_SHUTDOWN);
     approval_withdraw_for(ctx, member->id, QUESTION_PERMISSION);
+    approval_withdraw_for(ctx, member->id, QUESTION_AGENT);
 
     /*
      * A message has no limit on attempts, so the count of failures is not reset while mail is unread.

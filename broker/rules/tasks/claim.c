@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "broker/rules/core/timer.h"
+#include "broker/rules/mail/approval.h"
 #include "broker/rules/members/member.h"
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/lock.h"
@@ -113,6 +114,8 @@ void claim_release(Context *ctx, Task *task)
     task->code.draft_fence = task->fence;
     task->code.draft_maker = member->id;
     claim_wait_for_message(ctx, member, 0);
+    if (member->questions)
+        approval_withdraw_for(ctx, member->id, QUESTION_AGENT);
     member->claim = (Claim){0};
     /* A revoked turn may still be writing files, so its locks are kept until it ends. */
     if (!member->scheduling.winding_down)

@@ -3,6 +3,11 @@
 
 #include "broker/rules/core/records.h"
 
+enum {
+    /* How often a claim may wait in vain for a message or an answer. */
+    MAX_UNANSWERED_WAITS = 3,
+};
+
 void claim_begin(Context *ctx, Member *member, Task *task);
 /* Claims the task for the calling worker, in the middle of its turn. */
 bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error);

@@ -7,6 +7,7 @@
 #include "broker/rules/members/shutdown.h"
 #include "broker/rules/tasks/plan.h"
 #include "broker/rules/tasks/question.h"
+#include "broker/rules/teams/agent_question.h"
 #include "broker/rules/teams/stop.h"
 
 static bool check_answer(Context *ctx, const Approval *approval, const ApprovalDecide *request,
@@ -18,6 +19,10 @@ static bool check_answer(Context *ctx, const Approval *approval, const ApprovalD
         return fail(error, ERROR_INVALID,
                     "only a permission can be allowed always, and approval %" PRId64 " is a %s", approval->id,
                     enum_name(&APPROVAL_KIND_TYPE, approval->kind));
+    if (request->is_answer && approval->question != QUESTION_AGENT)
+        return fail(error, ERROR_INVALID,
+                    "approval %" PRId64 " is a %s, which takes yes or no: `lead approve` or `lead reject`",
+                    approval->id, enum_name(&APPROVAL_KIND_TYPE, approval->kind));
     if (request->budget && !budget_check_answer(ctx, approval, request->budget, error))
         return false;
     return !request->approve || !approval_merge_target(approval) || request->carried_out ||
@@ -32,12 +37,18 @@ HANDLER(approval_decide, ApprovalDecide, Approval)
         return fail(error, ERROR_NOT_FOUND, "team %s has no approval %" PRId64, ctx->team->spec.name,
                     request->id);
     Approval *approval = approval_get(ctx, request->id);
-    if (approval->state != APPROVAL_OPEN)
+    bool is_question = approval->question == QUESTION_AGENT;
+    if (approval->state != APPROVAL_OPEN && !(is_question && approval->state == APPROVAL_WITHDRAWN))
         return fail(error, ERROR_CONFLICT,
                     "approval %" PRId64 " was %s already; `lead approvals` shows what is open", request->id,
-                    enum_name(&APPROVAL_STATE_TYPE, approval->state));
+                    is_question ? "answered" : enum_name(&APPROVAL_STATE_TYPE, approval->state));
     if (!check_answer(ctx, approval, request, error))
         return false;
+    if (is_question) {
+        bool is_answered = agent_question_answer(ctx, approval, request, error);
+        *reply = *approval;
+        return is_answered;
+    }
     approval->feedback = request->feedback;
     approval->budget = request->budget;
     approval_set_state(ctx, approval, request->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);

@@ -243,6 +243,9 @@ static bool is_blocked(Context *ctx)
 {
     if (!ctx->team->open_approvals || anyone_starting(ctx) || rate_limits_remain(ctx))
         return false;
+    /* An agent goes on by itself when its question is not answered. */
+    if (approvals_count(ctx, QUESTION_AGENT))
+        return false;
     if (ctx->team->state != TEAM_STOPPING)
         return !anyone_active(ctx, false);
     /*

@@ -15,13 +15,13 @@
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/plan.h"
 #include "broker/rules/tasks/task.h"
+#include "broker/rules/teams/agent_question.h"
 #include "schemas/budget.h"
 #include "schemas/severity.h"
 
 enum {
     MAX_TEAMMATES = 50,
     MAX_BLOCKERS = 200,
-    MAX_UNANSWERED_WAITS = 3,
 };
 
 static PairList teammates_of(Context *ctx, const Member *self)
@@ -76,8 +76,10 @@ static TaskList blockers_of(Context *ctx, int64_t task)
 static void describe_claim(Context *ctx, const Task *task, Assignment *reply)
 {
     reply->task = task_with_corrections(ctx, task);
-    if (!task->spec.command)
+    if (!task->spec.command) {
         reply->blockers = blockers_of(ctx, task->identity.id);
+        reply->answers = agent_questions_answered(ctx);
+    }
     if (task->spec.model)
         reply->model = member_task_model(ctx, ctx->self, &task->spec);
     if (task->approval)
@@ -154,14 +156,20 @@ HANDLER(worker_report, WorkerReport, Revision)
         mail_notify_lead(ctx, arena_printf(ctx->arena, "%s: %s", self->spec.name, request->notice));
     self->restarts.timed_out |= request->timed_out && !self->restarts.ready_at;
     self->activity = request->activity ? request->activity : self->activity;
-    if (request->activity == ACTIVITY_BUSY)
+    /* A one-shot agent reads messages in a turn of their own, during which its task goes on waiting. */
+    if (request->activity == ACTIVITY_BUSY && agent_converses(self->spec.agent))
         claim_wait_for_message(ctx, self, 0);
     return reply_with_revision(ctx, reply);
 }
 
 static void wait_for_message(Context *ctx, Task *task)
 {
-    if (ctx->self->claim.unanswered < MAX_UNANSWERED_WAITS) {
+    /* A one-shot agent waits only for its questions, and those were closed as its turn ended. */
+    if (!ctx->self->questions && !agent_converses(ctx->self->spec.agent)) {
+        claim_advance(ctx, task, ctx->self->claim.phase);
+        return;
+    }
+    if (ctx->self->questions || ctx->self->claim.unanswered < MAX_UNANSWERED_WAITS) {
         claim_wait_for_message(ctx, ctx->self, ctx->team->spec.stall);
         return;
     }
@@ -189,6 +197,13 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
                     enum_name(&TURN_OUTCOME_TYPE, request->outcome));
     TaskResult end = request->end;
     const char *cause = end.error ? end.error : "no cause was given";
+    /* The shim may not have seen yet that a question is open. A command is never run again for an answer. */
+    if (ctx->self->questions && !task->spec.command &&
+        (request->outcome == TURN_COMPLETED || request->outcome == TURN_PLANNED)) {
+        ctx->hooks->claim_continued(ctx, task);
+        wait_for_message(ctx, task);
+        return true;
+    }
     if (request->outcome == TURN_PLANNED) {
         plan_submit(ctx, task, end.result ? end.result : "");
         return true;

@@ -60,7 +60,10 @@ static bool run_approvals(Invocation *cli, GError **error)
     g_autoptr(Pager) pager = lead_pager(cli->lead, OP_LIST_APPROVALS, &request, error);
     for (const Approval *approval; pager && (approval = pager_next(pager));) {
         listing_add(listing, approval);
-        if (approval->state == APPROVAL_OPEN)
+        if (approval->kind == APPROVAL_KIND_QUESTION && !approval->feedback)
+            screen_say(&cli->screen, "Answer with `%s`.",
+                       lead_hint(cli->lead, "answer %" PRId64 " TEXT", approval->id));
+        else if (approval->state == APPROVAL_OPEN)
             screen_say(&cli->screen, "Answer with `%s` or `%s`.",
                        lead_hint(cli->lead, "approve %" PRId64, approval->id),
                        lead_hint(cli->lead, "reject %" PRId64 " FEEDBACK", approval->id));
@@ -96,6 +99,19 @@ static bool run_approve(Invocation *cli, GError **error)
 static bool run_reject(Invocation *cli, GError **error)
 {
     return answer_approval(cli, false, error);
+}
+
+static bool run_answer(Invocation *cli, GError **error)
+{
+    int64_t id;
+    const char *text = invocation_word(cli, 1);
+    Approval question;
+    if (!id_parse(invocation_word(cli, 0), &id, error) ||
+        !text_or_input(cli, &text, LIMIT_QUESTION_BYTES, error) ||
+        !lead_answer(cli->lead, id, text, &question, error))
+        return false;
+    approval_print_outcome(&cli->screen, &question);
+    return true;
 }
 
 const Command MESSAGE_COMMANDS[] = {
@@ -152,6 +168,16 @@ const Command MESSAGE_COMMANDS[] = {
         .details = "The member is told the feedback, which may be `-` for standard input.",
         .example = "lead reject 1 'Keep the old API working'",
         .run = run_reject,
+    },
+    {
+        .name = "answer",
+        .arguments = "ID TEXT",
+        .summary = "Answer an agent's question",
+        .details =
+            "TEXT is your answer, the number of one of the question's options, or `-` for standard input. "
+            "The agent and every later task get it. You can still answer after the agent has gone on.",
+        .example = "lead answer 1 'Keep Node 18'",
+        .run = run_answer,
     },
     {0},
 };
