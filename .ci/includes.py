@@ -22,7 +22,7 @@ LAYERS: dict[str, list[str]] = {
     "lead": ["cli", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge", "core"],
     "worker-shim": ["host", "worker", "steps", "agents", "code", "sandbox", "exec", "proxy"],
     "broker": ["backup", "server", "rules", "store"],
-    "broker/rules": ["code", "sessions", "audit", "workers", "teams", "access", "tasks members mail", "core"],
+    "broker/rules": ["backlog", "code", "sessions", "audit", "workers", "teams", "access", "tasks members mail", "core"],
 }
 # The only folders that may include each other, directly or through others. Any other cycle is a fault.
 CYCLES: list[set[str]] = [

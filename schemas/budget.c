@@ -32,6 +32,13 @@ bool budget_parse(const char *text, Budget *budget, GError **error)
     return fail(error, ERROR_INVALID, "'%.80s' is not a budget, such as 500ktok, 2Mtok or 5usd", text);
 }
 
+bool budget_is_used_up(const Allowance *allowance)
+{
+    Budget budget;
+    return allowance->granted && budget_parse(allowance->granted, &budget, NULL) &&
+           allowance->spent >= budget.amount;
+}
+
 char *money_format(int64_t micro_usd)
 {
     double usd = (double)micro_usd / MICRO_USD_PER_USD;

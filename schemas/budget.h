@@ -11,6 +11,7 @@ typedef struct {
 } Budget;
 
 bool budget_parse(const char *text, Budget *budget, GError **error);
+bool budget_is_used_up(const Allowance *allowance);
 /* Returns a text such as `0.0123usd`. The caller frees it with g_free. */
 char *money_format(int64_t micro_usd);
 

@@ -3,6 +3,7 @@
 #include "broker/rules/access/access.h"
 #include "broker/rules/access/model_lead.h"
 #include "broker/rules/audit/audit.h"
+#include "broker/rules/backlog/backlog.h"
 #include "broker/rules/code/merge.h"
 #include "broker/rules/code/parcel.h"
 #include "broker/rules/core/dedup.h"
@@ -46,6 +47,8 @@ static void settle_current_team(Context *ctx)
         unsettled = (pending->review_lanes && ctx->team->state == TEAM_RUNNING) || idle_locks_review(ctx) ||
                     stop_advance(ctx);
     }
+    if (pending->team_changed)
+        backlog_follow_team(ctx);
 }
 
 static const RuleHooks HOOKS = {
@@ -56,6 +59,7 @@ static const RuleHooks HOOKS = {
     .task_ended_or_stuck = audit_note_result,
     .load_cursor = audit_load_cursor,
     .save_cursor = audit_save_cursor,
+    .team_added = backlog_admit_team,
     .claim_began = parcels_begin_claim,
     .claim_continued = parcels_withdraw_work,
     .task_ending = parcels_end_task,

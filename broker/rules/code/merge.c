@@ -142,8 +142,16 @@ static bool check_not_halted(Context *ctx, GError **error)
     return true;
 }
 
-bool merge_extend(Context *ctx, int64_t first, GError **error)
+static bool is_target(Context *ctx, int64_t parcel)
 {
+    return parcel <= ctx->team->code.parcels && parcel_get(ctx, parcel)->kind == PARCEL_TARGET;
+}
+
+bool merge_extend(Context *ctx, int64_t first, int64_t target, GError **error)
+{
+    if (target && !is_target(ctx, target))
+        return fail(error, ERROR_INVALID, "parcel %" PRId64 " is not a target that the lead uploaded",
+                    target);
     const Member *merger = ctx->team->spec.one_run ? find_merger(ctx) : NULL;
     if (!merger || first > ctx->team->counts.tasks)
         return true;
@@ -155,7 +163,8 @@ bool merge_extend(Context *ctx, int64_t first, GError **error)
      * branch too.
      */
     const Task *last_merge = latest_merge(ctx);
-    int64_t target = last_merge && last_merge->status != TASK_COMPLETED ? last_merge->code.target : 0;
+    if (!target && last_merge && last_merge->status != TASK_COMPLETED)
+        target = last_merge->code.target;
     for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
         Task *task = task_get(ctx, id);
         task->code.target = target;
@@ -179,9 +188,7 @@ HANDLER(team_merge, TeamMerge, TeamView)
     if (!team->has_code)
         return fail(error, ERROR_CONFLICT, "team %s has nothing to merge, as no member has had a worktree",
                     team->spec.name);
-    if (request->target > team->code.parcels ||
-        (request->target && parcel_get(ctx, request->target)->kind != PARCEL_TARGET) ||
-        !request->merger->merges)
+    if ((request->target && !is_target(ctx, request->target)) || !request->merger->merges)
         return fail(error, ERROR_INVALID, "a merge needs a member that merges, and no target but the lead's");
     if (team->state == TEAM_ARCHIVED && request->host_key && request->host_name) {
         if (!team_reopen(ctx, request->host_key, request->host_name, error))

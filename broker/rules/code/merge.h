@@ -9,7 +9,7 @@ void merge_on_conflict(Context *ctx, Task *task, const char *conflict);
  * When a run is resumed, makes the new tasks (ids from `first`) start from all the work so far, and adds a
  * merge for them.
  */
-bool merge_extend(Context *ctx, int64_t first, GError **error);
+bool merge_extend(Context *ctx, int64_t first, int64_t target, GError **error);
 
 /*
  * Call this when a task has completed. If the blueprint did not foresee its work, this function makes sure

@@ -19,6 +19,7 @@ typedef enum {
     TOPIC_TRANSCRIPT,
     TOPIC_SCRATCHPAD,
     TOPIC_HOST,
+    TOPIC_BACKLOG,
     /* No request waits for this topic. Notifying it wakes the requests for all topics of the team. */
     TOPIC_WHOLE_TEAM,
 } TopicKind;

@@ -143,7 +143,7 @@ const char *context_format_duration(Context *ctx, int64_t duration)
 
 static Topic topic_of(const Context *ctx, TopicKind kind, int64_t id)
 {
-    return (Topic){kind, kind == TOPIC_HOST ? NO_TEAM : ctx->team->id, id};
+    return (Topic){kind, kind == TOPIC_HOST || kind == TOPIC_BACKLOG ? NO_TEAM : ctx->team->id, id};
 }
 
 void notify(Context *ctx, TopicKind kind, int64_t id)

@@ -20,12 +20,15 @@ struct RuleHooks {
     const char *(*load_cursor)(Context *ctx, const Task *task);
     void (*save_cursor)(Context *ctx, const Task *task, const char *cursor);
 
+    /* This one is for backlogs. */
+    bool (*team_added)(Context *ctx, GError **error);
+
     /* The rest keep track of a team's commits. */
     void (*claim_began)(Context *ctx, Task *task, const Member *member);
     void (*claim_continued)(Context *ctx, Task *task);
     void (*task_ending)(Context *ctx, Task *task, TaskStatus status);
     void (*task_completed)(Context *ctx, Task *task);
     void (*sources_conflicted)(Context *ctx, Task *task, const char *conflict);
-    bool (*team_resumed)(Context *ctx, int64_t first_new_task, GError **error);
+    bool (*team_resumed)(Context *ctx, int64_t first_new_task, int64_t target, GError **error);
     Member *(*find_author)(Context *ctx, IntList parcels);
 };

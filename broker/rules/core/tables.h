@@ -11,23 +11,28 @@ enum {
 
 typedef enum {
     /* Under NO_TEAM. */
-    TABLE_ROOT = 1,         /* -> Root */
-    TABLE_CLOCK = 2,        /* -> the broker's running time */
-    TABLE_IDENTITIES = 3,   /* public key -> Identity */
-    TABLE_CLIENTS = 4,      /* client, public key -> ClientProgress */
-    TABLE_REPLIES = 5,      /* client, public key, seq -> Reply */
-    TABLE_TIMERS = 6,       /* due, kind, team, subject, public key -> Timer */
-    TABLE_TEAMS = 7,        /* team -> Team */
-    TABLE_TEAM_NAMES = 8,   /* #folded name -> team */
-    TABLE_PLACES = 9,       /* #directory, team */
-    TABLE_LIVE = 10,        /* #directory, team */
-    TABLE_HOSTS = 11,       /* host -> Host */
-    TABLE_PLACED = 12,      /* host, team, member */
-    TABLE_CURSORS = 13,     /* #host's name, #check -> Pair */
-    TABLE_JOINED = 14,      /* host */
-    TABLE_HOST_NAMES = 15,  /* #folded name -> host */
-    TABLE_INVITATIONS = 16, /* #folded name -> Invitation */
-    TABLE_SEVERITIES = 24,  /* #host's name, #check -> the Severity that it last found */
+    TABLE_ROOT = 1,               /* -> Root */
+    TABLE_CLOCK = 2,              /* -> the broker's running time */
+    TABLE_IDENTITIES = 3,         /* public key -> Identity */
+    TABLE_CLIENTS = 4,            /* client, public key -> ClientProgress */
+    TABLE_REPLIES = 5,            /* client, public key, seq -> Reply */
+    TABLE_TIMERS = 6,             /* due, kind, team, subject, public key -> Timer */
+    TABLE_TEAMS = 7,              /* team -> Team */
+    TABLE_TEAM_NAMES = 8,         /* #folded name -> team */
+    TABLE_PLACES = 9,             /* #directory, team */
+    TABLE_LIVE = 10,              /* #directory, team */
+    TABLE_HOSTS = 11,             /* host -> Host */
+    TABLE_PLACED = 12,            /* host, team, member */
+    TABLE_CURSORS = 13,           /* #host's name, #check -> Pair */
+    TABLE_JOINED = 14,            /* host */
+    TABLE_HOST_NAMES = 15,        /* #folded name -> host */
+    TABLE_INVITATIONS = 16,       /* #folded name -> Invitation */
+    TABLE_SEVERITIES = 24,        /* #host's name, #check -> the Severity that it last found */
+    TABLE_BACKLOGS = 26,          /* backlog -> Backlog */
+    TABLE_ITEMS = 27,             /* backlog, item -> BacklogItem */
+    TABLE_OPEN_ITEMS = 28,        /* backlog, item */
+    TABLE_ITEM_SOURCES = 29,      /* backlog, #source -> item */
+    TABLE_COMMON_ALLOWANCES = 30, /* backlog -> Allowance */
 
     /* Under a team. */
     TABLE_CHARTER = 32,         /* -> Charter */

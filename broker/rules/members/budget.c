@@ -67,7 +67,10 @@ static int64_t ask_for_more_budget(Context *ctx, BudgetScope scope, const Allowa
 {
     const Member *self = ctx->self;
     const char *name = self->spec.name;
-    const char *spender = scope == BUDGET_TEAM ? "The team" : name, *on_reject = "the team stops";
+    const char *spender = scope != BUDGET_TEAM      ? name
+                          : ctx->team->spec.backlog ? "The backlog"
+                                                    : "The team",
+               *on_reject = "the team stops";
     if (scope == BUDGET_MEMBER)
         on_reject = arena_printf(ctx->arena, "%s stops, and gives up any task", name);
     if (scope == BUDGET_PLAN) {
@@ -89,15 +92,29 @@ static int64_t ask_for_more_budget(Context *ctx, BudgetScope scope, const Allowa
     return approval_open(ctx, self, draft)->id;
 }
 
+Key budget_common_key(int64_t backlog)
+{
+    return KEY(NO_TEAM, TABLE_COMMON_ALLOWANCES, backlog);
+}
+
+/* Where spending is counted. The teams of a backlog share one count, though each asks its own question. */
+static Allowance *count_of(Context *ctx, BudgetScope scope, Allowance *own)
+{
+    int64_t backlog = scope == BUDGET_TEAM ? ctx->team->spec.backlog : 0;
+    return backlog ? record_ensure(ctx, budget_common_key(backlog), &ALLOWANCE_TYPE) : own;
+}
+
 static void charge_budget(Context *ctx, BudgetScope scope, const UsageReport *usage)
 {
     const char *declared = declared_budget(ctx, scope);
     int64_t subject = subject_of(scope, ctx->self->id, ctx->self->claim.task);
     if (!declared)
         return;
-    Allowance *allowance = record_ensure(ctx, allowance_key(ctx, scope, subject), &ALLOWANCE_TYPE);
-    /* A changed budget starts a new count. */
-    if (g_strcmp0(allowance->declared, declared) != 0)
+    Allowance *own = record_ensure(ctx, allowance_key(ctx, scope, subject), &ALLOWANCE_TYPE),
+              *allowance = count_of(ctx, scope, own);
+    /* A changed budget starts a new count. A common count is kept, as its teams may declare several budgets.
+     */
+    if (allowance == own ? g_strcmp0(allowance->declared, declared) != 0 : !allowance->declared)
         *allowance = (Allowance){.declared = declared, .granted = declared, .approval = allowance->approval};
     Budget budget = {0};
     budget_parse(allowance->granted, &budget, NULL);
@@ -106,7 +123,8 @@ static void charge_budget(Context *ctx, BudgetScope scope, const UsageReport *us
     if (allowance->spent < budget.amount || find_open_question(ctx, scope, subject) ||
         ctx->team->state == TEAM_STOPPING || member_is_leaving(ctx->self))
         return;
-    allowance->approval = ask_for_more_budget(ctx, scope, allowance, budget.is_money);
+    own->approval = ask_for_more_budget(ctx, scope, allowance, budget.is_money);
+    record_changed(ctx, own);
     member_holds_update(ctx);
 }
 
@@ -143,9 +161,13 @@ void budget_decide(Context *ctx, const Approval *approval)
     Allowance *allowance = record_need(
         ctx, allowance_key(ctx, scope, subject_of(scope, approval->member, approval->task)), &ALLOWANCE_TYPE);
     if (approval->state == APPROVAL_APPROVED) {
-        allowance->granted = approval->budget ? approval->budget : allowance->granted;
-        allowance->spent = 0;
-        record_changed(ctx, allowance);
+        Allowance *count = count_of(ctx, scope, allowance);
+        /* The answer to another team's question may have granted more already. */
+        if (count == allowance || approval->budget || budget_is_used_up(count)) {
+            count->granted = approval->budget ? approval->budget : count->granted;
+            count->spent = 0;
+            record_changed(ctx, count);
+        }
     } else if (scope == BUDGET_MEMBER) {
         member_dismiss(ctx, member_get(ctx, approval->member),
                        arena_printf(ctx->arena, "it used its budget of %s", allowance->granted));

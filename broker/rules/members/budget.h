@@ -15,3 +15,5 @@ const Approval *budget_question_for(Context *ctx, const Member *member);
 void budget_decide(Context *ctx, const Approval *approval);
 /* Withdraws the question about the budget of a member or task that has ended. */
 void budget_withdraw(Context *ctx, BudgetScope scope, int64_t subject);
+/* The key of the Allowance that all teams of a backlog share. */
+Key budget_common_key(int64_t backlog);

@@ -95,7 +95,8 @@ HANDLER(team_resume, TeamResume, TeamView)
     reopen_tasks(ctx, TASK_FAILED);
     reopen_tasks(ctx, TASK_DEFERRED);
     reopen_tasks(ctx, TASK_CANCELLED);
-    if (!tasks_add(ctx, request->tasks, error) || !ctx->hooks->team_resumed(ctx, first, error))
+    if (!tasks_add(ctx, request->tasks, error) ||
+        !ctx->hooks->team_resumed(ctx, first, request->target, error))
         return false;
     team_settle(ctx);
     *reply = team_view(ctx, team);

@@ -238,8 +238,7 @@ static bool check_wait_is_over(Context *ctx, const TeamWait *request, bool *is_o
     return true;
 }
 
-/* Whether the team can do nothing more until the lead answers an approval. */
-static bool is_blocked(Context *ctx)
+bool team_is_blocked(Context *ctx)
 {
     if (!ctx->team->open_approvals || anyone_starting(ctx) || rate_limits_remain(ctx))
         return false;
@@ -260,7 +259,7 @@ HANDLER(team_wait, TeamWait, Standstill)
     bool is_over;
     if (!check_wait_is_over(ctx, request, &is_over, error))
         return false;
-    reply->blocked = !is_over && request->or_blocked && is_blocked(ctx);
+    reply->blocked = !is_over && request->or_blocked && team_is_blocked(ctx);
     if (!is_over && !reply->blocked)
         return wait_for(ctx, TOPIC_TEAM, 0);
     reply->view = team_view(ctx, ctx->team);

@@ -8,3 +8,5 @@ void stop_begin(Context *ctx, StopMode mode, bool force);
 void stop_time_out(Context *ctx);
 /* Takes the team's next step towards its end, if it can. Returns whether that left anything to settle. */
 bool stop_advance(Context *ctx);
+/* Whether the team can do nothing more until the lead answers an approval. */
+bool team_is_blocked(Context *ctx);

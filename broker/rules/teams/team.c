@@ -131,7 +131,8 @@ HANDLER(team_create, TeamCreate, TeamView)
         !claim_name(ctx, &spec.name, request->numbered, error))
         return false;
     add_team(ctx, &spec, &request->charter);
-    if (!host_add_local(ctx, request->host_key, request->host_name, error))
+    if (!ctx->hooks->team_added(ctx, error) ||
+        !host_add_local(ctx, request->host_key, request->host_name, error))
         return false;
     LIST_EACH (member, request->members) {
         if (member->manual)

@@ -1,0 +1,72 @@
+#include "lead/ops/backlog/items.h"
+
+#include <inttypes.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+enum {
+    TITLE_BYTES = 200,
+};
+
+const char *backlog_repository(const Lead *lead, GError **error)
+{
+    const char *top = repository_main_worktree(lead->directory, lead->arena);
+    if (!folder_has(top, ".git") && !folder_has(top, "objects"))
+        error_set(error, ERROR_NOT_FOUND, "%s is not in a git repository, and a backlog belongs to one",
+                  lead->directory);
+    else if (!g_utf8_validate(top, -1, NULL))
+        error_set(error, ERROR_INVALID, "the path of this repository is not UTF-8 text; rename it");
+    else
+        return top;
+    return NULL;
+}
+
+bool lead_backlog_add(Lead *lead, const char *text, BacklogItem *item, GError **error)
+{
+    const char *repository = backlog_repository(lead, error);
+    if (!repository)
+        return false;
+    text = g_strstrip(arena_text(lead->arena, text + text_bom_size(text, SIZE_MAX)));
+    if (!*text)
+        return fail(error, ERROR_INVALID, "the item's text is empty");
+    g_autofree char *line = g_strchomp(g_strndup(text, strcspn(text, "\r\n")));
+    NewItem new_item = {.spec.title = arena_take(lead->arena, text_clip(line, TITLE_BYTES))};
+    if (!g_str_equal(new_item.spec.title, text))
+        new_item.spec.text = text;
+    ItemsAdded added;
+    return ask_item_add(lead, &(ItemAdd){repository, .items = {&new_item, 1, 1}}, &added, error) &&
+           ask_item_get(lead, &(ItemGet){repository, added.first}, item, error);
+}
+
+bool lead_backlog_list(Lead *lead, Backlog *backlog, BacklogItemList *items, GError **error)
+{
+    const char *repository = backlog_repository(lead, error);
+    return repository && ask_backlog_get(lead, &(BacklogGet){.repository = repository}, backlog, error) &&
+           lead_collect(lead, OP_LIST_ITEMS, &(ListItems){repository, .brief = true}, items, error);
+}
+
+static bool set_state(Lead *lead, int64_t id, ItemState state, BacklogItem *item, GError **error)
+{
+    ItemUpdate update = {.repository = backlog_repository(lead, error), .id = id, .state = state};
+    return update.repository && ask_item_update(lead, &update, item, error);
+}
+
+bool lead_backlog_retry(Lead *lead, int64_t id, BacklogItem *item, GError **error)
+{
+    return set_state(lead, id, BACKLOG_QUEUED, item, error);
+}
+
+bool lead_backlog_cancel(Lead *lead, int64_t id, BacklogItem *item, GError **error)
+{
+    return set_state(lead, id, BACKLOG_CANCELLED, item, error);
+}
+
+const char *item_next_command(const BacklogItem *item, Arena *arena)
+{
+    if (item->blocked)
+        return arena_printf(arena, "lead attach --team %s", item->team);
+    if (item->state == BACKLOG_FAILED && item->team)
+        return arena_printf(arena, "lead result --team %s", item->team);
+    return item_needs_user(item) ? arena_printf(arena, "lead backlog retry %" PRId64, item->id) : NULL;
+}
