@@ -212,6 +212,22 @@ bool sync_fetch(const MirrorSync *sync, IntList parcels, ParcelList *fetched, GE
     return true;
 }
 
+bool sync_merge(const MirrorSync *sync, IntList ids, int64_t pinned, Merged *merged, const char **new_base,
+                GError **error)
+{
+    ParcelList parcels;
+    MergeSourceList sources = {0};
+    LIST_PUSH(sync->arena, &sources)->commit = sync->code->base;
+    if (!sync_fetch(sync, ids, &parcels, error))
+        return false;
+    LIST_EACH (parcel, parcels) {
+        *LIST_PUSH(sync->arena, &sources) = (MergeSource){
+            parcel->commit, parcel->replaces, parcel->kind == PARCEL_MERGED, parcel->id == pinned};
+        *new_base = parcel->new_base ? parcel->new_base : *new_base;
+    }
+    return merge_sources(&sync->mirror, &sync->signature, sources, merged, error);
+}
+
 /*
  * The bundle's file stays after an interrupted upload. Git might not write the same bytes again, and the
  * upload could then not resume.

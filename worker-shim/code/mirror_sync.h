@@ -4,7 +4,7 @@
 #pragma once
 
 #include "client/client.h"
-#include "git/history.h"
+#include "git/merge.h"
 
 typedef struct {
     Client *client;
@@ -28,6 +28,12 @@ bool sync_load_snapshot(const MirrorSync *sync, const char *snapshot, Extras *ex
 bool sync_import(const MirrorSync *sync, const char *commit, Extras *extras, GError **error);
 /* Fetches what the mirror lacks of these parcels, and lists them, oldest first. */
 bool sync_fetch(const MirrorSync *sync, IntList parcels, ParcelList *fetched, GError **error);
+/*
+ * Fetches the parcels, and merges them with the base. `pinned` is the parcel of a branch to merge into, or 0.
+ * `new_base` is set only if one of the user's commits has taken the place of the base.
+ */
+bool sync_merge(const MirrorSync *sync, IntList ids, int64_t pinned, Merged *merged, const char **new_base,
+                GError **error);
 
 /* Uploads the commit's history since `known`. If that is empty, no blobs are added. */
 bool sync_upload(const MirrorSync *sync, const char *commit, TextList known, TextList *blobs, GError **error);

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/call.h"
-#include "git/merge.h"
 #include "worker-shim/code/steps.h"
 #include "worker-shim/code/user_files.h"
 #include "worker-shim/code/worktree_record.h"
@@ -52,23 +51,6 @@ static bool choose_commit(const Checkout *checkout, const Task *task, const char
     return true;
 }
 
-/* `new_base` is the user's commit that has taken the place of the base, if any. */
-static bool merge_parcels(const MirrorSync *sync, const Task *task, Merged *merged, const char **new_base,
-                          GError **error)
-{
-    ParcelList parcels;
-    MergeSourceList sources = {0};
-    LIST_PUSH(sync->arena, &sources)->commit = sync->code->base;
-    if (!sync_fetch(sync, task->code.sources, &parcels, error))
-        return false;
-    LIST_EACH (parcel, parcels) {
-        *LIST_PUSH(sync->arena, &sources) = (MergeSource){
-            parcel->commit, parcel->replaces, parcel->kind == PARCEL_MERGED, parcel->id == task->code.target};
-        *new_base = parcel->new_base ? parcel->new_base : *new_base;
-    }
-    return merge_sources(&sync->mirror, &sync->signature, sources, merged, error);
-}
-
 /* Stops treating as private the files that the user has since committed, or every task would delete them. */
 static bool drop_tracked_private(Checkout *checkout, GError **error)
 {
@@ -98,7 +80,7 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
     bool is_fully_saved;
     if (!work_save(checkout, &is_fully_saved, error) ||
         !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error) ||
-        !merge_parcels(sync, &task, &merged, &new_base, error))
+        !sync_merge(sync, task.code.sources, task.code.target, &merged, &new_base, error))
         return false;
     if (!is_fully_saved)
         return fail(error, ERROR_FAILED, "the worktree contains another repository, which git cannot save");

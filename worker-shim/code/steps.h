@@ -25,6 +25,8 @@ bool code_tear_down(const CodeStep *step, GError **error);
 bool code_share(const CodeStep *step, GError **error);
 /* Brings the team's result and its saved work to the user's repository, as branches. */
 bool code_deliver(const CodeStep *step, GError **error);
+/* Prints the Diff of the job's parcels, as JSON. */
+bool code_diff(const CodeStep *step, GError **error);
 /* Removes the mirror of the job's repository, unless something here uses it. */
 bool code_prune(const CodeStep *step, GError **error);
 

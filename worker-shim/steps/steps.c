@@ -17,6 +17,7 @@ static const struct {
 } CODE_STEPS[] = {
     {"prepare", code_prepare, true}, {"submit", code_submit, true},    {"salvage", code_tear_down, false},
     {"share", code_share, true},     {"deliver", code_deliver, false}, {"prune", code_prune, false},
+    {"diff", code_diff, false},
 };
 
 static char *upload(Arena *arena, GError **error)

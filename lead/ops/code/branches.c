@@ -38,7 +38,7 @@ static bool branches_follow_move(Lead *lead, TeamView *team, GError **error)
     return ask_codebase_set(lead, &(CodebaseSet){&project.code}, team, error);
 }
 
-static bool run_step(Lead *lead, const char *name, CodeJob job, const char **step_output, GError **error)
+bool branches_run_step(Lead *lead, const char *name, CodeJob job, const char **step_output, GError **error)
 {
     Program program = code_step_program(name, lead->client, job, lead->arena);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SQUADBUS_HOME", lead->home, TRUE);
@@ -112,7 +112,7 @@ static bool update_branches(Lead *lead, const TeamView *team, Signing signing, B
                    .everything = is_team_at_rest(&team->team)};
     bool is_result_new = branches->result && !branches->result->delivered;
     if (branches_find_repository(lead, team->charter.code, &project, &cause))
-        run_step(lead, "deliver", job, &step_output, &cause);
+        branches_run_step(lead, "deliver", job, &step_output, &cause);
     if (!read_branches(lead, &team->team, branches, &any_undelivered, error))
         return false;
     if (must_sign && cause)
@@ -159,8 +159,9 @@ bool branches_upload_target(Lead *lead, const TeamView *team, const Project *pro
 {
     const char *step_output;
     target.kind = PARCEL_TARGET;
-    if (!run_step(lead, "share", (CodeJob){.team = team->team.id, .code = &project->code, .target = &target},
-                  &step_output, error))
+    if (!branches_run_step(lead, "share",
+                           (CodeJob){.team = team->team.id, .code = &project->code, .target = &target},
+                           &step_output, error))
         return false;
     *parcel = g_ascii_strtoll(step_output, NULL, 10);
     return true;
@@ -185,7 +186,8 @@ bool branches_drop_mirror(Lead *lead, const Codebase *code, GError **error)
     Codebase other = {.repository = code->repository};
     const char *step_output;
     return branches_find_earlier_base(lead, &other, error) &&
-           (other.earlier_base || run_step(lead, "prune", (CodeJob){.code = code}, &step_output, error));
+           (other.earlier_base ||
+            branches_run_step(lead, "prune", (CodeJob){.code = code}, &step_output, error));
 }
 
 static const char *team_branch_of(const Parcel *parcel)

@@ -29,6 +29,8 @@ bool branches_update_signed(Lead *lead, const TeamView *team, Branches *branches
 /* As branches_update, for a command that ends members. Each branch of saved work is noted to the user. */
 bool branches_announce(Lead *lead, GError **error);
 
+/* Runs a step of worker-shim/code/steps.h on this machine, and waits. The lead must be connected. */
+bool branches_run_step(Lead *lead, const char *name, CodeJob job, const char **step_output, GError **error);
 /* Uploads one of the user's commits, for the team to merge its work with. */
 bool branches_upload_target(Lead *lead, const TeamView *team, const Project *project, Parcel target,
                             int64_t *parcel, GError **error);

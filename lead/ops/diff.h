@@ -1,0 +1,10 @@
+/* What a team, a task or a member has changed. */
+#pragma once
+
+#include "lead/core/lead.h"
+
+/*
+ * With neither a member nor a task, it gives the team's result, with any completed work that is not merged
+ * yet. A team without worktrees is ERROR_CONFLICT. It pins the team, and blocks while git runs.
+ */
+bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error);
