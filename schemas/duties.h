@@ -9,6 +9,18 @@ static inline bool task_is_question(const TaskSpec *task)
     return task->duty == DUTY_GATE || task->duty == DUTY_DECISION;
 }
 
+/* Whether the task has commits that later tasks build on. Of a contest's entries, only the winner has. */
+static inline bool task_passes_on_commits(const Task *task)
+{
+    return task->commit && (!task->spec.competes || task->won);
+}
+
+/* Whether the task is an entry that a judge may pick. */
+static inline bool task_is_candidate(const Task *task)
+{
+    return task->spec.competes && task->commit;
+}
+
 /*
  * Returns a baseline or merge task. Its command does nothing, because the work is done by the steps that come
  * before and after every task in a worktree.

@@ -20,6 +20,8 @@ LevelNeed sandbox_need(const Team *team, const Charter *charter, const MemberSpe
 /* The features are tested from the highest level down. */
 LevelNeed member_need(const MemberSpec *member)
 {
+    if (member->isolated)
+        return (LevelNeed){LEVEL_ISOLATION, "an isolated member"};
     if (member->fallback.len)
         return (LevelNeed){LEVEL_FALLBACK, "a member with a fallback"};
     if (member->worktree)

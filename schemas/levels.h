@@ -12,7 +12,8 @@ enum {
     LEVEL_WORKTREES = 3,      /* with submodules, LFS and replayed history */
     LEVEL_CLOSED_SANDBOX = 4, /* with its own network, an empty home and no secret variables */
     LEVEL_FALLBACK = 5,       /* changes a running member's agent */
-    HOST_LEVEL = LEVEL_FALLBACK,
+    LEVEL_ISOLATION = 6,      /* gives a member a mirror of its own, and a judge the entries */
+    HOST_LEVEL = LEVEL_ISOLATION,
 };
 
 typedef struct {

@@ -31,7 +31,10 @@ static bool translate_task_update(ToolCall *call, Arena *arena, G_GNUC_UNUSED GE
         .owner = given->owner,
         .add_blocked_by = given->add_blocked_by,
         .add_blocks = given->add_blocks,
-        .end = {.result = given->result, .verdict = given->verdict, .findings = given->findings},
+        .end = {.result = given->result,
+                .verdict = given->verdict,
+                .findings = given->findings,
+                .winner = given->winner},
     };
     call->hook = given->status == WANTED_COMPLETED ? HOOK_TASK_COMPLETED : HOOK_UNSET;
     return true;

@@ -21,7 +21,8 @@ static const struct {
 } SECTIONS[] = {
     {"The blueprint", "var member type paths=PATH,... lead=AGENT"},
     {"Plans", "plan plan-criteria=TEXT plan-file=FILE sub-plan=ID,... aa-ma"},
-    {"Agents and models", "agent role model effort fallback=AGENT,... prompt=TEXT tier force-haiku"},
+    {"Agents and models",
+     "agent agents=AGENT,... role model effort fallback=AGENT,... prompt=TEXT tier force-haiku"},
     {"Following the run", "detach timeout on-blocked=exit|wait report=FILE quiet display notify=COMMAND"},
     {"Code and checks", "worktree base=COMMIT setup=COMMAND gate=COMMAND hook=EVENT=COMMAND"},
     {"Spending", "budget worker-budget=BUDGET price max-workers"},

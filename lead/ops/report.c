@@ -23,7 +23,7 @@ typedef struct {
     TaskCounts *counts;
     int64_t last_task;           /* a later task was added after the moment that is reported */
     GHashTable *writers;         /* the names of the agents that may write */
-    GHashTable *members;         /* maps each name to the member's agent, sandbox and runtime */
+    GHashTable *members;         /* maps each name to the member's agent, model, sandbox and runtime */
     GHashTable *counted_workers; /* the "MEMBER HOST" pairs that `dispatch` already counts */
     int64_t writer_tasks_ended, writer_tasks_completed;
     int64_t completed_by_writers; /* excludes tasks that the lead completed by hand, skipping the gates */
@@ -96,9 +96,11 @@ static bool add_member_to_report(void *data, const void *item, G_GNUC_UNUSED GEr
     if (member->spec.merges)
         return true;
     MemberSpec *how_it_runs = ARENA_NEW(builder->lead->arena, MemberSpec);
-    *how_it_runs = (MemberSpec){.agent = arena_text(builder->lead->arena, member->spec.agent),
-                                .sandbox = member->spec.sandbox,
-                                .runtime = member->spec.runtime};
+    *how_it_runs = (MemberSpec){
+        .agent = arena_text(builder->lead->arena, member->spec.agent),
+        .model = member->spec.model ? arena_text(builder->lead->arena, member->spec.model) : NULL,
+        .sandbox = member->spec.sandbox,
+        .runtime = member->spec.runtime};
     g_hash_table_insert(builder->members, arena_text(builder->lead->arena, member->spec.name), how_it_runs);
     if (member->switching.switches.len)
         add_shares(report, member, builder->lead->arena);
@@ -205,6 +207,28 @@ static bool add_check_to_report(ReportBuilder *builder, int64_t id, GError **err
     return true;
 }
 
+static Placing placing_of(const Task *entry)
+{
+    if (entry->status == TASK_COMPLETED)
+        return entry->won ? PLACING_WON : entry->commit ? PLACING_PASSED : PLACING_UNCHANGED;
+    return entry->stuck || (entry->end.error && !entry->swept) ? PLACING_FAILED : PLACING_WORKING;
+}
+
+static void add_entry(ReportBuilder *builder, const Task *task)
+{
+    Arena *arena = builder->lead->arena;
+    const MemberSpec *author = task->owner ? g_hash_table_lookup(builder->members, task->owner) : NULL;
+    ContestEntry *entry = LIST_PUSH(arena, &builder->report->entries);
+    *entry = (ContestEntry){.task = task->identity.id, .placing = placing_of(task)};
+    if (entry->placing == PLACING_FAILED)
+        entry->error = clipped_line(task->stuck ? task->stuck : task->end.error, CAUSE_BYTES, arena);
+    if (!author)
+        return;
+    entry->member = arena_text(arena, task->owner);
+    entry->agent = author->agent;
+    entry->model = author->model;
+}
+
 /* The tasks come without their results, which are fetched only where they are shown. */
 static bool add_task_to_report(void *data, const void *item, GError **error)
 {
@@ -217,6 +241,11 @@ static bool add_task_to_report(void *data, const void *item, GError **error)
         add_worker(builder, task->owner, task->host);
     if (task->started_at && task->status == TASK_COMPLETED && task->owner)
         add_to_share(builder->report, task, builder->lead->arena);
+    if (task->spec.competes)
+        add_entry(builder, task);
+    if (task->spec.picks_one && task->status == TASK_COMPLETED)
+        LIST_EACH (entry, builder->report->entries)
+            entry->placing = entry->placing == PLACING_PASSED ? PLACING_LOST : entry->placing;
     if (!code_section_add_task(builder->section, task, error))
         return false;
     /* The task has failed repeatedly, and the lead has been asked what to do. */

@@ -32,6 +32,8 @@ def work(prompt):
     if os.access(".", os.W_OK):
         Path(f"by-{os.environ['SQUADBUS_WORKER']}").write_text(task[1])
     verdict = {"verdict": "approve"} if "verdict" in prompt or "Approve only if" in prompt else {}
+    if entry := re.search(r"^## Entry (\d+)", prompt, re.MULTILINE):
+        verdict = {"winner": entry[1]}
     update = {"taskId": task[1], "status": "completed", "result": "Done.", **verdict}
     subprocess.run(["worker-shim", "call", "TaskUpdate", json.dumps(update)], stdout=sys.stderr)
 

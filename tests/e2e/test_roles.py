@@ -10,7 +10,7 @@ TABLE = [
     ("sonnet", "medium", False, "engineer tester infra-expert data-engineer devops-engineer"),
     ("sonnet", "high", True, "reviewer code-reviewer security plan-reviewer"),
     ("opus", "max", True, "architect"),
-    ("opus", "high", True, "synthesizer"),
+    ("opus", "high", True, "synthesizer judge"),
 ]
 POET = """\
 ---

@@ -17,7 +17,7 @@ LIMITS = {name: limit["value"]
           for name, limit in tomllib.loads((ROOT / "schemas/limits.toml").read_text())["limit"].items()}
 EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_DISCONNECTED
 
-HOST_LEVEL = 5  # of schemas/levels.h
+HOST_LEVEL = 6  # of schemas/levels.h
 
 
 class Refused(Exception):

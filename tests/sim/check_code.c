@@ -1,4 +1,5 @@
 /* Commits (P4): only work under the claim that stands is accepted, built on or gone on from. */
+#include "schemas/duties.h"
 #include "tests/sim/checks.h"
 
 static const Parcel *parcel_in(const TeamRecords *team, int64_t id)
@@ -73,7 +74,7 @@ static void check_sources(const World *world, const TeamRecords *team, const Tas
             "task %" PRId64 " starts without the last merge", task->identity.id);
     LIST_EACH (edge, team->edges) {
         const Task *blocker = task_in(team, edge->blocker);
-        if (edge->task == task->identity.id && blocker->commit)
+        if (edge->task == task->identity.id && task_passes_on_commits(blocker))
             REQUIRE(world, is_among(task->code.sources, blocker->code.parcel),
                     "task %" PRId64 " starts without the work of task %" PRId64, edge->task, edge->blocker);
     }

@@ -287,6 +287,7 @@ static void check_teams(const Change *change)
         check_task_changes(change, before, after);
         check_placements(change, before, after);
         check_code_changes(change, before, after);
+        check_contest_changes(change, before, after);
         check_guard_changes(change, before, after);
         check_first_files(change, after);
         check_launch(change, after);

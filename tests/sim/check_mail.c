@@ -75,11 +75,12 @@ static void check_receipt(const Change *change, const TeamRecords *team, const M
         REQUIRE(change->world, marked, "P3: message %" PRId64 " has a receipt that nobody gave", message->id);
 }
 
-static int64_t count_readers(const TeamRecords *team)
+static int64_t count_readers(const TeamRecords *team, const Member *sender)
 {
     int64_t readers = 0;
     LIST_EACH (member, team->members)
-        readers += !is_gone(member) && !agent_is_shell(member->spec.agent);
+        readers += !is_gone(member) && !agent_is_shell(member->spec.agent) &&
+                   (!are_kept_apart(sender, member) || member->id == sender->id);
     return readers;
 }
 
@@ -127,7 +128,8 @@ void check_mail_changes(const Change *change, const TeamRecords *before, const T
         }
     }
     /* An agent's broadcast reaches the lead in its own place. */
-    int64_t wanted = to_all ? count_readers(before) + (worker && agent_is_shell(worker->spec.agent)) : 1;
+    int64_t wanted =
+        to_all ? count_readers(before, worker) + (worker && agent_is_shell(worker->spec.agent)) : 1;
     REQUIRE(change->world, !send || copies == wanted,
             "P3: a message was stored %" PRId64 " times for %" PRId64 " recipients", copies, wanted);
 }

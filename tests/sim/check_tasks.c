@@ -125,18 +125,41 @@ static bool may_waive(const TeamRecords *before, const TeamRecords *after, const
     return parent && parent->status == TASK_PENDING && task_in(after, old->parent)->status == TASK_COMPLETED;
 }
 
+/* The end of one task of a contest may end the judge's task, and with it the other entries. */
+static bool is_ended_by_contest(const TeamRecords *before, const TeamRecords *after, const Task *old,
+                                const Task *task)
+{
+    size_t candidates = 0;
+    bool is_judged = false;
+    LIST_EACH (other, after->tasks) {
+        candidates += other->spec.competes && other->commit;
+        is_judged |= other->spec.picks_one && other->status == TASK_COMPLETED &&
+                     task_in(before, other->identity.id)->status != TASK_COMPLETED;
+    }
+    if (task->spec.picks_one)
+        return old->status == TASK_PENDING && candidates < 2 &&
+               task->status == (candidates ? TASK_COMPLETED : TASK_FAILED);
+    return task->spec.competes && is_judged && task->status == TASK_CANCELLED;
+}
+
 static void check_worker_change(const Change *change, const TeamRecords *after, const Task *old,
                                 const Task *task)
 {
     const TeamRecords *before = team_in(change->before, after->team.id);
     const Member *worker = change_worker(change, NULL);
-    if (old->status == TASK_PENDING && task->status == TASK_COMPLETED &&
-        may_waive(before, after, worker, old))
+    if (is_ended_by_contest(before, after, old, task) ||
+        (old->status == TASK_PENDING && task->status == TASK_COMPLETED &&
+         may_waive(before, after, worker, old)))
         return;
     const TurnEnd *end = change_request(change, after, OP_TURN_END);
     bool holds = old->holder == worker->id && (!end || end->fence == old->fence);
     bool made = old->creator == worker->id && old->status == TASK_PENDING;
     bool stays_with_it = holds && task->spec.escalates && task->assignee_id == worker->id;
+    const Task *winner = NULL;
+    LIST_EACH (other, after->tasks)
+        winner = other->won && !task_in(before, other->identity.id)->won ? other : winner;
+    bool goes_to_winner =
+        winner && !old->assignee_id && task->code.unplanned && !g_strcmp0(task->spec.assignee, winner->owner);
     bool moved = old->status == TASK_PENDING
                      ? task->status == TASK_COMPLETED || task->status == TASK_FAILED ||
                            (task->status == TASK_CANCELLED && !made)
@@ -146,7 +169,7 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
     REQUIRE(change->world,
             made || (g_str_equal(old->spec.subject, task->spec.subject) &&
                      old->spec.priority == task->spec.priority &&
-                     (old->assignee_id == task->assignee_id || stays_with_it)),
+                     (old->assignee_id == task->assignee_id || stays_with_it || goes_to_winner)),
             "P8: %s edited task %" PRId64, worker->spec.name, task->identity.id);
     REQUIRE(change->world, !holds || task->status != TASK_COMPLETED || worker->claim.phase == PHASE_WORK,
             "P9: task %" PRId64 " completed before its plan was approved", task->identity.id);

@@ -27,6 +27,9 @@ bool change_is_by_person(const Change *change);
 /* The request, if it is of this kind and was carried out in this team. */
 const void *change_request(const Change *change, const TeamRecords *team, Op op);
 
+/* Whether no message may pass between the two members. NULL stands for the lead. */
+bool are_kept_apart(const Member *sender, const Member *recipient);
+
 /* For a request that was granted. */
 void check_steward_rights(const Change *change);
 
@@ -39,6 +42,7 @@ void check_mail_records(const World *world, const TeamRecords *team);
 /* How a team may change. `before` is empty for a new one. */
 void check_task_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
 void check_code_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
+void check_contest_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_guard_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_agent_questions(const Change *change, const TeamRecords *before, const TeamRecords *after);

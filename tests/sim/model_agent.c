@@ -24,6 +24,8 @@ static void settle(Actor *shim, const TeamRecords *team)
     const Task *task = task_in(team, request.task);
     if (percent(world, task && (task->spec.review || task->judged) ? 90 : team->team.has_code ? 5 : 25))
         give_any_verdict(world, &request.end);
+    if (task && task->spec.picks_one)
+        request.end.winner = any_winner(world, task);
     if (request.status == TASK_COMPLETED)
         shim_record_work(shim, PARCEL_WORK);
     update(shim, request);

@@ -170,6 +170,8 @@ static void end_turn(ModelShim *shim)
     const Task *task = shim->worker.assignment->task;
     if (task && (task->spec.review || task->judged))
         give_any_verdict(world, &end->end);
+    if (task && task->spec.picks_one)
+        end->end.winner = any_winner(world, task);
     if (task && task->spec.check)
         end->cursor = new_text(world);
     if (!world->calm && percent(world, task && task->tries.failures ? 50 : 15))

@@ -3,6 +3,10 @@
 #include "tests/sim/chance.h"
 #include "tests/sim/models.h"
 
+enum {
+    MOST_ENTRIES = 3,
+};
+
 static int64_t add(World *world, TeamCreate *create, TaskSpec spec)
 {
     spec.subject = new_text(world);
@@ -29,6 +33,7 @@ static void add_members(World *world, TeamCreate *create)
         member->role = i < 2 ? "coder" : "tester";
         member->read_only = i == 2;
         member->worktree = true;
+        member->isolated = percent(world, 15);
         member->on_call = member->leads = false;
     }
     MemberSpec merger = merge_member_for(create->members, world->arena);
@@ -51,6 +56,25 @@ static TaskSpec any_stage(World *world)
     return work;
 }
 
+/* Returns the index of the judge. */
+static int64_t add_contest(World *world, TeamCreate *create, int64_t blocker)
+{
+    EdgeList entries = {0};
+    for (int64_t count = between(world, 2, MOST_ENTRIES); count; count--) {
+        int64_t entry = add_after(world, create, blocker, (TaskSpec){.role = "coder", .competes = true});
+        create->tasks.items[entry].spec.escalates = false;
+        *LIST_PUSH(world->arena, &entries) = (Edge){EDGE_AFTER_END, .index = entry};
+    }
+    int64_t judge = add(world, create, (TaskSpec){.role = "tester", .picks_one = true, .discards = true});
+    create->tasks.items[judge].blockers = entries;
+    return judge;
+}
+
+int64_t any_winner(World *world, const Task *judge)
+{
+    return judge->identity.id - between(world, 1, MOST_ENTRIES);
+}
+
 void squad_compile(World *world, TeamCreate *create)
 {
     create->spec.one_run = true;
@@ -58,7 +82,8 @@ void squad_compile(World *world, TeamCreate *create)
     add_members(world, create);
     const char *merger = create->members.items[create->members.len - 1].name;
     int64_t last = add(world, create, duty_task(DUTY_BASELINE, merger));
-    last = add_after(world, create, last, (TaskSpec){.role = "coder"});
+    last = percent(world, 30) ? add_contest(world, create, last)
+                              : add_after(world, create, last, (TaskSpec){.role = "coder"});
     for (int64_t stages = between(world, 1, 5); stages; stages--) {
         int64_t beside = percent(world, 40) ? add_after(world, create, last, any_stage(world)) : 0;
         last = add_after(world, create, last, any_stage(world));

@@ -11,6 +11,8 @@ void ask_as_a_lead_would(Actor *actor);
 void steward_admit(Actor *actor, const TeamRecords *team);
 void steward_entrust(Actor *actor, const TeamRecords *team);
 
+/* One of the tasks just before the judge, which may not be an entry that passed. */
+int64_t any_winner(World *world, const Task *judge);
 /* Gives a new team the members, repository and tasks of a squad. */
 void squad_compile(World *world, TeamCreate *create);
 

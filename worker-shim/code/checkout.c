@@ -266,6 +266,11 @@ bool checkout_move(Checkout *checkout, const char *commit, GError **error)
            checkout_mark_saved(checkout, commit, error);
 }
 
+bool checkout_tag(const Checkout *checkout, const char *name, const char *commit, GError **error)
+{
+    return run_script(checkout, "tag", false, &(GitCall){.words = GIT_WORDS(name, commit)}, NULL, error);
+}
+
 bool checkout_clean(const Checkout *checkout, GError **error)
 {
     GitCall call = {.words = GIT_WORDS(relative_workspace(checkout))};

@@ -25,6 +25,7 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
 bool checkout_move(Checkout *checkout, const char *commit, GError **error);
 /* Also runs the job's setup, unless that has run on this commit. A setup that fails is ERROR_VETOED. */
 bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
+bool checkout_tag(const Checkout *checkout, const char *name, const char *commit, GError **error);
 /* Removes the files that were created after checkout_collect, except those that are ignored or left out. */
 bool checkout_clean(const Checkout *checkout, GError **error);
 

@@ -80,7 +80,7 @@ static TextList extras_objects(const char *first, TextList refs, Arena *arena)
 }
 
 bool extras_import_refs(const Git *mirror, const Git *user, const char *base, const Extras *earlier,
-                        Extras *extras, GError **error)
+                        bool with_saved_work, Extras *extras, GError **error)
 {
     Arena *arena = mirror->arena;
     GitCall call = {.words =
@@ -89,7 +89,8 @@ bool extras_import_refs(const Git *mirror, const Git *user, const char *base, co
     if (!git_call_lines(user, &call, &lines, error))
         return false;
     LIST_EACH (line, lines)
-        if (g_utf8_validate(*line, -1, NULL))
+        if (g_utf8_validate(*line, -1, NULL) &&
+            (with_saved_work || !strstr(*line, " refs/heads/squad-saved")))
             *LIST_PUSH(arena, &extras->refs) = *line;
     return copy_objects(mirror, user, extras_objects(NULL, extras->refs, arena),
                         extras_objects(base, earlier->refs, arena), true, error);

@@ -10,7 +10,7 @@
 bool extras_import(const Git *mirror, const Git *user, const char *commit, Extras *extras, GError **error);
 /* Copies the objects of the user's refs too. The mirror must have the base, and what `earlier` lists. */
 bool extras_import_refs(const Git *mirror, const Git *user, const char *base, const Extras *earlier,
-                        Extras *extras, GError **error);
+                        bool with_saved_work, Extras *extras, GError **error);
 /* Creates the refs in a new worktree, except those whose names would collide with its own branch. */
 bool extras_make_refs(const Git *worktree, const Extras *extras, const char *branch, GError **error);
 

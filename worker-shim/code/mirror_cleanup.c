@@ -82,16 +82,19 @@ static bool has_borrowers(const char *mirror, Arena *arena)
     return false;
 }
 
+void mirror_remove_unless_borrowed(const char *mirror, Arena *arena)
+{
+    /* The mirror is renamed first, so that a crash leaves no mirror with missing objects. */
+    const char *dropped = arena_printf(arena, "%s" MIRROR_DROPPED_SUFFIX, mirror);
+    if (!has_borrowers(mirror, arena) && tree_remove(dropped, NULL) && rename(mirror, dropped) == 0)
+        tree_remove(dropped, NULL);
+}
+
 void mirror_remove_if_unused(const char *mirror, Arena *arena)
 {
     g_auto(Descriptor) folder = open(mirror, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0 || !is_still_at_path(folder, mirror) ||
-        has_borrowers(mirror, arena))
-        return;
-    /* The mirror is renamed first, so that a crash leaves no mirror with missing objects. */
-    const char *dropped = arena_printf(arena, "%s" MIRROR_DROPPED_SUFFIX, mirror);
-    if (tree_remove(dropped, NULL) && rename(mirror, dropped) == 0)
-        tree_remove(dropped, NULL);
+    if (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) == 0 && is_still_at_path(folder, mirror))
+        mirror_remove_unless_borrowed(mirror, arena);
 }
 
 static bool is_long_idle(const char *mirror)

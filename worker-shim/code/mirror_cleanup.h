@@ -15,6 +15,8 @@ bool mirror_add_borrower(const char *mirror, const char *worktree, const char *c
                          GError **error);
 void mirror_remove_borrower(const char *mirror, const char *worktree, Arena *arena);
 
+/* For a mirror that no other process can hold. */
+void mirror_remove_unless_borrowed(const char *mirror, Arena *arena);
 /* Does nothing while a process holds the mirror or a checkout borrows from it. */
 void mirror_remove_if_unused(const char *mirror, Arena *arena);
 

@@ -17,7 +17,8 @@
 const char *codebase_mirror_path(const Codebase *code, Arena *arena)
 {
     const char *home = arena_take(arena, home_path()), *real = path_resolve(arena, home);
-    return arena_printf(arena, "%s/" HOME_MIRRORS "/%s.git", real ? real : home, code->repository);
+    return arena_printf(arena, "%s/" HOME_MIRRORS "/%s.git", real ? real : home,
+                        code->own_mirror ? code->own_mirror : code->repository);
 }
 
 bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_local, Arena *arena,
@@ -28,7 +29,7 @@ bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_l
     if (!git_is_object_name(code->base) || !code->author || !code->email)
         return fail(error, ERROR_INVALID, "the team's record of its repository is invalid");
     const char *path = codebase_mirror_path(code, arena);
-    return mirror_hold(path, is_local, arena, error) &&
+    return mirror_hold(path, is_local && !code->own_mirror, arena, error) &&
            mirror_open(path, code->base, code->shallow, &sync->mirror, arena, error);
 }
 
@@ -136,7 +137,7 @@ static bool import_base(const MirrorSync *sync, Extras *extras, GError **error)
     sync_load_snapshot(sync, code->earlier_snapshot, &earlier);
     return import_commit(sync, code->base, error) &&
            extras_import(&sync->mirror, &user, code->base, extras, error) &&
-           extras_import_refs(&sync->mirror, &user, code->base, &earlier, extras, error);
+           extras_import_refs(&sync->mirror, &user, code->base, &earlier, !code->own_mirror, extras, error);
 }
 
 static bool download_base(const MirrorSync *sync, const Parcel *base, Extras *extras, GError **error)

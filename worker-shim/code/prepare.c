@@ -1,11 +1,14 @@
 /* Brings a worktree to the commit that a task starts from. */
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/call.h"
+#include "git/mirror.h"
 #include "worker-shim/code/steps.h"
 #include "worker-shim/code/user_files.h"
 #include "worker-shim/code/worktree_record.h"
@@ -70,6 +73,38 @@ static bool drop_tracked_private(Checkout *checkout, GError **error)
     return true;
 }
 
+/*
+ * Gives a judge each entry's files as a new commit with the tag entry-N. The entry's own commits, whose
+ * messages and dates could name its author, go only to the host's common mirror, which the judge cannot see.
+ */
+static bool add_entries(const Checkout *checkout, IntList parcels, GError **error)
+{
+    const MirrorSync *own = &checkout->sync;
+    const char *start = checkout->record.start;
+    Codebase code = *own->code;
+    code.own_mirror = NULL;
+    MirrorSync common;
+    ParcelList entries;
+    if (!sync_open(&common, own->client, &code, own->is_local, own->arena, error) ||
+        !sync_fetch_base(&common, error) || !sync_fetch(&common, parcels, &entries, error) ||
+        !(mirror_has(&common.mirror, start) ||
+          mirror_copy(&common.mirror, &own->mirror, &common.mirror, start, ONE_TEXT(code.base), error)))
+        return false;
+    /* All get the same date, so that nothing shows which entry was ready first. */
+    CommitAuthor author = {code.author, code.email,
+                           .date = arena_printf(own->arena, "@%" PRId64 " +0000", clock_wall() / SECOND)};
+    LIST_EACH (entry, entries) {
+        const char *name = arena_printf(own->arena, "entry-%" PRId64, entry->task);
+        const char *commit =
+            history_squash(&common.mirror, &author, entry->commit, ONE_TEXT(start), name, error);
+        if (!commit ||
+            !mirror_copy(&own->mirror, &common.mirror, &own->mirror, commit, ONE_TEXT(start), error) ||
+            !checkout_tag(checkout, name, commit, error))
+            return false;
+    }
+    return true;
+}
+
 static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
@@ -100,7 +135,8 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         .set_up = record->set_up,
     };
     const char *commit;
-    if (!drop_tracked_private(checkout, error) || !choose_commit(checkout, &task, &commit, error))
+    if (!drop_tracked_private(checkout, error) || !choose_commit(checkout, &task, &commit, error) ||
+        (task.code.entries.len && !add_entries(checkout, task.code.entries, error)))
         return false;
     /*
      * A failed setup need not stop the task: its cause may be the conflict or mistake that the agent is to

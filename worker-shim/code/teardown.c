@@ -71,6 +71,8 @@ static bool remove_worktree(const Checkout *checkout, GError **error)
         return fail_errno(error, ERROR_FAILED, "cannot remove %s", path);
     worktree_forget(checkout->name);
     mirror_remove_borrower(checkout->sync.mirror.directory, checkout->name, checkout->arena);
+    if (checkout->sync.code->own_mirror)
+        mirror_remove_unless_borrowed(checkout->sync.mirror.directory, checkout->arena);
     g_autofree char *folder = g_path_get_dirname(path);
     TextList removed = worktrees_marked(folder, WORKTREE_REMOVED_MARK, checkout->arena);
     bool all_removed = true;

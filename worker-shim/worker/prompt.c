@@ -84,6 +84,8 @@ static void add_briefing(PromptText *prompt, const PromptFacts *facts)
         spec->role ? spec->role : "worker", "team", assignment->team->spec.name, "teammates",
         list_teammates(prompt, assignment->teammates), "directory", one_line(prompt, facts->workspace),
         "access", access_name(facts));
+    if (spec->isolated)
+        add_plain(prompt, "isolated");
     if (facts->has_own_network)
         add_plain(prompt, "network");
     if (!text_is_empty(facts->charter->goal))
@@ -148,6 +150,10 @@ static const char *status_name(const Task *task)
 
 static void add_blocker(PromptText *prompt, const Task *blocker, const Assignment *assignment)
 {
+    if (blocker->spec.competes) {
+        ADD(prompt, "entry", "id", number_text(prompt, blocker->identity.id));
+        return;
+    }
     const TaskResult *end = &blocker->end;
     g_autoptr(GString) result_text = g_string_new(end->result);
     const char *failure = blocker->stuck ? blocker->stuck : end->error;
@@ -211,6 +217,8 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
         add_plain(prompt, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
     if (task->spec.review || task->spec.duty == DUTY_JUDGE)
         ADD(prompt, "verdict", "id", number_text(prompt, task->identity.id));
+    if (task->spec.picks_one)
+        ADD(prompt, "pick-winner", "id", number_text(prompt, task->identity.id));
     if (assignment->member->spec.worktree)
         add_worktree(prompt, facts);
     if (task->spec.paths.len)

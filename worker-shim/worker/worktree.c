@@ -10,12 +10,23 @@
 
 #define WORKER_TRUSTED "trusted"
 
+/* A sandbox shows its member's whole mirror, and the host's common mirror has every member's commits. */
+static void use_own_mirror(Shim *shim)
+{
+    Codebase *code = (void *)arena_copy(shim->arena, shim->charter.code, sizeof *code);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, shim->worktree.name, -1);
+    code->own_mirror = arena_printf(shim->arena, "isolated-%.16s", hash);
+    shim->charter.code = code;
+}
+
 void worktree_init(Shim *shim, const Assignment *first)
 {
     const char *prefix = shim->charter.code->prefix;
     shim->worker.has_worktree = true;
     shim->worktree.name = worktree_name(first->team->id, first->member->id, first->team->created_at,
                                         !shim->host_policy, shim->arena);
+    if (first->member->spec.isolated)
+        use_own_mirror(shim);
     shim->worktree.checkout = worktree_path(shim->worktree.name, shim->host_policy, shim->arena);
     shim->worktree.mirror = codebase_mirror_path(shim->charter.code, shim->arena);
     shim->worktree.trusted =

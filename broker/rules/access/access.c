@@ -111,6 +111,12 @@ static bool enter_as_host(Context *ctx, GError **error)
            fail(error, ERROR_FORBIDDEN, "this host has had no worktree of that team");
 }
 
+/* These requests would tell an isolated member of the others, or leave something for them to find. */
+static bool is_closed_to_isolated(Op op)
+{
+    return op == OP_LIST_MEMBERS || op == OP_LOCK_TAKE || op == OP_STATE_PUT || op == OP_TASK_ADD;
+}
+
 bool access_check(Context *ctx, const OpType *op, GError **error)
 {
     if (!identify_caller(ctx, error))
@@ -128,7 +134,9 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
         return enter_chosen_team(ctx, &ctx->command->request.choice, op->scope, error);
     team_enter(ctx, ctx->caller.team);
     ctx->self = member_get(ctx, ctx->caller.member);
-    return true;
+    return !ctx->self->spec.isolated || !is_closed_to_isolated((Op)(op - OPS)) ||
+           fail(error, ERROR_FORBIDDEN,
+                "you work alone, so you cannot list members, lock paths, write the scratchpad or add tasks");
 }
 
 HANDLER(lead_admit, LeadAdmit, Nothing)

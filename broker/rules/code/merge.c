@@ -64,12 +64,14 @@ static const Member *find_merger(Context *ctx)
     return NULL;
 }
 
-/* A merge waits for every review and question, except one that the lead has explicitly cancelled. */
+/* A merge waits for every review, question and judge, except one that the lead has explicitly cancelled. */
 static bool must_precede_merge(const Context *ctx, const Task *task)
 {
     if (task->status == TASK_CANCELLED && !task->swept)
         return false;
-    return task->commit || task->spec.review || task_is_question(&task->spec) ||
+    if (task->spec.competes)
+        return task->won;
+    return task->commit || task->spec.review || task->spec.picks_one || task_is_question(&task->spec) ||
            (ctx->team->spec.one_run && (task->status == TASK_PENDING || task->status == TASK_IN_PROGRESS));
 }
 
@@ -172,7 +174,7 @@ bool merge_extend(Context *ctx, int64_t first, int64_t target, GError **error)
         if (author && !task->spec.command && !task->assignee_id && !task->spec.role)
             task_assign(ctx, task, author->spec.name, NULL);
         for (int64_t earlier = 1; earlier < first; earlier++)
-            if (task_get(ctx, earlier)->commit)
+            if (task_passes_on_commits(task_get(ctx, earlier)) || task_get(ctx, earlier)->spec.picks_one)
                 graph_link(ctx, id, task_get(ctx, earlier), EDGE_AFTER);
     }
     Task *merge = add_merge(ctx, merger, error);

@@ -1,9 +1,11 @@
 #include "broker/rules/code/parcel.h"
 
 #include "broker/rules/core/handlers.h"
+#include "broker/rules/tasks/contest.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/lock.h"
 #include "broker/rules/teams/team.h"
+#include "schemas/duties.h"
 
 static bool list_has_id(IntList ids, int64_t wanted)
 {
@@ -31,7 +33,7 @@ static void gather_sources(Context *ctx, Task *task)
         add_source(ctx, task, seen, *start);
     SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
-        if (blocker->commit)
+        if (task_passes_on_commits(blocker))
             add_source(ctx, task, seen, blocker->code.parcel);
         else
             LIST_EACH (source, blocker->code.sources)
@@ -45,6 +47,10 @@ void parcels_begin_claim(Context *ctx, Task *task, const Member *member)
         return;
     task->code.parcel = 0;
     gather_sources(ctx, task);
+    IntList candidates = contest_candidates(ctx, task);
+    task->code.entries = (IntList){0};
+    LIST_EACH (id, candidates)
+        *LIST_PUSH(ctx->arena, &task->code.entries) = task_get(ctx, *id)->code.parcel;
     if (member->spec.worktree && !member->spec.read_only)
         task->code.barred = locks_of_others(ctx, member->id);
 }
@@ -81,7 +87,8 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
     if (!ctx->team->has_code)
         return;
     task->code.barred = (PairList){0};
-    if (!task->holder) {
+    /* A judge passes on the work of the winner, which it did not start from. */
+    if (!task->holder || task->spec.picks_one) {
         gather_sources(ctx, task);
     } else if (status == TASK_COMPLETED && task->code.parcel) {
         Parcel *parcel = parcel_get(ctx, task->code.parcel);
@@ -98,7 +105,9 @@ static Member *author_of(Context *ctx, int64_t id)
 {
     const Parcel *parcel = parcel_get(ctx, id);
     /* A parcel has no member if it is the lead's signed copy of a merge. */
-    Member *member = parcel->accepted && parcel->member ? member_find(ctx, parcel->member, NULL) : NULL;
+    bool counts = parcel->accepted && parcel->member && !parcel->copy_of &&
+                  task_passes_on_commits(task_get(ctx, parcel->task));
+    Member *member = counts ? member_find(ctx, parcel->member, NULL) : NULL;
     bool can_write = member && !agent_is_shell(member->spec.agent) && member->spec.worktree &&
                      !member->spec.read_only && !member_has_ended(member);
     return can_write ? member : NULL;

@@ -232,11 +232,20 @@ static void route_message(Context *ctx, Message draft, MessagePage *reply)
                                     member->spec.name);
 }
 
+/* An isolated member exchanges messages only with the lead, or the lead's agent. */
+static bool may_write_to(Context *ctx, int64_t recipient)
+{
+    if (!ctx->self || ctx->self->spec.leads || recipient == LEAD_ID || recipient == ctx->team->deputy)
+        return true;
+    return !ctx->self->spec.isolated && !member_get(ctx, recipient)->spec.isolated;
+}
+
 static bool broadcast(Context *ctx, Message draft, MessagePage *reply, GError **error)
 {
     IntList recipients = {0};
     for (int64_t id = LEAD_ID; id <= ctx->team->members; id++)
-        if (id != draft.sender && (id == LEAD_ID || !mail_why_undeliverable(ctx, member_get(ctx, id))))
+        if (id != draft.sender && may_write_to(ctx, id) &&
+            (id == LEAD_ID || !mail_why_undeliverable(ctx, member_get(ctx, id))))
             *LIST_PUSH(ctx->arena, &recipients) = id;
     if (!recipients.len)
         return fail(error, ERROR_NOT_FOUND, "team %s has no member that reads messages",
@@ -272,6 +281,8 @@ HANDLER(message_send, MessageSend, MessagePage)
     }
     if (draft.recipient == draft.sender)
         return fail(error, ERROR_INVALID, "'%s' is you; send the message to someone else", request->to);
+    if (!may_write_to(ctx, draft.recipient))
+        return fail(error, ERROR_FORBIDDEN, "a member that works alone exchanges messages only with `lead`");
     const char *refusal = why_full(ctx, draft.recipient);
     if (refusal)
         return fail(error, ERROR_LIMIT, "%s", refusal);

@@ -253,6 +253,9 @@ const char *only_host_name_for(Context *ctx, const Member *member)
 bool task_is_visible(Context *ctx, const Task *task)
 {
     const Member *self = ctx->self;
+    if (self && self->spec.isolated)
+        return task->holder == self->id || task->assignee_id == self->id ||
+               name_equal(task->owner, self->spec.name);
     const Host *host = self && self->host_id ? host_get(ctx, self->host_id) : NULL;
     if (!host || !host_is_joined(host) || task->holder == self->id || task->creator == self->id)
         return true;

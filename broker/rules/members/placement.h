@@ -34,7 +34,7 @@ const char *only_host_name_for(Context *ctx, const Member *member);
 
 /*
  * Whether the caller may see the task. A worker on a joined host cannot see another host's commands, or tasks
- * that must run elsewhere.
+ * that must run elsewhere. An isolated member sees only its own tasks.
  */
 bool task_is_visible(Context *ctx, const Task *task);
 /* Whether the selector could match more than one host. */

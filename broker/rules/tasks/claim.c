@@ -147,6 +147,7 @@ void task_merge_result(Task *task, const TaskResult *given)
     end->exit_code = given->exit_code.set ? given->exit_code : end->exit_code;
     end->output = given->output ? given->output : end->output;
     end->verdict = given->verdict ? given->verdict : end->verdict;
+    end->winner = given->winner ? given->winner : end->winner;
     end->findings = given->findings.len ? given->findings : end->findings;
 }
 

@@ -4,6 +4,7 @@
 #include "broker/rules/core/scratchpad.h"
 #include "broker/rules/members/placement.h"
 #include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/contest.h"
 #include "broker/rules/tasks/followup.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/lane.h"
@@ -20,7 +21,8 @@ Task *task_find(Context *ctx, int64_t id, GError **error)
     if (task && task_is_visible(ctx, task))
         return task;
     if (task)
-        error_set(error, ERROR_FORBIDDEN, "task %" PRId64 " is for another host", id);
+        error_set(error, ERROR_FORBIDDEN, "task %" PRId64 " is for another %s", id,
+                  ctx->self->spec.isolated ? "member" : "host");
     else
         error_set(error, ERROR_NOT_FOUND, "team %s has no task %" PRId64, ctx->team->spec.name, id);
     return NULL;
@@ -109,6 +111,8 @@ void task_end(Context *ctx, Task *task, TaskStatus status)
         [TASK_CANCELLED] = EVENT_TASK_CANCELLED,
         [TASK_DEFERRED] = EVENT_TASK_DEFERRED,
     };
+    if (status == TASK_COMPLETED)
+        contest_conclude(ctx, task);
     ctx->hooks->task_ending(ctx, task, status);
     claim_release(ctx, task);
     plan_withdraw(ctx, task);
@@ -204,6 +208,8 @@ static void evaluate_task(Context *ctx, Task *task)
                   blocker_failed && task_get(ctx, blocker)->scheduling.held_up);
         return;
     }
+    if (contest_settle_unopposed(ctx, task))
+        return;
     if (question_ask_if_needed(ctx, task)) {
         set_stuck(ctx, task, NULL, false);
         return;

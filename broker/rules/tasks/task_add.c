@@ -158,6 +158,10 @@ static bool check_may_add(const Context *ctx, const Task *held_task, GError **er
                     "task %" PRId64 " is a review, which creates no tasks; to have something changed, call "
                     "TaskUpdate with the verdict `request_changes` and your findings",
                     held_task->identity.id);
+    if (held_task->spec.competes)
+        return fail(error, ERROR_FORBIDDEN,
+                    "task %" PRId64 " is an entry in a contest, so do all of it yourself",
+                    held_task->identity.id);
     return !held_task->spec.discards ||
            fail(error, ERROR_FORBIDDEN,
                 "task %" PRId64

@@ -3,6 +3,7 @@
 #include "broker/rules/core/identity.h"
 #include "broker/rules/mail/correction.h"
 #include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/contest.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/review.h"
@@ -94,7 +95,7 @@ static bool edit_fields(Context *ctx, Task *task, const TaskUpdate *request, con
 
 static bool has_result(const TaskResult *end)
 {
-    return end->result || end->error || end->verdict || end->findings.len;
+    return end->result || end->error || end->verdict || end->findings.len || end->winner;
 }
 
 /*
@@ -130,6 +131,8 @@ static bool change_status_as_lead(Context *ctx, Task *task, const TaskUpdate *re
     if (status == TASK_COMPLETED)
         task->end.error = NULL;
     task_merge_result(task, &request->end);
+    if (status == TASK_COMPLETED && !contest_check_pick(ctx, task, error))
+        return false;
     if (changes_status && status == TASK_PENDING)
         task_reopen(ctx, task);
     else if (changes_status)
@@ -157,6 +160,8 @@ static bool update_held_task(Context *ctx, Task *task, const TaskUpdate *request
                     "task %" PRId64 " is a review, so it needs a `verdict`: approve, request_changes or "
                     "needs_discussion",
                     task->identity.id);
+    if (request->status == TASK_COMPLETED && !contest_check_pick(ctx, task, error))
+        return false;
     if (!request->status || request->status == TASK_IN_PROGRESS)
         return true;
     /* The worker's turn goes on, and it gets no other task until the turn ends. */
@@ -214,7 +219,7 @@ static bool may_waive(Context *ctx, const Task *task)
 {
     int64_t held_id = ctx->self->claim.task;
     bool is_own_followup = ctx->team->has_code && task->parent == held_id && is_own_unclaimed(ctx, task);
-    return held_id && task->status == TASK_PENDING && !task->spec.duty &&
+    return held_id && task->status == TASK_PENDING && !task->spec.duty && !task->spec.picks_one &&
            graph_edge(ctx, task->identity.id, held_id) && (task->spec.optional || is_own_followup);
 }
 

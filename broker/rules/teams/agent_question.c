@@ -169,9 +169,10 @@ ApprovalList agent_questions_answered(Context *ctx)
     ApprovalList answered = {0};
     LIST_EACH (id, ctx->team->answers) {
         const Approval *question = approval_get(ctx, *id);
+        bool hides_asker = ctx->self->spec.isolated && question->member != ctx->self->id;
         *LIST_PUSH(ctx->arena, &answered) =
             (Approval){.id = *id,
-                       .from = question->from,
+                       .from = hides_asker ? "A member" : question->from,
                        .text = clip(ctx, question->text, QUOTED_QUESTION_BYTES),
                        .feedback = question->feedback};
     }

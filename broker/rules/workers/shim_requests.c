@@ -12,11 +12,13 @@
 #include "broker/rules/members/rate_limit.h"
 #include "broker/rules/members/shutdown.h"
 #include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/contest.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/plan.h"
 #include "broker/rules/tasks/task.h"
 #include "broker/rules/teams/agent_question.h"
 #include "schemas/budget.h"
+#include "schemas/duties.h"
 #include "schemas/severity.h"
 
 enum {
@@ -29,7 +31,8 @@ static PairList teammates_of(Context *ctx, const Member *self)
     PairList teammates = {0};
     for (int64_t id = 1; id <= MIN(ctx->team->members, MAX_TEAMMATES); id++) {
         const Member *other = member_get(ctx, id);
-        if (other != self && !member_has_ended(other) && !agent_is_shell(other->spec.agent))
+        if (other != self && !member_has_ended(other) && !other->spec.isolated &&
+            !agent_is_shell(other->spec.agent))
             *LIST_PUSH(ctx->arena, &teammates) = (Pair){other->spec.name, other->spec.role};
     }
     return teammates;
@@ -54,7 +57,10 @@ static Task summarise_blocker(const Task *task, Page *page)
     return shown;
 }
 
-/* Checks that found nothing come last, so that they do not crowd out the other blockers. */
+/*
+ * Checks that found nothing come last, so that they do not crowd out the other blockers. Of an entry in a
+ * contest only the number is sent, because its author's own words could tell the judge who that is.
+ */
 static TaskList blockers_of(Context *ctx, int64_t task)
 {
     TaskList blockers = {0};
@@ -63,7 +69,11 @@ static TaskList blockers_of(Context *ctx, int64_t task)
     for (Scan scan = graph_blockers(ctx, task);
          blockers.len < MAX_BLOCKERS && scan_next(ctx->store, &scan);) {
         const Task *blocker = task_get(ctx, key_last_number(&scan.key));
-        if (blocker->spec.check && task_severity(blocker) >= SEVERITY_OK)
+        if (blocker->spec.competes && !blocker->won) {
+            if (task_is_candidate(blocker) && task_get(ctx, task)->spec.picks_one)
+                *LIST_PUSH(ctx->arena, &blockers) =
+                    (Task){.identity = blocker->identity, .spec = {.subject = "Entry", .competes = true}};
+        } else if (blocker->spec.check && task_severity(blocker) >= SEVERITY_OK)
             *LIST_PUSH(ctx->arena, &quiet_checks) = blocker->identity.id;
         else
             *LIST_PUSH(ctx->arena, &blockers) = summarise_blocker(blocker, &page);
@@ -100,7 +110,7 @@ HANDLER(worker_watch, WorkerWatch, Assignment)
         *charter = team_view(ctx, ctx->team).charter;
         reply->charter = charter;
     }
-    if (!agent_is_shell(self->spec.agent))
+    if (!agent_is_shell(self->spec.agent) && !self->spec.isolated)
         reply->teammates = teammates_of(ctx, self);
     if (self->switching.handover_due)
         reply->handover = fallback_handover(ctx, self);
@@ -244,9 +254,13 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     if (task->spec.check && request->cursor && request->outcome == TURN_COMPLETED)
         ctx->hooks->save_cursor(ctx, task, request->cursor);
 
-    if (request->outcome == TURN_COMPLETED)
+    g_autoptr(GError) no_pick = NULL;
+    if (request->outcome == TURN_COMPLETED && !contest_check_pick(ctx, task, &no_pick))
+        task->end.error = arena_text(ctx->arena, no_pick->message);
+
+    if (request->outcome == TURN_COMPLETED && !no_pick)
         claim_complete(ctx, task);
-    else if (request->outcome == TURN_FAILED)
+    else if (request->outcome == TURN_FAILED || no_pick)
         claim_fail(ctx, task);
     else if (request->outcome == TURN_LOST)
         claim_lose(ctx, task, cause);

@@ -174,6 +174,7 @@ static const Option UPDATE_OPTIONS[] = {
     {"after", "ID,...", "More tasks that must succeed before it", 0},
     {"blocks", "ID,...", "Tasks that must wait for it", 0},
     {"result", "TEXT", "With --status: the task's result", 0},
+    {"winner", "ID", "With --status completed, for the judge of a contest: the entry that you pick", 0},
     {0},
 };
 
@@ -192,6 +193,7 @@ static bool run_update(Invocation *cli, GError **error)
     };
     return flag_field(cli, "status", &TASK_UPDATE_TYPE, "status", &request, error) &&
            flag_field(cli, "priority", &TASK_UPDATE_TYPE, "priority", &request, error) &&
+           flag_field(cli, "winner", &TASK_UPDATE_TYPE, "winner", &request, error) &&
            flag_ids(cli, "after", &request.add_blocked_by, error) &&
            flag_ids(cli, "blocks", &request.add_blocks, error) &&
            read_subject(cli, &request.subject, error) &&

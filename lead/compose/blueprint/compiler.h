@@ -27,6 +27,8 @@ typedef struct {
     const BlueprintMember *written;
     BlueprintMember member;
     LIST_OF(MemberHost) member_hosts;
+    LIST_OF(MemberSettings)
+    agents;         /* with `each_agent` and --agents, the settings of each member of the pool */
     bool is_absent; /* it is `on_request`, and was not asked for */
 } DeclaredMember;
 
@@ -126,6 +128,11 @@ typedef LIST_OF(TaskCopy) TaskCopyList;
 
 /* A task that waits for a copied task keeps only the copies on its own host, if there are any. */
 void copies_drop_cross_host_blockers(TaskCopyList copies, NewTaskList tasks, Arena *arena);
+
+/* Gives the pool the agents of --agents. Call this before the member's own settings are finished. */
+bool contest_choose_agents(const Compiler *compiler, DeclaredMember *declared, GError **error);
+/* Marks the entries of each task with `picks_one`. Call this once the tasks are linked. */
+bool contest_mark_entries(const Compiler *compiler, TaskCopyList copies, GError **error);
 
 bool tasks_compile(Compiler *compiler, GError **error);
 

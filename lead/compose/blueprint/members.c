@@ -161,7 +161,8 @@ static bool configure_members(Compiler *compiler, GError **error)
         return false;
     LIST_EACH (declared, compiler->declared_members)
         if (!declared->is_absent &&
-            (!member_settings_check(&declared->member.settings, error) ||
+            (!contest_choose_agents(compiler, declared, error) ||
+             !member_settings_check(&declared->member.settings, error) ||
              (resolver && !role_resolver_finish(resolver, &declared->member.settings, error))))
             return blame_member(compiler, declared, error);
     require_plans(compiler);
@@ -221,31 +222,44 @@ const char *members_name_in_pool(const DeclaredMember *declared, const MemberHos
                                is_numbered ? arena_printf(arena, "%s-%zu", name, number) : name, arena);
 }
 
-static bool add_members(Compiler *compiler, const DeclaredMember *declared, const MemberHost *member_host,
-                        GHashTable *used_names, GError **error)
+/* `number` counts from 1. */
+static bool make_spec(const Compiler *compiler, const DeclaredMember *declared, const MemberHost *member_host,
+                      size_t number, MemberSpec *spec, GError **error)
 {
     Arena *arena = compiler->arena;
     const BlueprintMember *member = &declared->member;
     const char *name = member->identity.name;
-    MemberSpec spec = member_settings_spec(member_name_on_host(declared, member_host, name, arena),
-                                           &member->settings, arena);
+    const MemberSettings *settings =
+        declared->agents.len ? &declared->agents.items[number - 1] : &member->settings;
+    *spec = member_settings_spec(members_name_in_pool(declared, member_host, number, arena), settings, arena);
     Grants grants = member->grants;
     if (!sandbox_lists_read(&GRANTS_TYPE, &grants, compiler->input.directory, arena, error))
         return false;
-    GRANTS_ADD(&spec, grants, arena);
-    spec.model = text_is_empty(spec.model) ? NULL : spec.model;
-    spec.pool = member_host->size > 1 ? spec.name : NULL;
-    spec.on_call = name_equal(name, compiler->request->spec.plan_judge);
+    GRANTS_ADD(spec, grants, arena);
+    spec->model = text_is_empty(spec->model) ? NULL : spec->model;
+    spec->pool = member_host->size > 1 ? member_name_on_host(declared, member_host, name, arena) : NULL;
+    /* These two are decided after the pool's agents. */
+    spec->plan = member->settings.plan;
+    spec->worktree = member->settings.worktree;
+    spec->isolated = member->isolated && !compiler->input.is_session;
+    spec->on_call = name_equal(name, compiler->request->spec.plan_judge);
     if (member_host->has_host_suffix)
-        spec.hosts = user_list((TextList){(const char **)&member_host->host, 1, 1}, arena);
+        spec->hosts = user_list((TextList){(const char **)&member_host->host, 1, 1}, arena);
     if (!text_is_empty(member->dir))
-        spec.dir =
+        spec->dir =
             member_host->is_local ? user_path(member->dir, compiler->input.directory, arena) : member->dir;
+    return check_spec(*spec, error);
+}
+
+static bool add_members(Compiler *compiler, const DeclaredMember *declared, const MemberHost *member_host,
+                        GHashTable *used_names, GError **error)
+{
     if (compiler->request->members.len + member_host->size > LIMIT_BROKER_WORKERS)
         return fail(error, ERROR_LIMIT, "the members are over the limit of %d", (int)LIMIT_BROKER_WORKERS);
     for (size_t number = 1; number <= member_host->size; number++) {
-        spec.name = members_name_in_pool(declared, member_host, number, arena);
-        if (!check_spec(spec, error) || !growth_add_record(compiler, &MEMBER_SPEC_TYPE, &spec, error))
+        MemberSpec spec;
+        if (!make_spec(compiler, declared, member_host, number, &spec, error) ||
+            !growth_add_record(compiler, &MEMBER_SPEC_TYPE, &spec, error))
             return false;
         if (!g_hash_table_add(used_names, name_fold(spec.name)))
             return fail(error, ERROR_INVALID, "'%s' names both a member and one of a pool; rename one",
@@ -275,11 +289,23 @@ static void note_unused_agent(const Compiler *compiler)
             "no agent is used: all members of this blueprint are `shell`";
 }
 
+static bool check_agents_flag(const Compiler *compiler, GError **error)
+{
+    LIST_EACH (declared, compiler->declared_members)
+        if (declared->member.each_agent)
+            return true;
+    return !compiler->input.preferences->flags.run.agents.len ||
+           fail(error, ERROR_INVALID,
+                "--agents: %s has no member with `each_agent`; use `lead run contest`, or --agent for one "
+                "agent",
+                compiler->input.blueprint->name);
+}
+
 bool members_compile(Compiler *compiler, GError **error)
 {
-    if (!declare_members(compiler, error) || !configure_members(compiler, error) ||
-        !member_hosts_compile(compiler, error) || !size_pools(compiler, error) ||
-        !workspaces_compile(compiler, error))
+    if (!declare_members(compiler, error) || !check_agents_flag(compiler, error) ||
+        !configure_members(compiler, error) || !member_hosts_compile(compiler, error) ||
+        !size_pools(compiler, error) || !workspaces_compile(compiler, error))
         return false;
     note_unused_agent(compiler);
     g_autoptr(GHashTable) used_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -319,7 +319,8 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     spec->optional = task->optional;
     spec->saves = task->saves;
     spec->reports = task->reports;
-    spec->discards = task->discards;
+    spec->picks_one = task->picks_one;
+    spec->discards = task->discards || task->picks_one;
     spec->duty = task->gate ? DUTY_GATE : DUTY_UNSET;
     return follow_ups_compile(compiler, task, spec, error);
 }
@@ -386,12 +387,36 @@ static bool add_fan_out(Compiler *compiler, const BlueprintTask *task, const cha
     return true;
 }
 
+static bool add_copies(Compiler *compiler, const BlueprintTask *task, const char *probe, GError **error)
+{
+    return task->for_each ? add_fan_out(compiler, task, probe, error)
+                          : add_task(compiler, task, NULL, probe, error);
+}
+
+/* Every member of a pool with `each_agent` does all the pool's tasks. */
+static bool add_for_each_agent(Compiler *compiler, const BlueprintTask *task, const char *probe,
+                               GError **error)
+{
+    NewTaskList *tasks = &compiler->request->tasks;
+    for (size_t number = 1; number <= compiler->member_host->size; number++) {
+        size_t first = tasks->len;
+        if (!add_copies(compiler, task, probe, error))
+            return false;
+        for (size_t i = first; i < tasks->len; i++) {
+            TaskSpec *spec = &tasks->items[i].spec;
+            pin_to_member(compiler, task, number, spec);
+            spec->key = arena_printf(compiler->arena, "%s@%s", spec->key, spec->assignee);
+        }
+    }
+    return true;
+}
+
 static bool add_on_host(Compiler *compiler, const BlueprintTask *task, const MemberHost *member_host,
                         const char *probe, TaskCopyList *copies, GError **error)
 {
     member_host_enter(compiler, member_host);
-    bool added = task->for_each ? add_fan_out(compiler, task, probe, error)
-                                : add_task(compiler, task, NULL, probe, error);
+    bool each_agent = task->member && members_find(compiler, &task->member, NULL)->member.each_agent;
+    bool added = (each_agent ? add_for_each_agent : add_copies)(compiler, task, probe, error);
     member_host_enter(compiler, NULL);
     while (copies->len < compiler->request->tasks.len)
         *LIST_PUSH(compiler->arena, copies) = (TaskCopy){task, member_host->host};
@@ -469,6 +494,8 @@ bool tasks_compile(Compiler *compiler, GError **error)
     if (!graph_link(nodes, compiler->request->tasks, &fault, compiler->arena, error))
         return blame(compiler, fault.value, &blueprint->tasks.items[fault.node], error);
     copies_drop_cross_host_blockers(copies, compiler->request->tasks, compiler->arena);
+    if (!contest_mark_entries(compiler, copies, error))
+        return false;
     if (blueprint->added_checks && !checks_compile(compiler, blueprint->added_checks, copies, error))
         return false;
     return link_last_tasks(compiler, error);

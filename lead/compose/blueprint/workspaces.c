@@ -214,7 +214,8 @@ bool workspaces_add_merge(Compiler *compiler, GError **error)
     size_t count = request->tasks.len;
     NewTask merge = {.spec = duty_task(DUTY_MERGE, merger.name)};
     for (size_t i = 0; i < count; i++)
-        *LIST_PUSH(arena, &merge.blockers) = (Edge){.index = (int64_t)i};
+        if (!request->tasks.items[i].spec.competes)
+            *LIST_PUSH(arena, &merge.blockers) = (Edge){.index = (int64_t)i};
     *LIST_PUSH(arena, &request->tasks) = merge;
     if (!request->charter.gates.len && !request->charter.setup)
         return true;

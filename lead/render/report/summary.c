@@ -254,11 +254,37 @@ static void write_shares(Writer *writer)
     }
 }
 
-/* Warnings do not count towards MAX_LINES, and go before the last line. */
+static void write_entries(Writer *writer)
+{
+    static const char *const STANDINGS[] = {
+        [PLACING_WORKING] = "is not finished",
+        [PLACING_PASSED] = "is not judged yet",
+        [PLACING_WON] = "won",
+        [PLACING_LOST] = "lost",
+        [PLACING_FAILED] = "failed",
+        [PLACING_UNCHANGED] = "changed nothing",
+    };
+    LIST_EACH (entry, writer->report->entries) {
+        if (entry->member)
+            g_string_printf(writer->text, "%s (%s%s%s) ", entry->member, entry->agent,
+                            entry->model ? ", " : "", entry->model ? entry->model : "");
+        g_string_append(writer->text, STANDINGS[entry->placing]);
+        if (entry->error)
+            g_string_append_printf(writer->text, ": %s", entry->error);
+        end_line(writer, arena_printf(writer->arena, "Entry %" PRId64, entry->task),
+                 entry->placing == PLACING_WON ? STYLE_GOOD
+                 : entry->error                ? STYLE_WARNING
+                                               : STYLE_STRONG,
+                 NULL);
+    }
+}
+
+/* Entries and warnings do not count towards MAX_LINES, and go before the last line. */
 static void write_warnings(Writer *writer)
 {
     const Report *report = writer->report;
     SummaryLine next = writer->lines.items[--writer->lines.len];
+    write_entries(writer);
     write_shares(writer);
     if (report->changed_settings.len) {
         g_string_append(writer->text, "the work changes what agents may run; read it before you merge: ");
