@@ -68,6 +68,7 @@ void parcels_withdraw_work(Context *ctx, Task *task)
     record_changed(ctx, parcel);
     task->code.draft = task->code.parcel;
     task->code.parcel = task->code.draft_fence = 0;
+    record_changed(ctx, task);
 }
 
 /* Makes every later task start from this parcel, in place of the starting parcels that it builds on. */
