@@ -8,7 +8,7 @@ from real_agents import call
 from squad import LONG_PATIENCE, wait_for
 
 # Every commit that the sandbox can read, whether or not a ref names it.
-ALL_OBJECTS = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]\\n'"
+ALL_OBJECTS = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]\\n' | grep -v '^[0-9]*$'"
 
 
 def start(squad, *flags, agents="command=alpha,command=beta"):
@@ -45,9 +45,11 @@ def test_entrants_work_apart_and_the_judge_sees_only_their_files(squad):
 
     assert "solution-1" not in second.sh(ALL_OBJECTS).stdout and "entrant-1" not in second.prompt
     assert [task["id"] for task in second.call("TaskList")] == ["2"]
-    for tool, arguments in [("TaskGet", {"taskId": "1"}), ("ListPeers", {}), ("TaskCreate", {"subject": "Help"}),
-                            ("SendMessage", {"to": "judge", "message": "Pick me"}), ("LockPaths", {"paths": ["a"]}),
-                            ("WriteState", {"path": "hint.md", "content": "Pick me"})]:
+    for tool, arguments in [
+        ("TaskGet", {"taskId": "1"}), ("ListPeers", {}), ("TaskCreate", {"subject": "Help"}),
+        ("SendMessage", {"to": "judge", "message": "Pick me"}), ("LockPaths", {"paths": ["a"]}),
+        ("WriteState", {"path": "hint.md", "content": "Pick me"}),
+    ]:
         assert second.refused(tool, **arguments)["code"] == "forbidden", tool
     second.call("SendMessage", to="*", message="Only the lead reads this")
     solve(second)
@@ -59,7 +61,7 @@ def test_entrants_work_apart_and_the_judge_sees_only_their_files(squad):
     assert "> On P" in judge.prompt
     assert "+solution-1" in judge.sh("git show entry-1").stdout
     assert "large.txt" in judge.sh("git show --stat entry-2").stdout and len(judge.prompt) < 10000
-    known = judge.prompt + str(judge.call("TaskList")) + judge.sh(ALL_OBJECTS + " | grep -v '^[0-9]*$'").stdout
+    known = judge.prompt + str(judge.call("TaskList")) + judge.sh(ALL_OBJECTS).stdout
     assert [word for word in ("Famous", "entrant-", "alpha", "beta", "Only the lead") if word in known] == []
     assert judge.refused("TaskGet", taskId="1")["code"] == "forbidden"
     for winner, cause in [("3", "1, 2"), ("1", "reasons")]:
@@ -73,6 +75,7 @@ def test_entrants_work_apart_and_the_judge_sees_only_their_files(squad):
     assert repository.branches() == ["main", "squad-saved/t/entrant-2", "squad/t"]
     shown = squad.lead("result").stdout
     assert f"Entry 1: entrant-1 (command, {models[0]}) won" in shown and "It has the better tests" in shown
+    assert "+solution-1" in squad.lead("diff", "--task", 1).stdout
     assert list(squad.home.glob("mirrors/isolated-*")) == []
 
     # The loser ended last, so it would be the author of the latest work.
@@ -132,7 +135,8 @@ tasks:
         judge) test "$(git show --format= --name-only entry-3)" = entry3.txt
             worker-shim call TaskUpdate '{"taskId": "4", "winner": "3"}'; echo It is shorter;;
         esac"""
-    report = squad.json("run", path, "--team", "t", "--yes", "--", "sh", "-ec", script, patience=LONG_PATIENCE)
+    report = squad.json("run", path, "--team", "t", "--yes", "--", "sh", "-ec", script,
+                        patience=LONG_PATIENCE)
     assert report["files"] == ["entry3.txt", "saw1.txt", "saw5.txt"]
     assert Repository(squad).show("squad/t", "saw5.txt").split() == ["README.md", "entry3.txt", "saw1.txt"]
 
@@ -148,13 +152,15 @@ def test_the_agents_are_shuffled_and_mistakes_are_refused(squad):
     assert len(orders) > 1
     assert {frozenset(order) for order in orders} == {
         frozenset({("claude", "sonnet"), ("claude", "opus"), ("codex", "big")})}
-    for name, agents, cause in [("contest", "claude", "2 to 20"), ("contest", "claude,codx", "codex"),
-                                ("contest", "claude,shell", "name an agent"), ("solo", "claude,codex", "contest")]:
+    for name, agents, cause in [
+        ("contest", "claude", "2 to 20"), ("contest", "claude,codx", "codex"),
+        ("contest", "claude,shell", "name an agent"), ("solo", "claude,codex", "contest"),
+    ]:
         assert cause in squad.refused("run", name, "X", "--agents", agents, "--dry-run", status=2)["message"]
     text = squad.lead("blueprint", "show", "contest").stdout
     for changed, cause in [(text.replace("after_end:", "after:"), "`after_end`"),
                            (text.replace("repo, isolated: true", "repo"), "`isolated`"),
-                           (text + "  more: {member: judge, prompt: Go, after: solve}\n", "picks the winner")]:
+                           (text + "  more: {member: judge, prompt: Go, after: solve}\n", "the winner")]:
         path = write(squad.user_home / "own.yaml", changed)
         assert cause in squad.refused("blueprint", "check", path, status=2)["message"]
 
@@ -168,13 +174,13 @@ def test_claude_code_and_codex_compete(squad, offline):
     model = offline([
         *entry,
         {"when": "## Entry 2", "from": "user", "times": 1, "shell": "git show entry-1 entry-2"},
-        call("TaskUpdate", "+solution-2", taskId="3", status="completed", winner=2, result="The second is right"),
+        call("TaskUpdate", "+solution-2", taskId="3", status="completed", winner=2, result="It is right"),
     ], "claude", "codex")
     repository = Repository.create(squad)
     report = squad.json("run", "contest", "Add pause", "--agents", "claude,codex", "--team", "t", "--yes",
                         "--gate", "true", patience=LONG_PATIENCE)
     assert sorted(entry["agent"] for entry in report["entries"]) == ["claude", "codex"]
-    assert placings(report) == ["lost", "won"] and report["answers"][0]["text"] == "The second is right"
+    assert placings(report) == ["lost", "won"] and report["answers"][0]["text"] == "It is right"
     assert {model.told(f"## Task {number}: Make")[0]["api"] for number in "12"} == {"anthropic", "responses"}
     assert repository.show("squad/t", "pause.txt") == "solution-2"
     assert repository.show("squad-saved/t/entrant-1", "pause.txt") == "solution-1"

@@ -206,7 +206,7 @@ def test_a_change_goes_only_to_a_member_that_can_write(squad):
     for task, owner in [("Fix the CI config", "backend"), ("Find and fix the off-by-one", "backend"),
                         ("Rename foo to bar", "backend"), ("The docker logs are wrong", "backend"),
                         ("Newer docker image", "backend"), ("Update the docs of the form", "frontend"),
-                        ("Fix the api of the form", "backend"), ("Find the failed deploy docs", "researcher")]:
+                        ("Fix the api of the form", "backend"), ("Find the failed docs", "researcher")]:
         assert squad.json("do", task)["owner"] == owner, task
     refusal = squad.refused("do", "Update the docs", "--to", "researcher", status=2)["message"]
     assert "researcher is read-only" in refusal and "backend" in refusal

@@ -254,4 +254,4 @@ def test_the_audit_uses_a_model_only_when_told_to(squad):
 def test_a_blueprint_that_needs_a_goal_says_so(squad):
     Repository.create(squad)
     assert "feature needs a goal" in squad.refused("run", "feature", "--dry-run", status=2)["message"]
-    assert [entry["error"] for entry in squad.json("blueprint", "list")] == [None] * 12
+    assert [entry["error"] for entry in squad.json("blueprint", "list")] == [None] * 13
