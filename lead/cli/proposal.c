@@ -91,21 +91,26 @@ static bool ask_until_decided(Invocation *cli, RunDraft *draft, EditedTeam *edit
     }
 }
 
+static bool check_can_propose(GError **error)
+{
+    return question_is_possible() ||
+           fail(error, ERROR_INVALID,
+                "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
+                "accept it with --yes");
+}
+
 /* Returns true if the user approves. `draft->request` is then the team that the user last saw. */
 static bool propose_team(Invocation *cli, RunDraft *draft, GError **error)
 {
-    if (!question_is_possible())
-        return fail(
-            error, ERROR_INVALID,
-            "this team has agents, and there is no terminal to propose it on; see it with --dry-run, and "
-            "accept it with --yes");
+    if (!check_can_propose(error))
+        return false;
     EditedTeam edited = {0};
     bool accepted = ask_until_decided(cli, draft, &edited, error);
     edited_team_end(&edited);
     return accepted;
 }
 
-bool run_draft_from_flags(Invocation *cli, const char *goal, RunDraft *draft, GError **error)
+bool run_flags_read(Invocation *cli, SettingsLayer *flags, GError **error)
 {
     /*
      * Empty values are refused, because an unset shell variable would otherwise silently select this machine
@@ -120,8 +125,13 @@ bool run_draft_from_flags(Invocation *cli, const char *goal, RunDraft *draft, GE
         return fail(error, ERROR_INVALID,
                     "--manual does not apply to a blueprint, whose members are started by their hosts; "
                     "`lead spawn NAME --manual` adds one to a running team, and --hosts runs them elsewhere");
+    return flag_settings(cli, flags, error);
+}
+
+bool run_draft_from_flags(Invocation *cli, const char *goal, RunDraft *draft, GError **error)
+{
     SettingsLayer flags;
-    return flag_settings(cli, &flags, error) && text_or_input(cli, &goal, LIMIT_COMMAND_BYTES, error) &&
+    return run_flags_read(cli, &flags, error) && text_or_input(cli, &goal, LIMIT_COMMAND_BYTES, error) &&
            run_draft_open(cli->lead, goal, &flags, draft, error);
 }
 
@@ -133,6 +143,22 @@ bool run_print_preview(Invocation *cli, const RunDraft *draft)
     else
         preview_print(&cli->screen, &preview, cli->arena);
     return true;
+}
+
+bool run_confirm_sample(Invocation *cli, RunDraft *draft, const char *question, GError **error)
+{
+    const RunSettings *run = &draft->preferences.all.run;
+    if (!run_draft_check(cli->lead, draft, error))
+        return false;
+    if (run->yes || !members_have_agents(draft->request.members)) {
+        lead_notes(cli->lead, run->quiet ? (TextList){0} : draft->reasons);
+        return true;
+    }
+    if (!check_can_propose(error))
+        return false;
+    print_proposal(cli, draft);
+    fputc('\n', stderr);
+    return question_confirm(question) || fail_as_cancelled(error);
 }
 
 bool run_start(Invocation *cli, RunDraft *draft, bool followed, TeamView *team, GError **error)

@@ -169,24 +169,6 @@ static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *t
     return true;
 }
 
-static bool fast_forward(const Project *project, const char *branch, const char *tip, const char *result,
-                         GError **error)
-{
-    const char *checkout = user_branch_checkout(project, branch);
-    if (!checkout)
-        return GIT(&project->git, error, "update-ref", "-m", "lead merge",
-                   arena_printf(project->git.arena, "refs/heads/%s", branch), result, tip) != NULL;
-    Git checkout_git = git_in(checkout, project->git.arena);
-    const char *skip_smudge = g_getenv("GIT_LFS_SKIP_SMUDGE");
-    git_set_variable(&checkout_git, "GIT_LFS_SKIP_SMUDGE", skip_smudge ? skip_smudge : "0");
-    /*
-     * The branch's merge options are cleared, because with --squash, for example, the branch would not move.
-     */
-    const char *options = arena_printf(checkout_git.arena, "branch.%s.mergeOptions=", branch);
-    return GIT(&checkout_git, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
-               "--no-overwrite-ignore", result) != NULL;
-}
-
 /* The merge is always a fast-forward, so the branch gets exactly what passed the gates. */
 static bool merge_into(Lead *lead, const TeamView *team, const char *into, const Parcel *shown,
                        TextList *gained, GError **error)
@@ -214,7 +196,7 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
     LIST_EACH (file, *gained)
         *file = arena_take(lead->arena, g_utf8_make_valid(*file, -1));
     g_autoptr(GError) cause = NULL;
-    if (!fast_forward(&project, into, tip, result->commit, &cause))
+    if (!user_branch_move(&project, into, tip, result->commit, "lead merge", &cause))
         return fail(error, ERROR_CONFLICT, "%s stays as it was, and %s has the result. %s", into,
                     result->branch, cause->message);
     return ask_parcel_mark(lead, &(ParcelMark){{&(int64_t){result->id}, 1, 1}, .into = into}, NULL, error);

@@ -84,13 +84,15 @@ void backlog_print(Screen *screen, const Backlog *backlog, BacklogItemList items
         return;
     screen_put(screen, STYLE_PLAIN, "\n");
     screen_say(screen, "%s", backlog_summary(backlog, items, arena));
-    bool needs_user = backlog->queue.notice != NULL;
+    bool needs_user = backlog->queue.notice || backlog->queue.follow_notice;
     LIST_EACH (item, items)
         needs_user |= item_needs_user(item);
     if (needs_user)
         screen_heading(screen, "Needs you");
     if (backlog->queue.notice)
         screen_say(screen, "%s", backlog->queue.notice);
+    if (backlog->queue.follow_notice)
+        screen_say(screen, "%s", backlog->queue.follow_notice);
     LIST_EACH (item, items) {
         if (!item_needs_user(item))
             continue;

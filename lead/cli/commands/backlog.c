@@ -4,7 +4,32 @@
 #include <inttypes.h>
 
 #include "lead/cli/flags.h"
+#include "lead/cli/proposal.h"
+#include "lead/cli/question.h"
 #include "lead/ops/backlog/items.h"
+#include "lead/ops/backlog/run.h"
+#include "lead/render/report/pull_request.h"
+
+static const OptionGroup RUN_OPTIONS = {
+    .options =
+        (const Option[]){
+            {"blueprint", "BLUEPRINT", "Run every item with this blueprint, instead of choosing one for each",
+             0},
+            {"jobs", "N", "How many items may run at once (4 for each host)", 0},
+            {"into", "BRANCH", "Land on this branch of yours, instead of squad/backlog", 0},
+            {"pr", NULL, "Push each item's branch and open a pull request, instead of landing it", 0},
+            {"remote", "NAME", "The remote whose forge has the pull requests and the issues (origin)", 0},
+            {"watch", NULL, "Keep running, and take new items and newly labelled issues", 0},
+            {"base", "BRANCH", "The branch to follow, or to open pull requests for (the one checked out)", 0},
+            {"budget", "BUDGET",
+             "What all items together may spend before you are asked, as in 2Mtok or 5usd", 0},
+            {"timeout", "DURATION", "Cancel an item's team after this long", 0},
+            {0},
+        },
+    .record = &RUN_SETTINGS_TYPE,
+    .omitted = (const char *const[]){"detach", "report", "display", "check", "config", "fail_on", "paths",
+                                     "plan_file", "sub_plan", "aa_ma", NULL},
+};
 
 static bool run_add(Invocation *cli, GError **error)
 {
@@ -50,6 +75,62 @@ static bool run_cancel(Invocation *cli, GError **error)
     return change_item(cli, lead_backlog_cancel, "Cancelled", error);
 }
 
+static ExitStatus status_of(const Backlog *backlog, BacklogItemList items)
+{
+    ExitStatus status = backlog->open || backlog->queue.follow_notice ? STATUS_FAILED : STATUS_DONE;
+    LIST_EACH (item, items) {
+        if (item->blocked)
+            return STATUS_BLOCKED;
+        status = item->state == BACKLOG_FAILED ? STATUS_FAILED : status;
+    }
+    return status;
+}
+
+/* A step that kept failing does not keep the report from being printed. */
+static bool work_and_report(Invocation *cli, const BacklogOptions *options, bool is_quiet, GError **error)
+{
+    Backlog backlog;
+    BacklogItemList items = {0};
+    if (is_quiet && !options->watches)
+        cli->lead->frontend.note = NULL;
+    bool has_ended = lead_backlog_run(cli->lead, options, error);
+    if (!has_ended && error_exit_status(*error) == STATUS_BROKER)
+        return false;
+    if (!lead_backlog_list(cli->lead, &backlog, &items, has_ended ? error : NULL))
+        return false;
+    cli->status = status_of(&backlog, items);
+    if (cli->status != STATUS_DONE || !is_quiet)
+        backlog_print(&cli->screen, &backlog, items, cli->arena);
+    return has_ended;
+}
+
+static bool run_run(Invocation *cli, GError **error)
+{
+    SettingsLayer flags;
+    TeamSettings jobs = {0};
+    PullRequestOptions pull_requests = {
+        .remote = flag_text(cli, "remote"), .creates = true, .write = pull_request_write};
+    if (!run_flags_read(cli, &flags, error) ||
+        !flag_field(cli, "jobs", &TEAM_SETTINGS_TYPE, "max_workers", &jobs, error))
+        return false;
+    BacklogOptions options = {.flags = &flags,
+                              .blueprint = flag_text(cli, "blueprint"),
+                              .into = flag_text(cli, "into"),
+                              .pull_requests = flag_is_set(cli, "pr") ? &pull_requests : NULL,
+                              .jobs = jobs.max_workers,
+                              .watches = flag_is_set(cli, "watch"),
+                              .remote = flag_text(cli, "remote")};
+    RunDraft draft;
+    if (!lead_backlog_propose(cli->lead, &options, &draft, error))
+        return false;
+    const RunSettings *run = &draft.preferences.all.run;
+    options.waits_for_user = run->on_blocked == ON_BLOCKED_WAIT || question_is_possible();
+    if (run->dry_run)
+        return run_print_preview(cli, &draft);
+    return run_confirm_sample(cli, &draft, "Work through the backlog with teams like this one?", error) &&
+           work_and_report(cli, &options, run->quiet, error);
+}
+
 const Command BACKLOG_COMMANDS[] = {
     {
         .name = "backlog add",
@@ -58,6 +139,22 @@ const Command BACKLOG_COMMANDS[] = {
         .details = "TEXT, which may be `-` for standard input, is the goal of one item.",
         .example = "lead backlog add 'Fix the retry loop in src/client.py'",
         .run = run_add,
+    },
+    {
+        .name = "backlog run",
+        .arguments = "[-- ARGV...]",
+        .summary = "Give each item a run, and land the work that passes the gates",
+        .details =
+            "Several items run at once, under one proposal and one budget. Finished items are gated "
+            "together, and land as one commit each. An item that fails with the others goes back to its "
+            "team. If this command is killed, the teams go on, and running it again continues the work.",
+        .example = "lead backlog run --gate 'make test' --budget 20usd\n"
+                   "lead backlog run --into main --blueprint solo --yes\n"
+                   "lead backlog run --pr --watch",
+        .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
+        .most_used =
+            "blueprint jobs into pr watch agent model yes dry-run gate=COMMAND budget hosts=HOST,...",
+        .run = run_run,
     },
     {
         .name = "backlog list",

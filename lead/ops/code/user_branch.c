@@ -86,6 +86,24 @@ bool user_branch_check_idle(const Project *project, const char *branch, GError *
                               operation, branch);
 }
 
+bool user_branch_move(const Project *project, const char *branch, const char *tip, const char *result,
+                      const char *reason, GError **error)
+{
+    const char *checkout = user_branch_checkout(project, branch);
+    if (!checkout)
+        return GIT(&project->git, error, "update-ref", "-m", reason, branch_ref(project, branch), result,
+                   tip ? tip : "") != NULL;
+    Git checkout_git = git_in(checkout, project->git.arena);
+    const char *skip_smudge = g_getenv("GIT_LFS_SKIP_SMUDGE");
+    git_set_variable(&checkout_git, "GIT_LFS_SKIP_SMUDGE", skip_smudge ? skip_smudge : "0");
+    /*
+     * The branch's merge options are cleared, because with --squash, for example, the branch would not move.
+     */
+    const char *options = arena_printf(checkout_git.arena, "branch.%s.mergeOptions=", branch);
+    return GIT(&checkout_git, error, "-c", options, "merge", "--quiet", "--ff-only", "--no-autostash",
+               "--no-overwrite-ignore", result) != NULL;
+}
+
 TextList user_branch_reflog(const Project *project, const char *branch)
 {
     const char *entries =

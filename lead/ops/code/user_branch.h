@@ -9,6 +9,12 @@ const char *user_branch_tip(const Project *project, const char *branch, GError *
 const char *user_branch_checkout(const Project *project, const char *branch);
 /* Refuses a branch that is being rebased, bisected or merged, in any of the repository's worktrees. */
 bool user_branch_check_idle(const Project *project, const char *branch, GError **error);
+/*
+ * Moves the branch, unless it has left `tip`, which is NULL for a new branch. A branch that is checked out is
+ * only fast-forwarded, and its files change too. `reason` is for the reflog.
+ */
+bool user_branch_move(const Project *project, const char *branch, const char *tip, const char *result,
+                      const char *reason, GError **error);
 /* The commits that the branch has been at. */
 TextList user_branch_reflog(const Project *project, const char *branch);
 
