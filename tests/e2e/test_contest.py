@@ -39,11 +39,13 @@ def test_entrants_work_apart_and_the_judge_sees_only_their_files(squad):
     first.finish_call(0)
     first.call("ReadInbox")
     solve(first)
+    first.sh('mkdir -p "$XDG_CACHE_HOME" && echo built >"$XDG_CACHE_HOME/object"')
     first.sh("git add . && git commit -qm 'Pause' -m 'Co-Authored-By: Famous Model'")
     first.end("I am Famous Model")
     squad.lead("wait", 1)
 
     assert "solution-1" not in second.sh(ALL_OBJECTS).stdout and "entrant-1" not in second.prompt
+    assert second.sh('test -e "$XDG_CACHE_HOME/object" || echo none').stdout == "none\n"
     assert [task["id"] for task in second.call("TaskList")] == ["2"]
     for tool, arguments in [
         ("TaskGet", {"taskId": "1"}), ("ListPeers", {}), ("TaskCreate", {"subject": "Help"}),

@@ -113,7 +113,8 @@ static Confinement base_confinement(const Shim *shim, bool sandbox_only_if_asked
         .sandbox = sandbox,
         .workspace = shim->workspace,
         .may_write = may_write || worktree_is_scratch,
-        .own_cache = spec->read_only,
+        /* A build cache holds what the other members have compiled. */
+        .own_cache = spec->read_only || spec->isolated,
         .writable = shim->charter.writable,
         .folder = shim->folder,
         .checkout = shim->worktree.checkout,

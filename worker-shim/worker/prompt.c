@@ -192,8 +192,12 @@ static void add_answers(PromptText *prompt, ApprovalList answers)
 
 static void add_worktree(PromptText *prompt, const PromptFacts *facts)
 {
-    ADD(prompt, "worktree", "base", facts->charter->code->base);
-    if (facts->turn->may_write && !facts->assignment->task->spec.discards)
+    const Task *task = facts->assignment->task;
+    if (task->spec.picks_one)
+        ADD(prompt, "pick-winner", "id", number_text(prompt, task->identity.id));
+    else
+        ADD(prompt, "worktree", "base", facts->charter->code->base);
+    if (facts->turn->may_write && !task->spec.discards)
         add_plain(prompt, "worktree-writing");
     if (facts->setup_failure)
         ADD(prompt, "setup-failed", "failure", quoted(prompt, facts->setup_failure));
@@ -217,8 +221,6 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
         add_plain(prompt, task->spec.duty == DUTY_JUDGE ? "judge" : "resolve");
     if (task->spec.review || task->spec.duty == DUTY_JUDGE)
         ADD(prompt, "verdict", "id", number_text(prompt, task->identity.id));
-    if (task->spec.picks_one)
-        ADD(prompt, "pick-winner", "id", number_text(prompt, task->identity.id));
     if (assignment->member->spec.worktree)
         add_worktree(prompt, facts);
     if (task->spec.paths.len)
