@@ -19,7 +19,8 @@ USES: dict[str, set[str]] = {
 # The layers inside a folder, from the top down. A layer may include only itself and the layers after it.
 # Subfolders that share one entry, as in "a b", are one layer.
 LAYERS: dict[str, list[str]] = {
-    "lead": ["cli", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge", "core"],
+    "lead": ["cli", "web", "mcp", "panes", "console", "render", "ops", "plans", "compose", "forge",
+             "core"],
     "worker-shim": ["host", "worker", "steps", "agents", "code", "sandbox", "exec", "proxy"],
     "broker": ["backup", "server", "rules", "store"],
     "broker/rules": ["backlog", "code", "sessions", "audit", "workers", "teams", "access", "tasks members mail", "core"],

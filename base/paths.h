@@ -13,6 +13,9 @@
 /* These exist in a home that has joined another home's broker, as a lead or as a host. */
 #define HOME_LEAD_MEMBERSHIP HOME_KEYS "/joined-lead"
 #define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"
+/* The secret of the web console's token, and the page by which a browser gets the token. */
+#define HOME_WEB_KEY HOME_KEYS "/web"
+#define HOME_WEB_PAGE HOME_KEYS "/web.html"
 #define HOME_JOINED_HOST "host"
 #define HOME_HOST_LIMITS "host-limits.json"
 #define HOME_REVOKED "revoked"

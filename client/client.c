@@ -422,8 +422,10 @@ void client_watch_connection(Client *client, void (*changed)(void *data), void *
 
 void client_choose_team(Client *client, const TeamChoice *choice)
 {
-    client->team = *choice;
-    record_detach(&TEAM_CHOICE_TYPE, &client->team, client->arena);
+    /* The texts are interned, because a server chooses among the same few teams again and again. */
+    client->team = (TeamChoice){.team_id = choice->team_id,
+                                .team = g_intern_string(choice->team),
+                                .directory = g_intern_string(choice->directory)};
 }
 
 void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data), void *data)

@@ -11,6 +11,8 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
+# Only squadbus-web calls it, so the linker leaves it out of lead.
+pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.74)
 pkg_check_modules(CMARK REQUIRED IMPORTED_TARGET libcmark-gfm)
 # Its extensions are a library with no pkg-config file.
 find_library(CMARK_EXTENSIONS cmark-gfm-extensions HINTS ${CMARK_LIBRARY_DIRS} REQUIRED)

@@ -25,6 +25,7 @@ typedef struct {
     const Screen *screen;
     const DryRun *preview;
     Arena *arena;
+    Summary *terms; /* if set, labelled lines are collected here, and nothing is printed */
 } Page;
 
 static const char *join_texts(const Page *page, TextList texts, const char *separator, size_t max_items)
@@ -41,6 +42,12 @@ static size_t width_after_indent(size_t width, size_t indent)
 static void print_hanging(const Page *page, const char *label, size_t indent, Style style, const char *text)
 {
     g_autofree char *flat = text_for_line(text);
+    if (page->terms) {
+        if (*flat)
+            *LIST_PUSH(page->arena, page->terms) =
+                (SummaryLine){label, style, arena_text(page->arena, flat), NULL};
+        return;
+    }
     size_t room = page->screen->width ? width_after_indent(page->screen->width, indent) : SIZE_MAX;
     for (const char *rest = flat; *rest; label = "") {
         size_t size = text_first_line(rest, room);
@@ -154,7 +161,8 @@ static void print_terms(const Page *page)
     if (!charter->gates.len && !charter->setup && !charter->hooks.len && !charter->writable.len &&
         !preview->sandbox && !members_have_agents(preview->members))
         return;
-    fputc('\n', page->screen->out);
+    if (!page->terms)
+        fputc('\n', page->screen->out);
     print_fact(page, "Setup", charter->setup);
     LIST_EACH (gate, charter->gates)
         print_fact(page, gate == charter->gates.items ? "Gates" : "", *gate);
@@ -343,14 +351,8 @@ static void print_tasks(const Page *page)
     }
 }
 
-void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
+static void print_all_terms(const Page *page)
 {
-    if (screen->json)
-        return;
-    const Page *page = &(Page){screen, preview, arena};
-    print_heading(page);
-    print_members(page);
-    print_tasks(page);
     print_terms(page);
     print_grouped_by_text(page, "Granted", STYLE_PLAIN, describe_member_grants);
     print_grouped_by_text(page, "Fallback", STYLE_WARNING, describe_fallback);
@@ -358,6 +360,24 @@ void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
     print_grouped_by_text(page, "Program", STYLE_PLAIN, describe_program);
     print_grouped_by_text(page, "Folder", STYLE_PLAIN, describe_folder);
     print_grouped_by_text(page, "Warning", STYLE_WARNING, describe_warning);
+}
+
+Summary preview_terms(const DryRun *preview, Arena *arena)
+{
+    Summary terms = {0};
+    print_all_terms(&(Page){NULL, preview, arena, &terms});
+    return terms;
+}
+
+void preview_print(const Screen *screen, const DryRun *preview, Arena *arena)
+{
+    if (screen->json)
+        return;
+    const Page *page = &(Page){screen, preview, arena, NULL};
+    print_heading(page);
+    print_members(page);
+    print_tasks(page);
+    print_all_terms(page);
     if (preview->reasons.len || preview->notice)
         fputc('\n', screen->out);
     LIST_EACH (reason, preview->reasons)

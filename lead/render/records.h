@@ -31,5 +31,8 @@ void approval_print_outcome(Screen *screen, const Approval *approval);
 /* Prints the event on one line. */
 void event_print(const Screen *screen, const Event *event);
 
+/* The proposal's lines on gates, sandboxes, spending and the like. An empty label continues the line above.
+ */
+Summary preview_terms(const DryRun *preview, Arena *arena);
 /* Prints a team that is proposed, or that a dry run would create. */
 void preview_print(const Screen *screen, const DryRun *preview, Arena *arena);

@@ -15,6 +15,16 @@ typedef enum {
     STYLE_BAD,
 } Style;
 
+/* A labelled line. Its texts are harmless to a terminal, and each is on one line. */
+typedef struct {
+    const char *label;
+    Style style; /* of the label */
+    const char *text;
+    const char *command; /* after the text; may be NULL */
+} SummaryLine;
+
+typedef LIST_OF(SummaryLine) Summary;
+
 typedef struct {
     FILE *out;
     bool json;

@@ -7,6 +7,7 @@ import subprocess
 from crew import Repository
 from network import LENIENT
 from squad import BIN, NOBODY, ROOT
+from web import Console
 
 EXTRAS = ["lib/systemd/system/squadbus-host.service", "lib/sysusers.d/squadbus.conf",
           "share/doc/squadbus/protocol.md", "share/doc/squadbus/code.md",
@@ -32,6 +33,9 @@ def assert_works_from(squad, prefix):
     findings = {finding["check"]: finding for finding in report["findings"]}
     assert findings["disk"]["severity"] == "ok" and findings["who"]["message"] != "0"
 
+    console = Console(squad)
+    assert "import" in console.request("/web/app.js", console.signed).text and console.get("blueprints")
+
     repository = Repository.create(squad)
     squad.team()
     squad.agent("ann", 'grep -q "You are ann" && ! touch "$HOME/outside" && echo new >new.txt', "--worktree")
@@ -51,7 +55,7 @@ def test_the_package_has_all_that_it_needs(squad):
     (package,) = (squad.folder / "package").glob("squadbus_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     wanted = run("sh", "-c", '. deploy/packages.sh; echo $run_packages', cwd=ROOT).split()
-    libraries = ("libzmq5", "libczmq4", "liblmdb0", "libncursesw6")
+    libraries = ("libzmq5", "libczmq4", "liblmdb0", "libncursesw6", "libmicrohttpd12")
     assert [name for name in (*wanted, *libraries) if name not in depends] == []
     run("dpkg-deb", "--extract", package, squad.folder / "root")
     usr = squad.folder / "root/usr"

@@ -14,6 +14,7 @@ NOT_RUN = {
     "sudo -Hu squadbus lead": "needs the package's user and units",
     "sudo systemctl": "needs the package's units",
     "export SQUADBUS_JOIN_TOKEN=$(docker compose": "needs a container engine",
+    "lead web": "serves until it is ended; test_web_server.py runs it",
     "kubectl": "needs a cluster",
     "lead spawn ann --agent claude --image": "needs a container engine and an image",
     "lead pr --create": "needs a forge; test_pull_request.py has one",

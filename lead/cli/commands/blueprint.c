@@ -21,30 +21,9 @@ static const RecordFormat ENTRY_FORMAT = {
     .add_row = add_row,
 };
 
-static bool compile_with_defaults(const Invocation *cli, BlueprintFile *file, Compiled *compiled,
-                                  GError **error)
-{
-    if (!blueprint_decode(file, cli->arena, error))
-        return false;
-    static const Preferences NO_PREFERENCES;
-    CompileInput input = {&file->blueprint,     file->source,    NULL,
-                          cli->lead->directory, &NO_PREFERENCES, .resolver = NULL};
-    return blueprint_compile(&input, compiled, cli->arena, error);
-}
-
 static bool run_list(Invocation *cli, G_GNUC_UNUSED GError **error)
 {
-    Repository *repository = repository_find(cli->lead->directory, cli->arena);
-    CatalogList list = catalog_list(repository, cli->arena);
-    LIST_EACH (entry, list) {
-        g_autoptr(GError) cause = NULL;
-        BlueprintFile file = {.entry = *entry};
-        Compiled compiled;
-        if (!blueprint_read(&file, repository, cli->arena, &cause) ||
-            !compile_with_defaults(cli, &file, &compiled, &cause))
-            file.entry.error = arena_take(cli->arena, g_utf8_make_valid(cause->message, -1));
-        *entry = file.entry;
-    }
+    CatalogList list = catalog_describe(cli->lead->directory, cli->arena);
     screen_list(&cli->screen, &ENTRY_FORMAT, &list, "No blueprints.");
     return true;
 }
@@ -76,7 +55,8 @@ static bool run_check(Invocation *cli, GError **error)
 {
     BlueprintFile file = {0};
     Compiled compiled;
-    if (!read_named_blueprint(cli, &file, error) || !compile_with_defaults(cli, &file, &compiled, error))
+    if (!read_named_blueprint(cli, &file, error) ||
+        !blueprint_compile_alone(&file, cli->lead->directory, &compiled, cli->arena, error))
         return false;
     LIST_EACH (note, compiled.notes)
         screen_note("%s", *note);

@@ -220,3 +220,29 @@ static bool decode_at_depth(BlueprintFile *file, int depth, Arena *arena, GError
     file->entry.description = file->blueprint.description;
     return read_stages(file, depth, arena, error);
 }
+
+bool blueprint_compile_alone(BlueprintFile *file, const char *directory, Compiled *compiled, Arena *arena,
+                             GError **error)
+{
+    if (!blueprint_decode(file, arena, error))
+        return false;
+    static const Preferences NO_PREFERENCES;
+    CompileInput input = {&file->blueprint, file->source, NULL, directory, &NO_PREFERENCES, .resolver = NULL};
+    return blueprint_compile(&input, compiled, arena, error);
+}
+
+CatalogList catalog_describe(const char *directory, Arena *arena)
+{
+    Repository *repository = repository_find(directory, arena);
+    CatalogList list = catalog_list(repository, arena);
+    LIST_EACH (entry, list) {
+        g_autoptr(GError) cause = NULL;
+        BlueprintFile file = {.entry = *entry};
+        Compiled compiled;
+        if (!blueprint_read(&file, repository, arena, &cause) ||
+            !blueprint_compile_alone(&file, directory, &compiled, arena, &cause))
+            file.entry.error = arena_take(arena, g_utf8_make_valid(cause->message, -1));
+        *entry = file.entry;
+    }
+    return list;
+}

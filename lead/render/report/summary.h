@@ -4,18 +4,8 @@
 #include "lead/render/screen.h"
 #include "schemas/types.h"
 
-/* The texts are harmless to a terminal, and each is on one line. */
 /* The label of the line that names folders on this machine. */
 #define LABEL_KEPT "Kept in"
-
-typedef struct {
-    const char *label;
-    Style style; /* of the label */
-    const char *text;
-    const char *command; /* after the text; may be NULL */
-} SummaryLine;
-
-typedef LIST_OF(SummaryLine) Summary;
 
 Summary report_summarise(const Report *report, Arena *arena);
 /*

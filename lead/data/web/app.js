@@ -1,0 +1,123 @@
+// The page around the screens: the address of each screen, the navigation, and the state of the connection.
+import { watchApprovals } from './approvals.js';
+import { h, update } from './dom.js';
+import { dismiss, forgetErrors, toasts } from './forms.js';
+import { onFrame, redraw } from './frame.js';
+import { live } from './live.js';
+import { badge, capitalised, empty, go, link, loading, pill, tab, tabs } from './parts.js';
+import { backlogScreen } from './screens/backlog.js';
+import { needsYouScreen } from './screens/needs_you.js';
+import { serversScreen } from './screens/servers.js';
+import { startScreen } from './screens/start.js';
+import { teamsScreen } from './screens/teams.js';
+
+/**
+ * By the first part of the address. A screen gets the other parts.
+ * @type {Map<string, [string, (...parts: string[]) => import('./dom.js').Content]>}
+ */
+const SCREENS = new Map([
+  ['', ['Needs you', needsYouScreen]],
+  ['teams', ['Teams', teamsScreen]],
+  ['start', ['Start', startScreen]],
+  ['backlog', ['Backlog', backlogScreen]],
+  ['servers', ['Servers', serversScreen]],
+]);
+
+function banner() {
+  const {
+    lost,
+    console: { outage },
+  } = live;
+  if (lost?.status === 401) return 'This browser is signed out. Open the address that `lead web` printed.';
+  if (lost && lost.code !== 'unreachable' && lost.status < 500) return capitalised(lost.message);
+  if (lost) return 'Reconnecting to the console… What you see may be out of date, and what you type is kept.';
+  return outage && `Reconnecting: ${outage}. What you see may be out of date.`;
+}
+
+function pathParts() {
+  try {
+    return location.pathname.split('/').filter(Boolean).map(decodeURIComponent);
+  } catch {
+    return [location.pathname];
+  }
+}
+
+function page() {
+  const [first = '', ...rest] = pathParts(),
+    waiting = watchApprovals(),
+    trouble = banner();
+  const screen =
+    SCREENS.get(first)?.[1] ?? (() => empty('There is no such page', link('/', 'See what needs you')));
+  const isReadOnly = Boolean(live.console.directory) && live.console.read_only;
+  return {
+    waiting,
+    view: h(
+      'div',
+      { id: 'app' },
+      h('a.skip', { href: '#main' }, 'Skip to the content'),
+      h(
+        'header.bar',
+        h('a.brand', { href: '/' }, h('img', { src: '/web/icon.svg', alt: '' }), 'squadbus'),
+        tabs(
+          'nav',
+          'Screens',
+          [...SCREENS].map(
+            ([path, [title]]) =>
+              !(isReadOnly && path === 'start') &&
+              tab(`/${path}`, path === first, title, !path && badge(waiting, 'warning')),
+          ),
+        ),
+        isReadOnly && pill('read-only'),
+      ),
+      h('div.banner', { role: 'status' }, trouble && h('div.notice.warning', trouble)),
+      h(
+        'main',
+        { id: 'main', key: location.pathname, tabindex: -1 },
+        live.teams ? screen(...rest) : !trouble && loading(),
+      ),
+      h(
+        'div.toasts',
+        { role: 'status' },
+        toasts.map((toast) =>
+          h(
+            'div',
+            h('span.prose', toast.text),
+            h('button.quiet', { 'aria-label': 'Dismiss', onclick: () => dismiss(toast) }, '×'),
+          ),
+        ),
+      ),
+    ),
+  };
+}
+
+let place = location.pathname + location.search,
+  isReturning = false;
+
+onFrame(() => {
+  const hasMoved = place !== location.pathname + location.search;
+  place = location.pathname + location.search;
+  if (hasMoved) forgetErrors();
+  const { waiting, view } = page();
+  update(document.getElementById('app'), view);
+  const heading = document.querySelector('h1')?.textContent;
+  document.title = `${waiting ? `(${waiting}) ` : ''}${heading ? `${heading} · ` : ''}squadbus`;
+  if (hasMoved) document.getElementById('main')?.focus({ preventScroll: true });
+  if (hasMoved && !isReturning) scrollTo(0, 0);
+  isReturning = false;
+});
+
+document.addEventListener('click', (event) => {
+  const href = /** @type {Element} */ (event.target).closest('a')?.getAttribute('href');
+  if (!href || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  // A link within the page may lead into something that is folded.
+  if (href.startsWith('#'))
+    document.getElementById(href.slice(1))?.closest('details')?.setAttribute('open', '');
+  if (!/^[/?]/.test(href)) return;
+  event.preventDefault();
+  go(href);
+});
+addEventListener('popstate', () => {
+  isReturning = true;
+  redraw();
+});
+redraw();

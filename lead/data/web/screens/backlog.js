@@ -1,0 +1,197 @@
+// Backlog: the items of this repository's backlog by state, and adding one.
+import { address, use } from '../api.js';
+import { h } from '../dom.js';
+import { action, closeMenus, draft, field, form, menu, setDraft } from '../forms.js';
+import { live } from '../live.js';
+import { outsideLink } from '../markdown.js';
+import {
+  badge,
+  count,
+  dollars,
+  dotted,
+  empty,
+  faint,
+  link,
+  loaded,
+  pages,
+  parameter,
+  pill,
+  tab,
+  tabs,
+  teamPath,
+} from '../parts.js';
+
+/**
+ * @typedef {object} Item
+ * @property {string} id
+ * @property {string} title
+ * @property {string} state
+ * @property {boolean} blocked
+ * @property {boolean} stuck
+ * @property {string[]} waits_for
+ * @property {string | null} team
+ * @property {string | null} commit
+ * @property {string | null} pr
+ * @property {string | null} cost
+ * @property {string | null} reason
+ */
+
+const PAGE = 50,
+  TROUBLES_SHOWN = 10;
+const STANDINGS = ['blocked', 'failed', 'stuck', 'running', 'landing', 'queued', 'landed', 'cancelled'];
+
+/** @param {Item} item */
+const standing = (item) =>
+  item.blocked ? 'blocked'
+  : item.stuck ? 'stuck'
+  : item.state;
+/** @returns {import('../api.js').Loaded<Item[]>} */
+const useItems = () => use('backlog', {}, { version: live.backlog?.revision });
+const notices = () =>
+  [live.backlog?.notice, live.backlog?.follow_notice].map(
+    (text) => text && h('div.notice.warning.prose', text),
+  );
+
+/** @param {Item} item */
+function row(item) {
+  const { id, state, team, pr } = item,
+    changing = action(`item ${id}`);
+  /** @param {string} route */
+  const change = (route) => () => changing.run(route, { id }, () => closeMenus());
+  return h(
+    'li',
+    { key: id },
+    h(
+      'div',
+      h('p', h('b', item.title), ' ', item.blocked ? pill('blocked', 'warning') : pill(standing(item))),
+      h('p.small.prose', item.reason),
+      h(
+        'p.faint.small',
+        dotted(
+          `item ${id}`,
+          item.waits_for.length > 0 && `after ${item.waits_for.join(', ')}`,
+          team && link(teamPath({ name: team }), team),
+          pr && h('a', outsideLink(pr), 'pull request'),
+          item.commit && h('code', item.commit.slice(0, 12)),
+          dollars(item.cost),
+        ),
+      ),
+      changing.error,
+    ),
+    h(
+      'div.buttons',
+      (state === 'failed' || state === 'cancelled' || item.stuck) &&
+        changing.button(item.stuck ? 'Start anyway' : 'Retry', 'plain', change('backlog/retry')),
+      (state === 'queued' || state === 'failed') &&
+        changing.button('Cancel', 'plain', change('backlog/cancel')),
+      (state === 'running' || state === 'landing') &&
+        menu(
+          'Cancel…',
+          'plain',
+          h(
+            'div.choice',
+            changing.button('Cancel item', 'danger', change('backlog/cancel')),
+            faint('Also cancels its team.'),
+          ),
+        ),
+    ),
+  );
+}
+
+/**
+ * What only the user can bring further, for the screen "Needs you". A blocked item shows there as its
+ * approval.
+ */
+export function backlogTrouble() {
+  const items =
+    live.backlog?.items ?
+      (useItems().data?.filter((item) => item.stuck || item.state === 'failed') ?? [])
+    : [];
+  return (
+    (items.length > 0 || notices().some(Boolean)) && [
+      notices(),
+      h('ul.box.items.backlog', items.slice(0, TROUBLES_SHOWN).map(row)),
+      items.length > TROUBLES_SHOWN && link('/backlog', `${items.length - TROUBLES_SHOWN} more`),
+    ]
+  );
+}
+
+function addForm() {
+  const adding = action('add item');
+  const add = () =>
+    adding.run('backlog/add', { text: draft('item') }, (item) => {
+      setDraft('item', null);
+      return `Added item ${item.id}.`;
+    });
+  return form(
+    'form.stack',
+    add,
+    h(
+      'div.composer',
+      field('textarea', 'item', {
+        rows: 1,
+        required: true,
+        placeholder: 'Add something to do',
+        'aria-label': 'New item',
+      }),
+      adding.button('Add', 'primary', undefined, 'Ctrl+Enter'),
+    ),
+    adding.error,
+  );
+}
+
+/** @param {Item[]} items */
+function itemList(items) {
+  if (!items.length)
+    return empty(
+      'The backlog is empty',
+      'Each item gets a team of its own, and lands when it passes the gates.',
+    );
+  const state = parameter('state'),
+    skip = Number(parameter('skip')) || 0;
+  const groups = new Map(STANDINGS.map((name) => [name, items.filter((item) => standing(item) === name)]));
+  const shown = groups.get(state) ?? [...groups.values()].flat();
+  const isIdle =
+    groups.get('queued')?.length &&
+    !items.some((item) => item.state === 'running' || item.state === 'landing');
+  return [
+    tabs(
+      'nav.filters',
+      'State',
+      tab('/backlog', !state, 'All', badge(items.length)),
+      [...groups].map(
+        ([name, group]) =>
+          (group.length > 0 || name === state) &&
+          tab(address('/backlog', { state: name }), name === state, name, badge(group.length)),
+      ),
+    ),
+    shown.length ?
+      h('ul.box.items.backlog', shown.slice(skip, skip + PAGE).map(row))
+    : empty(`No item is ${state}`),
+    pages(
+      skip > 0 && address('/backlog', { state, skip: Math.max(skip - PAGE, 0) }),
+      count(shown.length, 'item'),
+      skip + PAGE < shown.length && address('/backlog', { state, skip: skip + PAGE }),
+    ),
+    Boolean(isIdle) &&
+      h('p.faint', 'No item is running. ', h('code', 'lead backlog run'), ' works through the queue.'),
+  ];
+}
+
+export function backlogScreen() {
+  const { backlog } = live;
+  return [
+    h('div.title', h('h1', 'Backlog')),
+    h(
+      'p.faint.small',
+      dotted(
+        live.console.directory,
+        backlog?.target && `lands on ${backlog.target}`,
+        backlog?.cost && `${dollars(backlog.cost)} spent`,
+      ),
+    ),
+    notices(),
+    backlog && addForm(),
+    loaded(useItems(), itemList),
+  ];
+}

@@ -1,0 +1,119 @@
+#include "lead/web/address.h"
+
+#include <arpa/inet.h>
+#include <netdb.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+
+#define DEFAULT_LISTEN "127.0.0.1:7412"
+#define ANY_PORT_LISTEN "127.0.0.1:0"
+
+typedef struct addrinfo AddressInfo;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressInfo, freeaddrinfo)
+
+/* Splits NAME, NAME:PORT or [IPV6]:PORT. It returns the name, or NULL. A missing port is -1. */
+static char *split_host(const char *text, int *port)
+{
+    g_autofree char *url = g_strconcat("http://", text, NULL);
+    char *host = NULL;
+    if (!strpbrk(text, "/@?#%") && g_uri_split_network(url, G_URI_FLAGS_NONE, NULL, &host, port, NULL))
+        return host;
+    return NULL;
+}
+
+static bool is_loopback(const char *host)
+{
+    return g_ascii_strcasecmp(host, "localhost") == 0 || g_str_equal(host, "::1") ||
+           (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
+}
+
+static bool listen_at(const WebSettings *settings, const char *where, Address *address, Arena *arena,
+                      GError **error)
+{
+    int port = -1;
+    const char *host = arena_take(arena, split_host(where, &port));
+    if (!host || port < 0)
+        return fail(error, ERROR_INVALID, "--listen: '%.80s' is not HOST:PORT, as in " DEFAULT_LISTEN, where);
+    if (!is_loopback(host) && !settings->cert && !settings->behind)
+        return fail(
+            error, ERROR_INVALID,
+            "--listen %s would send your rights over the network unencrypted; add --cert and --key, or "
+            "--behind URL for a proxy that ends TLS",
+            where);
+    g_autoptr(AddressInfo) found = NULL;
+    int failure = getaddrinfo(host, arena_printf(arena, "%d", port),
+                              &(AddressInfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (failure)
+        return fail(error, ERROR_INVALID, "--listen: cannot find %s: %s", host, gai_strerror(failure));
+    g_auto(Descriptor) fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    /* The port is at the same place in both kinds of address. */
+    struct sockaddr_in6 bound = {0};
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
+        getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0)
+        return fail_errno(error, ERROR_CONFLICT, "cannot listen on %s", where);
+    address->socket = g_steal_fd(&fd);
+    address->port = ntohs(bound.sin6_port);
+    address->is_wildcard = g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::");
+    address->host = address->is_wildcard ? arena_take(arena, machine_name()) : host;
+    return true;
+}
+
+/* Writes an origin as browsers do: in lower case, and without the default port. */
+static const char *join_origin(bool is_tls, const char *host, int port, Arena *arena)
+{
+    g_autofree char *lower = g_ascii_strdown(host, -1);
+    return arena_take(arena, g_uri_join(G_URI_FLAGS_NONE, is_tls ? "https" : "http", NULL, lower,
+                                        port == (is_tls ? 443 : 80) ? -1 : port, "", NULL, NULL));
+}
+
+static bool read_proxy(const char *url, Address *address, Arena *arena, GError **error)
+{
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
+    if (!uri || !g_str_equal(g_uri_get_scheme(uri), "https") || !g_uri_get_host(uri) ||
+        !*g_uri_get_host(uri) || !g_str_equal(g_uri_get_path(uri), "/") || g_uri_get_query(uri))
+        return fail(
+            error, ERROR_INVALID,
+            "--behind: '%.80s' is not an https address without a path, as in https://squads.example.com",
+            url);
+    address->origin = join_origin(true, g_uri_get_host(uri), g_uri_get_port(uri), arena);
+    return true;
+}
+
+bool address_open(const WebSettings *settings, Address *address, Arena *arena, GError **error)
+{
+    *address = (Address){.is_tls = settings->cert != NULL};
+    if (!settings->cert != !settings->key)
+        return fail(error, ERROR_INVALID, "--cert and --key must be given together");
+    if (settings->behind && !read_proxy(settings->behind, address, arena, error))
+        return false;
+    /* A proxy has been told one port, so no other port will do. */
+    bool may_move = !settings->listen && !settings->behind;
+    if (!listen_at(settings, settings->listen ? settings->listen : DEFAULT_LISTEN, address, arena,
+                   may_move ? NULL : error) &&
+        (!may_move || !listen_at(settings, ANY_PORT_LISTEN, address, arena, error)))
+        return false;
+    if (!address->origin)
+        address->origin = join_origin(address->is_tls, address->host, address->port, arena);
+    return true;
+}
+
+/* The port is not compared, because a tunnel may use another. */
+bool address_has_host(const Address *address, const char *host)
+{
+    int port;
+    g_autofree char *name = host ? split_host(host, &port) : NULL;
+    g_autofree char *public_name = split_host(strrchr(address->origin, '/') + 1, &port);
+    return name && (is_loopback(name) || g_ascii_strcasecmp(name, address->host) == 0 ||
+                    g_ascii_strcasecmp(name, public_name) == 0 ||
+                    (address->is_wildcard && g_hostname_is_ip_address(name)));
+}
+
+bool address_has_origin(const Address *address, const char *host, const char *origin)
+{
+    g_autofree char *own = g_strconcat(address->is_tls ? "https://" : "http://", host, NULL);
+    return g_ascii_strcasecmp(origin, own) == 0 || g_ascii_strcasecmp(origin, address->origin) == 0;
+}

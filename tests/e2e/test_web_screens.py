@@ -1,0 +1,222 @@
+"""The web console's screens, in Chromium, against a real broker and workers."""
+
+import os
+import signal
+
+import acp
+import pytest
+from blueprints import user_config
+from crew import Repository
+from machines import join, listen
+from squad import wait_for
+from web import Console
+
+pytestmark = pytest.mark.full
+
+# WebDriver's codes for keys. Selenium is imported late, because only the full tests install it.
+CONTROL, ENTER, BACKSPACE, RELEASE = "\ue009", "\ue007", "\ue003", "\ue000"
+MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
+RECORD_NOTIFICATIONS = """window.notified = [];
+document.hasFocus = () => false;
+window.Notification = class { static permission = 'granted';
+  constructor(title) { notified.push(title); } };"""
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium, squad):
+    chromium.look(1280, 900)
+    yield chromium
+    ran, faults = chromium.script("return window.ran"), chromium.faults()
+    chromium.open("about:blank")
+    assert (ran, faults) == (None, [])
+
+
+def assert_fits_a_phone(browser):
+    """Nothing is wider than the screen, nothing was built from data, and every control has a name."""
+    browser.look(390, 844)
+    browser.wait(lambda: browser.script("return document.documentElement.scrollWidth") == 390, "it to fit")
+    assert browser.all("main :is(img, script, iframe, a[href^=javascript])") == []
+    nodes = browser.command("Accessibility.getFullAXTree")["nodes"]
+    controls = [node for node in nodes
+                if node.get("role", {}).get("value") in ("button", "link", "textbox", "combobox")]
+    assert controls and [node for node in controls if not node["name"]["value"]] == []
+    browser.look(1280, 900)
+
+
+def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser):
+    repository = Repository.create(squad, {"a.txt": "one\ntwo\nthree\n"})
+    agent = squad.new_puppet()
+    user_config(squad, f"agent: command\nargv: {[str(word) for word in agent.argv]}\n")
+    browser.open(Console(squad).url, "Nothing needs you")
+    assert "token" not in browser.driver.current_url and "key" not in browser.driver.current_url
+    browser.click("Start a team")
+    browser.type("Goal", f"Change a.txt {MARKUP}")
+    browser.type("Blueprint", "solo")
+    browser.click("Agent, budget and other settings")
+    browser.type("Budget", "lots")
+    browser.click("Propose a team")
+    browser.expect("'lots'")
+    browser.type("Budget", CONTROL, "a", RELEASE, BACKSPACE)
+    browser.type("Gate", "test -s a.txt", ENTER)
+    browser.expect("Make the change", "test -s a.txt", "Sandbox", without=["'lots'"])
+    assert_fits_a_phone(browser)
+    assert squad.json("team", "list") == []
+    browser.click("Start this team")
+
+    turn = agent.turn("task")
+    browser.expect(MARKUP, "Task graph", "Timeline", "busy")
+    assert_fits_a_phone(browser)
+    name = "<img src=x onerror=ran=1>.txt"
+    turn.sh('sed -i s/two/2/ a.txt; echo "$1" >"$2"', MARKUP, name)
+    turn.end("Done")
+    browser.click("Changes")
+    browser.expect(name, MARKUP, "+2 −1", "Resume…")
+    assert_fits_a_phone(browser)
+
+    browser.click("Merge…")
+    browser.click("Merge", within=".panel")
+    browser.expect("Merged into main")
+    assert repository.show("main", "a.txt") == "one\n2\nthree"
+
+
+def test_whatever_needs_the_user_is_answered_on_one_screen(squad, browser):
+    squad.team(name="other")
+    acp.spawn(squad, "cy", [["job", ["sh", "echo allowed"], ["await_cancel"]]], "--permissions", "ask")
+    squad.add("job")
+    squad.await_approval()
+    squad.team()
+    squad.env["SQUADBUS_TEAM"] = "t"
+    planning, asking = squad.busy("ann", "--plan"), squad.busy("bob")
+    browser.open(Console(squad).url, "echo allowed")
+    browser.script(RECORD_NOTIFICATIONS)
+
+    planning.end(f"# Steps\n\n1. **Read** {MARKUP}\n"
+                 "2. [Go](javascript:window.ran=1) ![i](http://127.0.0.1:1/i)")
+    browser.expect(f"Read {MARKUP}", without=["**"])
+    plan = "[aria-label='plan from ann']"
+    browser.type("Feedback", "Add a", within=plan)
+    asking.begin_call("AskLead", question="Which store?", options=["Redis", "1"])
+    browser.expect("Which store?")
+    browser.press(" test")
+    assert browser.script("return notified") == ["Plan from ann in t", "Question from bob in t"]
+    assert browser.driver.title == "(3) Needs you · squadbus"
+    assert_fits_a_phone(browser)
+
+    browser.click("Reject", within=plan)
+    again = squad.puppets[0].turn("plan")
+    assert "Add a test" in again.prompt
+    browser.click("1", within="[aria-label='question from bob']")
+    assert asking.finish_call()["answer"] == "1"
+    browser.click("Always allow")
+    wait_for(lambda: not squad.json("approvals", "--team", "other"), "the permission")
+
+    again.end("A better plan")
+    browser.expect("revision 2")
+    browser.type("Feedback", "Half a thought")
+    squad.lead("approve", squad.await_approval()["id"])
+    browser.expect("answered elsewhere")
+    assert browser.field("Feedback").get_attribute("value") == "Half a thought"
+    browser.click("Discard")
+    browser.expect("Nothing needs you")
+
+
+def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, browser):
+    squad.team()
+    turn = squad.busy("ann")
+    squad.shell("sh")
+    failing = squad.add(MARKUP, "--command", "test -e fixed")
+    console = Console(squad)
+    browser.open(f"{console.origin}/teams/t?token={console.token}", "1\nfailed")
+    browser.click("ann")
+    turn.say(f"Reading {MARKUP}\n")
+    browser.expect(f"Reading {MARKUP}", "Told:")
+    browser.type("Message", "Use the")
+
+    squad.lead("broker", "stop")
+    browser.expect("Reconnecting: the broker does not answer")
+    squad.lead("broker", "start")
+    browser.expect(without=["Reconnecting"])
+    os.kill(squad.broker_pid(), signal.SIGKILL)
+    turn.say("After the broker\n")
+    browser.expect("After the broker", without=["Reconnecting"])
+    console.stop()
+    browser.expect("Reconnecting to the console")
+    turn.say("After the server\n")
+    console.start()
+    browser.expect("After the server", without=["Reconnecting"])
+    assert browser.text().count("Reading") == 1
+    assert_fits_a_phone(browser)
+
+    browser.press(" cache")
+    browser.driver.refresh()
+    browser.type("Message", CONTROL, ENTER)
+    browser.expect("Sent to ann")
+    assert [(sent["to"], sent["text"]) for sent in squad.json("messages")][-1] == ("ann", "Use the cache")
+    turn.call("SendMessage", to="lead", message=MARKUP + " \u202e")
+    browser.click("Interrupt")
+    turn.await_exit()
+    browser.click("Messages")
+    browser.expect("ann to lead", MARKUP + " \\u202e")
+    assert_fits_a_phone(browser)
+    browser.click("Mark as read")
+    wait_for(lambda: not squad.json("status")["unread"], "the messages to be read")
+
+    browser.click("Tasks")
+    browser.click("Failed")
+    browser.click(MARKUP)
+    browser.expect("test -e fixed")
+    (squad.work / "fixed").touch()
+    browser.click("Retry")
+    squad.await_task(failing, "completed")
+    browser.click("Stop…")
+    browser.click("Cancel", within=".panel")
+    browser.expect("t cancelled", "Resume…")
+    browser.open(f"{console.origin}/teams/none", "There is no team none")
+
+    viewer = Console(squad, "--read-only")
+    browser.open(f"{viewer.origin}/teams/t?token={viewer.token}", "read-only", "Members",
+                 without=["Resume", "Start"])
+    viewer.stop()
+    Console(squad, "--read-only", "--new-token", port=viewer.port)
+    browser.expect("signed out")
+
+
+def test_the_backlog_and_the_servers(squad, browser):
+    Repository.create(squad)
+    listen(squad)
+    for host in ("web1", "web2"):
+        join(squad, host, labels=["role=web"])
+    check = 'echo "$MACHINE is slow"; echo "<script>window.ran=1</script>"; exit 1'
+    user_config(squad, f"check:\n  page: '{check}'\n")
+    browser.open(Console(squad).url, "Needs you")
+    browser.click("Backlog")
+    browser.expect("The backlog is empty")
+    browser.type("New item", MARKUP, CONTROL, ENTER)
+    browser.expect(f"{MARKUP} queued")
+    browser.click("Cancel")
+    squad.lead("backlog", "add", "From the terminal")
+    browser.expect("From the terminal queued", f"{MARKUP} cancelled")
+    assert_fits_a_phone(browser)
+    browser.click("Cancelled")
+    browser.click("Retry")
+    browser.expect("No item is cancelled")
+
+    browser.click("Servers")
+    browser.expect("No audit has run", "role=web")
+    browser.click("Run an audit…")
+    browser.click("Propose a team")
+    browser.click("Start this team")
+    browser.expect("Findings")
+    browser.click("Servers")
+    browser.expect("By host", "web1 is slow", "<script>window.ran=1</script>")
+    browser.click("web2", within=".grid")
+    assert "web2 is slow" in browser.all("details[open]")[0].text
+    assert_fits_a_phone(browser)
