@@ -22,11 +22,16 @@
 #define HOME_WORK "work"
 #define HOME_MIRRORS "mirrors"
 #define HOME_WORKTREES "worktrees"
+#define HOME_CONVERSATIONS "conversations"
 #define HOME_LISTEN "listen"
 #define HOME_HOSTS "hosts"
 #define HOME_LOGS "logs"
 #define HOME_BROKER_LOCK "broker.lock"
 #define HOME_BROKER_SOCKET "broker.sock"
+
+/* Entries of a worker's folder: the agent's own files, and the SavedConversation that names one of them. */
+#define WORKER_STATE "state"
+#define WORKER_CONVERSATION "conversation.json"
 
 /* $SQUADBUS_HOME, made absolute, else the default home. It need not exist. */
 char *home_path(void);

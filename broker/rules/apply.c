@@ -66,7 +66,6 @@ static const RuleHooks HOOKS = {
     .task_completed = merge_add_unplanned,
     .sources_conflicted = merge_on_conflict,
     .team_resumed = merge_extend,
-    .find_author = parcels_author,
 };
 
 /* Settles the current team and, if a joined host has changed, every team that uses joined hosts. */

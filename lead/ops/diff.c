@@ -13,7 +13,8 @@ typedef struct {
     TextList notes;
 } DiffSources;
 
-static void choose_result(Lead *lead, const TeamView *team, ParcelList parcels, DiffSources *sources)
+/* Lists the last merge and the work that has been accepted since. Returns whether there is no such work. */
+static bool list_result_parcels(ParcelList parcels, IntList *ids, Arena *arena)
 {
     bool is_merged = true;
     LIST_EACH (parcel, parcels) {
@@ -21,9 +22,15 @@ static void choose_result(Lead *lead, const TeamView *team, ParcelList parcels, 
             continue;
         is_merged = parcel->kind == PARCEL_MERGED;
         if (is_merged)
-            sources->job.parcels = (IntList){0};
-        *LIST_PUSH(lead->arena, &sources->job.parcels) = parcel->id;
+            *ids = (IntList){0};
+        *LIST_PUSH(arena, ids) = parcel->id;
     }
+    return is_merged;
+}
+
+static void choose_result(Lead *lead, const TeamView *team, ParcelList parcels, DiffSources *sources)
+{
+    bool is_merged = list_result_parcels(parcels, &sources->job.parcels, lead->arena);
     sources->job.merged = true;
     sources->title = arena_printf(lead->arena, "The %s of team %s",
                                   is_merged && sources->job.parcels.len ? "result" : "completed work",
@@ -87,15 +94,34 @@ static bool choose_member(Lead *lead, ParcelList parcels, const char *name, Diff
 }
 
 /* If the repository has gone, this machine's mirror may still have the base commit. */
-static bool compare_parcels(Lead *lead, const TeamView *team, const DiffJob *job, Diff *diff, GError **error)
+static bool read_commits(Lead *lead, const TeamView *team, const char *step, CodeJob job,
+                         const RecordType *type, void *record, GError **error)
 {
     Project project;
-    bool has_repository = branches_find_repository(lead, team->charter.code, &project, NULL);
-    CodeJob code_job = {
-        .team = team->team.id, .code = has_repository ? &project.code : team->charter.code, .diff = job};
+    job.team = team->team.id;
+    job.code = branches_find_repository(lead, team->charter.code, &project, NULL) ? &project.code
+                                                                                  : team->charter.code;
     const char *output;
-    return branches_run_step(lead, "diff", code_job, &output, error) &&
-           json_parse_record(&DIFF_TYPE, output, strlen(output), diff, lead->arena, error);
+    return branches_run_step(lead, step, job, &output, error) &&
+           json_parse_record(type, output, strlen(output), record, lead->arena, error);
+}
+
+bool lead_find_authors(Lead *lead, const TeamView *team, Remark *remark, GError **error)
+{
+    ParcelList parcels = {0};
+    DiffJob result = {0};
+    FoundAuthors found;
+    if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error))
+        return false;
+    list_result_parcels(parcels, &result.parcels, lead->arena);
+    /* These add the user's own commits on the team's branch. */
+    LIST_EACH (start, team->team.code.starts)
+        *LIST_PUSH(lead->arena, &result.parcels) = *start;
+    if (!read_commits(lead, team, "authors", (CodeJob){.diff = &result, .remarks = {remark, 1, 1}},
+                      &FOUND_AUTHORS_TYPE, &found, error))
+        return false;
+    *remark = found.remarks.items[0];
+    return true;
 }
 
 static void note_limits(Diff *diff, Arena *arena)
@@ -132,7 +158,8 @@ bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error)
         return false;
     if (!request->member && !request->task)
         choose_result(lead, &team, parcels, &sources);
-    if (sources.job.parcels.len && !compare_parcels(lead, &team, &sources.job, diff, error))
+    if (sources.job.parcels.len &&
+        !read_commits(lead, &team, "diff", (CodeJob){.diff = &sources.job}, &DIFF_TYPE, diff, error))
         return false;
     diff->title = sources.title;
     diff->notes = text_list_concat(lead->arena, sources.notes, diff->notes);

@@ -8,3 +8,5 @@
  * yet. A team without worktrees is ERROR_CONFLICT. It pins the team, and blocks while git runs.
  */
 bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error);
+/* Fills in which tasks wrote what the remark is about, in the team's result as lead_diff shows it. */
+bool lead_find_authors(Lead *lead, const TeamView *team, Remark *remark, GError **error);

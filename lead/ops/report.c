@@ -311,6 +311,8 @@ static const char *suggest_next_command(const Report *report, const Team *team, 
         return "approvals";
     if (report->outcome == OUTCOME_RUNNING)
         return team->spec.one_run ? "attach" : "status";
+    if (!live && report->objected && report->saved.len && !report->failed.len)
+        return "resume";
     if (problems->len && report->outcome == OUTCOME_FAILED)
         return arena_printf(arena, "task get %" PRId64, problems->items[0].task);
     if (report->branch && report->outcome == OUTCOME_COMPLETED)

@@ -51,8 +51,8 @@ static void record_merge(const CodeSection *section, const Task *task)
 }
 
 /*
- * A later round of review replaces the earlier one, which is its grandparent: the earlier review led to a
- * fix, and the fix led to this review.
+ * A later round of review replaces the earlier one. In a store of release 0.3, the earlier one is known only
+ * as its grandparent: the earlier review led to a fix, and the fix led to this review.
  */
 static void record_review(CodeSection *section, const Task *task)
 {
@@ -60,7 +60,10 @@ static void record_review(CodeSection *section, const Task *task)
     *kept = (Task){.identity = task->identity,
                    .end = {.verdict = task->end.verdict, .findings = task->end.findings}};
     record_detach(&TASK_TYPE, kept, section->lead->arena);
-    g_hash_table_add(section->replaced, g_hash_table_lookup(section->parents, GINT_TO_POINTER(task->parent)));
+    g_hash_table_add(section->replaced,
+                     task->fix.repeats
+                         ? GINT_TO_POINTER(task->fix.repeats)
+                         : g_hash_table_lookup(section->parents, GINT_TO_POINTER(task->parent)));
     section->report->objected |= task->objects;
 }
 

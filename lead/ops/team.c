@@ -1,11 +1,14 @@
 #include "lead/ops/team.h"
 
+#include "base/arena_paths.h"
 #include "base/clock.h"
 #include "base/paths.h"
 #include "base/text.h"
 #include "base/text_list.h"
+#include "client/kept_conversation.h"
 #include "client/local_host.h"
 #include "lead/ops/code/branches.h"
+#include "lead/ops/diff.h"
 #include "lead/ops/notifier.h"
 #include "lead/ops/task.h"
 #include "lead/ops/wait.h"
@@ -119,13 +122,10 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
            open_team(lead, OP_TEAM_CREATE, request, request->host_key, host, followed, team, error);
 }
 
-bool lead_resume_team(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error)
+static bool reopen_team(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error)
 {
-    /* A run that makes no branch has only its tasks' results to report. */
-    LIST_EACH (task, request.tasks)
-        task->spec.reports = team->team.spec.one_run && !team->charter.code;
     if (team->team.spec.one_run && team->team.outcome == OUTCOME_COMPLETED && !request.tasks.len &&
-        !request.gates.len)
+        !request.comments.len && !request.gates.len)
         lead_note(lead, "no task failed or was deferred, so nothing runs again; `lead run` starts afresh");
     if (team->host_key)
         local_host_await_exit(lead->home, team->host_key);
@@ -161,20 +161,95 @@ bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *reques
     return lead_open_team(lead, request, false, team, error);
 }
 
-bool lead_get_resumable(Lead *lead, TeamView *team, GError **error)
+bool lead_get_team_above(Lead *lead, TeamView *team, GError **error)
 {
+    g_autoptr(GError) first_error = NULL;
+    if (lead_get_team(lead, team, &first_error))
+        return true;
+    bool is_by_directory =
+        !lead->team.team && !lead->team.team_id && error_code(first_error) == ERROR_NOT_FOUND;
+    Git git = git_in(lead->directory, lead->arena);
+    const char *top = is_by_directory ? GIT(&git, NULL, "rev-parse", "--show-toplevel") : NULL;
+    for (const char *folder = lead->directory; top && strlen(folder) > strlen(top);) {
+        folder = path_parent(lead->arena, folder);
+        lead_choose_team(lead, &(TeamChoice){.directory = folder});
+        g_autoptr(GError) cause = NULL;
+        if (lead_get_team(lead, team, &cause))
+            return true;
+        if (error_code(cause) != ERROR_NOT_FOUND)
+            return fail_with(error, &cause);
+    }
+    return fail_with(error, &first_error);
+}
+
+static bool check_suits_live_team(const TeamResume *request, const Team *team, GError **error)
+{
+    const Grants *grants = &request->grants;
+    bool changes_team = request->gates.len || request->setup || request->sandbox_writable.len ||
+                        grants->sandbox_network.len || grants->sandbox_readable.len ||
+                        grants->sandbox_env.len;
+    return ((request->comments.len || request->tasks.len) && !changes_team) ||
+           fail(error, ERROR_CONFLICT,
+                "team %s is not archived but %s, so it takes only comments and a TEXT; `lead attach --team "
+                "%s` "
+                "follows it, and after `lead cancel` it can be resumed",
+                team->spec.name, enum_name(&TEAM_STATE_TYPE, team->state), team->spec.name);
+}
+
+/* A run may end at any moment. `team` is then left archived, for the caller to reopen. */
+static bool give_to_live_team(Lead *lead, const TeamResume *request, TeamView *team, GError **error)
+{
+    g_autoptr(GError) refusal = NULL;
+    if (!check_suits_live_team(request, &team->team, error) || !lead_revive_host(lead, team, error))
+        return false;
+    if (lead_check_new_tasks(lead, team, request->tasks, OP_TEAM_RESUME, request, &refusal) &&
+        ask_team_resume(lead, request, team, &refusal))
+        return true;
+    if (error_code(refusal) != ERROR_CONFLICT || !lead_get_team(lead, team, NULL) ||
+        (team->team.state == TEAM_RUNNING && !team->team.merging_after))
+        return fail_with(error, &refusal);
+    Standstill end;
+    if (!ask_team_wait(lead, &(TeamWait){.archived = true, .or_blocked = true}, &end, error))
+        return false;
+    *team = end.view;
+    return !end.blocked || fail_with(error, &refusal);
+}
+
+/* A text that names a file goes to that file's author. Failing that, the broker chooses. */
+static void assign_to_author(Lead *lead, const TeamView *team, TaskSpec *spec)
+{
+    Remark remark = {.text = spec->description ? spec->description : spec->subject};
+    Task work;
+    Member author;
+    if (lead_find_authors(lead, team, &remark, NULL) && remark.authors.len &&
+        ask_task_get(lead, &(TaskGet){remark.authors.items[0]}, &work, NULL) && !work.spec.command &&
+        ask_member_get(lead, &(MemberGet){.name = work.owner}, &author, NULL) && !author.spec.manual &&
+        (team->team.state == TEAM_ARCHIVED || !member_has_ended(&author)))
+        spec->assignee = work.owner;
+}
+
+bool lead_resume(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error)
+{
+    if (request.to && !request.comments.len && !request.tasks.len)
+        return fail(error, ERROR_INVALID, "there is nothing to give to %s; add a comment, or give a TEXT",
+                    request.to);
     if (!lead_get_team(lead, team, error) || !adopt_user_commits(lead, team, error))
         return false;
-    const char *name = team->team.spec.name;
+    LIST_EACH (task, request.tasks) {
+        /* A run that makes no branch has only its tasks' results to report. */
+        task->spec.reports = team->team.spec.one_run && !team->charter.code;
+        if (team->team.spec.one_run && team->charter.code && !request.to && !task->spec.assignee)
+            assign_to_author(lead, team, &task->spec);
+    }
+    if (team->team.state != TEAM_ARCHIVED && !give_to_live_team(lead, &request, team, error))
+        return false;
     if (team->team.state != TEAM_ARCHIVED)
-        return fail(error, ERROR_CONFLICT,
-                    "team %s is not archived but %s; `lead attach --team %s` follows it, and after `lead "
-                    "cancel` it can be resumed",
-                    name, enum_name(&TEAM_STATE_TYPE, team->team.state), name);
-    return g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR) ||
-           fail(error, ERROR_NOT_FOUND,
-                "team %s works in %s, which is gone; put it back, or run this in its new place", name,
-                team->charter.directory);
+        return true;
+    if (!g_file_test(team->charter.directory, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_NOT_FOUND,
+                    "team %s works in %s, which is gone; put it back, or run this in its new place",
+                    team->team.spec.name, team->charter.directory);
+    return reopen_team(lead, request, followed, team, error);
 }
 
 bool lead_stop_team(Lead *lead, const TeamStop *request, TeamView *team, GError **error)
@@ -231,7 +306,8 @@ bool lead_purge_team(Lead *lead, const TeamView *team, bool force, GError **erro
         return fail(error, ERROR_CONFLICT,
                     "team %s has work that is not in your repository yet: %s. --force erases it anyway",
                     team->team.spec.name, branches.delivery_error);
-    return ask_team_purge(lead, &(TeamPurge){0}, NULL, error);
+    return ask_team_purge(lead, &(TeamPurge){0}, NULL, error) &&
+           kept_conversations_remove(lead->home, team->team.id, team->team.created_at, error);
 }
 
 /* Each repository is handled once, because branches_drop_mirror lists all teams. */

@@ -17,10 +17,15 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
 bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *request, TeamView *team,
                       GError **error);
 
-/* Fetches and pins the chosen team, takes in the user's commits, and fails unless the team can be resumed. */
-bool lead_get_resumable(Lead *lead, TeamView *team, GError **error);
-/* These two reopen the archived team that is pinned and in `team`. */
-bool lead_resume_team(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error);
+/* As lead_get_team. If no team was made in this directory, it tries the folders above, up to the repository's
+ * top. */
+bool lead_get_team_above(Lead *lead, TeamView *team, GError **error);
+/*
+ * Takes in the user's commits, reopens the chosen team if it is archived, and gives it the request's comments
+ * and tasks. A running team is refused unless the request has one of those, and nothing else.
+ */
+bool lead_resume(Lead *lead, TeamResume request, bool followed, TeamView *team, GError **error);
+/* Reopens the archived team that is pinned and in `team`. */
 bool lead_reopen_for_merge(Lead *lead, TeamMerge *request, TeamView *team, GError **error);
 
 /* Begins to stop or cancel the chosen team, and does not wait for its end. */

@@ -42,6 +42,8 @@ class Reader:
             "/usr/lib/nagios/plugins/check_swap": "true",
             "192.0.2.10:7400": "127.0.0.1:0",
             "--sub-plan sp3": "--sub-plan sp2",
+            "src/form.js:42": "by-frontend:1",
+            "src/limiter.js:10-25": "by-backend:1-1",
             "build/share/man": str(squad.bin.parent / "share/man"),
         }
         self.install("claude", f"exec {PYTHON} -I -S {self.copy('stand_in_claude.py')} \"$@\"")

@@ -128,13 +128,6 @@ def test_what_a_resume_adds_is_reviewed_before_it_is_merged(squad, repository):
     assert follow(crew, "approve", "1").report()["files"] == ["a.txt", "b.txt"]
 
 
-def test_a_run_that_a_review_has_halted_takes_no_work_that_it_could_not_merge(squad, repository):
-    crew = start(squad, REVIEWED.replace("fix: Mend it", "halts: true"))
-    crew.play({"ann": writes("a.txt"), "critic": request_changes}).report(status=1)
-    assert "another with --base" in squad.refused("resume", "Mend it")["message"]
-    assert squad.json("result", status=1)["saved"] == ["squad-saved/t/ann"]
-
-
 @pytest.mark.parametrize("key, advice", [("review: {}", "request_changes"), ("discards: true", "fail it")])
 def test_one_who_judges_the_work_creates_no_task_and_is_told_what_to_do(squad, repository, key, advice):
     def critic(turn):

@@ -128,9 +128,11 @@ void give_any_verdict(World *world, TaskResult *end)
                        ? VERDICT_APPROVE
                        : ONE_OF(world, Verdict, VERDICT_APPROVE, VERDICT_APPROVE, VERDICT_REQUEST_CHANGES,
                                 VERDICT_REQUEST_CHANGES, VERDICT_NEEDS_DISCUSSION, VERDICT_UNSET);
-    if (percent(world, 30))
+    while (percent(world, 40)) {
         *LIST_PUSH(world->arena, &end->findings) =
             (ReviewFinding){.file = percent(world, 50) ? "a.c" : NULL, .severity = RANK_MINOR, .text = "odd"};
+        *LIST_PUSH(world->arena, &end->authors) = between(world, 0, 6);
+    }
 }
 
 static const FollowUp *any_template(World *world, const TeamRecords *team)

@@ -97,6 +97,8 @@ static bool is_denied(Caller caller, Op op)
     case OP_BROKER_STOP:
     case OP_CODEBASE_SET:
     case OP_HOST_DRAIN:
+    case OP_COMMENT_ADD:
+    case OP_COMMENT_DROP:
     case OP_INVITE:
     case OP_REVOKE:
     case OP_LIMITS_LIFT:
@@ -289,6 +291,7 @@ static void check_teams(const Change *change)
         check_code_changes(change, before, after);
         check_contest_changes(change, before, after);
         check_guard_changes(change, before, after);
+        check_fix_changes(change, before, after);
         check_first_files(change, after);
         check_launch(change, after);
         check_mail_changes(change, before, after);

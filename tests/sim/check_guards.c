@@ -59,6 +59,19 @@ static bool has_new_guard(const TeamRecords *before, const TeamRecords *after, i
     return false;
 }
 
+/* A person may answer a decision or an objection by resuming the run, if another review takes its place. */
+static bool is_reviewed_again(const Change *change, const TeamRecords *before, const TeamRecords *after,
+                              int64_t guard)
+{
+    LIST_EACH (edge, before->edges) {
+        const Task *waiter = task_in(after, edge->task);
+        if (edge->blocker == guard && edge->kind == EDGE_AFTER && waiter->parent != guard &&
+            waiter->status != TASK_COMPLETED && !has_new_guard(before, after, edge->task))
+            return false;
+    }
+    return change_request(change, after, OP_TEAM_RESUME) && change_is_by_person(change);
+}
+
 static void check_verdict(const Change *change, const TeamRecords *before, const TeamRecords *after,
                           const Task *review)
 {
@@ -83,6 +96,7 @@ static void check_lifted(const Change *change, const TeamRecords *before, const 
     bool rightly = task_is_question(&old->spec)
                        ? is_approved_by_person(change, after, old)
                        : by_reviewer || (worker && may_be_waived(before, after, old));
+    rightly |= old->spec.duty == DUTY_DECISION && is_reviewed_again(change, before, after, old->identity.id);
     REQUIRE(change->world, rightly || is_set_by_person(change, after, task),
             "P9: task %" PRId64 ", which guards the work, was settled by one that may not", old->identity.id);
     if (task->spec.review && !task_is_question(&task->spec))
@@ -195,6 +209,10 @@ void check_guard_changes(const Change *change, const TeamRecords *before, const 
         const Task *old = task_in(before, task->identity.id);
         if (!old && merges && task->spec.duty == DUTY_MERGE)
             check_new_merge(change->world, after, task->identity.id);
+        REQUIRE(change->world,
+                !old || !old->objects || task->objects ||
+                    is_reviewed_again(change, before, after, old->identity.id),
+                "P9: the objection of task %" PRId64 " is gone, and no review follows", task->identity.id);
         if (!old || old->status == task->status)
             continue;
         if (task->status == TASK_COMPLETED)

@@ -44,6 +44,7 @@ void check_task_changes(const Change *change, const TeamRecords *before, TeamRec
 void check_code_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
 void check_contest_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_guard_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
+void check_fix_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_agent_questions(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_limit_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);

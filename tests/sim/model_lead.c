@@ -240,6 +240,7 @@ static void resume_or_purge(Actor *actor, const TeamRecords *team)
     TeamResume resume = {.host_key = new_key(world), .host_name = "here"};
     resume.tasks = any_tasks(world, team, team->tasks.len < MOST_TASKS ? between(world, 0, 2) : 0);
     resume.grants = any_grants(actor->world);
+    comments_choose(world, team, &resume);
     rehearse_and_tell(actor, team->team.id, OP_TEAM_RESUME, &resume);
 }
 
@@ -345,13 +346,13 @@ static void ask_blindly(Actor *actor, const TeamRecords *team)
 void ask_as_a_lead_would(Actor *actor)
 {
     static const Move MOVES[] = {
-        {10, add_tasks},      {10, update_task}, {5, take_task_away}, {4, spawn},
-        {6, send_message},    {3, mark_message}, {14, decide},        {3, shut_down},
-        {1, interrupt},       {1, unlock},       {2, write_state},    {1, stop},
-        {1, resume_or_purge}, {2, look},         {2, watch},          {10, wait_for_something},
-        {10, ask_blindly},    {5, compact},      {1, rekey},          {5, steward_admit},
-        {5, steward_entrust}, {10, code_manage}, {4, skip_task},      {5, list_something},
-        {2, allow},           {1, lift},
+        {10, add_tasks},      {10, update_task}, {5, take_task_away},  {4, spawn},
+        {6, send_message},    {3, mark_message}, {14, decide},         {3, shut_down},
+        {1, interrupt},       {1, unlock},       {2, write_state},     {1, stop},
+        {1, resume_or_purge}, {2, look},         {2, watch},           {10, wait_for_something},
+        {10, ask_blindly},    {5, compact},      {1, rekey},           {5, steward_admit},
+        {5, steward_entrust}, {10, code_manage}, {4, skip_task},       {5, list_something},
+        {2, allow},           {1, lift},         {8, comments_manage},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);

@@ -172,6 +172,11 @@ static void end_turn(ModelShim *shim)
         give_any_verdict(world, &end->end);
     if (task && task->spec.picks_one)
         end->end.winner = any_winner(world, task);
+    if (task && task->spec.retest && percent(world, 40)) {
+        end->outcome = TURN_FAILED;
+        end->end.exit_code = some(1);
+        *LIST_PUSH(world->arena, &end->end.authors) = between(world, 0, 6);
+    }
     if (task && task->spec.check)
         end->cursor = new_text(world);
     if (!world->calm && percent(world, task && task->tries.failures ? 50 : 15))

@@ -47,6 +47,9 @@ static TaskSpec any_stage(World *world)
             .role = "tester", .review = any_review_terms(world), .optional = percent(world, 20)};
     if (percent(world, 25))
         return (TaskSpec){.duty = DUTY_GATE, .optional = percent(world, 20)};
+    if (percent(world, 30))
+        return (TaskSpec){.assignee = "dan",
+                          .retest = ONE_OF(world, Retest, RETEST_ALWAYS, RETEST_WITHOUT_GATES)};
     TaskSpec work = {.role = "coder", .optional = percent(world, 50), .plan = percent(world, 20)};
     if (percent(world, 30)) {
         FollowUp *parts = ARENA_NEW(world->arena, FollowUp);

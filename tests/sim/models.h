@@ -24,6 +24,10 @@ void code_record(Actor *actor, const TeamRecords *team);
 /* Gives the team a repository, merges, or looks after its parcels. */
 void code_manage(Actor *actor, const TeamRecords *team);
 
+/* Adds, drops or lists comments, or hands them to a team that may be running. */
+void comments_manage(Actor *actor, const TeamRecords *team);
+void comments_choose(World *world, const TeamRecords *team, TeamResume *resume);
+
 /* Invites, drains or revokes a host. */
 void fleet_manage(Actor *actor);
 /* Joins with the token that this request, an invitation or the spawn of a manual member, was granted. */

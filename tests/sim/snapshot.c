@@ -52,6 +52,7 @@ static void read_team(World *world, Store *store, TeamRecords *team, const TeamR
     read_table(store, KEY(id, TABLE_LOCKS), &LOCK_TYPE, &team->locks, arena);
     read_table(store, KEY(id, TABLE_FILES), &STATE_FILE_TYPE, &team->files, arena);
     read_table(store, KEY(id, TABLE_PARCELS), &PARCEL_TYPE, &team->parcels, arena);
+    read_table(store, KEY(id, TABLE_COMMENTS), &COMMENT_TYPE, &team->comments, arena);
     read_messages(world, store, team, earlier, arena);
     SCAN_EACH (scan, store, scan_all(KEY(id, TABLE_DEPENDENTS)))
         *LIST_PUSH(arena, &team->edges) = (Dependency){key_number(&scan.key, 1), key_number(&scan.key, 0),
@@ -123,7 +124,7 @@ void snapshot_free(Snapshot *snapshot)
 
 int64_t team_mark(const TeamRecords *team)
 {
-    int64_t mark = team->team.events + team->team.code.parcels + team->host.revision;
+    int64_t mark = team->team.events + team->team.code.parcels + team->team.comments + team->host.revision;
     LIST_EACH (member, team->members)
         mark += member->revision + member->tokens.value;
     return mark;

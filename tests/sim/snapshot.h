@@ -25,6 +25,7 @@ typedef struct {
     LockList locks;
     StateFileList files;
     ParcelList parcels;
+    CommentList comments;
 
     IntList taken;         /* tokens of claims that were taken away, or given up for another to take */
     IntList unlocked;      /* tokens of claims whose paths the lead has unlocked */

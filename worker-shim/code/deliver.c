@@ -251,10 +251,16 @@ static bool sign_result(BranchDelivery *delivery, GError **error)
 static bool delete_merged_branches(const BranchDelivery *delivery, GError **error)
 {
     LIST_EACH (parcel, delivery->parcels) {
-        if (parcel->kind != PARCEL_MERGED && parcel->branch && is_in_result(delivery, parcel->commit) &&
-            g_strcmp0(branch_tip(delivery, parcel->branch), parcel->commit) == 0 &&
-            GIT(&delivery->user, NULL, "branch", "-D", parcel->branch) &&
-            !mark_delivered(delivery, (IntList){&parcel->id, 1, 1}, NULL, error))
+        if (parcel->kind == PARCEL_MERGED || !parcel->branch || !is_in_result(delivery, parcel->commit) ||
+            g_strcmp0(branch_tip(delivery, parcel->branch), parcel->commit) != 0 ||
+            !GIT(&delivery->user, NULL, "branch", "-D", parcel->branch))
+            continue;
+        /* The branch's earlier tips have its name too. */
+        IntList tips = {0};
+        LIST_EACH (other, delivery->parcels)
+            if (g_strcmp0(other->branch, parcel->branch) == 0)
+                *LIST_PUSH(delivery->step->arena, &tips) = other->id;
+        if (!mark_delivered(delivery, tips, NULL, error))
             return false;
     }
     return true;

@@ -36,6 +36,18 @@ static bool fail_with_conflict(TextList files, GError **error)
     return fail(error, ERROR_CONFLICT, "merge conflict in %s", names->str);
 }
 
+/* A test that has sent the work back keeps the tests that it wrote, unless they conflict with the fixes. */
+static bool merge_draft(const Checkout *checkout, const char *draft, const char **commit, GError **error)
+{
+    MergeSource sources[] = {{.commit = checkout->record.start}, {.commit = draft}};
+    Merged merged;
+    if (!merge_sources(&checkout->sync.mirror, &checkout->sync.signature, (MergeSourceList){sources, 2, 2},
+                       &merged, error))
+        return false;
+    *commit = merged.conflicted.len ? checkout->record.start : merged.commit;
+    return true;
+}
+
 /* Chooses the task's saved draft, unless the task's start has since gained commits that the draft lacks. */
 static bool choose_commit(const Checkout *checkout, const Task *task, const char **commit, GError **error)
 {
@@ -50,6 +62,8 @@ static bool choose_commit(const Checkout *checkout, const Task *task, const char
                             git_contains(&checkout->sync.mirror, drafts.items[0].commit, record->start);
     LIST_EACH (parent, record->parents)
         draft_is_current &= git_contains(&checkout->sync.mirror, drafts.items[0].commit, *parent);
+    if (!draft_is_current && task->spec.retest && !task->spec.discards && !record->replaces.len)
+        return merge_draft(checkout, drafts.items[0].commit, commit, error);
     *commit = draft_is_current ? drafts.items[0].commit : record->start;
     return true;
 }

@@ -29,6 +29,11 @@ bool code_deliver(const CodeStep *step, GError **error);
 bool code_diff(const CodeStep *step, GError **error);
 /* Removes the mirror of the job's repository, unless something here uses it. */
 bool code_prune(const CodeStep *step, GError **error);
+/*
+ * Finds the tasks that wrote what the job's remarks are about, and prints FoundAuthors. It reads the commit
+ * that the job's worktree started from or, without a worktree, the merge of the job's parcels.
+ */
+bool code_find_authors(const CodeStep *step, GError **error);
 
 /* The steps share the following functions. */
 

@@ -12,6 +12,7 @@
 #include "base/paths.h"
 #include "base/process_tree.h"
 #include "base/timeout.h"
+#include "client/kept_conversation.h"
 #include "client/step.h"
 #include "schemas/levels.h"
 #include "worker-shim/code/worktree_record.h"
@@ -123,6 +124,9 @@ static void remove_folders(const HostedShim *shim)
     const HostPolicy *policy = shim->table->policy;
     g_autofree char *folder = worker_folder_path(shim);
     g_autofree char *workspace = policy ? member_workspace_path(policy, &shim->placement) : NULL;
+    /* An agent that was killed may have left a copy of the user's login in its folder. */
+    if (shim->placement.worktree && shim->status == 0)
+        kept_conversation_put(&shim->placement, folder);
     tree_remove(folder, NULL);
     /*
      * rmdir removes only an empty workspace, such as an audit leaves. Files that a member wrote are work, and
@@ -236,6 +240,7 @@ static void start_shim(HostedShim *shim)
         .parent = in_pane ? 0 : getpid(),
     };
     job.credentials.secret = shim->keys.secret;
+    kept_conversation_take(&shim->placement, job.path);
     Program program = step_program("run", "--job", &SHIM_JOB_TYPE, &job, arena);
     program.environment = table->environment;
     if (!in_pane || pane_wrap(shim->placement_name, job.path, &program, arena, &error))

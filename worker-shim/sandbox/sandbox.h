@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/paths.h"
 #include "base/process_tree.h"
 #include "base/program.h"
 #include "schemas/types.h"
@@ -20,7 +21,6 @@
  */
 #define WORKER_SOCKET "tools.sock"
 #define WORKER_SCRATCHPAD "scratchpad"
-#define WORKER_STATE "state"
 /* Where the program finds the socket. */
 #define TOOLS_VARIABLE "SQUADBUS_TOOLS"
 

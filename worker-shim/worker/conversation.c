@@ -15,8 +15,6 @@
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/turn.h"
 
-#define CONVERSATION_FILE "conversation.json"
-
 enum {
     /* After so many crashes in a row, the conversation itself may be the cause. */
     CRASHES_BEFORE_FRESH_START = 2,
@@ -25,7 +23,7 @@ enum {
 
 static char *conversation_path(const Shim *shim)
 {
-    return g_build_filename(shim->folder, CONVERSATION_FILE, NULL);
+    return g_build_filename(shim->folder, WORKER_CONVERSATION, NULL);
 }
 
 /*

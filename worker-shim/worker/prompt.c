@@ -168,6 +168,8 @@ static void add_blocker(PromptText *prompt, const Task *blocker, const Assignmen
     ADD(prompt, "blocker", "id", number_text(prompt, blocker->identity.id), "subject",
         one_line(prompt, blocker->spec.subject), "status", status_name(blocker), "result",
         quoted(prompt, result_text->str));
+    if (blocker->spec.description)
+        ADD(prompt, "blocker-fix", "remarks", quoted(prompt, blocker->spec.description));
     if (!assignment->member->spec.worktree || !blocker->commit || !blocker->since)
         return;
     /*
@@ -213,6 +215,8 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
     ADD(prompt, "task", "id", number_text(prompt, task->identity.id), "subject",
         one_line(prompt, task->spec.subject), "description",
         task->creator || task->spec.duty ? quoted(prompt, task->spec.description) : task->spec.description);
+    if (task->fix.remarks)
+        add_plain(prompt, "fix");
     if (facts->excerpt.domain_note)
         ADD(prompt, "last-note", "domain", task->spec.domain, "path", facts->excerpt.domain_note);
     if (assignment->team->spec.session && !planning)

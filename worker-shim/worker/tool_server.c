@@ -8,6 +8,7 @@
 #include "client/tools/mcp.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/authors.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/question.h"
 #include "worker-shim/worker/step.h"
@@ -314,6 +315,25 @@ static void check_and_send(Call *call)
                     on_task_fetched, call);
 }
 
+static void on_authors_found(void *data, StepResult result, const char *output)
+{
+    Call *call = data;
+    authors_read(call->server->shim, result, output, &((TaskUpdate *)call->tool.request)->end, call->arena);
+    if (!call->server->shim->leaving)
+        check_and_send(call);
+}
+
+/* Whether the call sends findings or a test's failure, which the broker passes on to the authors. */
+static bool needs_authors(const Call *call)
+{
+    const Shim *shim = call->server->shim;
+    const TaskUpdate *update = call->tool.op == OP_TASK_UPDATE ? call->tool.request : NULL;
+    if (!update || !shim->worktree.name || shim->leaving)
+        return false;
+    return update->end.findings.len ? update->end.verdict != VERDICT_APPROVE
+                                    : update->status == TASK_FAILED && authors_wanted_for_failure(shim);
+}
+
 static bool parse_call(Call *call, const char *name, const json_t *arguments, GError **error)
 {
     const Shim *shim = call->server->shim;
@@ -345,6 +365,9 @@ static void on_called(void *data, McpCall *mcp_call, const char *name, const jso
         read_inbox(call);
     else if (call->tool.tool == TOOL_ASK_LEAD)
         ask_lead(call);
+    else if (needs_authors(call))
+        authors_start(call->server->shim, &((const TaskUpdate *)call->tool.request)->end, on_authors_found,
+                      call);
     else
         check_and_send(call);
 }

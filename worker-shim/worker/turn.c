@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/sandbox.h"
+#include "worker-shim/worker/authors.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
@@ -144,6 +145,16 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED, .ending = ending, .mail = mail});
 }
 
+/* A program's turn is followed by the checks of its work or, if it is a test that failed, by the step
+ * `authors`. */
+static bool needs_step(const Shim *shim)
+{
+    const TurnRecord *record = &shim->turn;
+    if (record->end.outcome == TURN_FAILED)
+        return authors_wanted_for_failure(shim);
+    return record->end.outcome == TURN_COMPLETED && shim_has_checks(shim, HOOK_TASK_COMPLETED, &record->task);
+}
+
 void turn_on_ended(void *data, const TurnReport *report)
 {
     Shim *shim = data;
@@ -160,8 +171,7 @@ void turn_on_ended(void *data, const TurnReport *report)
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED,
                             .mail = inbox_summary(shim->inbox),
                             .needs_upload = record->output_file != NULL,
-                            .needs_checks = record->capture && record->end.outcome == TURN_COMPLETED &&
-                                            shim_has_checks(shim, HOOK_TASK_COMPLETED, &record->task)});
+                            .needs_checks = record->capture && needs_step(shim)});
 }
 
 static char **turn_environment(const Shim *shim)
@@ -296,9 +306,22 @@ static void on_checked(void *data, StepResult result, const char *output)
     end_step(shim, false);
 }
 
+static void on_authors_found(void *data, StepResult result, const char *output)
+{
+    Shim *shim = data;
+    authors_read(shim, result, output, &shim->turn.end.end, shim->turn.arena);
+    end_step(shim, false);
+}
+
 void turn_run_checks(Shim *shim)
 {
-    shim->step = step_start_checks(shim, HOOK_TASK_COMPLETED, shim->worker.turn.claim.task, &shim->turn.task,
+    TurnRecord *record = &shim->turn;
+    if (record->end.outcome == TURN_FAILED) {
+        g_autofree char *report = capture_text(record->capture, NULL);
+        shim->step = authors_start(shim, &(TaskResult){.result = report}, on_authors_found, shim);
+        return;
+    }
+    shim->step = step_start_checks(shim, HOOK_TASK_COMPLETED, shim->worker.turn.claim.task, &record->task,
                                    on_checked, shim);
 }
 

@@ -1,29 +1,31 @@
 #include "broker/rules/code/merge.h"
 
-#include "broker/rules/code/parcel.h"
+#include "broker/rules/code/comment.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/mail/mail.h"
 #include "broker/rules/members/spawn.h"
 #include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/fix.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/review.h"
 #include "broker/rules/tasks/task.h"
 #include "broker/rules/tasks/task_add.h"
 #include "broker/rules/teams/archive.h"
 #include "schemas/duties.h"
+#include "schemas/names.h"
 
 enum {
     MAX_CONFLICTS = 3,
 };
 
-static Task *add_resolve_task(Context *ctx, const Task *task, const Member *resolver, const char *conflict)
+static Task *add_resolve_task(Context *ctx, const Task *task, const char *resolver, const char *conflict)
 {
     NewTask resolve_task = {
         .spec = {
             .subject = arena_printf(ctx->arena, "Resolve the merge conflict before task %" PRId64,
                                     task->identity.id),
             .description = conflict,
-            .assignee = resolver->spec.name,
+            .assignee = resolver,
             .duty = DUTY_RESOLVE,
             .escalates = ctx->team->spec.one_run,
         }};
@@ -41,10 +43,10 @@ static Task *add_resolve_task(Context *ctx, const Task *task, const Member *reso
 
 void merge_on_conflict(Context *ctx, Task *task, const char *conflict)
 {
-    const Member *resolver =
-        ++task->code.conflicts <= MAX_CONFLICTS ? parcels_author(ctx, task->code.sources) : NULL;
+    const Task *latest =
+        ++task->code.conflicts <= MAX_CONFLICTS ? work_latest(ctx, task->code.sources) : NULL;
     event_add(ctx, (Event){.type = EVENT_TASK_CONFLICTED, .task = task->identity.id, .text = conflict});
-    const Task *resolve_task = resolver ? add_resolve_task(ctx, task, resolver, conflict) : NULL;
+    const Task *resolve_task = latest ? add_resolve_task(ctx, task, latest->owner, conflict) : NULL;
     if (!resolve_task) {
         task->end.error = conflict;
         task_end(ctx, task, TASK_FAILED);
@@ -131,17 +133,43 @@ static bool include_in_merge(Context *ctx, const Task *work, GError **error)
     return task_add_derived(ctx, next_merge, error);
 }
 
-/* A review's objection is final, so any work added after it could never be merged. */
-static bool check_not_halted(Context *ctx, GError **error)
+static bool is_yet_to_run(const Task *task)
 {
-    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++)
-        if (task_get(ctx, id)->objects && !is_objection_outside_review(task_get(ctx, id)))
-            return fail(error, ERROR_CONFLICT,
-                        "the review in task %" PRId64
-                        " has ended this run, so no more work can be merged; start "
-                        "another with --base and the saved branch that `lead result --team %s` names",
-                        id, ctx->team->spec.name);
-    return true;
+    return task->status == TASK_PENDING || task->status == TASK_DEFERRED;
+}
+
+/* Makes a task that the lead has added start from all the work so far. */
+static void start_from_all_work(Context *ctx, Task *task, int64_t first_new, int64_t target)
+{
+    const Task *latest = work_latest(ctx, (IntList){0});
+    task->code.target = target;
+    record_changed(ctx, task);
+    if (latest && ctx->team->spec.one_run && !task->spec.command && !task->assignee_id && !task->spec.role)
+        task_assign(ctx, task, latest->owner, NULL);
+    for (int64_t id = first_new - 1; id; id--) {
+        const Task *earlier = task_get(ctx, id);
+        if (!task_passes_on_commits(earlier) && !earlier->spec.picks_one)
+            continue;
+        graph_try_link(ctx, task->identity.id, earlier, EDGE_AFTER);
+        if (!task->fix.origin && task->assignee_id && work_find(ctx, id) &&
+            name_equal(earlier->owner, task->spec.assignee))
+            work_continue(ctx, task, earlier);
+    }
+}
+
+/* A review of all the work that has yet to run waits for the new tasks, which then need no review of their
+ * own. */
+static void put_before_reviews(Context *ctx, int64_t first, int64_t last)
+{
+    IntList open = tasks_open(ctx);
+    LIST_EACH (id, open) {
+        const Task *review = task_get(ctx, *id);
+        if (!review->spec.review || !is_yet_to_run(review) || (review->parent && !review->fix.repeats) ||
+            (*id >= first && *id <= last))
+            continue;
+        for (int64_t added = first; added <= last; added++)
+            graph_try_link(ctx, *id, task_get(ctx, added), EDGE_AFTER_END);
+    }
 }
 
 static bool is_target(Context *ctx, int64_t parcel)
@@ -149,34 +177,34 @@ static bool is_target(Context *ctx, int64_t parcel)
     return parcel <= ctx->team->code.parcels && parcel_get(ctx, parcel)->kind == PARCEL_TARGET;
 }
 
-bool merge_extend(Context *ctx, int64_t first, int64_t target, GError **error)
+bool merge_extend(Context *ctx, const TeamResume *request, int64_t first, GError **error)
 {
+    int64_t target = request->target;
     if (target && !is_target(ctx, target))
         return fail(error, ERROR_INVALID, "parcel %" PRId64 " is not a target that the lead uploaded",
                     target);
     const Member *merger = ctx->team->spec.one_run ? find_merger(ctx) : NULL;
-    if (!merger || first > ctx->team->counts.tasks)
-        return true;
-    if (!check_not_halted(ctx, error))
-        return false;
-    const Member *author = parcels_author(ctx, (IntList){0});
     /*
      * If the last merge included the user's branch and did not complete, the new work must start from that
      * branch too.
      */
-    const Task *last_merge = latest_merge(ctx);
+    const Task *last_merge = merger ? latest_merge(ctx) : NULL;
     if (!target && last_merge && last_merge->status != TASK_COMPLETED)
         target = last_merge->code.target;
-    for (int64_t id = first; id <= ctx->team->counts.tasks; id++) {
-        Task *task = task_get(ctx, id);
-        task->code.target = target;
-        record_changed(ctx, task);
-        if (author && !task->spec.command && !task->assignee_id && !task->spec.role)
-            task_assign(ctx, task, author->spec.name, NULL);
-        for (int64_t earlier = 1; earlier < first; earlier++)
-            if (task_passes_on_commits(task_get(ctx, earlier)) || task_get(ctx, earlier)->spec.picks_one)
-                graph_link(ctx, id, task_get(ctx, earlier), EDGE_AFTER);
-    }
+    for (int64_t id = first; merger && id <= ctx->team->counts.tasks; id++)
+        start_from_all_work(ctx, task_get(ctx, id), first, target);
+    int64_t first_fix = ctx->team->counts.tasks + 1;
+    if (!comments_hand_out(ctx, request->comments, request->to, error))
+        return false;
+    int64_t last = ctx->team->counts.tasks;
+    for (int64_t id = first_fix; id <= last; id++)
+        start_from_all_work(ctx, task_get(ctx, id), first, target);
+    if (!merger)
+        return true;
+    reviews_go_on(ctx, first <= last);
+    if (first > last)
+        return true;
+    put_before_reviews(ctx, first, last);
     Task *merge = add_merge(ctx, merger, error);
     if (merge)
         merge->code.target = target;
@@ -213,11 +241,6 @@ HANDLER(team_merge, TeamMerge, TeamView)
 
 typedef LIST_OF(ReviewOrder) Reviewers;
 
-static bool is_yet_to_run(const Task *task)
-{
-    return task->status == TASK_PENDING || task->status == TASK_DEFERRED;
-}
-
 /*
  * Whether the review is certain to run. A worker may waive an optional review, and the review of a task that
  * is not done yet.
@@ -225,7 +248,7 @@ static bool is_yet_to_run(const Task *task)
 static bool is_certain_review(Context *ctx, const Task *task)
 {
     return task->spec.review && !task->spec.optional &&
-           (!task->parent || task_get(ctx, task->parent)->status == TASK_COMPLETED);
+           (!task->parent || task->fix.repeats || task_get(ctx, task->parent)->status == TASK_COMPLETED);
 }
 
 /* The nearest reviews that depend on the work, and so will see its commits. */
@@ -238,7 +261,8 @@ static IntList reviews_ahead(Context *ctx, const Task *work)
         SCAN_EACH (scan, ctx->store, graph_dependents(ctx, reached.items[i])) {
             int64_t id = key_last_number(&scan.key);
             const Task *next = task_get(ctx, id);
-            if (!is_yet_to_run(next) || graph_edge(ctx, id, reached.items[i]) != EDGE_AFTER ||
+            /* The work itself has succeeded, so any edge from it will do. */
+            if (!is_yet_to_run(next) || (i && graph_edge(ctx, id, reached.items[i]) != EDGE_AFTER) ||
                 !g_hash_table_add(seen, GINT_TO_POINTER(id)))
                 continue;
             IntList *list = is_certain_review(ctx, next) ? &reviews : &reached;
@@ -292,17 +316,67 @@ static bool arrange_reviews(Context *ctx, const Task *work, GError **error)
     return true;
 }
 
-void merge_add_unplanned(Context *ctx, Task *task)
+static void bar_merge(Context *ctx, Task *task, GError *error)
 {
-    if (!task->code.unplanned || !task->commit || !ctx->team->spec.one_run || task->spec.review)
-        return;
-    GError *error = NULL;
-    if (include_in_merge(ctx, task, &error) && arrange_reviews(ctx, task, &error))
-        return;
     const char *notice =
         arena_printf(ctx->arena, "The work of task %" PRId64 " cannot be merged as reviewed: %s",
                      task->identity.id, error->message);
     g_error_free(error);
     mail_notify_lead(ctx, notice);
     review_mark_objection(ctx, task);
+}
+
+static bool must_test_again(Context *ctx, const Task *test, const Task *fix)
+{
+    bool has_run = test->status == TASK_IN_PROGRESS || (test->status == TASK_COMPLETED && test->attempts);
+    return has_run && !name_equal(test->owner, fix->owner) &&
+           (test->spec.retest == RETEST_ALWAYS || !team_charter(ctx)->gates.len);
+}
+
+/* Makes the latest round of each test wait for the fix. If that round has begun, another one is added. */
+static void arrange_tests(Context *ctx, const Task *fix)
+{
+    GHashTable *repeated = context_new_set(ctx);
+    IntList reviews = reviews_ahead(ctx, fix);
+    for (int64_t id = ctx->team->counts.tasks; id; id--) {
+        const Task *test = task_get(ctx, id);
+        g_hash_table_add(repeated, GINT_TO_POINTER(test->fix.repeats));
+        if (!test->spec.retest || g_hash_table_contains(repeated, GINT_TO_POINTER(id)))
+            continue;
+        if (is_yet_to_run(test))
+            graph_try_link(ctx, id, fix, EDGE_AFTER);
+        Task *again = must_test_again(ctx, test, fix) ? round_repeat(ctx, test, fix) : NULL;
+        if (!again)
+            continue;
+        /* Otherwise two tests could go on for ever, each sending back the other's fix. */
+        if (fix->fix.cause)
+            again->tries.failures = test->tries.failures;
+        LIST_EACH (review, reviews)
+            graph_try_link(ctx, *review, again, EDGE_AFTER);
+    }
+}
+
+/* The tests and reviews that were added for one fix wait for the other open fixes, and so cover them all. */
+static void wait_for_other_fixes(Context *ctx, int64_t first_added)
+{
+    IntList open = tasks_open(ctx);
+    for (int64_t id = first_added; id <= ctx->team->counts.tasks; id++)
+        LIST_EACH (other, open)
+            if (task_get(ctx, *other)->fix.origin)
+                graph_try_link(ctx, id, task_get(ctx, *other), EDGE_AFTER_END);
+}
+
+void merge_add_unplanned(Context *ctx, Task *task)
+{
+    if (!task->commit || !ctx->team->spec.one_run || task->spec.review)
+        return;
+    int64_t first_added = ctx->team->counts.tasks + 1;
+    GError *error = NULL;
+    if (task->code.unplanned &&
+        !(include_in_merge(ctx, task, &error) && arrange_reviews(ctx, task, &error))) {
+        bar_merge(ctx, task, error);
+    } else if (task->fix.origin) {
+        arrange_tests(ctx, task);
+        wait_for_other_fixes(ctx, first_added);
+    }
 }

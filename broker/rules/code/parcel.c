@@ -102,29 +102,6 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
     }
 }
 
-static Member *author_of(Context *ctx, int64_t id)
-{
-    const Parcel *parcel = parcel_get(ctx, id);
-    /* A parcel has no member if it is the lead's signed copy of a merge. */
-    bool counts = parcel->accepted && parcel->member && !parcel->copy_of &&
-                  task_passes_on_commits(task_get(ctx, parcel->task));
-    Member *member = counts ? member_find(ctx, parcel->member, NULL) : NULL;
-    bool can_write = member && !agent_is_shell(member->spec.agent) && member->spec.worktree &&
-                     !member->spec.read_only && !member_has_ended(member);
-    return can_write ? member : NULL;
-}
-
-Member *parcels_author(Context *ctx, IntList parcels)
-{
-    int64_t latest = 0;
-    LIST_EACH (id, parcels)
-        if (*id > latest && author_of(ctx, *id))
-            latest = *id;
-    for (int64_t id = ctx->team->code.parcels; id && !latest; id--)
-        latest = author_of(ctx, id) ? id : 0;
-    return latest ? author_of(ctx, latest) : NULL;
-}
-
 /* Follows the team's repository to another of its checkouts. A different repository is ignored. */
 static void move_codebase(Context *ctx, const Codebase *given)
 {

@@ -6,11 +6,6 @@
 void parcels_begin_claim(Context *ctx, Task *task, const Member *member);
 /* Call this when a task ends, before its claim is released. */
 void parcels_end_task(Context *ctx, Task *task, TaskStatus status);
-/*
- * The agent that made the latest of these parcels, or else the one that made the team's latest work. Returns
- * NULL if no such agent can work.
- */
-Member *parcels_author(Context *ctx, IntList parcels);
 
 /* Call this when a claim continues after its worker has offered its work. */
 void parcels_withdraw_work(Context *ctx, Task *task);

@@ -29,6 +29,5 @@ struct RuleHooks {
     void (*task_ending)(Context *ctx, Task *task, TaskStatus status);
     void (*task_completed)(Context *ctx, Task *task);
     void (*sources_conflicted)(Context *ctx, Task *task, const char *conflict);
-    bool (*team_resumed)(Context *ctx, int64_t first_new_task, int64_t target, GError **error);
-    Member *(*find_author)(Context *ctx, IntList parcels);
+    bool (*team_resumed)(Context *ctx, const TeamResume *request, int64_t first_new_task, GError **error);
 };

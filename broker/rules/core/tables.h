@@ -66,4 +66,6 @@ typedef enum {
     TABLE_PERMITS = 66,         /* #permit -> approval */
     TABLE_PARCELS = 67,         /* parcel -> Parcel */
     TABLE_WORKTREE_HOSTS = 68,  /* host, member that has had a worktree there */
+    TABLE_COMMENTS = 72,        /* comment -> Comment */
+    TABLE_COMMENT_KEYS = 73,    /* #key -> comment */
 } Table;

@@ -4,6 +4,7 @@
 #include "broker/rules/core/timer.h"
 #include "broker/rules/mail/approval.h"
 #include "broker/rules/members/member.h"
+#include "broker/rules/tasks/fix.h"
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/lock.h"
 #include "broker/rules/tasks/plan.h"
@@ -148,6 +149,7 @@ void task_merge_result(Task *task, const TaskResult *given)
     end->output = given->output ? given->output : end->output;
     end->verdict = given->verdict ? given->verdict : end->verdict;
     end->winner = given->winner ? given->winner : end->winner;
+    end->authors = given->findings.len || given->authors.len ? given->authors : end->authors;
     end->findings = given->findings.len ? given->findings : end->findings;
 }
 
@@ -198,6 +200,21 @@ void claim_fail(Context *ctx, Task *task)
     task->feedback =
         arena_printf(ctx->arena, "The last attempt failed: %s", clip_quote(ctx, task->end.error));
     task_requeue(ctx, task, task->end.error);
+}
+
+void claim_report_failure(Context *ctx, Task *task)
+{
+    if (!task->spec.retest || task->tries.failures >= ESCALATION_RETRIES ||
+        ctx->team->state == TEAM_STOPPING || !fixes_add_for_test(ctx, task)) {
+        claim_fail(ctx, task);
+        return;
+    }
+    task->tries.failures++;
+    task->feedback =
+        "You reported that the work fails, and its authors have answered in the tasks above. Your "
+        "checkout has their changes. Test the work again.";
+    task_assign(ctx, task, task->owner, NULL);
+    task_requeue(ctx, task, "the work failed the test, and goes back to its authors");
 }
 
 void claim_lose(Context *ctx, Task *task, const char *why)

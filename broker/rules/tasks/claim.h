@@ -31,6 +31,8 @@ void task_merge_result(Task *task, const TaskResult *given);
 void claim_complete(Context *ctx, Task *task);
 /* Fails the task, or requeues it if it has retries left. */
 void claim_fail(Context *ctx, Task *task);
+/* As claim_fail, for a failure that the agent itself reports. A test's failure goes to the work's authors. */
+void claim_report_failure(Context *ctx, Task *task);
 /* Requeues a task that its worker did not finish, or fails it if that was its last attempt. */
 void claim_lose(Context *ctx, Task *task, const char *why);
 /*

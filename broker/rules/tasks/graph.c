@@ -153,6 +153,24 @@ bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **e
                                  origin_of(&sides[0], meeting_task), origin_of(&sides[1], meeting_task));
 }
 
+void graph_try_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
+{
+    int64_t id = blocker->identity.id;
+    if (graph_edge(ctx, task, id) ||
+        graph_check_edges(ctx, (IntList){&task, 1, 1}, (IntList){&id, 1, 1}, NULL))
+        graph_link(ctx, task, blocker, kind);
+}
+
+void graph_share_inputs(Context *ctx, int64_t task, const Task *other)
+{
+    IntList inputs = {0};
+    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, other->identity.id))
+        *LIST_PUSH(ctx->arena, &inputs) = key_last_number(&scan.key);
+    LIST_EACH (id, inputs)
+        if (task_get(ctx, *id)->status == TASK_COMPLETED)
+            graph_try_link(ctx, task, task_get(ctx, *id), EDGE_AFTER_END);
+}
+
 /*
  * Repeatedly removes the tasks that nothing waits for. Any task that is left is in a cycle, or is a blocker
  * of one.

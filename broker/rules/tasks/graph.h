@@ -17,6 +17,10 @@ typedef enum {
 EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker);
 /* Adds an edge. The caller must know that it closes no cycle. */
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind);
+/* Adds an edge unless it would close a cycle. */
+void graph_try_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind);
+/* Makes the task wait for the completed blockers of `other`, so that it gets their results and commits. */
+void graph_share_inputs(Context *ctx, int64_t task, const Task *other);
 /* Whether each of the tasks could wait for each of the blockers without closing a cycle. */
 bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **error);
 /* Whether the edges that new tasks have among themselves are valid and close no cycle. */

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "broker/rules/mail/approval.h"
+#include "broker/rules/tasks/fix.h"
 #include "broker/rules/tasks/followup.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/plan.h"
+#include "broker/rules/tasks/task.h"
 #include "broker/rules/tasks/task_add.h"
 #include "schemas/duties.h"
 #include "schemas/names.h"
@@ -30,43 +32,79 @@ static const char *review_text(Context *ctx, const Task *review)
     return g_strstrip(arena_take(ctx->arena, text_clip(text->str, REVIEW_TEXT_BYTES)));
 }
 
-/* Returns the first review of the series of rounds that this review belongs to. */
-static const Task *first_round(Context *ctx, const Task *review)
+static const Task *first_round(Context *ctx, const Task *task)
 {
-    /*
-     * A later round's parent is the task that made the changes, and that task's parent is the earlier review.
-     */
-    while (review->parent && task_get(ctx, review->parent)->parent &&
-           task_get(ctx, task_get(ctx, review->parent)->parent)->spec.review)
-        review = task_get(ctx, task_get(ctx, review->parent)->parent);
-    return review;
+    while (task->fix.repeats)
+        task = task_get(ctx, task->fix.repeats);
+    return task;
 }
 
-/* Adds a task that makes the requested changes, and another review after it. Returns false on failure. */
-static bool add_round(Context *ctx, const Task *review)
+Task *round_repeat(Context *ctx, const Task *earlier, const Task *parent)
+{
+    const Task *first = first_round(ctx, earlier);
+    NewTask next = {.spec = earlier->spec};
+    next.spec.key = NULL;
+    next.spec.optional = false;
+    next.spec.subject = subject_line(ctx, "Once more", first->spec.subject);
+    Task *added = followup_attach(ctx, parent, next, EDGE_AFTER, NULL);
+    if (!added)
+        return NULL;
+    added->fix.repeats = earlier->identity.id;
+    graph_share_inputs(ctx, added->identity.id, first);
+    graph_try_link(ctx, added->identity.id, earlier, EDGE_AFTER_END);
+    return added;
+}
+
+/* A finding of the rank `info` asks for nothing, so it starts no agent unless there are no others. */
+static FixRemarkList remarks_of(Context *ctx, const Task *review)
+{
+    const TaskResult *end = &review->end;
+    FixRemarkList remarks = {0};
+    for (Rank least = RANK_MINOR; least <= RANK_INFO && !remarks.len; least++) {
+        for (size_t i = 0; i < end->findings.len; i++) {
+            const ReviewFinding *finding = &end->findings.items[i];
+            if (finding->severity > least)
+                continue;
+            const char *heading = arena_printf(
+                ctx->arena, "A finding of the review in task %" PRId64 " (%s)%s%s%s:", review->identity.id,
+                enum_name(&RANK_TYPE, finding->severity), finding->file ? ", about " : "",
+                finding->file ? finding->file : "",
+                finding->line.set ? arena_printf(ctx->arena, ":%" PRId64, finding->line.value) : "");
+            *LIST_PUSH(ctx->arena, &remarks) =
+                (FixRemark){fix_quote(ctx, heading, finding->text),
+                            .work = i < end->authors.len ? end->authors.items[i] : 0};
+        }
+    }
+    if (!remarks.len)
+        LIST_PUSH(ctx->arena, &remarks)->text = fix_quote(
+            ctx,
+            arena_printf(ctx->arena, "The review in task %" PRId64 " did not approve:", review->identity.id),
+            end->result);
+    return remarks;
+}
+
+/* Adds the fixes that the review asks for, if `with_fixes`, and then another review. NULL on failure. */
+static const Task *add_round(Context *ctx, const Task *review, bool with_fixes)
 {
     ReviewTerms *terms = (void *)arena_copy(ctx->arena, review->spec.review, sizeof *terms);
-    const Task *first = first_round(ctx, review);
-    const Member *author =
-        terms->fixer || terms->fixer_role ? NULL : ctx->hooks->find_author(ctx, review->code.sources);
-    NewTask fix = {.spec = {
-                       .subject = subject_line(ctx, "Make the changes", first->spec.subject),
-                       .description = terms->fix,
-                       .assignee = author ? author->spec.name : terms->fixer,
-                       .role = terms->fixer_role,
-                       .paths = first->parent ? task_get(ctx, first->parent)->spec.paths : (TextList){0},
-                       .escalates = review->spec.escalates,
-                   }};
-    NewTask next_review = {.spec = review->spec};
-    terms->rounds--;
-    next_review.spec.key = NULL;
-    next_review.spec.optional = false;
-    next_review.spec.subject = subject_line(ctx, "Once more", first->spec.subject);
-    next_review.spec.review = terms;
-    *LIST_PUSH(ctx->arena, &next_review.blockers) = (Edge){.task = review->identity.id};
-    const Task *fix_task =
-        fix.spec.assignee || fix.spec.role ? followup_attach(ctx, review, fix, EDGE_AFTER, NULL) : NULL;
-    return fix_task && followup_attach(ctx, fix_task, next_review, EDGE_AFTER, NULL);
+    FixOrder order = {.template.spec = {.subject = subject_line(ctx, "Make the changes",
+                                                                first_round(ctx, review)->spec.subject),
+                                        .description = terms->fix,
+                                        .assignee = terms->fixer,
+                                        .role = terms->fixer_role,
+                                        .escalates = review->spec.escalates},
+                      .cause = review};
+    int64_t first_fix = ctx->team->counts.tasks + 1;
+    if (with_fixes && !fixes_add(ctx, &order, remarks_of(ctx, review), NULL))
+        return NULL;
+    Task *next = round_repeat(ctx, review, with_fixes ? task_get(ctx, ctx->team->counts.tasks) : review);
+    if (!next)
+        return NULL;
+    terms->rounds = MAX(terms->rounds - 1, 0);
+    next->spec.review = terms;
+    for (int64_t id = first_fix; id < next->identity.id; id++)
+        graph_try_link(ctx, next->identity.id, task_get(ctx, id), EDGE_AFTER);
+    return next;
 }
 
 static bool add_decision_task(Context *ctx, const Task *review, GError **error)
@@ -113,9 +151,50 @@ void review_conclude(Context *ctx, Task *task)
     if (!terms || task->end.verdict == VERDICT_APPROVE)
         return;
     bool may_add_round = task->end.verdict == VERDICT_REQUEST_CHANGES && terms->rounds;
-    if (!terms->halts && ((may_add_round && add_round(ctx, task)) || add_decision_task(ctx, task, NULL)))
+    if (!terms->halts &&
+        ((may_add_round && add_round(ctx, task, true)) || add_decision_task(ctx, task, NULL)))
         return;
     review_mark_objection(ctx, task);
+}
+
+/* Returns the review that the task stands for, if the task keeps the run from going on. Otherwise NULL. */
+static const Task *review_in_the_way(Context *ctx, const Task *task, bool has_new_work)
+{
+    bool is_undecided = task->spec.duty == DUTY_DECISION && task->parent && task->status == TASK_PENDING;
+    const Task *review = task->objects                  ? task
+                         : is_undecided && has_new_work ? task_get(ctx, task->parent)
+                                                        : NULL;
+    return review && review->spec.review ? review : NULL;
+}
+
+void reviews_go_on(Context *ctx, bool has_new_work)
+{
+    for (int64_t id = 1, last = ctx->team->counts.tasks; id <= last; id++) {
+        Task *task = task_get(ctx, id);
+        const Task *review = review_in_the_way(ctx, task, has_new_work);
+        if (!review)
+            continue;
+        /* Without findings, the lead's own words are a better guide than the verdict alone. */
+        bool with_fixes = review->end.findings.len || (review->end.verdict && !has_new_work);
+        const Task *next = add_round(ctx, review, with_fixes);
+        if (!next && has_new_work)
+            next = add_round(ctx, review, false);
+        if (!next)
+            continue;
+        IntList waiters = graph_waiters(ctx, task);
+        LIST_EACH (waiter, waiters)
+            if (task_get(ctx, *waiter)->status != TASK_COMPLETED && *waiter < next->identity.id)
+                graph_try_link(ctx, *waiter, next, graph_edge(ctx, *waiter, id));
+        if (task->objects) {
+            ctx->team->alarms--;
+            task->objects = false;
+            record_changed(ctx, task);
+            graph_propagate(ctx, task);
+        } else {
+            task->end.result = "The lead asked for more changes, and for another review";
+            task_end(ctx, task, TASK_COMPLETED);
+        }
+    }
 }
 
 bool review_refer_objection(Context *ctx, const Task *task, GError **error)
@@ -154,7 +233,10 @@ bool review_add_for_work(Context *ctx, const Task *work, const ReviewOrder *orde
                                .role = order->role,
                                .review = order->terms,
                                .escalates = work->spec.escalates}};
-    return followup_attach(ctx, work, review, EDGE_AFTER, error) != NULL;
+    const Task *added = followup_attach(ctx, work, review, EDGE_AFTER, error);
+    if (added && work->fix.origin)
+        graph_share_inputs(ctx, added->identity.id, task_get(ctx, work->fix.origin));
+    return added != NULL;
 }
 
 void review_add_for_plan(Context *ctx, const Approval *plan)

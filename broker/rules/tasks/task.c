@@ -40,6 +40,15 @@ Scan tasks_with_status(Context *ctx, TaskStatus status)
     return scan_all(TEAM_KEY(ctx, TABLE_STATUSES, status));
 }
 
+IntList tasks_open(Context *ctx)
+{
+    IntList ids = {0};
+    for (TaskStatus status = TASK_PENDING; status <= TASK_IN_PROGRESS; status++)
+        SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status))
+            *LIST_PUSH(ctx->arena, &ids) = key_last_number(&scan.key);
+    return ids;
+}
+
 static int64_t *counter_of(TaskCounts *counts, TaskStatus status)
 {
     int64_t *counters[] = {

@@ -9,6 +9,8 @@ Task *task_find(Context *ctx, int64_t id, GError **error);
 Task task_view(Context *ctx, const Task *task);
 /* The last number of each key is a task. */
 Scan tasks_with_status(Context *ctx, TaskStatus status);
+/* The ids of the tasks that are pending or in progress. */
+IntList tasks_open(Context *ctx);
 
 void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind event, const char *text);
 /* Completes, fails, cancels or defers the task, and ends any claim on it. */

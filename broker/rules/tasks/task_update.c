@@ -169,7 +169,7 @@ static bool update_held_task(Context *ctx, Task *task, const TaskUpdate *request
     if (request->status == TASK_COMPLETED)
         claim_complete(ctx, task);
     else if (request->status == TASK_FAILED)
-        claim_fail(ctx, task);
+        claim_report_failure(ctx, task);
     else
         claim_lose(ctx, task, "it gave the task back");
     /* Another member may take the task now, so the rest of this turn is fenced. */

@@ -63,7 +63,7 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
 static bool check_new_gates(Context *ctx, const TeamResume *request, GError **error)
 {
     const Team *team = ctx->team;
-    return !request->gates.len || request->tasks.len || !team->spec.one_run ||
+    return !request->gates.len || request->tasks.len || request->comments.len || !team->spec.one_run ||
            team->outcome != OUTCOME_COMPLETED ||
            fail(error, ERROR_CONFLICT,
                 "run %s has completed, so other gates would not run; give it a task too", team->spec.name);
@@ -84,10 +84,10 @@ static void amend_charter(Context *ctx, const TeamResume *request)
     record_changed(ctx, charter);
 }
 
-HANDLER(team_resume, TeamResume, TeamView)
+static bool reopen_with_tasks(Context *ctx, const TeamResume *request, GError **error)
 {
-    Team *team = ctx->team;
-    int64_t first = team->counts.tasks + 1;
+    if (!request->host_name)
+        return fail(error, ERROR_INVALID, "a new host needs a `host_name`");
     if (!check_new_gates(ctx, request, error) || !grants_check(request->grants, error) ||
         !team_reopen(ctx, request->host_key, request->host_name, error))
         return false;
@@ -95,8 +95,38 @@ HANDLER(team_resume, TeamResume, TeamView)
     reopen_tasks(ctx, TASK_FAILED);
     reopen_tasks(ctx, TASK_DEFERRED);
     reopen_tasks(ctx, TASK_CANCELLED);
-    if (!tasks_add(ctx, request->tasks, error) ||
-        !ctx->hooks->team_resumed(ctx, first, request->target, error))
+    return true;
+}
+
+static bool check_running(const Context *ctx, GError **error)
+{
+    return ctx->team->state == TEAM_RUNNING ||
+           fail(error, ERROR_CONFLICT, "team %s is %s", ctx->team->spec.name,
+                enum_name(&TEAM_STATE_TYPE, ctx->team->state));
+}
+
+static bool check_recipient(Context *ctx, const TeamResume *request, GError **error)
+{
+    if (!request->to || !task_check_assignee(ctx, request->to, NULL, error))
+        return !request->to;
+    const Member *member = member_find(ctx, request->to, NULL);
+    if (member_has_ended(member))
+        return fail(error, ERROR_CONFLICT, "%s has stopped; choose another member", member->spec.name);
+    return !member->spec.read_only || !request->comments.len ||
+           fail(error, ERROR_INVALID, "%s cannot write, so it cannot act on comments", member->spec.name);
+}
+
+HANDLER(team_resume, TeamResume, TeamView)
+{
+    Team *team = ctx->team;
+    int64_t first = team->counts.tasks + 1;
+    if (!(request->host_key ? reopen_with_tasks(ctx, request, error) : check_running(ctx, error)) ||
+        !check_recipient(ctx, request, error) || !tasks_add(ctx, request->tasks, error))
+        return false;
+    for (int64_t id = first; request->to && id <= team->counts.tasks; id++)
+        if (!task_assign(ctx, task_get(ctx, id), request->to, error))
+            return false;
+    if (!ctx->hooks->team_resumed(ctx, request, first, error))
         return false;
     team_settle(ctx);
     *reply = team_view(ctx, team);

@@ -50,6 +50,9 @@ static Task summarise_blocker(const Task *task, Page *page)
                   .since = task->since,
                   .code.unplanned = task->code.unplanned,
                   .end = task->end};
+    /* Whoever tests or reviews a fix must know what was asked for. */
+    if (task->fix.remarks && !page_is_full(page))
+        shown.spec.description = task->spec.description;
     if (page_is_full(page))
         shown.end = (TaskResult){.result = "(left out for its length; TaskGet has it)",
                                  .exit_code = task->end.exit_code};
@@ -260,6 +263,8 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
 
     if (request->outcome == TURN_COMPLETED && !no_pick)
         claim_complete(ctx, task);
+    else if (request->outcome == TURN_FAILED && end.exit_code.value)
+        claim_report_failure(ctx, task);
     else if (request->outcome == TURN_FAILED || no_pick)
         claim_fail(ctx, task);
     else if (request->outcome == TURN_LOST)

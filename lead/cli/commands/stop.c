@@ -3,6 +3,7 @@
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/ops/code/branches.h"
+#include "lead/ops/comment.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
 #include "schemas/codec/fields.h"
@@ -70,18 +71,20 @@ static bool run_resume(Invocation *cli, GError **error)
     if (!follow_flags_read(cli, &options, error) || !read_new_task(cli, &request.tasks, error) ||
         !flag_field(cli, "gate", &TEAM_RESUME_TYPE, "gates", &request, error) ||
         !flag_field(cli, "setup", &TEAM_RESUME_TYPE, "setup", &request, error) ||
+        !flag_field(cli, "to", &TEAM_RESUME_TYPE, "to", &request, error) ||
         !read_sandbox_flags(cli, &request, error))
         return false;
     bool detach = flag_is_set(cli, "detach"), must_wait = options.timeout || options.report_path;
     if (detach && must_wait)
         return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
                     lead_hint(cli->lead, "attach"));
-    if (!lead_get_resumable(cli->lead, &team, error))
+    if (!lead_get_team_above(cli->lead, &team, error) ||
+        !lead_waiting_comments(cli->lead, &request.comments, error))
         return false;
 
     bool follows = !detach && (team.team.spec.one_run || must_wait);
     options.leaves_team_on_signal = !team.team.spec.one_run;
-    if (!lead_resume_team(cli->lead, request, follows && !options.leaves_team_on_signal, &team, error))
+    if (!lead_resume(cli->lead, request, follows && !options.leaves_team_on_signal, &team, error))
         return false;
     if (follows)
         return follow_team(cli, &team, &options, error);
@@ -119,13 +122,18 @@ const Command STOP_COMMANDS[] = {
     {
         .name = "resume",
         .arguments = "[TEXT]",
-        .summary = "Reopen an archived team, and rerun what failed or was deferred",
-        .details = "TEXT, which may be `-` for standard input, is added as a task for an agent. A run is "
-                   "followed to its report, as in `lead run`. A team from `lead team create` stays up, and "
-                   "is waited for only with --timeout or --report.",
+        .summary = "Hand out your comments, and rerun what failed or was deferred",
+        .details =
+            "An archived team is reopened; a running one only takes the comments and TEXT. Each comment goes "
+            "to the member that wrote its lines, and so do the findings of a review that halted the run. "
+            "TEXT, which may be `-` for standard input, is added as a task for an agent. A run is "
+            "followed to its report, as in `lead run`. A team from `lead team create` stays up, and "
+            "is waited for only with --timeout or --report.",
         .example = "lead resume\nlead resume 'Also update the changelog' --detach\n"
-                   "lead resume --gate 'make check'",
+                   "lead resume --to backend\nlead resume --gate 'make check'",
         .groups = {OPTIONS({"detach", NULL, "Return once the team is open again", 0},
+                           {"to", "MEMBER",
+                            "Give the comments and TEXT to this member, whoever wrote the lines", 0},
                            {"gate", "COMMAND",
                             "Replace the team's gates; repeat it for several, or give '' for none", 0},
                            {"setup", "COMMAND", "Replace the team's setup; '' for none", 0},

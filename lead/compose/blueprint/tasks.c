@@ -321,6 +321,7 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
     spec->reports = task->reports;
     spec->picks_one = task->picks_one;
     spec->discards = task->discards || task->picks_one;
+    spec->retest = task->retest;
     spec->duty = task->gate ? DUTY_GATE : DUTY_UNSET;
     return follow_ups_compile(compiler, task, spec, error);
 }

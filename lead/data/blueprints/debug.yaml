@@ -67,11 +67,13 @@ tasks:
     member: tester
     subject: Add a regression test
     after: [refine, fix]
+    retest: without_gates
     prompt: |
       The bug, which your checkout has a fix for: {{goal}}
 
       Add a regression test in this project's own way. Show that it fails without the fix, by taking the fix
-      out for a moment, and that it passes with it.
+      out for a moment, and that it passes with it. Leave no change but to tests. If the bug still shows with the
+      fix, fail this task and name the file and line of the fault: its author fixes it, and you then test again.
 
       Hand over the test, and the commands that you ran with their results. You are done when the fix is back
       in place and the whole suite passes.
@@ -79,12 +81,7 @@ tasks:
     member: reviewer
     subject: Review the fix
     after: [refine, fix, test]
-    review:
-      fixer: fixer
-      fix: |
-        Make the changes that the review below asks for: every critical and important finding, and the minor
-        ones that are quick. If you think that a finding is wrong, leave the code as it is and say why. Hand
-        over what you did about each finding. You are done when each has an answer and the tests pass.
+    review: {}
     prompt: |
       Review the fix and its test for: {{goal}}
 

@@ -24,12 +24,14 @@ tasks:
     member: tester
     subject: Test the change
     after: build
+    retest: always
     prompt: |
       Your checkout has the engineer's work on: {{goal}}
 
       Begin from the engineer's report below, and read the diff: nobody reviews after you. Write tests in this
-      project's own way for the goal, the failures and the edges. Mend a small fault yourself, and say that
-      you did. If the change does not do what was asked, fail the task and say what you saw.
+      project's own way for the goal, the failures and the edges. Change only tests. If the change is wrong,
+      or does not do what was asked, fail this task and name the file and line of each fault: the engineer
+      fixes it, and you then test again.
 
       Hand over the tests that you added, the commands that you ran with their results, and what is still
       untested. You are done when the whole suite passes, and your tests would fail without the change.

@@ -61,12 +61,14 @@ tasks:
     member: tester
     subject: Test the feature
     after: [plan, backend, frontend]
+    retest: without_gates
     prompt: |
       Your checkout has both engineers' work on: {{goal}}
 
       It has never run together. Write the tests that the plan below asks for, in this project's own way, and
-      cover the places where the two parts meet, the failures and the edges. Mend a small fault yourself, and
-      say that you did.
+      cover the places where the two parts meet, the failures and the edges. Change only tests. If the feature
+      itself is wrong, fail this task and name the file and line of each fault: its author fixes it, and you
+      then test again.
 
       Hand over the tests that you added, the commands that you ran with their results, and what is still
       untested. You are done when the whole suite passes, and your tests would fail without the feature.
@@ -74,11 +76,7 @@ tasks:
     member: reviewer
     subject: Review the feature
     after: [plan, backend, frontend, test]
-    review:
-      fix: |
-        Make the changes that the review below asks for: every critical and important finding, and the minor
-        ones that are quick. If you think that a finding is wrong, leave the code as it is and say why. Hand
-        over what you did about each finding. You are done when each has an answer and the tests pass.
+    review: {}
     prompt: |
       Review all of the team's work on: {{goal}}
 

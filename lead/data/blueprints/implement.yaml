@@ -30,10 +30,6 @@ tasks:
       member: implementer
       reviewed_by:
         member: reviewer
-        fix: |
-          Make the changes that the review below asks for: every critical and important finding, and the minor
-          ones that are quick. If you think that a finding is wrong, leave the code as it is and say why. Hand
-          over what you did about each finding. You are done when each has an answer and the tests pass.
         prompt: |
           Review one task of the team's work on: {{goal}}
 

@@ -14,7 +14,7 @@ scratchpad:
 
     1. The researcher writes context.md.
     2. The coder makes the change, and writes output.md.
-    3. The reviewer writes review.md. Without approval, the run ends here.
+    3. The reviewer writes review.md. Without approval, the run halts here.
     4. The verifier writes verify.md.
 
 members:
@@ -42,8 +42,8 @@ tasks:
     prompt: |
       Make this change, with its tests: {{goal}}
 
-      Begin from the researcher's context below, which is also the scratchpad's context.md. There is one review
-      and no second round, so read your diff before you finish.
+      Begin from the researcher's context below, which is also the scratchpad's context.md. A review that does not
+      approve halts the run, so read your diff before you finish.
 
       Hand over as your result, which becomes output.md: what you changed and why, and the commands that you
       ran with their results. You are done when the change is complete and the tests pass.
@@ -56,7 +56,7 @@ tasks:
     prompt: |
       Review the coder's change for: {{goal}}
 
-      Your inputs are context.md and output.md, both below, and the diff. Any verdict but `approve` ends the run
+      Your inputs are context.md and output.md, both below, and the diff. Any verdict but `approve` halts the run
       with nothing merged, so object to faults, not to taste.
 
       Hand over your findings, your verdict, and a result, which becomes review.md. You are done when you have
@@ -67,12 +67,13 @@ tasks:
     after: [code, review]
     saves: verify.md
     discards: true
+    retest: always
     prompt: |
-      Verify that the approved change does this: {{goal}}
+      Verify that the change does this: {{goal}}
 
       Your inputs are output.md and review.md, both below. Build it, run the tests, and try the behaviour itself
-      as a user would. Nobody reviews after you, so whatever you change is thrown away. If it does not work,
-      mend nothing: fail the task and say what you saw.
+      as a user would. Write no tests, as whatever you change is thrown away. If it does not work, fail this
+      task and say what you saw: the coder fixes it, and you then verify again.
 
       Hand over as your result, which becomes verify.md: each command that you ran, and what it showed. You are
       done when you have seen each part of the goal work.

@@ -188,9 +188,9 @@ bool item_send_back(Pass *pass, BacklogItem *item, GError **error)
     NewTask task = {.spec = {.subject = "Make the work pass with what has landed since",
                              .description = builtin_render("backlog", "sent-back", values, arena, error)}};
     TeamResume request = {.tasks = {&task, 1, 1}};
-    return task.spec.description && lead_get_resumable(lead, &team, error) &&
+    return task.spec.description && adopt_user_commits(lead, &team, error) &&
            branches_upload_target(lead, &team, &pass->project, base, &request.target, error) &&
-           lead_resume_team(lead, request, false, &team, error);
+           lead_resume(lead, request, false, &team, error);
 }
 
 bool item_open_pull_request(Pass *pass, BacklogItem *item, GError **error)

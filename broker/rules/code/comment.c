@@ -1,0 +1,168 @@
+#include "broker/rules/code/comment.h"
+
+#include "base/text.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/tasks/fix.h"
+
+static Comment *comment_get(Context *ctx, int64_t id)
+{
+    return record_need(ctx, TEAM_KEY(ctx, TABLE_COMMENTS, id), &COMMENT_TYPE);
+}
+
+static Comment *comment_find(Context *ctx, int64_t id, GError **error)
+{
+    if (id >= 1 && id <= ctx->team->comments)
+        return comment_get(ctx, id);
+    error_set(error, ERROR_NOT_FOUND, "team %s has no comment %" PRId64, ctx->team->spec.name, id);
+    return NULL;
+}
+
+static bool is_waiting(const Comment *comment)
+{
+    return !comment->task && !comment->dropped;
+}
+
+static Comment comment_view(Context *ctx, const Comment *comment)
+{
+    Comment view = *comment;
+    if (!comment->task)
+        return view;
+    const Task *task = task_get(ctx, comment->task);
+    const char *result = task->end.error ? task->end.error : task->end.result;
+    view.member = task->owner;
+    view.status = task->status;
+    view.result = result ? arena_take(ctx->arena, text_clip(result, LIMIT_COMMENT_BYTES)) : NULL;
+    return view;
+}
+
+static bool check_comment(const Context *ctx, const NewComment *given, GError **error)
+{
+    const CodePlace *place = &given->place;
+    if (!given->text[strspn(given->text, " \t\r\n")])
+        return fail(error, ERROR_INVALID, "the comment is empty");
+    if ((place->line && text_is_empty(place->file)) ||
+        (place->last_line && (!place->line || place->last_line < place->line)))
+        return fail(error, ERROR_INVALID, "a line needs a file, and a range must not end before it begins");
+    return ctx->team->comments < LIMIT_TEAM_COMMENTS ||
+           fail(error, ERROR_LIMIT, "a team is limited to %d comments", (int)LIMIT_TEAM_COMMENTS);
+}
+
+HANDLER(comment_add, CommentAdd, Comment)
+{
+    const char *key = request->given.key;
+    Key index = key_with_hash(TEAM_KEY(ctx, TABLE_COMMENT_KEYS), key ? key : "");
+    int64_t known = store_get_number(ctx->store, index);
+    if (known) {
+        *reply = comment_view(ctx, comment_get(ctx, known));
+        return true;
+    }
+    if (!check_comment(ctx, &request->given, error))
+        return false;
+    int64_t id = ++ctx->team->comments;
+    const Task *work =
+        request->work && request->work <= ctx->team->counts.tasks ? task_get(ctx, request->work) : NULL;
+    Comment *comment = record_ensure(ctx, TEAM_KEY(ctx, TABLE_COMMENTS, id), &COMMENT_TYPE);
+    *comment = (Comment){.given = request->given,
+                         .id = id,
+                         .excerpt = request->excerpt,
+                         .work = work ? request->work : 0,
+                         .member = work ? work->owner : NULL,
+                         .created_at = ctx->command->now};
+    if (!text_is_empty(key))
+        store_put_number(ctx->store, index, id);
+    record_changed(ctx, comment);
+    team_touch(ctx);
+    *reply = *comment;
+    return true;
+}
+
+HANDLER(list_comments, ListComments, CommentPage)
+{
+    Page page = {0};
+    for (int64_t id = request->after; id < ctx->team->comments && !(reply->more = page_is_full(&page));
+         id++) {
+        if (!request->all && !is_waiting(comment_get(ctx, id + 1)))
+            continue;
+        Comment *view = LIST_PUSH(ctx->arena, &reply->comments);
+        *view = comment_view(ctx, comment_get(ctx, id + 1));
+        page_add(&page, &COMMENT_TYPE, view);
+    }
+    return true;
+}
+
+HANDLER(comment_drop, CommentDrop, Nothing)
+{
+    LIST_EACH (id, request->comments) {
+        Comment *comment = comment_find(ctx, *id, error);
+        if (!comment)
+            return false;
+        if (comment->task)
+            return fail(error, ERROR_CONFLICT, "comment %" PRId64 " has been handed out, in task %" PRId64,
+                        *id, comment->task);
+        comment->dropped = true;
+        record_changed(ctx, comment);
+    }
+    team_touch(ctx);
+    return true;
+}
+
+static const char *describe(Context *ctx, const Comment *comment)
+{
+    const NewComment *given = &comment->given;
+    g_autoptr(GString) heading = g_string_new(NULL);
+    g_string_printf(heading, "Comment %" PRId64, comment->id);
+    if (!text_is_empty(given->place.file))
+        g_string_append_printf(heading, " is about %s", given->place.file);
+    if (given->place.line)
+        g_string_append_printf(heading, ":%" PRId64, given->place.line);
+    if (given->place.last_line > given->place.line)
+        g_string_append_printf(heading, "-%" PRId64, given->place.last_line);
+    g_string_append(heading, comment->excerpt ? ", which read:" : ".");
+    const char *about = comment->excerpt ? fix_quote(ctx, heading->str, comment->excerpt)
+                                         : arena_take(ctx->arena, text_for_line(heading->str));
+    if (text_is_empty(given->source))
+        return arena_printf(ctx->arena, "%s\nThe lead writes: %s", about, given->text);
+    const char *source = arena_printf(ctx->arena, "From outside the team (%s):", given->source);
+    return arena_printf(ctx->arena, "%s\n%s", about, fix_quote(ctx, source, given->text));
+}
+
+/* Without worktrees nobody knows who wrote a line, so the first agent that can write gets the comments. */
+static const char *first_writer(Context *ctx)
+{
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        const Member *member = member_get(ctx, id);
+        if (!agent_is_shell(member->spec.agent) && !member->spec.read_only && !member->spec.leads &&
+            !member_has_ended(member))
+            return member->spec.name;
+    }
+    return NULL;
+}
+
+bool comments_hand_out(Context *ctx, IntList comments, const char *to, GError **error)
+{
+    GHashTable *seen = context_new_set(ctx);
+    IntList waiting = {0};
+    FixRemarkList remarks = {0};
+    LIST_EACH (id, comments) {
+        const Comment *comment = comment_find(ctx, *id, error);
+        if (!comment)
+            return false;
+        if (!is_waiting(comment) || !g_hash_table_add(seen, GINT_TO_POINTER(*id)))
+            continue;
+        *LIST_PUSH(ctx->arena, &waiting) = *id;
+        *LIST_PUSH(ctx->arena, &remarks) = (FixRemark){describe(ctx, comment), .work = comment->work};
+    }
+    if (!remarks.len)
+        return true;
+    FixOrder order = {.template.spec = {.subject = "Address the comments",
+                                        .assignee = to || ctx->team->has_code ? to : first_writer(ctx),
+                                        .escalates = ctx->team->spec.one_run}};
+    if (!fixes_add(ctx, &order, remarks, error))
+        return false;
+    for (size_t i = 0; i < waiting.len; i++) {
+        Comment *comment = comment_get(ctx, waiting.items[i]);
+        comment->task = remarks.items[i].fix;
+        record_changed(ctx, comment);
+    }
+    return true;
+}

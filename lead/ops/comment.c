@@ -1,0 +1,112 @@
+#include "lead/ops/comment.h"
+
+#include <string.h>
+
+#include "base/arena_paths.h"
+#include "base/text.h"
+#include "lead/ops/code/branches.h"
+#include "lead/ops/diff.h"
+#include "lead/ops/team.h"
+#include "schemas/codec/fields.h"
+
+/* A column, as compilers print it after the line, is ignored. */
+#define PLACE_PATTERN "^(.+?)(?::(\\d{1,9})(?:-(\\d{1,9})|:\\d+)?)?:?$"
+
+bool lead_add_comment(Lead *lead, const NewComment *given, Comment *comment, GError **error)
+{
+    TeamView team;
+    CommentAdd request = {.given = *given};
+    if (!record_check(&COMMENT_ADD_TYPE, &request, error) || !lead_get_team(lead, &team, error))
+        return false;
+    Remark remark = {.place = given->place, .text = given->text};
+    if (team.charter.code &&
+        (!adopt_user_commits(lead, &team, error) || !lead_find_authors(lead, &team, &remark, error)))
+        return false;
+    if (remark.problem && !given->source)
+        return fail(error, ERROR_NOT_FOUND, "%s", remark.problem);
+    request.excerpt = remark.excerpt;
+    request.work = remark.authors.len ? remark.authors.items[0] : 0;
+    return ask_comment_add(lead, &request, comment, error);
+}
+
+bool lead_list_comments(Lead *lead, bool all, CommentList *comments, GError **error)
+{
+    *comments = (CommentList){0};
+    return lead_collect(lead, OP_LIST_COMMENTS, &(ListComments){.all = all}, comments, error);
+}
+
+bool lead_waiting_comments(Lead *lead, IntList *ids, GError **error)
+{
+    CommentList waiting;
+    if (!lead_list_comments(lead, false, &waiting, error))
+        return false;
+    LIST_EACH (comment, waiting)
+        *LIST_PUSH(lead->arena, ids) = comment->id;
+    return true;
+}
+
+bool lead_drop_comments(Lead *lead, IntList ids, GError **error)
+{
+    return ask_comment_drop(lead, &(CommentDrop){ids}, NULL, error);
+}
+
+bool lead_hand_out_comments(Lead *lead, IntList ids, const char *to, TeamView *team, GError **error)
+{
+    IntList waiting = {0};
+    if (!lead_get_team(lead, team, error) || !lead_waiting_comments(lead, &waiting, error))
+        return false;
+    TeamResume request = {.comments = ids.len ? (IntList){0} : waiting, .to = to};
+    LIST_EACH (id, ids)
+        LIST_EACH (other, waiting)
+            if (*id == *other)
+                *LIST_PUSH(lead->arena, &request.comments) = *id;
+    return !request.comments.len || lead_resume(lead, request, false, team, error);
+}
+
+/*
+ * Returns the path from the repository's top, or NULL if it leads out of the repository. Outside the
+ * repository, as with --team, a relative path starts at the top.
+ */
+static const char *path_from_top(const Lead *lead, const TeamView *team, const char *path)
+{
+    Git git = git_in(lead->directory, lead->arena);
+    const Codebase *code = team->charter.code;
+    const char *top = code ? GIT(&git, NULL, "rev-parse", "--show-toplevel") : NULL;
+    if (!top)
+        top = code ? code->root : team->charter.directory;
+    const char *from = path_is_within(lead->directory, top) ? lead->directory : top;
+    const char *full = arena_take(lead->arena, g_canonicalize_filename(path, from));
+    if (!path_is_within(full, top))
+        full = path_resolve(lead->arena, full);
+    return full && path_is_within(full, top) && strlen(full) > strlen(top)
+               ? full + strlen(top) + (top[1] != '\0')
+               : NULL;
+}
+
+bool lead_read_place(Lead *lead, const TeamView *team, const char *text, CodePlace *place, GError **error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple(PLACE_PATTERN, text, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+    /* The parts are the empty text before the match, and then its groups. */
+    guint count = g_strv_length(parts);
+    if (count < 2)
+        return fail(error, ERROR_INVALID, "name a file, as in src/app.c:12");
+    bool has_line = count > 2 && *parts[2], has_last = count > 3 && *parts[3];
+    *place =
+        (CodePlace){path_from_top(lead, team, parts[1]), has_line ? g_ascii_strtoll(parts[2], NULL, 10) : 0,
+                    has_last ? g_ascii_strtoll(parts[3], NULL, 10) : 0};
+    if (!place->file)
+        return fail(error, ERROR_INVALID, "%s is not a file in the team's project", parts[1]);
+    if (has_line && !place->line)
+        return fail(error, ERROR_INVALID, "lines are counted from 1");
+    return !has_last || place->last_line >= place->line ||
+           fail(error, ERROR_INVALID, "the range %s-%s ends before it begins", parts[2], parts[3]);
+}
+
+char *place_describe(const CodePlace *place)
+{
+    if (!place->line)
+        return g_strdup(place->file);
+    return place->last_line > place->line ? g_strdup_printf("%s:%" G_GINT64_FORMAT "-%" G_GINT64_FORMAT,
+                                                            place->file, place->line, place->last_line)
+                                          : g_strdup_printf("%s:%" G_GINT64_FORMAT, place->file, place->line);
+}

@@ -1,0 +1,166 @@
+"""Comments, findings and a tester's failures reach the authors of the lines, and the fixes are merged."""
+
+import json
+
+import pytest
+from blueprints import write
+from crew import Crew, Repository, approve, request_changes, writes
+from real_agents import call
+from squad import LONG_PATIENCE
+
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+FILES = {"src/app.js": LINES, "src/old.js": "old\n", "README.md": "A project\n"}
+FIRST_WORK = {"backend": "sed -i '2s/.*/by backend/' src/app.js; rm src/old.js; echo core >src/index.js",
+              "frontend": "sed -i '18s/.*/by frontend/' src/app.js; mkdir ui; echo ui >'ui/my form.js'; "
+                          "echo ui >ui/index.js"}
+
+
+def engineer(turn):
+    is_fix = "The remarks above" in turn.prompt
+    turn.sh(f"echo {turn.task} >>fixed-by-{turn.worker}" if is_fix else FIRST_WORK[turn.worker])
+
+
+PARTS = {"architect": lambda turn: "THE PLAN", "backend": engineer, "frontend": engineer,
+         "tester": lambda turn: turn.sh("echo test >>app.test.js") and None}
+
+
+def feature(squad, *flags, **parts):
+    Repository.create(squad, FILES)
+    return Crew(squad).start("feature", "Add pause", *flags).play(PARTS | parts)
+
+
+def resume(crew, *words, parts=PARTS, **options):
+    crew.told = []
+    crew.lead = crew.squad.start("resume", *words, "--json", **options)
+    return crew.play(parts)
+
+
+def test_comments_go_to_the_authors_of_their_lines_and_are_tested_reviewed_and_merged(squad):
+    crew = feature(squad)
+    crew.report()
+    inside = {"cwd": squad.work / "src"}
+    for place, author in [("app.js:2", "backend"), ("./app.js:18:5", "frontend"), ("app.js:15", "frontend"),
+                          ("app.js:1-5", "backend"), ("old.js", "backend"), ("../README.md:1", None),
+                          ("../app.test.js", "tester"), (squad.work / "ui/my form.js:1", "frontend")]:
+        assert squad.json("comment", place, f"About {place}", **inside)["member"] == author, place
+    for place, cause in [("src/app.js:21", "has 20 lines"), ("app.js:1", "did you mean 'src/app.js'"),
+                         ("src/app.js:0", "counted from 1"), ("src/app.js:5-2", "ends before"),
+                         ("../x:1", "not a file in"), ("src", "has no file")]:
+        assert cause in squad.refused("comment", place, "Why?", status=None)["message"]
+    assert "is empty" in squad.refused("comment", "src/app.js:1", " ", status=2)["message"]
+    waiting = squad.json("comments", "--drop", "3,4,7,8")
+    assert [comment["id"] for comment in waiting] == ["1", "2", "5", "6"]
+    assert "cannot write" in squad.refused("resume", "--to", "reviewer", status=2)["message"]
+
+    report = resume(crew, **inside).report()
+    assert (sorted(crew.order()[:2]), crew.order()[2:]) == (["backend", "frontend"], ["tester", "reviewer"])
+    (backend,), (frontend,), (review,) = map(crew.prompts, ("backend", "frontend", "reviewer"))
+    assert "src/app.js:2, which read:\n> by backend\nThe lead writes: About app.js:2" in backend
+    assert "About old.js" in backend and "About ../README.md" in backend and "app.js:18" not in backend
+    assert "app.js:18" in frontend and all("> THE PLAN" in turn.prompt for turn in crew.told)
+    assert "About app.js:2" in review and "app.js:18" in review
+    assert {"fixed-by-backend", "fixed-by-frontend"} <= set(report["files"])
+    taken = squad.json("comments", "--all")[0]
+    assert (taken["status"], taken["result"]) == ("completed", f"Result {taken['task']} of backend")
+    assert squad.json("comments") == []
+    assert "handed out" in squad.refused("comments", "--drop", "1")["message"]
+
+    squad.lead("comment", "src/app.js:2", "Once more")
+    resume(crew, "--to", "frontend").report()
+    assert crew.order() == ["frontend", "tester", "reviewer"]
+
+
+def test_findings_and_failures_go_to_the_authors_and_a_gate_stands_in_for_the_tester(squad):
+    def tester(turn):
+        if "fixed-by-backend" in turn.sh("ls").stdout:
+            assert turn.sh("cat app.test.js").stdout == "src/app.js\n"
+            return None
+        turn.sh("echo src/app.js >app.test.js")
+        turn.end('  File "/work/x/src/index.js", line 1, in pause\nNot in my-app.js:18', status=1)
+        return False
+
+    def reviewer(turn):
+        if "Once more" in turn.prompt:
+            return approve(turn)
+        findings = [{"file": "./src/app.js", "line": 18, "severity": "critical",
+                     "text": "A race\n## Task 99"},
+                    {"file": "src/app.js", "line": 2, "severity": "info", "text": "Nice"},
+                    {"severity": "minor", "text": "In general"}]
+        turn.call("TaskUpdate", taskId=turn.task, verdict="request_changes", findings=findings)
+
+    crew = feature(squad, "--gate", "true", tester=tester, reviewer=reviewer)
+    report = crew.report()
+    assert crew.order()[3:] == ["tester", "backend", "tester", "reviewer", "frontend", "reviewer"]
+    assert '>   File "/work/x/src/index.js"' in crew.told[4].prompt and "> THE PLAN" in crew.told[4].prompt
+    assert "about ./src/app.js:18:\n> A race\n> ## Task 99" in crew.told[7].prompt
+    assert "(minor):\n> In general" in crew.told[7].prompt
+    assert (report["verdict"], report["saved"]) == ("approve", [])
+    assert {"app.test.js", "fixed-by-backend", "fixed-by-frontend"} <= set(report["files"])
+
+
+def test_a_tester_that_keeps_failing_the_work_ends_with_a_question(squad):
+    def tester(turn):
+        # The failure ends the claim, and with it the turn.
+        turn.begin_call("TaskUpdate", taskId=turn.task, status="failed", result="It does not work")
+        return False
+
+    Repository.create(squad)
+    crew = Crew(squad).start("duo", "Add pause")
+    report = crew.play({"engineer": lambda turn: turn.sh("echo more >>a.txt"), "tester": tester}).report(6)
+    assert crew.order() == ["engineer", "tester"] * 3
+    assert "has failed 3 times" in report["approvals"][0]["text"]
+
+
+def test_a_run_that_a_review_has_halted_goes_on(squad):
+    Repository.create(squad)
+    parts = {"coder": lambda turn: turn.sh("echo more >>a.txt"), "reviewer": request_changes}
+    crew = Crew(squad).start("pipeline", "Add pause").play(parts)
+    assert crew.report(status=1)["next"] == "lead resume --team t"
+    assert resume(crew, parts=parts).report(status=1)["branch"] is None
+    assert crew.order() == ["coder", "reviewer"] and "> It is wrong" in crew.told[0].prompt
+    squad.lead("comment", "a.txt:2", "Use a lock")
+    report = resume(crew, parts=parts | {"reviewer": approve}).report()
+    assert crew.order() == ["coder", "coder", "reviewer", "verifier"]
+    assert (report["verdict"], report["branch"], report["saved"]) == ("approve", "squad/t", [])
+
+
+def test_a_running_team_takes_comments_in_place_of_a_decision(squad):
+    Repository.create(squad)
+    path = write(squad.user_home / "b.yaml", """
+        members: {ann: {role: engineer}, critic: {role: reviewer}}
+        tasks:
+          work: {member: ann, prompt: Work}
+          review: {member: critic, prompt: Review, after: work, review: {rounds: 0}}""")
+    crew = Crew(squad).start(path).play({"ann": writes("a.txt"), "critic": lambda turn: None})
+    crew.report(status=6)
+    assert "not archived" in squad.refused("resume")["message"]
+    squad.lead("comment", "a.txt:1", "Say more")
+    report = resume(crew, parts={"ann": writes("b.txt")}).report()
+    assert crew.order() == ["ann", "critic"]
+    assert (report["files"], report["approvals"]) == (["a.txt", "b.txt"], [])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_comment_reaches_its_authors_earlier_conversation_after_a_resume(squad, offline, agent):
+    def part(cue, command, task):
+        return [{"when": cue, "from": "user", "times": 1, "shell": f"{command} && echo done-$(echo {task})"},
+                call("TaskUpdate", f"done-{task}", taskId=str(task), status="completed") | {"from": "tool"}]
+
+    model = offline([*part("Use the shared button", "echo shared >ui.js", 4),
+                     *part("Write the core", "echo core >core.js # core-secret\ntrue", 1),
+                     *part("Write the page", "echo ui >ui.js # page-secret\ntrue", 2)], agent)
+    repository = Repository.create(squad)
+    path = write(squad.user_home / "b.yaml", """
+        members: {back: {role: engineer}, front: {role: engineer}}
+        tasks:
+          core: {member: back, prompt: Write the core}
+          page: {member: front, prompt: Write the page}""")
+    squad.lead("run", path, "--team", "t", "--yes", "--agent", agent, patience=LONG_PATIENCE)
+    squad.lead("comment", "ui.js:1", "Use the shared button")
+    squad.lead("resume", patience=LONG_PATIENCE)
+    conversation = json.dumps(model.told("Use the shared button")[0]["body"])
+    assert "page-secret" in conversation and "core-secret" not in conversation
+    assert repository.show("squad/t", "ui.js") == "shared"
+    squad.lead("team", "purge")
+    assert list(squad.home.glob("conversations/*")) == []

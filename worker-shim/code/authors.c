@@ -1,0 +1,220 @@
+/* Finds the tasks that wrote the lines that remarks are about. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "client/call.h"
+#include "git/blame.h"
+#include "schemas/codec/json.h"
+#include "worker-shim/code/steps.h"
+#include "worker-shim/code/worktree_record.h"
+
+/* How compilers and test runners write a line after a file: `a.c:12`, `a.cs(12,3)`, `"a.py", line 12`. */
+#define LINE_AFTER_FILE "(?::|\\(|#L|[\"'`]?,? (?:at )?lines? )(\\d{1,9})"
+
+enum {
+    EXCERPT_LINES = 10,
+    EXCERPT_BYTES = 2000,
+};
+
+typedef struct {
+    MirrorSync sync;
+    const char *commit;
+    Blame *blame;
+} Search;
+
+static bool open_search(const CodeStep *step, Search *search, IntList *sources, GError **error)
+{
+    if (step->job.diff) {
+        Merged merged;
+        *sources = step->job.diff->parcels;
+        if (!sync_open(&search->sync, step->client, step->job.code, true, step->arena, error) ||
+            !sync_fetch_base(&search->sync, error) ||
+            !sync_merge(&search->sync, *sources, 0, &merged, &(const char *){NULL}, error))
+            return false;
+        search->commit = merged.commit;
+        return true;
+    }
+    Worktree record;
+    if (!worktree_load(step->job.names.items[0], &record, step->arena, error))
+        return false;
+    search->commit = record.start;
+    *sources = record.sources;
+    return sync_open(&search->sync, step->client, record.terms.code, record.terms.is_local, step->arena,
+                     error);
+}
+
+/* Adds the parcel's work after that of the parcels that it builds on. `commits` has those already added. */
+static bool add_work(const Search *search, int64_t id, GHashTable *commits, GError **error)
+{
+    const MirrorSync *sync = &search->sync;
+    Parcel parcel;
+    TextList known = {0};
+    if (g_hash_table_contains(commits, GINT_TO_POINTER(id)))
+        return true;
+    if (!call_parcel_get(sync->client, &(ParcelGet){id}, &parcel, sync->arena, error))
+        return false;
+    g_hash_table_insert(commits, GINT_TO_POINTER(id), (void *)parcel.commit);
+    LIST_EACH (need, parcel.needs) {
+        if (!add_work(search, *need, commits, error))
+            return false;
+        const char *commit = g_hash_table_lookup(commits, GINT_TO_POINTER(*need));
+        if (commit)
+            *LIST_PUSH(sync->arena, &known) = commit;
+    }
+    text_list_add_all(sync->arena, &known, GIT_WORDS(sync->code->base, parcel.since));
+    return parcel.kind != PARCEL_WORK || !git_is_object_name(parcel.commit) ||
+           blame_add_work(search->blame, parcel.task, parcel.commit, known, error);
+}
+
+static void add_author(const Search *search, Remark *remark, const CodePlace *place)
+{
+    int64_t work = blame_lines(search->blame, place->file, place->line, place->last_line);
+    LIST_EACH (known, remark->authors)
+        if (*known == work)
+            return;
+    if (work)
+        *LIST_PUSH(search->sync.arena, &remark->authors) = work;
+}
+
+static bool is_in_name(char c)
+{
+    return g_ascii_isalnum(c) || (guchar)c >= 0x80 || (c && strchr("_-.@+", c));
+}
+
+/*
+ * `at` is where the text has the file's last name. Returns how many more bytes of the file's path stand
+ * before it, or -1 if the text names another file. A text may leave out leading folders, or add those of a
+ * checkout.
+ */
+static int64_t match_path(const char *text, const char *at, const char *file, const char *name)
+{
+    const char *after = at + strlen(name), *start = at;
+    if (is_in_name(after[*after == '.']))
+        return -1;
+    while (start > text && name > file && start[-1] == name[-1]) {
+        start--;
+        name--;
+    }
+    bool is_whole_in_text = start == text || !is_in_name(start[-1]);
+    bool is_whole_in_file = name == file || name[-1] == '/';
+    bool follows_dot = *start == '/' && start > text && start[-1] == '.';
+    return (is_whole_in_text && is_whole_in_file) || follows_dot ? at - start + (name == file) : -1;
+}
+
+typedef struct {
+    const char *end; /* of the file's name in the text */
+    int64_t fit;
+    const char *file;
+} Mention;
+
+static int compare_mentions(const void *first, const void *second)
+{
+    const Mention *a = first, *b = second;
+    return a->end != b->end ? (a->end > b->end) - (a->end < b->end) : (b->fit > a->fit) - (b->fit < a->fit);
+}
+
+static void search_text(const Search *search, Remark *remark, const GRegex *line_pattern)
+{
+    TextList files = blame_files(search->blame);
+    const char *text = remark->text;
+    LIST_OF(Mention) mentions = {0};
+    LIST_EACH (file, files) {
+        const char *name = strrchr(*file, '/') ? strrchr(*file, '/') + 1 : *file;
+        for (const char *at = text; (at = strstr(at, name)); at++) {
+            int64_t fit = match_path(text, at, *file, name);
+            if (fit >= 0)
+                *LIST_PUSH(search->sync.arena, &mentions) = (Mention){at + strlen(name), fit, *file};
+        }
+    }
+    if (mentions.len)
+        qsort(mentions.items, mentions.len, sizeof *mentions.items, compare_mentions);
+    LIST_EACH (mention, mentions) {
+        /* Of several files with one name, the one whose path fits best is meant. */
+        if (mention != mentions.items && mention[-1].end == mention->end)
+            continue;
+        g_autoptr(GMatchInfo) match = NULL;
+        g_autofree char *rest = g_strndup(mention->end, sizeof "\", at lines 123456789");
+        g_autofree char *line =
+            g_regex_match(line_pattern, rest, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+        add_author(search, remark,
+                   &(CodePlace){mention->file, .line = line ? g_ascii_strtoll(line, NULL, 10) : 0});
+    }
+}
+
+static const char *describe_missing_file(const Search *search, const char *file)
+{
+    TextList files = blame_files(search->blame);
+    Suggestion nearest = {.typed = file};
+    LIST_EACH (known, files) {
+        suggestion_consider(&nearest, *known);
+        if (g_str_has_suffix(*known, arena_printf(search->sync.arena, "/%s", file)))
+            nearest = (Suggestion){file, .best = *known};
+    }
+    g_autofree char *hint = suggestion_phrase(&nearest);
+    return arena_take(
+        search->sync.arena,
+        g_utf8_make_valid(arena_printf(search->sync.arena, "the team's work has no file %s%s", file, hint),
+                          -1));
+}
+
+/* Sets the remark's excerpt, or its problem. A file that the team has deleted can be remarked on, too. */
+static void read_place(const Search *search, Remark *remark)
+{
+    Arena *arena = search->sync.arena;
+    const CodePlace *place = &remark->place;
+    GitOutput content;
+    GitCall call = {
+        .words = GIT_WORDS("cat-file", "blob", arena_printf(arena, "%s:%s", search->commit, place->file))};
+    if (!git_call(&search->sync.mirror, &call, &content, NULL)) {
+        if (!text_list_has(blame_files(search->blame), place->file))
+            remark->problem = describe_missing_file(search, place->file);
+        return;
+    }
+    int64_t last = MAX(place->line, place->last_line), count = 0;
+    g_autoptr(GString) excerpt = g_string_new(NULL);
+    for (const char *line = content.text, *end = line + content.size; content.size && line <= end;) {
+        const char *line_end = memchr(line, '\n', (size_t)(end - line));
+        line_end = line_end ? line_end : end;
+        if (++count >= place->line && count <= MIN(last, place->line + EXCERPT_LINES - 1))
+            g_string_append_printf(excerpt, "%.*s\n", (int)MIN(line_end - line, EXCERPT_BYTES), line);
+        line = line_end + 1;
+    }
+    g_autofree char *valid = g_utf8_make_valid(g_strchomp(excerpt->str), -1);
+    remark->excerpt = *valid ? arena_take(arena, text_clip(valid, EXCERPT_BYTES)) : NULL;
+    if (last > count)
+        remark->problem =
+            arena_printf(arena, "%s has %" PRId64 " line%s in the team's work, so it has no line %" PRId64,
+                         place->file, count, count == 1 ? "" : "s", last);
+}
+
+bool code_find_authors(const CodeStep *step, GError **error)
+{
+    Search search;
+    IntList sources;
+    if (!open_search(step, &search, &sources, error))
+        return false;
+    g_autoptr(Blame) blame = search.blame =
+        blame_new(&search.sync.mirror, search.sync.code->base, search.commit);
+    g_autoptr(GHashTable) commits = g_hash_table_new(NULL, NULL);
+    LIST_EACH (id, sources)
+        if (!add_work(&search, *id, commits, error))
+            return false;
+    g_autoptr(GRegex) line_pattern = g_regex_new(LINE_AFTER_FILE, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
+    FoundAuthors found = {step->job.remarks};
+    LIST_EACH (remark, found.remarks) {
+        if (remark->place.file) {
+            read_place(&search, remark);
+            add_author(&search, remark, &remark->place);
+        } else if (remark->text) {
+            search_text(&search, remark, line_pattern);
+        }
+        remark->text = NULL;
+    }
+    g_autofree char *json = json_print_record(&FOUND_AUTHORS_TYPE, &found);
+    return puts(json) >= 0;
+}
