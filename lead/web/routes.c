@@ -6,6 +6,7 @@
 #include "lead/core/child_call.h"
 #include "lead/mcp/tools.h"
 #include "lead/ops/backlog/items.h"
+#include "lead/ops/comment.h"
 #include "lead/ops/member.h"
 #include "lead/ops/message.h"
 #include "lead/ops/run.h"
@@ -24,7 +25,8 @@ static bool resume_team(Lead *lead, const ResumeRequest *request, TeamView *team
     TeamResume resume = {0};
     if (request->text)
         LIST_PUSH(lead->arena, &resume.tasks)->spec = task_spec_of_text(request->text, lead->arena);
-    return lead_get_resumable(lead, team, error) && lead_resume_team(lead, resume, false, team, error);
+    return lead_waiting_comments(lead, &resume.comments, error) &&
+           lead_resume(lead, resume, false, team, error);
 }
 
 static json_t *list_blueprints(Lead *lead, G_GNUC_UNUSED const void *request, G_GNUC_UNUSED GError **error)
