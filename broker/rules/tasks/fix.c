@@ -98,6 +98,11 @@ static Task *add_fix(Context *ctx, const FixOrder *order, const char *member, GE
     fix->fix.cause = cause ? cause->identity.id : 0;
     /* The next round of a review is added with its fixes. Any other fix still needs a review and a merge. */
     fix->code.unplanned = !follows_review && ctx->team->spec.one_run && ctx->team->has_code;
+    if (cause && !follows_review) {
+        graph_link(ctx, cause->identity.id, fix, EDGE_AFTER_END);
+        graph_share_inputs(ctx, fix->identity.id, cause);
+        fix->code.target = cause->code.target;
+    }
     wait_for_earlier_fixes(ctx, fix);
     return fix;
 }
@@ -162,9 +167,5 @@ bool fixes_add_for_test(Context *ctx, Task *test)
         .cause = test};
     if (remarks.len)
         fixes_add(ctx, &order, remarks, NULL);
-    for (int64_t fix = first; fix <= ctx->team->counts.tasks; fix++)
-        graph_share_inputs(ctx, fix, test);
-    for (int64_t fix = first; fix <= ctx->team->counts.tasks; fix++)
-        graph_try_link(ctx, id, task_get(ctx, fix), EDGE_AFTER_END);
     return first <= ctx->team->counts.tasks;
 }

@@ -17,7 +17,8 @@ typedef LIST_OF(FixRemark) FixRemarkList;
 typedef struct {
     /* What every fix is made from. An assignee or a role takes all remarks, whoever wrote the lines. */
     NewTask template;
-    /* The review or test that asks for the fixes, or NULL if the lead does. A review becomes their parent. */
+    /* The review or test that asks for the fixes, or NULL if the lead does. A review becomes their parent,
+     * and a test waits for them. */
     const Task *cause;
 } FixOrder;
 
