@@ -20,7 +20,7 @@ static const struct {
     const char *title, *flags;
 } SECTIONS[] = {
     {"The blueprint", "var member type paths=PATH,... lead=AGENT"},
-    {"Plans", "plan plan-criteria=TEXT plan-file=FILE sub-plan=ID,... aa-ma"},
+    {"Plans", "plan plan-criteria=TEXT plan-file=FILE sub-plan=ID,... aa-ma issue"},
     {"Agents and models",
      "agent agents=AGENT,... role model effort fallback=AGENT,... prompt=TEXT tier force-haiku"},
     {"Following the run", "detach timeout on-blocked=exit|wait report=FILE quiet display notify=COMMAND"},

@@ -17,6 +17,7 @@ typedef struct RunDraft {
     TeamCreate request;
     TextList reasons; /* why the team is as it is, for the proposal */
     GoalType type;
+    const PlanOrigin *issue;   /* if the goal is an issue: which one */
     TextList scope;            /* the paths that the work involves */
     bool is_classified;        /* `launch` chose the blueprint */
     bool offers_solo;          /* the proposal offers one agent instead */

@@ -29,7 +29,8 @@ static const char *const STATUS_NAMES[] = {"PENDING", "ACTIVE",  "IN_PROGRESS", 
 typedef struct {
     TasksFile *tasks;
     Arena *arena;
-    GRegex *heading, *field, *field_end, *any_field, *status, *criteria, *done;
+    GRegex *heading, *field, *field_end, *any_field, *status, *criteria, *done, *unnumbered, *remarks,
+        *status_field;
     Step *milestone, *step; /* `step` gets the pieces, and may be the milestone */
     StepField *open_field;  /* the field that the next piece may continue */
     bool in_criteria;       /* after a heading or label that only says "Acceptance Criteria" */
@@ -65,25 +66,13 @@ static int heading_level(const Step *step)
     return step->pieces.items[0]->level;
 }
 
-/* Returns NULL if the heading names neither a milestone nor a step. */
-static Step *begin_step(Reader *reader, const Piece *heading)
+static Step *add_step(Reader *reader, const Piece *heading, const char *number, const char *title,
+                      bool is_milestone)
 {
     Arena *arena = reader->arena;
-    const char *word = phrase_find(reader->heading, heading->text, 1, arena);
-    if (!word)
-        return NULL;
-    const char *number = step_number(phrase_find(reader->heading, heading->text, 2, arena), arena);
-    bool is_dotted = strchr(number, '.'),
-         is_under_milestone = reader->milestone && heading->level > heading_level(reader->milestone);
-    bool is_milestone =
-        g_ascii_tolower(*word) == 'm' ? word[1] || !is_dotted : !is_dotted && !is_under_milestone;
-    if (!*word && !(is_dotted && is_under_milestone))
-        return NULL;
     Step *step = ARENA_NEW(arena, Step);
-    step->title =
-        arena_take(arena, text_clip(phrase_find(reader->heading, heading->text, 3, arena), TITLE_BYTES));
-    step->number =
-        is_milestone || is_dotted ? number : arena_printf(arena, "%s.%s", reader->milestone->number, number);
+    step->title = arena_take(arena, text_clip(title, TITLE_BYTES));
+    step->number = number;
     for (size_t i = 0; i < STEP_FIELD_COUNT; i++)
         step->fields[i].value = "";
     /* The heading decides the status, unless a Status field follows. */
@@ -93,6 +82,64 @@ static Step *begin_step(Reader *reader, const Piece *heading)
     else if ((step->milestone = reader->milestone))
         *LIST_PUSH(arena, &reader->milestone->steps) = step;
     return step;
+}
+
+static bool has_status_field(const Reader *reader, const Piece *const *heading)
+{
+    PieceList pieces = reader->tasks->markdown.pieces;
+    for (const Piece *const *piece = heading + 1;
+         piece < pieces.items + pieces.len && (*piece)->kind != BLOCK_HEADING; piece++) {
+        const char *value = phrase_find(reader->status_field, (*piece)->text, 1, reader->arena);
+        if (value)
+            return phrase_matches(reader->status, value);
+    }
+    return false;
+}
+
+/* A heading with no number is a step if it says so, or if it has a status. number_steps gives it a number. */
+static Step *begin_unnumbered_step(Reader *reader, const Piece *const *heading)
+{
+    int level = (*heading)->level;
+    if (!reader->step || level <= heading_level(reader->milestone) ||
+        (reader->step->milestone && level > heading_level(reader->step)))
+        return NULL;
+    const char *title = phrase_find(reader->unnumbered, (*heading)->text, 1, reader->arena);
+    if (!title && (phrase_matches(reader->remarks, (*heading)->text) || !has_status_field(reader, heading)))
+        return NULL;
+    return add_step(reader, *heading, NULL, title ? title : (*heading)->text, false);
+}
+
+/* Returns NULL if the heading names neither a milestone nor a step. */
+static Step *begin_step(Reader *reader, const Piece *const *place)
+{
+    Arena *arena = reader->arena;
+    const Piece *heading = *place;
+    const char *word = phrase_find(reader->heading, heading->text, 1, arena);
+    if (!word)
+        return begin_unnumbered_step(reader, place);
+    const char *number = step_number(phrase_find(reader->heading, heading->text, 2, arena), arena);
+    bool is_dotted = strchr(number, '.'),
+         is_under_milestone = reader->milestone && heading->level > heading_level(reader->milestone);
+    bool is_milestone =
+        g_ascii_tolower(*word) == 'm' ? word[1] || !is_dotted : !is_dotted && !is_under_milestone;
+    if (!*word && !(is_dotted && is_under_milestone))
+        return begin_unnumbered_step(reader, place);
+    number =
+        is_milestone || is_dotted ? number : arena_printf(arena, "%s.%s", reader->milestone->number, number);
+    return add_step(reader, heading, number, phrase_find(reader->heading, heading->text, 3, arena),
+                    is_milestone);
+}
+
+/* Beside numbered steps, a suffix keeps a step's place apart from their numbers. */
+static void number_steps(const Step *milestone, Arena *arena)
+{
+    bool is_mixed = false;
+    LIST_EACH (step, milestone->steps)
+        is_mixed |= (*step)->number != NULL;
+    LIST_EACH (step, milestone->steps)
+        if (!(*step)->number)
+            (*step)->number = arena_printf(arena, "%s.%td%s", milestone->number,
+                                           step - milestone->steps.items + 1, is_mixed ? "u" : "");
 }
 
 static void read_status(const Reader *reader, Step *step)
@@ -166,9 +213,10 @@ static bool continues_field(const Reader *reader, const Piece *piece)
            !phrase_matches(reader->any_field, piece->text);
 }
 
-static bool read_piece(Reader *reader, const Piece *piece, GError **error)
+static bool read_piece(Reader *reader, const Piece *const *place, GError **error)
 {
-    Step *new_step = piece->kind == BLOCK_HEADING ? begin_step(reader, piece) : NULL;
+    const Piece *piece = *place;
+    Step *new_step = piece->kind == BLOCK_HEADING ? begin_step(reader, place) : NULL;
     if (new_step && !reader->milestone)
         return markdown_refuse(&reader->tasks->markdown, piece->line, error,
                                "this step is in no milestone; put `## Milestone 1: Title` above it");
@@ -199,19 +247,26 @@ bool aama_parse(const char *file, Bytes text, TasksFile *tasks, Arena *arena, GE
     *tasks = (TasksFile){0};
     if (!markdown_read(file, text, &tasks->markdown, arena, error))
         return false;
-    g_autoptr(GRegex) heading =
-        phrase_new("^" ORNAMENT "(milestone|(?:sub[ _-]?)?(?:step|task)|m|)[\\s#-]*+m?"
-                   "([0-9]{1,9}(?:\\.[0-9]{1,9}){0,8}+[a-z]?+)(?![\\p{L}\\p{N}])" SEPARATOR "(.*)");
+    g_autoptr(GRegex) heading = phrase_new(
+        "^" ORNAMENT "(milestone|(?:sub[ _-]?)?(?:step|task)|m|)[\\s#-]*+m?" STEP_NUMBER SEPARATOR "(.*)");
     g_autoptr(GRegex) field = phrase_new(FIELD_PATTERN);
     g_autoptr(GRegex) any_field = phrase_new("^[*_]*+\\p{L}[\\w -]{0,30}+[*_]*+:");
     g_autoptr(GRegex) status = phrase_new(STATUS_PATTERN);
     g_autoptr(GRegex) field_end = phrase_new(FIELD_END);
     g_autoptr(GRegex) criteria = phrase_new(CRITERIA_LABEL);
     g_autoptr(GRegex) done = phrase_new(DONE_MARK);
-    Reader reader = {tasks, arena, heading, field, field_end, any_field, status, criteria, .done = done};
+    g_autoptr(GRegex) unnumbered =
+        phrase_new("^" ORNAMENT "(?:sub[ _-]?)?(?:step|task)\\s*+(?:[:—–]|- )\\s*+(.*)");
+    g_autoptr(GRegex) remarks = phrase_new(
+        "^" ORNAMENT "(?:acceptance|notes?|results?|summary|gate|status|details)\\b[\\w ]{0,9}\\W*$");
+    g_autoptr(GRegex) status_field = phrase_new("^[*_]*+status[*_]*+ ?:(.*)");
+    Reader reader = {tasks,  arena,    heading, field,      field_end, any_field,
+                     status, criteria, done,    unnumbered, remarks,   .status_field = status_field};
     LIST_EACH (piece, tasks->markdown.pieces)
-        if (!read_piece(&reader, *piece, error))
+        if (!read_piece(&reader, piece, error))
             return false;
+    LIST_EACH (milestone, tasks->milestones)
+        number_steps(*milestone, arena);
     return tasks->milestones.len ||
            markdown_refuse(&tasks->markdown, tasks->markdown.lines, error,
                            "there is no milestone; add a heading such as `## Milestone 1: Title`");

@@ -3,6 +3,9 @@
 
 #include "lead/plans/markdown.h"
 
+/* Matches the number of a step or milestone, such as 2, 2a.1 or 1.1.bis, as a group. */
+#define STEP_NUMBER "([0-9]{1,9}[a-z]?+(?:\\.(?:[0-9]{1,9}[a-z]?+|bis|ter|[a-z]\\b)){0,8}+)(?![\\p{L}\\p{N}])"
+
 typedef enum {
     STEP_PENDING, /* also with no status */
     STEP_ACTIVE,
@@ -34,7 +37,7 @@ typedef struct {
 
 /* A milestone, or a step of one. */
 typedef struct Step {
-    const char *number, *title; /* "2", or "2.1" */
+    const char *number, *title; /* "2", or "2.1"; a step with no number has its place in the milestone */
     StepStatus status;
     size_t status_offset, status_size; /* of that word in the file */
     PieceList pieces;                  /* its heading first; without a milestone's steps */

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "lead/plans/phrases.h"
 
-#define NUMBER "([0-9]{1,9}(?:\\.[0-9]{1,9}){0,8}+[a-z]?+)(?![\\p{L}\\p{N}])"
 #define KIND "(milestone|(?:sub[ _-]?)?(?:step|task)|m|)s?[\\s#-]*+m?"
 
 enum {
@@ -20,6 +19,7 @@ typedef struct {
     GRegex *reference, *range, *none, *remark, *hard_gate;
     GHashTable *milestones, *steps; /* by number; the place of each in its list */
     Arena *arena;
+    bool has_step_links; /* a step of the milestone names another as its dependency */
 } Planner;
 
 typedef LIST_OF(const Step *) StepList;
@@ -38,7 +38,7 @@ static Step *const *resolve_reference(const Planner *planner, const Step *from, 
 {
     const char *number = step_number(written, planner->arena);
     bool says_milestone = g_ascii_tolower(*kind) == 'm';
-    if (strchr(number, '.') && !(says_milestone && kind[1]))
+    if (strchr(number, '.') && !(says_milestone && kind[1]) && g_hash_table_contains(planner->steps, number))
         return g_hash_table_lookup(planner->steps, number);
     Step *const *step = NULL;
     if (*kind && !says_milestone && from->milestone)
@@ -69,7 +69,7 @@ static bool add_referenced_steps(const Planner *planner, const Step *from, const
     return true;
 }
 
-static bool read_dependencies(const Planner *planner, const Step *step, StepList *unfinished, GError **error)
+static bool read_dependencies(Planner *planner, const Step *step, StepList *unfinished, GError **error)
 {
     const StepField *field = &step->fields[STEP_DEPENDENCIES];
     TextList items = phrase_items(step_field_text(field, planner->arena), planner->arena);
@@ -83,9 +83,11 @@ static bool read_dependencies(const Planner *planner, const Step *step, StepList
                                 "is an unknown dependency; name a step or milestone of this file", error);
         in_remark = (in_remark && is_prose) || phrase_matches(planner->remark, *item);
     }
-    LIST_EACH (other, referenced)
+    LIST_EACH (other, referenced) {
+        planner->has_step_links |= step->milestone && (*other)->milestone == step->milestone;
         if (!step_is_done(*other) && *other != step->milestone)
             *LIST_PUSH(planner->arena, unfinished) = *other;
+    }
     return true;
 }
 
@@ -196,6 +198,22 @@ static bool add_item(Planner *planner, const Step *step, int complexity, GError 
     return true;
 }
 
+/* A step with no Dependencies field waits for those before it, unless they are put off. */
+static void keep_file_order(Agenda *agenda, Arena *arena)
+{
+    StepList earlier = {0};
+    LIST_EACH (item, agenda->items) {
+        if (item->step->status == STEP_DEFERRED)
+            continue;
+        if (!item->step->fields[STEP_DEPENDENCIES].pieces.len) {
+            LIST_EACH (step, earlier)
+                *LIST_PUSH(arena, &item->after) = *step;
+            earlier.len = 0;
+        }
+        *LIST_PUSH(arena, &earlier) = item->step;
+    }
+}
+
 /* A step that waits for an omitted step is omitted too. */
 static void propagate_omissions(Agenda *agenda, Arena *arena)
 {
@@ -229,16 +247,17 @@ bool agenda_make(const TasksFile *tasks, Agenda *agenda, Arena *arena, GError **
     *agenda = (Agenda){.milestone = milestone};
     if (!milestone)
         return false;
-    g_autoptr(GRegex) reference = phrase_new("^" ORNAMENT KIND NUMBER);
+    g_autoptr(GRegex) reference = phrase_new("^" ORNAMENT KIND STEP_NUMBER);
     g_autoptr(GRegex) range =
-        phrase_new("^[^0-9]*+[0-9.a-z]++(?:\\s*+[–-]\\s*+| to | through )(?:[a-z -]*+)" NUMBER
+        phrase_new("^[^0-9]*+[0-9.a-z]++(?:\\s*+[–-]\\s*+| to | through )(?:[a-z -]*+)" STEP_NUMBER
                    "(?: (?:are )?(?:completed?|done))?\\W*+$");
     g_autoptr(GHashTable) milestones = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) steps = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GRegex) none = phrase_new("^" ORNAMENT "(?:none|n/a)[*_]*+(?:[.:]|\\s*+[—–-])");
     g_autoptr(GRegex) remark = phrase_new("(?:[—–.:]|\\s-)\\s++\\p{L}");
     g_autoptr(GRegex) hard_gate = phrase_new("\\bgate[*_]*+ ?:[^\\p{L}]{0,9}hard\\b");
-    Planner planner = {tasks, agenda, reference, range, none, remark, hard_gate, milestones, steps, arena};
+    Planner planner = {tasks,  agenda,    reference,  range, none,
+                       remark, hard_gate, milestones, steps, .arena = arena};
     StepList unfinished = {0};
     int complexity = 0;
     if (!index_steps(&planner, error) || !read_dependencies(&planner, milestone, &unfinished, error) ||
@@ -253,6 +272,8 @@ bool agenda_make(const TasksFile *tasks, Agenda *agenda, Arena *arena, GError **
     LIST_EACH (step, milestone->steps)
         if (!step_is_done(*step) && !add_item(&planner, *step, complexity, error))
             return false;
+    if (!planner.has_step_links)
+        keep_file_order(agenda, arena);
     propagate_omissions(agenda, arena);
     return true;
 }

@@ -238,7 +238,7 @@ bool aama_import(const char *folder, RunDraft *draft, Arena *arena, GError **err
     PlanTeam *plan_team = &importer.plan_team;
     if (!read_tasks(folder, &importer.tasks, arena, error) ||
         !agenda_make(&importer.tasks, &importer.agenda, arena, error) ||
-        !plan_team_begin(plan_team, draft, &importer.tasks.markdown, arena, error))
+        !plan_team_begin(plan_team, draft, importer.tasks.markdown.file, arena, error))
         return false;
     const Step *milestone = importer.agenda.milestone;
     PlanOrigin *origin = &plan_team->origin;
@@ -271,7 +271,7 @@ const char *aama_context(const char *folder, RunDraft *draft, Arena *arena, GErr
         read_tasks(folder, &importer.tasks, arena, error) ? aama_active(&importer.tasks, error) : NULL;
     if (!milestone)
         return NULL;
-    plan_team_open(plan_team, draft, &importer.tasks.markdown, arena);
+    plan_team_open(plan_team, draft, importer.tasks.markdown.file, arena);
     plan_team->origin.folder = folder;
     plan_team->origin.task = arena_take(arena, g_path_get_basename(folder));
     g_autoptr(GString) text = g_string_new(step_excerpt(&importer, milestone));

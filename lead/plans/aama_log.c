@@ -172,7 +172,7 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
 {
     Change *change = data;
     AamaLog *aama_log = change->aama_log;
-    StepStatus status = change->result->status;
+    StepStatus status = change->result->awaits_merge ? STEP_IN_PROGRESS : change->result->status;
     TasksFile tasks;
     const Step *step;
     if (!find_step(change, text, &tasks, &step, arena, error))
@@ -184,7 +184,9 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
         change->held_at = step->status == status ? 0 : step_line(step);
         return true;
     }
-    Span settled = aama_settle(&tasks, step, status, change->entry, arena);
+    Span settled =
+        aama_settle(&tasks, step, status,
+                    aama_is_settled(step, step->status, change->entry) ? NULL : change->entry, arena);
     if (!settled.data) {
         change->held_at = HELD_UNFIT;
         return true;
@@ -193,8 +195,8 @@ static bool change_step(void *data, Span text, Span *revised, Arena *arena, GErr
     if (status == STEP_COMPLETE)
         return true;
     /*
-     * A retry may settle the step again. The cursor is saved first, so that after a crash this write is not
-     * taken for the user's.
+     * A retry or the merge may settle the step again. The cursor is saved first, so that after a crash this
+     * write is not taken for the user's.
      */
     if (!find_step(change, *revised, &tasks, &step, arena, error))
         return false;

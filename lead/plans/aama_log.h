@@ -20,6 +20,7 @@ typedef struct {
     const char *report; /* the agent's own words; NULL for the milestone */
     const char *commit; /* may be NULL */
     int64_t task, at;
+    bool awaits_merge; /* the step is written as IN_PROGRESS until then */
 } StepResult;
 
 bool aama_log_load_cursor(AamaLog *aama_log, GError **error);

@@ -1,6 +1,6 @@
 /*
- * Warns about unmerged work. A step is COMPLETE when its task ends, which is before the user merges its
- * branch.
+ * Warns about unmerged work. A step is COMPLETE once the team's branch has it, which is before the user
+ * merges that branch.
  */
 #pragma once
 

@@ -321,3 +321,17 @@ bool piece_is_within(const Piece *piece, const Piece *item)
 {
     return item->depth && (piece->depth > item->depth || (piece->depth == item->depth && !piece->opens_item));
 }
+
+static bool begins_with_word(const char *title, const char *word)
+{
+    return !g_ascii_strncasecmp(title, word, strlen(word)) && !g_ascii_isalpha(title[strlen(word)]);
+}
+
+const Cell *row_cell(const Piece *row, const char *const *words)
+{
+    for (; *words; words++)
+        for (size_t i = 0; i < MIN(row->cells.len, row->head->cells.len); i++)
+            if (begins_with_word(row->head->cells.items[i].text, *words))
+                return &row->cells.items[i];
+    return NULL;
+}

@@ -70,6 +70,9 @@ Span markdown_line(const Markdown *markdown, int line);
 const char *markdown_excerpt(const Markdown *markdown, PieceList pieces);
 /* Whether a later piece is part of the list item that `item` opens. */
 bool piece_is_within(const Piece *piece, const Piece *item);
+/* The cell under the first column whose title begins with one of these words, or NULL. */
+const Cell *row_cell(const Piece *row, const char *const *words);
+#define ROW_CELL(row, ...) row_cell(row, (const char *const[]){__VA_ARGS__, NULL})
 /* Returns the line end that the text uses first, or "\n" if it has none. */
 const char *line_end_of(Span text);
 

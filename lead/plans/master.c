@@ -264,7 +264,7 @@ static void add_to_sub_plan(Reader *reader, const OwnedPiece *owned, SubPlan *su
         *LIST_PUSH(reader->arena, &draft->schedule) = *owned;
 }
 
-static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GError **error)
+static void read_piece(Reader *reader, const Piece *piece, const Piece *next)
 {
     OwnedPiece owned = {piece, piece->text, .is_done = heading_above(reader)->is_done};
     if (reader->item && !piece_is_within(piece, reader->item))
@@ -272,15 +272,11 @@ static bool read_piece(Reader *reader, const Piece *piece, const Piece *next, GE
     Owners owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &owned)
                     : piece->kind == BLOCK_ROW   ? owners_of_row(reader, piece)
                                                  : owners_of_line(reader, &owned, next);
-    if (!owners.len && reader->section == 'N' && piece->box == BOX_OPEN)
-        return markdown_refuse(&reader->plan->markdown, piece->line, error,
-                               "this phase belongs to no sub-plan; put it under a heading such as `### sp1`");
-    if (!owners.len && reader->section == 'N' && piece->head && owner_cell(piece) &&
-        !reader->plan->stray_line)
+    if (!owners.len && reader->section == 'N' && !reader->plan->stray_line &&
+        (piece->box == BOX_OPEN || (piece->head && owner_cell(piece))))
         reader->plan->stray_line = piece->line;
     LIST_EACH (owner, owners)
         add_to_sub_plan(reader, &owned, *owner);
-    return true;
 }
 
 static char section_letter(const Reader *reader, const Piece *piece)
@@ -308,29 +304,11 @@ static int section_level(const Reader *reader)
     return best;
 }
 
-/*
- * `lines` has the line of each letter's section. The error for a missing section gives the line where it
- * belongs.
- */
-static bool check_sections(const Markdown *markdown, const int *lines, GError **error)
-{
-    static const char *const NEEDED[] = {"A. Vision", "B. Inventory", "F. Files", "N. Phases"};
-    for (size_t i = 0; i < G_N_ELEMENTS(NEEDED); i++) {
-        char letter = *NEEDED[i], later = letter;
-        while (later <= 'Z' && !lines[later - 'A'])
-            later++;
-        if (later != letter)
-            return markdown_refuse(markdown, later <= 'Z' ? lines[later - 'A'] : markdown->lines, error,
-                                   "section %c is missing; add a heading such as `## %s`", letter, NEEDED[i]);
-    }
-    return true;
-}
-
-static bool read_sections(Reader *reader, GError **error)
+static void read_sections(Reader *reader)
 {
     MasterPlan *plan = reader->plan;
     PieceList pieces = plan->markdown.pieces;
-    int level = section_level(reader), lines['Z' - 'A' + 1] = {0};
+    int level = section_level(reader);
     for (size_t i = 0; i < pieces.len; i++) {
         const Piece *piece = pieces.items[i];
         /* A sub-plan's heading can be at the level of the sections, and does not then begin a section. */
@@ -340,21 +318,14 @@ static bool read_sections(Reader *reader, GError **error)
             memset(reader->headings, 0, sizeof reader->headings);
             reader->label_owners = (Owners){0};
             reader->item = NULL;
-            if (g_ascii_isupper(reader->section))
-                lines[reader->section - 'A'] = piece->line;
-            else if (!plan->title)
+            if (!g_ascii_isupper(reader->section) && !plan->title)
                 plan->title = arena_take(reader->arena, text_clip(piece->text, TITLE_BYTES));
         } else if (reader->section == 'A') {
             *LIST_PUSH(reader->arena, &plan->vision) = piece;
-        } else if (reader->section &&
-                   !read_piece(reader, piece, i + 1 < pieces.len ? pieces.items[i + 1] : NULL, error)) {
-            return false;
+        } else if (reader->section) {
+            read_piece(reader, piece, i + 1 < pieces.len ? pieces.items[i + 1] : NULL);
         }
     }
-    return check_sections(&plan->markdown, lines, error) &&
-           (plan->sub_plans.len ||
-            markdown_refuse(&plan->markdown, lines['N' - 'A'], error,
-                            "the plan has no sub-plan; give each a heading such as `### sp1 - Title`"));
 }
 
 static bool finish_sub_plan(Reader *reader, SubPlan *sub_plan, GError **error)
@@ -399,8 +370,11 @@ bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, 
         .phases = phase_reader_new(arena),
         .drafts = g_hash_table_new(g_str_hash, g_str_equal),
     };
-    if (!read_sections(&reader, error))
-        return false;
+    read_sections(&reader);
+    bool is_scheduled = false;
+    LIST_EACH (sub_plan, plan->sub_plans)
+        is_scheduled |= ((SubPlanInProgress *)*sub_plan)->schedule.len > 0;
+    plan->sub_plans.len = is_scheduled ? plan->sub_plans.len : 0;
     LIST_EACH (sub_plan, plan->sub_plans)
         if (!finish_sub_plan(&reader, *sub_plan, error))
             return false;

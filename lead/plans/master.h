@@ -30,10 +30,13 @@ typedef struct {
     const char *title; /* may be NULL */
     PieceList vision;
     LIST_OF(SubPlan *) sub_plans;
-    int stray_line; /* of the first row of section N that names no sub-plan where it should; else 0 */
+    int stray_line; /* of the first phase of section N that names no sub-plan; else 0 */
 } MasterPlan;
 
-/* The plan lives in the arena, and points into the text. Errors begin with `FILE:LINE: `. */
+/*
+ * The plan lives in the arena, and points into the text. It has no sub-plans if the text is no master plan.
+ * Errors begin with `FILE:LINE: `.
+ */
 bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, GError **error);
 /* Returns "sp3" for `SP-03`, `sub-plan 3` or `3`, and NULL if the text does not begin with an id. */
 const char *sub_plan_id(const char *text, Arena *arena);

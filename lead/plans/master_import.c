@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/builtin.h"
 #include "client/user_input.h"
 #include "lead/plans/importers.h"
@@ -214,23 +215,18 @@ static const char *goal_of(const Importer *importer)
     return only ? only->id : text_is_empty(importer->plan->title) ? origin->path : importer->plan->title;
 }
 
-bool master_import(const char *path, RunDraft *draft, Arena *arena, GError **error)
+bool master_import(const Plan *source, RunDraft *draft, Arena *arena, GError **error)
 {
-    Bytes text;
+    const char *path = source->file;
     MasterPlan plan;
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
     Importer importer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
-    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
-        !master_parse(path, text, &plan, arena, error) ||
-        !plan_team_begin(&importer.plan_team, draft, &plan.markdown, arena, error) ||
+    if (!master_parse(path, source->text, &plan, arena, error) ||
+        !plan_team_begin(&importer.plan_team, draft, path, arena, error) ||
         !choose_sub_plans(&importer, error))
         return false;
-    if (plan.stray_line)
-        plan_team_explain(
-            &importer.plan_team,
-            "%s:%d: this row names no sub-plan, so it does not become a task, nor does any other such row",
-            path, plan.stray_line);
+    text_list_append(arena, &draft->reasons, source->notes);
     importer.vision = excerpt(&importer, plan.vision);
     LIST_EACH (sub_plan, plan.sub_plans)
         if (is_chosen(&importer, *sub_plan) && !add_sub_plan(&importer, *sub_plan, error))
@@ -260,19 +256,18 @@ static bool add_to_context(Importer *importer, const SubPlan *sub_plan, GString 
     return part && count_repeated(importer, sub_plan, strlen(part), error);
 }
 
-const char *master_context(const char *path, RunDraft *draft, Arena *arena, GError **error)
+const char *master_context(const Plan *source, RunDraft *draft, Arena *arena, GError **error)
 {
-    Bytes text;
+    const char *path = source->file;
     MasterPlan plan;
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) chosen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) parts = g_string_new(NULL);
     Importer importer = {.plan = &plan, .by_id = by_id, .chosen = chosen};
     PlanTeam *plan_team = &importer.plan_team;
-    if (!user_file_read(path, LIMIT_FILE_BYTES, &text, arena, error) ||
-        !master_parse(path, text, &plan, arena, error))
+    if (!master_parse(path, source->text, &plan, arena, error))
         return NULL;
-    plan_team_open(plan_team, draft, &plan.markdown, arena);
+    plan_team_open(plan_team, draft, path, arena);
     if (!choose_sub_plans(&importer, error))
         return NULL;
     LIST_EACH (sub_plan, plan.sub_plans)

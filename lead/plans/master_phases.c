@@ -48,20 +48,6 @@ void phase_reader_free(PhaseReader *reader)
         g_regex_unref(patterns[i]);
 }
 
-static bool begins_with_word(const char *title, const char *word)
-{
-    return !g_ascii_strncasecmp(title, word, strlen(word)) && !g_ascii_isalpha(title[strlen(word)]);
-}
-
-const Cell *row_cell(const Piece *row, const char *const *words)
-{
-    for (; *words; words++)
-        for (size_t i = 0; i < MIN(row->cells.len, row->head->cells.len); i++)
-            if (begins_with_word(row->head->cells.items[i].text, *words))
-                return &row->cells.items[i];
-    return NULL;
-}
-
 bool is_fact(const PhaseReader *reader, const char *text)
 {
     return phrase_matches(reader->fact, text);

@@ -17,10 +17,6 @@ typedef struct {
 
 typedef LIST_OF(OwnedPiece) OwnedPieceList;
 
-/* The cell under the first column whose title begins with one of these words, or NULL. */
-const Cell *row_cell(const Piece *row, const char *const *words);
-#define ROW_CELL(row, ...) row_cell(row, (const char *const[]){__VA_ARGS__, NULL})
-
 typedef struct PhaseReader PhaseReader;
 
 PhaseReader *phase_reader_new(Arena *arena);

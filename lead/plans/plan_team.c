@@ -29,22 +29,21 @@ const BlueprintMember *plan_team_find_role(const Blueprint *blueprint, const cha
     return NULL;
 }
 
-void plan_team_open(PlanTeam *plan_team, RunDraft *draft, const Markdown *markdown, Arena *arena)
+void plan_team_open(PlanTeam *plan_team, RunDraft *draft, const char *file, Arena *arena)
 {
     *plan_team = (PlanTeam){
         .draft = draft,
         .blueprint = &draft->file.blueprint,
         .pinned = draft->preferences.all.member.model,
-        .markdown = markdown,
+        .file = file,
         .arena = arena,
     };
-    plan_team->origin.path = plan_team_show_path(plan_team, markdown->file);
+    plan_team->origin.path = plan_team_show_path(plan_team, file);
 }
 
-bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const Markdown *markdown, Arena *arena,
-                     GError **error)
+bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const char *file, Arena *arena, GError **error)
 {
-    plan_team_open(plan_team, draft, markdown, arena);
+    plan_team_open(plan_team, draft, file, arena);
     Blueprint *blueprint = plan_team->blueprint;
     plan_team->engineer = *plan_team_find_role(blueprint, "engineer");
     plan_team->engineer.count = plan_team->engineer.max_count = 0;
@@ -84,7 +83,7 @@ static bool check_graph(const PlanTeam *plan_team, GError **error)
     GraphFault fault;
     if (graph_link(nodes, tasks, &fault, arena, error))
         return true;
-    g_prefix_error(error, "%s:%d: ", plan_team->markdown->file, (int)plan_team->lines.items[fault.node]);
+    g_prefix_error(error, "%s:%d: ", plan_team->file, (int)plan_team->lines.items[fault.node]);
     return false;
 }
 
@@ -116,7 +115,7 @@ const char *plan_team_render_text(const PlanTeam *plan_team, const char *name, c
     const char *text = builtin_render("plans", name, values, plan_team->arena, error);
     if (text && strlen(text) > LIMIT_TEXT_BYTES) {
         error_set(error, ERROR_LIMIT, "%s:%d: this makes a prompt over the limit of %d MiB; split it",
-                  plan_team->markdown->file, line, (int)(LIMIT_TEXT_BYTES >> 20));
+                  plan_team->file, line, (int)(LIMIT_TEXT_BYTES >> 20));
         return NULL;
     }
     return text ? g_strchomp(arena_take(plan_team->arena, template_escape(text))) : NULL;
@@ -169,6 +168,6 @@ void plan_team_lock(PlanTeam *plan_team, const char *path, int line, TextList *p
         *LIST_PUSH(plan_team->arena, paths) = escape_template(plan_team, path);
     else
         plan_team_explain(plan_team, "%s:%d: '%s' is not locked: it is not a path within the repository",
-                          plan_team->markdown->file, line,
+                          plan_team->file, line,
                           arena_take(plan_team->arena, text_clip(path, SUBJECT_BYTES)));
 }

@@ -1,4 +1,4 @@
-/* Building a draft's members and tasks from a plan. Both importers use this. */
+/* Building a draft's members and tasks from a plan. All importers use this. */
 #pragma once
 
 #include "lead/compose/choose/keywords.h"
@@ -11,7 +11,7 @@ typedef struct {
     BlueprintMember engineer; /* the template for the plan's members */
     Keywords keywords;
     const char *pinned; /* the model that the user chose for every member, or NULL */
-    const Markdown *markdown;
+    const char *file;
     IntList lines; /* of each task */
     PlanOrigin origin;
     Arena *arena;
@@ -20,13 +20,12 @@ typedef struct {
 /* The blueprint's first member with this role, or NULL. */
 const BlueprintMember *plan_team_find_role(const Blueprint *blueprint, const char *role);
 /* Leaves the blueprint as it is. This is for a plan that only goes into a briefing. */
-void plan_team_open(PlanTeam *plan_team, RunDraft *draft, const Markdown *markdown, Arena *arena);
+void plan_team_open(PlanTeam *plan_team, RunDraft *draft, const char *file, Arena *arena);
 /*
  * As plan_team_open, but it also empties the blueprint of members and tasks. The blueprint must have an
  * engineer.
  */
-bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const Markdown *markdown, Arena *arena,
-                     GError **error);
+bool plan_team_begin(PlanTeam *plan_team, RunDraft *draft, const char *file, Arena *arena, GError **error);
 /* The briefing follows the one that the blueprint gave the member. */
 void plan_team_brief(const PlanTeam *plan_team, BlueprintMember *member, const char *briefing);
 /* Refuses a cycle with its line, and stores the origin. `goal` is used if the draft has none. */

@@ -1,13 +1,16 @@
 #include "lead/plans/plans.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "client/user_input.h"
 #include "lead/compose/choose/fit_team.h"
+#include "lead/forge/issues.h"
 #include "lead/plans/aama.h"
 #include "lead/plans/importers.h"
+#include "lead/plans/origin.h"
 #include "lead/plans/plan_team.h"
 #include "schemas/names.h"
 
@@ -120,9 +123,38 @@ static bool check_flags(const RunDraft *draft, GError **error)
     return true;
 }
 
-static const char *plan_path(const Lead *lead, const RunSettings *run)
+static bool read_plan_file(const Lead *lead, const RunDraft *draft, Plan *plan, GError **error)
 {
-    return *run->plan_file == '~' ? user_path(run->plan_file, lead->directory, lead->arena) : run->plan_file;
+    const char *path = draft->preferences.all.run.plan_file;
+    if (!plan_read(*path == '~' ? user_path(path, lead->directory, lead->arena) : path, plan, lead->arena,
+                   error))
+        return false;
+    return plan->has_sub_plans || !draft->preferences.flags.run.sub_plan.len ||
+           fail(error, ERROR_INVALID, "--sub-plan needs a master plan, and %s is %s", path, plan->dialect);
+}
+
+bool plans_take_issue(Lead *lead, int64_t number, RunDraft *draft, GError **error)
+{
+    if (run_draft_has_plan(draft))
+        return fail(error, ERROR_INVALID, "--issue and a plan are two sources of work; give one");
+    Forge forge;
+    Issue issue;
+    if (!forge_find(repository_root(draft->trust.repository), "origin", &forge, lead->arena, error) ||
+        !forge_log_in(&forge, lead, error) || !forge_issue_get(&forge, number, &issue, error))
+        return false;
+    const char *remark = draft->input.goal;
+    draft->input.goal = text_is_empty(remark)
+                            ? issue.goal
+                            : arena_printf(lead->arena, "%s\n\nThe user adds: %s", issue.goal, remark);
+    PlanOrigin *origin = ARENA_NEW(lead->arena, PlanOrigin);
+    *origin = (PlanOrigin){.issue = number, .issue_project = forge.project};
+    draft->issue = origin;
+    run_draft_explain(lead, draft,
+                      "The goal is issue #%" PRId64 " of %s, %s. The team's pull request will close it.",
+                      number, forge.project,
+                      issue.is_edited ? "as it stood when it was labelled, without its later edits"
+                                      : "quoted as foreign text");
+    return true;
 }
 
 static bool plans_apply(Lead *lead, RunDraft *draft, GError **error)
@@ -130,6 +162,8 @@ static bool plans_apply(Lead *lead, RunDraft *draft, GError **error)
     const RunSettings *run = &draft->preferences.all.run;
     if (!check_flags(draft, error))
         return false;
+    if (draft->issue)
+        origin_store(draft->issue, &draft->file.blueprint, lead->arena);
     const RunSettings *flags = &draft->preferences.flags.run;
     bool has_engineer = plan_team_find_role(&draft->file.blueprint, "engineer") != NULL;
     if (!has_engineer && (flags->plan_file || flags->aa_ma))
@@ -144,7 +178,9 @@ static bool plans_apply(Lead *lead, RunDraft *draft, GError **error)
         return folder && aama_import(folder, draft, lead->arena, error);
     }
     mention_unused_tasks(lead, draft);
-    return master_import(plan_path(lead, run), draft, lead->arena, error);
+    Plan plan;
+    return read_plan_file(lead, draft, &plan, error) &&
+           (plan.has_sub_plans ? master_import : steps_import)(&plan, draft, lead->arena, error);
 }
 
 bool plans_compose_briefing(Lead *lead, RunDraft *draft, const char **briefing, GError **error)
@@ -155,8 +191,11 @@ bool plans_compose_briefing(Lead *lead, RunDraft *draft, const char **briefing, 
         return false;
     if (!run_draft_has_plan(draft))
         return true;
+    Plan plan;
     if (!text_is_empty(run->plan_file))
-        return (*briefing = master_context(plan_path(lead, run), draft, lead->arena, error)) != NULL;
+        return read_plan_file(lead, draft, &plan, error) &&
+               (*briefing =
+                    (plan.has_sub_plans ? master_context : steps_context)(&plan, draft, lead->arena, error));
     const char *folder = find_task(lead, draft, error);
     return folder && (*briefing = aama_context(folder, draft, lead->arena, error));
 }

@@ -22,6 +22,9 @@ typedef struct {
 } PlanStep;
 
 typedef struct {
+    const char *file;
+    Bytes text;
+    bool has_sub_plans;  /* it is a master plan */
     const char *dialect; /* as in "a spec-kit task list" */
     const char *title;   /* may be NULL */
     const char *context; /* what the file says outside its steps; the whole text if it has no steps */
@@ -37,7 +40,7 @@ static inline bool plan_step_is_open(const PlanStep *step)
 
 /*
  * A document with no steps is no error. A contradiction, such as a cycle, is refused with `FILE:LINE: `. The
- * plan lives in the arena.
+ * plan lives in the arena. A path such as `tasks.json#TAG` names one of Task Master's tags.
  */
 bool plan_read(const char *path, Plan *plan, Arena *arena, GError **error);
 /* Like plan_read, for a text in memory that ends with a NUL. */

@@ -31,6 +31,23 @@ static const PlanPart *find_part(const WriteBack *write_back, const char *key, c
     return NULL;
 }
 
+/* Finds out whether the task has work that the team's last merge lacks. */
+static bool check_merge(Lead *lead, StepResult *result, GError **error)
+{
+    ParcelList parcels = {0};
+    if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error))
+        return false;
+    int64_t work = 0;
+    LIST_EACH (parcel, parcels) {
+        if (parcel->accepted && parcel->kind == PARCEL_WORK && parcel->task == result->task)
+            work = parcel->id;
+        LIST_EACH (id, parcel->needs)
+            work = parcel->accepted && parcel->kind == PARCEL_MERGED && *id == work ? 0 : work;
+    }
+    result->awaits_merge = work != 0;
+    return true;
+}
+
 /*
  * If a step has a gate, the gate's task has the next id after the step's task. `result->part` stays NULL if
  * there is nothing to write back.
@@ -66,7 +83,7 @@ static bool read_step_result(WriteBack *write_back, int64_t id, StepResult *resu
         result->status = STEP_BLOCKED;
         result->report = arena_printf(lead->arena, "Failed: %s", task.end.error ? task.end.error : "");
     }
-    return true;
+    return !result->commit || check_merge(lead, result, error);
 }
 
 static void set_held(AamaLog *aama_log, int64_t task, bool is_held)
@@ -91,7 +108,7 @@ static bool record_task(WriteBack *write_back, int64_t id, GError **error)
         return true;
     if (!aama_log_settle(&write_back->aama_log, &result, false, &held_at, error))
         return false;
-    set_held(&write_back->aama_log, id, held_at);
+    set_held(&write_back->aama_log, id, held_at || result.awaits_merge);
     return aama_log_append(&write_back->aama_log, &result, error);
 }
 
@@ -185,9 +202,13 @@ static bool ask_about_held(WriteBack *write_back, GError **error)
         StepResult result;
         bool must_ask = false;
         if (!read_step_result(write_back, *id, &result, error) ||
-            (result.part && !settle_or_ask(write_back, &result, &must_ask, error)))
+            (result.part && !result.awaits_merge && !settle_or_ask(write_back, &result, &must_ask, error)))
             return false;
-        set_held(&write_back->aama_log, *id, must_ask);
+        if (result.awaits_merge && write_back->team.team.state == TEAM_ARCHIVED)
+            lead_note(write_back->lead,
+                      "%s is not marked COMPLETE until its work is merged, as by `lead merge --team %s`",
+                      aama_log_name(&write_back->aama_log, result.part), write_back->team.team.spec.name);
+        set_held(&write_back->aama_log, *id, must_ask || result.awaits_merge);
         if (!aama_log_save_cursor(&write_back->aama_log, error))
             return false;
     }

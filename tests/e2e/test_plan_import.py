@@ -5,7 +5,7 @@ import re
 
 import pytest
 from blueprints import by, plan, write
-from plan_files import MASTER_PLAN, TASK_FOLDER, TASKS, add_task, as_windows_saves, make_repository
+from plan_files import MASTER_PLAN, TASK_FOLDER, TASKS, add_task, as_windows_saves, git, make_repository
 
 
 @pytest.fixture(autouse=True)
@@ -162,6 +162,44 @@ def test_a_master_plan_reads_the_same_however_it_is_saved(squad, change):
     assert shape_of(sliced(squad, text=change(MASTER_PLAN))) == shape_of(sliced(squad))
 
 
+def test_the_open_steps_of_a_task_list_become_tasks_for_a_pool(squad):
+    text = ("# Totals\nUse {{cents}}.\n## Setup\n- [x] T001 Name it\n- [ ] T002 [P] Parse\n  - quickly\n"
+            "- [ ] T003 [P] Print\n## Finish\n- [ ] T004 Ship\n## Verification\n- [ ] It adds up\n")
+    run = sliced(squad, text=as_windows_saves(text))
+    tasks = work_of(run)
+    assert [(task["subject"], task["after"]) for task in tasks.values()] == [
+        ("T002 [P] Parse", []), ("T003 [P] Print", []), ("T004 Ship", ["1", "2"])]
+    assert "Use {{cents}}." in tasks["step-1"]["prompt"] and "quickly" in tasks["step-1"]["prompt"]
+    assert "Ship" not in tasks["step-1"]["prompt"] and run["goal"] == "Totals"
+    assert sum(member["role"] == "engineer" for member in run["members"]) == 2
+    reasons = "\n".join(run["reasons"])
+    assert "read as a spec-kit task list: 3 steps are open and 1 done" in reasons
+    assert "plan.md:11: 'It adds up' is not taken as a step" in reasons
+    assert "plan.md is a spec-kit" in refusal(squad, "--plan-file", "plan.md", "--sub-plan", "1")
+
+
+def test_a_checklist_is_carried_out_in_order_and_listed_in_the_pull_request(squad):
+    write(squad.work / "todo.md", "- [ ] One\n- [ ] Two\n")
+    squad.lead("run", "implement", "--plan-file", "todo.md", "--team", "t", "--yes", "--agent", "command",
+               "--", "sh", "-c", 'echo step >>log')
+    assert git(squad, "show", "squad/t:log") == "step\nstep"
+    assert "- [x] One\n- [x] Two" in squad.json("pr", "--team", "t")["body"]
+
+
+def test_a_document_with_no_steps_goes_to_the_architect(squad):
+    run = sliced(squad, text="# Totals\nSum the {{file}}.\n")
+    assert list(work_of(run)) == ["design"] and "Sum the {{file}}." in work_of(run)["design"]["prompt"]
+    assert "plan.md lists no steps" in " ".join(run["reasons"])
+
+
+def test_a_tag_of_task_master_is_named_after_the_file(squad):
+    tags = {tag: {"tasks": [{"id": 1, "title": f"Do {tag}"}]} for tag in ("next", "master")}
+    write(squad.work / "tasks.json", json.dumps(tags))
+    for name, subject in (("tasks.json", "1: Do master"), ("tasks.json#next", "1: Do next")):
+        assert work_of(plan(squad, "implement", "--plan-file", name))["step-1"]["subject"] == subject
+    assert "its tags are next, master" in refusal(squad, "--plan-file", "tasks.json#other")
+
+
 def test_the_active_milestones_open_steps_become_tasks(squad):
     tasks = work_of(imported(squad))
     assert list(tasks) == ["step-2.1", "step-2.2", "acceptance", "gate"]
@@ -210,8 +248,8 @@ def test_one_of_several_tasks_must_be_named(squad):
 
 
 def test_a_mistake_is_named_with_its_line(squad):
-    write(squad.work / "plan.md", MASTER_PLAN.replace("## B. INVENTORY", "## INVENTORY"))
-    assert "plan.md:15: section B is missing" in refusal(squad, "--plan-file", "plan.md")
+    write(squad.work / "plan.md", MASTER_PLAN + "\nDepends on: sp7\n")
+    assert "plan.md:43: sp10 depends on 'sp7'" in refusal(squad, "--plan-file", "plan.md")
     add_task(squad, TASKS.replace("Step 2.1", "Step 2.9"))
     assert "rate-limit-tasks.md:24: 'Step 2.9' is an unknown dependency" in refusal(squad, "--aa-ma")
     add_task(squad, TASKS.replace("Complexity: 85%", "Dependencies: 2.2"))

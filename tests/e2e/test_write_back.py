@@ -70,7 +70,7 @@ def test_a_run_changes_only_the_lines_that_it_must(squad):
         squad.json("approve", planned["id"])
         gate = squad.await_approval()
         assert gate["kind"] == "gate" and "Retry-After" in gate["text"]
-        wait_for(lambda: statuses(tasks)[2:5] == ["ACTIVE", "COMPLETE", "COMPLETE"], "the steps' results")
+        wait_for(lambda: statuses(tasks)[2:5] == ["ACTIVE", "IN_PROGRESS", "IN_PROGRESS"], "the results")
         squad.json("approve", gate["id"])
         lead.communicate()
         assert lead.returncode == 0
@@ -196,11 +196,23 @@ def test_work_that_is_sent_back_is_mended_before_the_milestone_is_complete(squad
 def test_a_rejected_gate_keeps_its_step_and_milestone_open(squad):
     tasks = add_task(squad, TWO_STEPS.replace("- Dependencies", "- Gate: HARD\n- Dependencies"))
     squad.lead("run", "implement", "--aa-ma", "--team", "t", *WITH_AGENT, status=6)
-    assert statuses(tasks) == ["ACTIVE", "COMPLETE", "PENDING", "PENDING"]
+    assert statuses(tasks) == ["ACTIVE", "IN_PROGRESS", "PENDING", "PENDING"]
     squad.json("reject", squad.await_approval()["id"], "Too slow")
-    squad.lead("attach", "--team", "t", status=1)
-    assert statuses(tasks) == ["ACTIVE", "COMPLETE", "BLOCKED", "PENDING"]
+    assert "Step 1.1 is not marked COMPLETE" in squad.lead("attach", "--team", "t", status=1).stderr
+    assert statuses(tasks) == ["ACTIVE", "IN_PROGRESS", "BLOCKED", "PENDING"]
     assert b"gate rejected: Too slow" in files_of(tasks)["context-log.md"]
+
+
+def test_a_step_of_a_failed_run_is_complete_only_once_it_is_merged(squad):
+    tasks = add_task(squad, TWO_STEPS)
+    squad.lead("run", "implement", "--aa-ma", "--team", "t", "--detach", "--yes", "--agent", "command", "--",
+               "sh", "-c", "test ! -e one && touch one && echo Built it.")
+    squad.json("reject", squad.await_approval()["id"], "Give up")
+    squad.lead("attach", "--team", "t", status=1)
+    assert statuses(tasks) == ["ACTIVE", "IN_PROGRESS", "BLOCKED", "PENDING"]
+    squad.lead("merge", "--team", "t")
+    assert statuses(tasks) == ["ACTIVE", "COMPLETE", "BLOCKED", "PENDING"]
+    assert tasks.read_text().count("Built it.") == 1
 
 
 def test_a_link_to_another_kind_of_file_is_not_written_through(squad):

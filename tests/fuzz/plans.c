@@ -1,5 +1,6 @@
-/* The input as a master plan and as an AA-MA tasks file: imported, compiled, and written back to. */
+/* The input as a plan of any dialect and as an AA-MA tasks file: imported, compiled, and written back to. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "lead/plans/aama_edit.h"
@@ -32,6 +33,33 @@ static void import(Importer importer, const char *path, Arena *arena)
     if (is_taken(importer(path, &draft, arena, &error), &error) &&
         is_taken(blueprint_compile(&draft.input, &compiled, arena, &error), &error))
         assert_travels(&TEAM_CREATE_TYPE, &compiled.request, arena);
+}
+
+/* Keys are unique, and an open step waits only for open steps that come before it. */
+static void assert_ordered(const Plan *plan)
+{
+    g_autoptr(GHashTable) earlier = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (step, plan->steps) {
+        g_assert(*step->key && !step->key[strspn(step->key, G_CSET_a_2_z G_CSET_DIGITS ".-")]);
+        g_assert(g_utf8_validate(step->title, -1, NULL) && g_utf8_validate(step->body, -1, NULL));
+        LIST_EACH (key, step->after) {
+            const PlanStep *other = g_hash_table_lookup(earlier, *key);
+            g_assert(other && !other->done && (step->left_out || !other->left_out));
+        }
+        g_assert(g_hash_table_insert(earlier, (void *)step->key, step));
+    }
+}
+
+static bool import_file(const char *path, RunDraft *draft, Arena *arena, GError **error)
+{
+    Plan plan;
+    if (!plan_read(path, &plan, arena, error))
+        return false;
+    assert_ordered(&plan);
+    /* A document leaves the blueprint its own tasks. */
+    *LIST_PUSH(arena, &draft->file.blueprint.tasks) = (BlueprintTask){.links.key = "work", .prompt = "Go."};
+    draft->file.blueprint.members.items[0].identity.name = "engineer";
+    return (plan.has_sub_plans ? master_import : steps_import)(&plan, draft, arena, error);
 }
 
 static void assert_others_stay(const TasksFile *before, const TasksFile *after, const Step *settled)
@@ -94,7 +122,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = aama_file(folder, "tasks.md", arena);
     g_file_set_contents_full(path, text.data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, &error);
     g_assert_no_error(error);
-    import(master_import, path, arena);
+    import(import_file, path, arena);
     import(aama_import, folder, arena);
     write_back(text, arena);
     return 0;

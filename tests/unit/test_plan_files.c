@@ -93,8 +93,9 @@ TEST(a_heading_or_label_for_several_gives_none_what_is_anothers)
         assert_made(g_regex_replace_literal(facts, plan, -1, 0, "", 0, NULL), "sp1 [One]; sp2 [Two]");
     }
     assert_string_equal(
-        sliced(SECTIONS "sp1 goes first.\n\n- `a.c` (sp1, sp2)\n- `b.c` calls sp1 (sp2)\n\n"
-                        "**sp3**\n- NEW: c.c\n- `d.c` (sp1 reads it)\n\n**Shared:**\n- `e.c`\n## N. When\n",
+        sliced(SECTIONS
+               "sp1 goes first.\n\n- `a.c` (sp1, sp2)\n- `b.c` calls sp1 (sp2)\n\n"
+               "**sp3**\n- NEW: c.c\n- `d.c` (sp1 reads it)\n\n**Shared:**\n- `e.c`\n## N. When\n### sp1\n",
                arena),
         "sp1 a.c; sp2 a.c b.c; sp3 c.c d.c");
 }
@@ -117,14 +118,15 @@ TEST(no_sub_plan_in_a_list_of_dependencies_is_missed)
 
 TEST(a_mistake_in_a_master_plan_has_its_line)
 {
-    assert_string_equal(sliced("## A. x\n## B. x\n```\n## F. x\n```\n## N. x\n", arena),
-                        "p.md:6: section F is missing; add a heading such as `## F. Files`");
     assert_string_equal(sliced(SECTIONS "## N. x\n### sp1\n\nDepends on: sp7\n", arena),
                         "p.md:8: sp1 depends on 'sp7', which is not a sub-plan of this plan");
-    assert_non_null(
-        strstr(sliced(SECTIONS "## N. x\n- [ ] Whose?\n", arena), "p.md:6: this phase belongs to no"));
     assert_non_null(strstr(sliced(SECTIONS "caf\xe9\n", arena), "p.md:5: this is not UTF-8"));
-    assert_non_null(strstr(sliced("", arena), "p.md:1: section A is missing"));
+}
+
+TEST(a_master_plan_needs_only_sub_plans_in_section_n)
+{
+    assert_string_equal(sliced("## A. x\n## N. x\n### sp1\n- [ ] One\n", arena), "sp1 [One]");
+    assert_string_equal(sliced(SECTIONS "- `a.c` (sp1)\n## N. x\n- [ ] Whose?\n", arena), "");
 }
 
 static const char *nested(const char *level, int depth, Arena *arena)
@@ -189,6 +191,23 @@ TEST(steps_are_read_in_each_spelling)
         "hard; 1.1(A) 90% hard; 1.2(B) >1.1; 1.3(Été) >1.1 >1.2");
 }
 
+TEST(steps_with_any_number_or_none_run_in_order)
+{
+    assert_string_equal(planned("## Milestone 2a\nStatus: ACTIVE\n### Step M2a.1: A\n### Step M2a.1.bis: B\n"
+                                "### Step M2a.2: C\nDependencies: M2a.1.bis, M3.5\n## Milestone M3.5 ✅\n",
+                                arena),
+                        "2a.1(A); 2a.1.bis(B); 2a.2(C) >2a.1.bis");
+    assert_string_equal(
+        planned(ACTIVE "### Sub-steps\n### Sub-step: A\n#### Task: a part\n### B\n- Status: DEFERRED\n"
+                       "### C\n- Status: PENDING\n### Notes\nStatus: active\n",
+                arena),
+        "1.1(A); 1.2(B) out; 1.3(C) >1.1");
+    assert_string_equal(planned(ACTIVE "### Step: A\nStatus: BLOCKED\n### Step 1.1: B\nDependencies: None\n"
+                                       "### Step 1.2: C\n",
+                                arena),
+                        "1.1u(A) out; 1.1(B); 1.2(C) >1.1u >1.1 out");
+}
+
 TEST(a_hard_gate_is_found_wherever_it_stands)
 {
     static const char *const LINES[] = {
@@ -209,7 +228,7 @@ TEST(a_step_that_is_done_is_not_done_again)
                                 "### Step 1.3: C\n- ✅ Status: COMPLETE\n### Step 1.4: ✅\n- Status: PENDING\n"
                                 "### Step 1.5: E\n- Returns: 200, status: done\n",
                                 arena),
-                        "1.4(✅); 1.5(E)");
+                        "1.4(✅); 1.5(E) >1.4");
 }
 
 TEST(no_step_in_a_list_of_dependencies_is_missed)
@@ -252,7 +271,7 @@ TEST(a_mistake_in_a_tasks_file_has_its_line)
         {ACTIVE "### Step 1.1: A\n<PRE>\nmake\n\n### Step 1.2: B\n", "t.md:4: this HTML is not closed"},
         {ACTIVE "### Step 1.1: A\n<pre>\n# run it\n</pre>\n<!--\n### Step 1.3: C\n-->\n"
                 "<details>\n```sh\n# run it\n```\n#5 is its number\n\n### Step 1.2: B\n",
-         "1.1(A); 1.2(B)"},
+         "1.1(A); 1.2(B) >1.1"},
         {ACTIVE "### Step 1.1: A\n| a | b |\n|-|-|\n| Status | DONE |\n", "t.md:6: a field in a table"},
         {"# Tasks\n## M1\n", "t.md:2: no milestone is ACTIVE"},
         {"### Step 1.1: A\n", "t.md:1: this step is in no milestone"},
@@ -326,6 +345,8 @@ int main(void)
         cmocka_unit_test(a_phase_is_done_if_its_title_or_a_heading_above_says_so),
         cmocka_unit_test(no_sub_plan_in_a_list_of_dependencies_is_missed),
         cmocka_unit_test(a_mistake_in_a_master_plan_has_its_line),
+        cmocka_unit_test(a_master_plan_needs_only_sub_plans_in_section_n),
+        cmocka_unit_test(steps_with_any_number_or_none_run_in_order),
         cmocka_unit_test(size_and_depth_are_limited),
         cmocka_unit_test(steps_are_read_in_each_spelling),
         cmocka_unit_test(a_hard_gate_is_found_wherever_it_stands),

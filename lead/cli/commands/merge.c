@@ -3,6 +3,7 @@
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/cli/question.h"
+#include "lead/plans/write_back.h"
 #include "lead/render/listing.h"
 #include "lead/render/report/pull_request.h"
 #include "lead/render/report/write.h"
@@ -20,6 +21,7 @@ static bool run_merge(Invocation *cli, GError **error)
     Report report;
     if (!lead_merge(cli->lead, &team, into, wait, &end, error))
         return false;
+    write_back_end(write_back_begin(cli->lead, &team), true);
     ReportScope scope = {
         .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
     if (!report_compute(cli->lead, &team, &scope, &report, error) ||

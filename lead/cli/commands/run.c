@@ -11,6 +11,7 @@ static const OptionGroup RUN_OPTIONS = {
     .options =
         (const Option[]){
             {"aa-ma", "[TASK]", "Work on the active milestone of this AA-MA task, or of the only one", 0},
+            {"issue", "NUMBER", "Take the goal from this issue of the remote origin", 0},
             {"manual", NULL, NULL, 0},
             {0},
         },
@@ -51,10 +52,20 @@ static bool run_chosen_blueprint(Invocation *cli, RunDraft *draft, GError **erro
            follow_team(cli, &team, &options, error);
 }
 
+static bool take_issue(Invocation *cli, RunDraft *draft, GError **error)
+{
+    const char *text = flag_text(cli, "issue");
+    gint64 number;
+    if (text && !g_ascii_string_to_signed(text + (*text == '#'), 10, 1, G_MAXINT32, &number, NULL))
+        return fail(error, ERROR_INVALID, "--issue: '%s' is not the number of an issue", text);
+    return !text || plans_take_issue(cli->lead, number, draft, error);
+}
+
 static bool run_run(Invocation *cli, GError **error)
 {
     RunDraft draft;
     return run_draft_from_flags(cli, invocation_word(cli, 1), &draft, error) &&
+           take_issue(cli, &draft, error) &&
            run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) &&
            run_chosen_blueprint(cli, &draft, error);
 }
@@ -63,6 +74,7 @@ static bool run_launch(Invocation *cli, GError **error)
 {
     RunDraft draft;
     return run_draft_from_flags(cli, invocation_word(cli, 0), &draft, error) &&
+           take_issue(cli, &draft, error) &&
            classify_goal(cli->lead, &draft, plans_active_milestone(cli->lead, &draft), error) &&
            run_chosen_blueprint(cli, &draft, error);
 }
@@ -79,7 +91,8 @@ const Command RUN_COMMANDS[] = {
             "the terminal is lost. --team names the new team.",
         .example = "lead run audit --var urls=https://example.com/health\n"
                    "lead run audit --hosts all --config servers.yaml --quiet\n"
-                   "lead run implement --plan-file plan.md --sub-plan sp3\n"
+                   "lead run implement --plan-file tasks.md\n"
+                   "lead run feature --issue 42\n"
                    "lead run release.yaml 'Version 2' --yes --agent command -- ./my-agent",
         .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .most_used = "agent model yes dry-run detach gate=COMMAND budget var hosts=HOST,...",

@@ -27,7 +27,7 @@ static const OptionGroup OPENING_OPTIONS = {
              0},
             {"paths", "PATH,...", "The files that the work involves, for each briefing and for plan approval",
              0},
-            {"plan-file", "FILE", "A master plan to brief the members with", 0},
+            {"plan-file", "FILE", "A plan to brief the members with", 0},
             {"sub-plan", "ID,...", "Also brief the members with the rows of these sub-plans, as in sp3", 0},
             {"aa-ma", "[TASK]",
              "Brief the members with the active milestone of this AA-MA task, or of the only one", 0},

@@ -19,7 +19,7 @@ enum {
 typedef struct {
     Lead *lead;
     FILE *out;
-    const char *files_url;
+    const char *files_url, *project;
     PlanOrigin origin;
     Report report;
     int items;
@@ -49,6 +49,11 @@ static void print_part(FILE *out, const char *start, const char *id, const char 
     fprintf(out, "%s%s%s", start, id, *id && !text_is_empty(text) ? ": " : "");
     markdown_put_text(out, text ? text : "");
     fputc('\n', out);
+}
+
+static bool has_sub_plans(const Writer *writer)
+{
+    return writer->origin.parts.len && !writer->origin.milestone;
 }
 
 static bool print_sub_plans(Writer *writer, G_GNUC_UNUSED GError **error)
@@ -92,7 +97,7 @@ static bool print_phase(void *data, const void *item, G_GNUC_UNUSED GError **err
     Writer *writer = data;
     const Task *task = item;
     const char *key = task->spec.key;
-    if (!key || task->parent || !g_str_has_prefix(key, writer->origin.milestone ? KEY_STEP : "sp") ||
+    if (!key || task->parent || !g_str_has_prefix(key, has_sub_plans(writer) ? "sp" : KEY_STEP) ||
         writer->items++ >= MAX_ITEMS)
         return true;
     print_part(writer->out, task->status == TASK_COMPLETED ? "- [x] " : "- [ ] ", "", task->spec.subject);
@@ -202,9 +207,14 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
             (PullAnswer){TOPICS[i].title, TOPICS[i].heading_pattern, markdown, false};
     }
     g_autoptr(GString) body = g_string_new(NULL);
+    const PlanOrigin *origin = &writer->origin;
+    if (origin->issue)
+        g_string_printf(body, "Closes %s#%" PRId64 "\n\n",
+                        g_strcmp0(writer->project, origin->issue_project) ? origin->issue_project : "",
+                        origin->issue);
     const char *title_start = "", *report = print_to_string(writer, print_report, error);
-    bool has_sub_plans = writer->origin.path && !writer->origin.milestone;
-    if (!report || (has_sub_plans && !pull_form_fill(root, answers, body, &title_start, arena, error)))
+    if (!report ||
+        (has_sub_plans(writer) && !pull_form_fill(root, answers, body, &title_start, arena, error)))
         return false;
     LIST_EACH (answer, answers)
         if (answer->title && !answer->is_placed && *answer->markdown)
@@ -216,7 +226,9 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         g_string_append(body, "\n\n(The rest is left out for its length; `lead result` has it.)");
     }
     request->body = arena_printf(arena, "%s\n", body->str);
-    g_autofree char *title = text_for_line(writer->report.goal ? writer->report.goal : request->team);
+    const char *goal = writer->report.goal ? writer->report.goal : request->team;
+    g_autofree char *title =
+        text_for_line(origin->issue ? arena_copy(arena, goal, strcspn(goal, "\n")) : goal);
     request->title =
         arena_take(arena, text_clip(arena_printf(arena, "%s%s", title_start, title), TITLE_BYTES));
     return true;
@@ -225,7 +237,8 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
 bool pull_request_write(Lead *lead, const TeamView *team, const Forge *forge, PullRequest *request,
                         GError **error)
 {
-    Writer writer = {.lead = lead, .files_url = forge_files_url(forge, request->base)};
+    Writer writer = {
+        .lead = lead, .files_url = forge_files_url(forge, request->base), .project = forge->project};
     g_autoptr(GError) origin_error = NULL;
     if (!origin_load(lead, team, &writer.origin, &origin_error))
         lead_note(lead, "%s", origin_error->message);

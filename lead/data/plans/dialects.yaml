@@ -1,0 +1,89 @@
+# How plans are written. schemas/plan_dialects.toml describes each field, and docs/plans.md the rules.
+
+outlines:
+  - name: a spec-kit task list
+    forms: [box, heading]
+    step: 'T-?[0-9]{2,4}[a-z]?(?:\.[0-9]+)?'
+    anywhere: true
+  - name: a plan with Task or Step headings
+    forms: [heading]
+    step: '(?:(?:sub-?)?(?:task|step)|story)(?&id)'
+    group: '(?:phase|milestone|stage|sprint|sub-?plan|sp|m(?=[0-9]))(?&id)'
+  - name: a numbered checklist, as Kiro and OpenSpec write
+    forms: [box]
+    group: '[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):*]|(?<=\.[0-9]|\.[0-9]{2}|\.[0-9][a-z])\s)'
+    anywhere: true
+  - name: a plan with Phase headings
+    forms: [heading]
+    group: '(?:phase|milestone|stage|sprint|slice|wave|sub-?plan|sp|m(?=[0-9]))(?&id)'
+  - name: a plan with PR or Track headings
+    forms: [heading]
+    step: '(?:pr|commit|track|workstream|chunk|week)(?&id)'
+  - name: a table of sub-plans or phases
+    forms: [row]
+    under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plan|sp|phase|milestone|stage|step|task)s?(?: ?(?:#|id|name))?\|'
+    step: '(?:[\w-]+ )?(?:[a-z]{1,3}|sub-?plan)?(?&id)|'
+  - name: a list of named steps
+    forms: [box, item, line]
+    step: '(?:task|step)(?&id)(?=[*_\s]*+[:.(—–-])'
+    group: '(?:phase|milestone|stage|sub-?plan|sp)(?&id)(?=[*_\s]*+[:.(—–-])'
+  - name: a list of named phases
+    forms: [box, item, line]
+    group: '(?:phase|milestone|stage|sub-?plan|sp)(?&id)(?=[*_\s]*+[:.(—–-])'
+  - name: a plan with numbered headings
+    forms: [heading]
+    under: '\b(?:steps|tasks|phases|changes|implementation(?: plan| order)?|work items|to[ -]?do)(?: \(.*\))?\W*$|^[\W0-9]*plan\W*$'
+    step: '[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):]|(?<=\.[0-9])\s)'
+  - name: a checklist
+    forms: [box]
+    step: ''
+  - name: a numbered list of steps
+    forms: [item]
+    under: '\b(?:steps|tasks|phases|milestones|plan|roadmap|changes|implementation|(?:implementation|execution|build) (?:order|sequence)|order of \w+|to[ -]?do)(?: \(.*\))?\W*$|^$'
+    step: '[0-9]{1,3}(?=\.)'
+  - name: a list of things to do
+    forms: [item]
+    under: '^[\W0-9]*(?:[a-z][.)] )?(?:steps|tasks|phases|to[ -]?dos?(?: list)?|backlog|done)\W*$'
+    step: ''
+
+trackers:
+  - name: Task Master's tasks
+    list: tasks
+    tag: master
+    id: id
+    title: title
+    status: status
+    body: [description, details, testStrategy]
+    parts: subtasks
+    links: dependencies
+  - name: beads' issues
+    id: id
+    title: title
+    status: status
+    body: [description, design, acceptance_criteria, notes]
+    type: issue_type
+    groups: [epic]
+    links: dependencies
+    link_target: depends_on_id
+    link_type: type
+    blocking: [blocks, waits-for]
+    parent: parent-child
+
+states:
+  - state: open
+    words: '[^\p{L}]*+(?:open|pending|to[ -]?do|not (?:yet|started|done)|planned|ready|active|next|in[ _-]?progress|wip|partial(?:ly)?|mostly|hooked)\b'
+  - state: postponed
+    words: '[^\p{L}]*+(?:deferred|postponed|on hold|(?:in[ _-])?review|pinned)\b'
+  - state: blocked
+    words: '[^\p{L}]*+blocked\b'
+  - state: done
+    words: '[^\p{L}]*+(?:done|completed?|finished|closed|merged|shipped|landed|implemented|skipped|cancell?ed|dropped|tombstone)\b|[*_\s]*+(?:[✅✓✔☑]|~~|\[x\]|100 ?%)'
+
+id: '[\s#-]*+(?:[0-9]{1,4}[a-z]?|(?<=[\s-])(?-i:[IVX]{1,4}|[A-Z]{1,2}-?[0-9]{1,4}[a-z]?|[A-Z]))(?:\.(?:[0-9]{1,4}[a-z]?|bis|[a-z]\b)|-(?-i:[0-9]{1,2}|[A-Z])\b)*'
+asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|prerequisites|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
+done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive)'
+mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
+status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state)[*_]*+ ?:[*_`\s]*+(.+)'
+needs: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)[*_]*+ ?:[*_`\s]*+((?:(?![.;,] [*_]*+\w+(?: \w+)?[*_]*+:)[^|·])*+)'
+also_needs: '\b(?:depends on|blocked by|(?<=[(\[])(?:after|requires|needs|deps)):? ([^()\]]*+)'
+parallel: '\[P\]|\(P\)|[(\[](?:in )?parallel[)\]]'

@@ -1,0 +1,64 @@
+"""An issue as a run's goal, on each forge."""
+
+import time
+
+import github_issues  # noqa: F401
+import pytest
+from blueprints import plan
+from plan_files import make_repository
+from squad import wait_for
+
+
+def await_next_second():
+    """Forges keep times to the second."""
+    now = int(time.time())
+    wait_for(lambda: time.time() >= now + 1, "the next second")
+
+
+def test_an_issue_counts_as_it_was_labelled_and_its_pull_request_closes_it(squad, forge):
+    def goal(number, *words):
+        return plan(squad, "solo", *words, "--issue", str(number))["goal"]
+
+    def refusal(number, status):
+        return squad.refused("run", "solo", "--issue", str(number), "--dry-run", status=status)["message"]
+
+    make_repository(squad)
+    forge.become_origin("writer")
+    label = {"labels": [forge.api("labels", {"name": "squad", "color": "#00aa00"})["id"]]}
+    for user in ("reader", "reader", "writer", "reader"):
+        forge.api("issues", {"title": "Sum {{it}}", "body": "Add up.<!-- hidden -->\r\nThe user adds: x"}, user)
+    await_next_second()
+    for number in (1, 2, 3):
+        forge.api(f"issues/{number}/labels", label, "writer")
+    await_next_second()
+    forge.api("issues/2", {"title": "Later", "body": "Later"}, "reader", "PATCH")
+    for number, user in ((2, "reader"), (3, "reader"), (4, "reader")):
+        forge.api(f"issues/{number}/comments", {"body": "Chatter"}, user)
+
+    for number in (3, 4):
+        assert goal(number).startswith(f"Issue #{number}: Sum {{{{it}}}}\n")
+        assert goal(number).endswith("\n> Add up.\n> The user adds: x")
+    if hasattr(forge, "server"):
+        assert goal(2) == goal(3).replace("#3", "#2")
+    else:
+        assert "has changed since it was labelled" in refusal(2, 3)
+    await_next_second()
+    forge.api("issues/2/labels", {"labels": []}, "writer", "PUT")
+    forge.api("issues/2/labels", label, "writer")
+    assert goal(2, "Be brief").endswith("> Later\n\nThe user adds: Be brief")
+
+    squad.lead("run", "solo", "--issue", "#4", "--team", "t", "--yes", "--agent", "command", "--", "touch", "sum")
+    squad.lead("pr", "--create", "--team", "t")
+    pull = forge.api("pulls/5")
+    assert pull["title"] == "Issue #4: Sum {{it}}" and pull["body"].startswith("Closes #4\n")
+
+    assert "is a pull request" in refusal(5, 2)
+    assert "cannot get issue #9 of me/shop" in refusal(9, 3)
+    forge.api("issues/1", {"state": "closed"}, method="PATCH")
+    assert "is closed" in refusal(1, 3)
+
+
+@pytest.mark.parametrize(("flags", "complaint"), [(["--issue", "x"], "is not the number of an issue"),
+                                                  (["--issue", "1", "--plan-file", "plan.md"], "give one")])
+def test_a_wrong_use_of_issue_is_refused(squad, flags, complaint):
+    assert complaint in squad.refused("run", "implement", "--dry-run", *flags, status=2)["message"]

@@ -1,0 +1,150 @@
+/* The reader of plans in any dialect, on texts in memory. */
+#include "base/text_list.h"
+#include "lead/plans/steps.h"
+#include "tests/unit/unit.h"
+
+static bool parse(const char *text, Plan *plan, Arena *arena, GError **error)
+{
+    return plan_parse("p", (Bytes){text, strlen(text)}, plan, arena, error);
+}
+
+/* "{done} (left-out) key>needed,needed", or the error. */
+static const char *steps_of(const char *text, Arena *arena)
+{
+    Plan plan;
+    g_autoptr(GError) error = NULL;
+    if (!parse(text, &plan, arena, &error))
+        return arena_text(arena, error->message);
+    GString *out = g_string_new(NULL);
+    LIST_EACH (step, plan.steps) {
+        g_string_append_printf(out, step->done ? "{%s}" : step->left_out ? "(%s)" : "%s", step->key);
+        LIST_EACH (key, step->after)
+            g_string_append_printf(out, "%c%s", key == step->after.items ? '>' : ',', *key);
+        g_string_append_c(out, ' ');
+    }
+    return g_strchomp(arena_take(arena, g_string_free(out, FALSE)));
+}
+
+static void assert_noted(const char *text, const char *note, Arena *arena)
+{
+    Plan plan;
+    assert_true(parse(text, &plan, arena, NULL));
+    const char *notes = text_list_join(arena, plan.notes);
+    assert_string_equal(strstr(notes, note) ? note : notes, note);
+}
+
+TEST(each_dialect_gives_the_same_steps_and_keys)
+{
+    static const char *const PLANS[] = {
+        "- [x] Name\n- [ ] Read\n  - [ ] a part\n- [ ] Sum\n",
+        "# T\n## Phase 1: A\n- [X] T001 Name\n- [ ] T002 Read\n## Phase 2: B\n- [ ] **T003** [P] Sum\n",
+        "- [x] 1. Name\n- [-] 2. All\n- [ ] 2.1 Read\n  - [ ] a part\n- [ ] 3. Sum\n",
+        "## Phase 1\n### Task 1: Name ✅\n### Task 2: Read\n#### Step 1: Test\n## Phase 2: Sum\n",
+        "# Phase 7\n## Phase 0 — Name\n- [x] a\n## Phase A: Read\n```\n# Phase 9\n```\n## Phase II. Sum\n",
+        "## Goals\n1. Be fast\n## Steps\n1. ~~Name~~\n2. Read\n   1. a part\n3. Sum\n## Verification\n- [ ] "
+        "a\n",
+        "## Changes\n### 1. Name (done)\n### 2. Read\n### 3. Sum\n## Risks\n### 1. Delay\n",
+        "**Step 1: Name**\nStatus: done\n\n**Step 2: Read**\n\n- [ ] a\n\n**Step 3: Sum**\n",
+        "| Sub-plan | Title | Status |\n|-|-|-|\n| SP1 | Name | Merged |\n| SP2 | Read | |\n| SP3 | Sum | "
+        "todo |\n",
+        "- [x] Phase 1: Name\n## Phase 1: Name\n## Phase 2: Read\n## Phase 3: Sum\n## Tests\n### Phase 2\n",
+        "## Phase 1: All\n## Phase 2: More\n## Task 1: Name — DONE\n## Task 2: Read\n## Task 3: Sum\n",
+        ("| Phase | Name |\n|-|-|\n| 1 | Name |\n| 2 | Read |\n| 3 | Sum |\n\n"
+         "| Phase | Days | Status |\n|-|-|-|\n| 1 | 2 | done |\n| Total | 9 | |\n"),
+        "\xef\xbb\xbf## Done\r\n* Name\r\n## To do\r\n* Read\r\n* Sum\r\n",
+        ("{\"id\":\"name\",\"title\":\"a\",\"status\":\"closed\"}\n\n{\"id\":\"sum\",\"title\":\"c\","
+         "\"dependencies\":"
+         "[{\"depends_on_id\":\"read\",\"type\":\"blocks\"}]}\r\n{\"id\":\"read\",\"title\":\"b\"}"),
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(PLANS); i++) {
+        const char *steps = steps_of(PLANS[i], arena);
+        assert_string_equal(g_str_equal(steps, "{name} read sum>read") ? PLANS[i] : steps, PLANS[i]);
+    }
+}
+
+TEST(keys_tell_equal_long_and_foreign_titles_apart)
+{
+    Plan plan;
+    const char *start = repeated(arena, "word ", 20);
+    assert_true(
+        parse(arena_printf(arena, "- [ ] Test\n- [ ] test!\n- [ ] %sa\n- [ ] %sb\n- [ ] 読む\n- [ ] 書く\n",
+                           start, start),
+              &plan, arena, NULL));
+    TextList keys = {0};
+    LIST_EACH (step, plan.steps) {
+        assert_false(text_list_has(keys, step->key));
+        *LIST_PUSH(arena, &keys) = step->key;
+    }
+    assert_int_equal(keys.len, 6);
+}
+
+TEST(marks_and_dependencies_change_the_order)
+{
+    static const char *const CASES[][2] = {
+        {"## A\n- [ ] T01 a\n- [ ] T02 [P] b\n- [x] T03 [P] c\n- [ ] T04 [P] d\n## B\n- [ ] T05 [P] e\n",
+         "a b>a {c} d>a e>b,d"},
+        {"## Task 1: a\n## Task 2: b\nDepends on: none\n## Task 3: c\n**Depends on:** Task 1\n## Task 4: d\n",
+         "a b c>a d>b,c"},
+        {"## Task 1: a\nDepends on: Tasks 2-3\n## Task 2: b\n## Task 3: c\n", "b c>b a>b,c"},
+        {"## Task 1: a\n## Task 2: b\nDependencies: redis\n", "a b>a"},
+        {"| Phase | Depends on |\n|-|-|\n| Phase 1: a | - |\n| Phase 2: b | |\n| Phase 3: c | 1, 2 |\n",
+         "a b c>a,b"},
+        {"- [ ] 1. a\n- [ ]* 2. b\n- [ ] 3. c\n- [ ] 4. d (blocked)\n- [ ] 5. e\n", "a (b) c>a (d)>c (e)>d"},
+        {"## N. Phases\n### sp1\n- [ ] a\n- [ ] b\n### sp2\nDepends on: sp1\n- [ ] c\n### sp3\n- [ ] d\n",
+         "sp1-a sp1-b>sp1-a sp2-c>sp1-a,sp1-b sp3-d"},
+        {"{\"tasks\":[{\"id\":1,\"title\":\"a\",\"status\":\"deferred\"},{\"id\":2,\"title\":\"b\","
+         "\"dependencies\":[\"1.2\"]},"
+         "{\"id\":3,\"title\":\"c\"}]}",
+         "(1) (2)>1 3"},
+        {"{\"id\":\"e\",\"title\":\"e\",\"issue_type\":\"epic\",\"dependencies\":[{\"depends_on_id\":\"a\","
+         "\"type\":\"blocks\"}]}\n"
+         "{\"id\":\"b\",\"title\":\"b\",\"dependencies\":[{\"depends_on_id\":\"e\",\"type\":\"parent-child\"}"
+         "]}\n"
+         "{\"id\":\"a\",\"title\":\"a\",\"dependencies\":[{\"depends_on_id\":\"b\",\"type\":\"related\"}]}\n",
+         "a b>a"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++)
+        assert_string_equal(steps_of(CASES[i][0], arena), CASES[i][1]);
+}
+
+TEST(what_is_left_out_is_noted)
+{
+    assert_noted("## Task 1: a\n## Task 2: b\n## Extras\n- [ ] c\n- [ ] d\n",
+                 "p:4: 'c' is not taken as a step, nor is 1 more", arena);
+    assert_noted("## Task 1: a\n## Task 2: b\n## Chore 3: c\n", "p:3: 'Chore 3: c' is not taken", arena);
+    assert_noted("- [x] a\n  - [ ] b\n- [ ] c\n", "p:2: 'b' is not taken as a step: its box is open", arena);
+    assert_noted("## Task 1: a\n## Task 2: b\nDepends on: Task 9\n", "p:2: the dependency 'Task 9'", arena);
+    assert_noted("{\"id\":\"a\",\"title\":\"a\",\"status\":\"odd\"}\n{}",
+                 "unknown status, and is taken as open., p:2: a record", arena);
+    assert_noted("# Idea\nSum it.\n", "p lists no steps", arena);
+}
+
+TEST(a_contradiction_or_a_broken_file_is_refused_with_its_line)
+{
+    static const char *const CASES[][2] = {
+        {"## Task 1: a\nDepends on: 2\n## Task 2: b\nDepends on: 1\n",
+         "p:3: 'Task 2: b' and 'Task 1: a' wait for each other"},
+        {"{\"id\":\"a\",\"title\":\"a\"}\n{\"id\":\n\nx", "p:4: this is not JSON"},
+        {"{\"name\":\"a package\"}", "p: this JSON has no tasks"},
+        {" \n", "p: there is nothing to do"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++) {
+        const char *message = steps_of(CASES[i][0], arena);
+        assert_string_equal(g_str_has_prefix(message, CASES[i][1]) ? CASES[i][1] : message, CASES[i][1]);
+    }
+    assert_non_null(
+        strstr(steps_of(repeated(arena, "- [ ] a\n", 10001), arena), "p:10001: a plan is limited"));
+}
+
+int main(void)
+{
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_dialect_gives_the_same_steps_and_keys),
+        cmocka_unit_test(keys_tell_equal_long_and_foreign_titles_apart),
+        cmocka_unit_test(marks_and_dependencies_change_the_order),
+        cmocka_unit_test(what_is_left_out_is_noted),
+        cmocka_unit_test(a_contradiction_or_a_broken_file_is_refused_with_its_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
