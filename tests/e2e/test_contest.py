@@ -84,6 +84,10 @@ def test_entrants_work_apart_and_the_judge_sees_only_their_files(squad):
     crew.lead = squad.start("resume", "Add a note", "--json")
     crew.play({"entrant": writes("note.txt")})
     assert crew.report()["files"] == ["entry1.txt", "note.txt"] and crew.order()[3:] == ["entrant-1"]
+    squad.lead("comment", "entry1.txt:1", "Say more")
+    crew.lead = squad.start("resume", "--json")
+    crew.play({"entrant": writes("entry1.txt", "more")}).report()
+    assert crew.order()[4:] == ["entrant-1"] and "Say more" in crew.told[4].prompt
     squad.lead("merge", "--into", "main")
     assert repository.files("main") == ["README.md", "entry1.txt", "note.txt"]
 
@@ -107,13 +111,15 @@ def test_a_contest_that_all_fail_can_be_resumed_and_you_can_pick_for_a_judge_tha
     assert placings(crew.report(1)) == ["failed", "failed"] and "judge" not in crew.order()
     assert "nothing to judge" in squad.task(3)["error"]
 
-    crew.lead = squad.start("resume", "--json")
+    crew.lead = squad.start("resume", "Add a note", "--json")
     report = crew.play({"entrant": solve}).report(6)
     assert placings(report) == ["passed", "passed"] and "needs a `winner`" in crew.prompts("judge")[1]
     assert "squad/t" not in repository.branches()
     assert "1, 2" in squad.refused("task", "update", 3, "--status", "completed", status=2)["message"]
     squad.lead("task", "update", 3, "--status", "completed", "--winner", 2)
-    assert squad.json("attach")["files"] == ["entry2.txt"]
+    crew.lead = squad.start("attach", "--json")
+    assert crew.play({"entrant": writes("note.txt")}).report()["files"] == ["entry2.txt", "note.txt"]
+    assert crew.order()[-1] == "entrant-2"
 
 
 def test_a_blueprint_of_your_own_holds_a_contest_on_another_host(squad):
