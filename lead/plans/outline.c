@@ -31,7 +31,8 @@ typedef struct {
     MatchList matches;
     Match **owners; /* of each node: the innermost match that has it, or NULL */
     size_t steps;
-    bool has_plain_step, has_group;
+    bool has_plain_step;
+    bool is_scattered; /* its numbers start again, with no heading to say that they are steps */
 } Reading;
 
 typedef struct {
@@ -178,7 +179,6 @@ static Match *add_match(const Outline *outline, Reading *reading, const Match *f
     *LIST_PUSH(outline->arena, &reading->matches) = match;
     reading->steps += !parent || parent->is_group;
     reading->has_plain_step |= !match->may_group;
-    reading->has_group |= parent && parent->may_group;
     if (parent)
         parent->is_group = true;
     return match;
@@ -199,14 +199,38 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
         if (g_str_equal(node->form, "line"))
             found.end = end_of_line_step(outline, &reading, node);
         Match *match = g_hash_table_lookup(seen, found.label);
+        reading.is_scattered |= match && reading.under && !*node->above;
         if (!is_repeat(outline, &found, match))
             match = add_match(outline, &reading, &found, owner);
         g_hash_table_insert(seen, (void *)match->label, match);
         for (const OutlineNode *part = node; part < found.end; part++)
             reading.owners[part - start] = match;
     }
-    /* Phases that have none of the steps under them only sum the steps up. */
-    return group && reading.has_plain_step && !reading.has_group ? read_as(outline, dialect, NULL) : reading;
+    return reading;
+}
+
+/*
+ * A file may describe its work twice, as phases and as sprints. So a group with no steps counts only if it is
+ * of a kind that has steps elsewhere, or of the first step's kind.
+ */
+static Reading read_main_view(const Outline *outline, const OutlineDialect *dialect)
+{
+    Reading reading = read_as(outline, dialect, dialect->group);
+    TextList kinds = {0};
+    bool has_other_kind = false, has_step = reading.has_plain_step;
+    LIST_EACH (match, reading.matches) {
+        const char *kind = arena_printf(outline->arena, "%.2s", (*match)->label);
+        if ((*match)->may_group && ((*match)->is_group || !has_step) && g_ascii_isalpha(*kind) &&
+            !text_list_has(kinds, kind))
+            *LIST_PUSH(outline->arena, &kinds) = kind;
+        has_step |= !(*match)->is_group;
+        has_other_kind |= (*match)->may_group && g_ascii_isalpha(*kind) && !text_list_has(kinds, kind);
+    }
+    g_autoptr(GString) wanted = g_string_new("(?=(*FAIL)");
+    LIST_EACH (kind, kinds)
+        g_string_append_printf(wanted, "|%.*s", g_ascii_isalpha((*kind)[1]) ? 2 : 1, *kind);
+    g_string_append_printf(wanted, ")(?:%s)", dialect->group ? dialect->group : "");
+    return has_other_kind ? read_as(outline, dialect, wanted->str) : reading;
 }
 
 static bool has_only_ticks(const Match *match)
@@ -230,7 +254,8 @@ static bool fits(const Outline *outline, const Reading *reading)
                                                       !has_only_ticks(owner)));
         outside += !owner && node->box == BOX_OPEN && !node->is_aside;
     }
-    return reading->steps && (reading->has_plain_step || !reading->step) && inside >= outside;
+    return reading->steps && !reading->is_scattered && (reading->has_plain_step || !reading->step) &&
+           inside >= outside;
 }
 
 /* Whether one plain step, such as a file's only task, includes all of the other reading's steps. */
@@ -246,7 +271,7 @@ static Reading choose_reading(const Outline *outline)
 {
     Reading single = {0};
     LIST_EACH (dialect, outline->reader->dialects.outlines) {
-        Reading reading = read_as(outline, dialect, dialect->group);
+        Reading reading = read_main_view(outline, dialect);
         if (!fits(outline, &reading))
             continue;
         if (reading.steps > 1)

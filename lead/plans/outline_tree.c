@@ -7,7 +7,7 @@
 typedef struct {
     const PlanReader *reader;
     const Markdown *markdown;
-    GRegex *asides, *done_sections, *mark, *status, *box, *number, *bare_id;
+    GRegex *asides, *done_sections, *mark, *status, *box, *number, *numbered, *bare_id;
     const Piece *title;
     const TableHead *head;
     const char *columns; /* of `head` */
@@ -126,7 +126,8 @@ static void read_node(Builder *builder, OutlineNode *node, OutlineNode *parent)
     } else if (piece->opens_item) {
         read_item(builder, node);
     } else if (piece->kind == BLOCK_LINE && !piece->depth) {
-        node->form = "line";
+        /* To Markdown, a list that follows text at once must begin with 1. */
+        node->form = phrase_matches(builder->numbered, node->text) ? "item" : "line";
         set_state(builder, node, phrase_find(builder->mark, node->text, 1, arena));
     }
     /* A document's own status says nothing of its steps. */
@@ -142,9 +143,19 @@ OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown
                       status = phrase_new(dialects->status);
     g_autoptr(GRegex) box = phrase_new("^\\[[ x~/>✓✔✅-]?\\](?:\\\\?\\*(?=\\s))?(?![(\\[:])");
     g_autoptr(GRegex) number = phrase_new("([0-9]++)[.)]\\s*+$");
+    g_autoptr(GRegex) numbered = phrase_new("^[0-9]{1,3}\\. ");
     g_autoptr(GRegex) bare_id = phrase_new("^(?:[a-z-]{0,9} ?[0-9][0-9a-z.]{0,8}|[a-z])$");
-    Builder builder = {reader, markdown, asides, done_sections, mark,
-                       status, box,      number, bare_id,       .title = find_title(markdown)};
+    Builder builder = {reader,
+                       markdown,
+                       asides,
+                       done_sections,
+                       mark,
+                       status,
+                       box,
+                       number,
+                       numbered,
+                       bare_id,
+                       .title = find_title(markdown)};
     size_t count = markdown->pieces.len;
     OutlineTree tree = {arena_alloc(reader->arena, (count + 1) * sizeof(OutlineNode)), count, count};
     g_autoptr(GPtrArray) parents = g_ptr_array_new();

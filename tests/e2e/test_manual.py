@@ -18,6 +18,7 @@ NOT_RUN = {
     "kubectl": "needs a cluster",
     "lead spawn ann --agent claude --image": "needs a container engine and an image",
     "lead pr --create": "needs a forge; test_pull_request.py has one",
+    "lead run feature --issue": "needs a forge; test_issues.py has one",
     "source <(lead completion zsh)": "is for zsh; test_reference.py types it there",
 }
 RUNNABLE = (*PROGRAMS, "git diff", "man -M", "source <(lead")
@@ -62,6 +63,7 @@ FILES = {
     ("blueprints.md", '{"key"'): (
         "tasks.jsonl", "lead team create t && lead spawn alice && lead task import tasks.jsonl"),
     ("display.md", "# ~/.config"): SETTINGS,
+    ("plans.md", "# Totals"): ("TODO.md", None),
     ("roles.md", "tier:"): SETTINGS,
     ("roles.md", "---"): ("~/.config/squadbus/roles/proofreader.md", "lead role show proofreader"),
     ("settings.md", "agent:"): (".squadbus/config.yaml", "lead run feature Goal --dry-run"),

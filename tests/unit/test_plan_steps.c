@@ -51,6 +51,8 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "## Phase 1: All\n## Phase 2: More\n## Task 1: Name — DONE\n## Task 2: Read\n## Task 3: Sum\n",
         ("| Phase | Name |\n|-|-|\n| 1 | Name |\n| 2 | Read |\n| 3 | Sum |\n\n"
          "| Phase | Days | Status |\n|-|-|-|\n| 1 | 2 | done |\n| Total | 9 | |\n"),
+        "# Plan\nThese:\n0. Name (done)\n1. Read\n2. Sum\n",
+        "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Sprint 1: All\n",
         "\xef\xbb\xbf## Done\r\n* Name\r\n## To do\r\n* Read\r\n* Sum\r\n",
         ("{\"id\":\"name\",\"title\":\"a\",\"status\":\"closed\"}\n\n{\"id\":\"sum\",\"title\":\"c\","
          "\"dependencies\":"
@@ -116,6 +118,7 @@ TEST(what_is_left_out_is_noted)
     assert_noted("## Task 1: a\n## Task 2: b\nDepends on: Task 9\n", "p:2: the dependency 'Task 9'", arena);
     assert_noted("{\"id\":\"a\",\"title\":\"a\",\"status\":\"odd\"}\n{}",
                  "unknown status, and is taken as open., p:2: a record", arena);
+    assert_noted("Why:\n1. a\n2. b\n\nHow:\n1. c\n", "p lists no steps", arena);
     assert_noted("# Idea\nSum it.\n", "p lists no steps", arena);
 }
 
