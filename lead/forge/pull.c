@@ -2,8 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/text_list.h"
 #include "git/git.h"
 #include "lead/forge/api.h"
+
+/* Forgejo and Gitea take a request for a draft if its title begins like this. */
+#define DRAFT_PREFIX "WIP: "
+#define DRAFT_PATTERN "^(WIP:|\\[WIP\\])"
+#define BODY_MARK "<!-- squadbus wrote "
 
 enum {
     MAX_CREATE_TRIES = 10,
@@ -25,6 +31,11 @@ static Pull read_pull(const Forge *forge, const json_t *json)
         .base_commit = *merge_base ? merge_base : forge_text(forge, json, "base.sha"),
         .is_open = g_str_equal(forge_text(forge, json, "state"), "open"),
         .is_merged = json_is_true(forge_field(json, "merged")),
+        .is_draft =
+            forge->kind == FORGE_GITEA
+                ? g_regex_match_simple(DRAFT_PATTERN, forge_text(forge, json, "title"), G_REGEX_CASELESS, 0)
+                : json_is_true(forge_field(json, "draft")),
+        .is_mergeable = json_is_true(forge_field(json, "mergeable")),
     };
 }
 
@@ -61,19 +72,80 @@ bool pull_find_open(const Forge *forge, const char *branch, Pull *pull, GError *
     return pulls || error_code(cause) == ERROR_NOT_FOUND || fail_with(error, &cause);
 }
 
-bool pull_push(const Forge *forge, const char *branch, GError **error)
+bool pull_fetch_branch(const Forge *forge, const char *branch, const char **commit, GError **error)
 {
-    const char *refspec = arena_printf(forge->arena, "refs/heads/%s:refs/heads/%s", branch, branch);
+    const char *ref = arena_printf(forge->arena, "refs/heads/%s", branch);
+    g_autoptr(GError) cause = NULL;
+    const char *listing = forge_git(forge, GIT_WORDS("git", "ls-remote", "--", forge->remote, ref), &cause);
+    g_autofree char *escaped = g_regex_escape_string(ref, -1);
+    TextList found =
+        text_list_matches(forge->arena, arena_printf(forge->arena, "^([0-9a-f]+)\\t%s$", escaped),
+                          G_REGEX_MULTILINE, listing ? listing : "");
+    Git git = git_in(forge->root, forge->arena);
+    *commit = found.len ? found.items[0] : NULL;
+    if (*commit && !git_has_commit(&git, *commit))
+        forge_git(forge,
+                  GIT_WORDS("git", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc",
+                            "--no-recurse-submodules", "--", forge->remote, *commit),
+                  &cause);
+    return !cause || fail(error, ERROR_UNREACHABLE, "cannot fetch %s from %s: %s", branch, forge->remote,
+                          cause->message);
+}
+
+bool pull_push(const Forge *forge, const char *commit, const char *branch, GError **error)
+{
+    const char *refspec = arena_printf(forge->arena, "%s:refs/heads/%s", commit, branch);
     if (forge_git(forge, GIT_WORDS("git", "push", "--quiet", "--", forge->remote, refspec), error))
         return true;
     g_prefix_error(error, "cannot push %s to %s: ", branch, forge->remote);
     return false;
 }
 
-bool pull_create(const Forge *forge, const PullRequest *request, Pull *pull, GError **error)
+/* A hidden checksum ends the body, and shows later whether a person has edited the text. */
+static const char *mark_body(const char *body, size_t size, Arena *arena)
 {
-    g_autoptr(json_t) fields = json_pack("{ssssssss}", "title", request->title, "body", request->body, "head",
-                                         request->branch, "base", request->base);
+    g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, body, (gssize)size);
+    return arena_printf(arena, "%.*s\n" BODY_MARK "%.16s -->", (int)size, body, sum);
+}
+
+bool pull_body_is_ours(const Pull *pull)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *mark = g_strrstr(pull->body, "\n" BODY_MARK);
+    return mark && g_str_equal(pull->body, mark_body(pull->body, (size_t)(mark - pull->body), arena));
+}
+
+static const char *title_for(const Forge *forge, const char *title, bool is_draft)
+{
+    return is_draft && forge->kind == FORGE_GITEA &&
+                   !g_regex_match_simple(DRAFT_PATTERN, title, G_REGEX_CASELESS, 0)
+               ? arena_printf(forge->arena, DRAFT_PREFIX "%s", title)
+               : title;
+}
+
+static void set_if_changed(json_t *fields, const char *key, const char *value, const char *current)
+{
+    if (value && !g_str_equal(value, current))
+        json_object_set_new(fields, key, json_string(value));
+}
+
+bool pull_edit(const Forge *forge, PullEdit edit, Pull *pull, GError **error)
+{
+    g_autoptr(json_t) fields = json_object();
+    const char *title = edit.title ? edit.title : pull->title;
+    set_if_changed(fields, "title", title_for(forge, title, edit.is_draft || pull->is_draft), pull->title);
+    set_if_changed(fields, "body", edit.body ? mark_body(edit.body, strlen(edit.body), forge->arena) : NULL,
+                   pull->body);
+    set_if_changed(fields, "base", edit.base, pull->base);
+    return !json_object_size(fields) || call_for_pull(forge, "PATCH", pull->number, fields, pull, error);
+}
+
+bool pull_create(const Forge *forge, const PullRequest *request, bool is_draft, Pull *pull, GError **error)
+{
+    g_autoptr(json_t) fields =
+        json_pack("{sssssssssb}", "title", title_for(forge, request->title, is_draft), "body",
+                  mark_body(request->body, strlen(request->body), forge->arena), "head", request->branch,
+                  "base", request->base, "draft", is_draft);
     for (int tries = 1;; tries++) {
         g_autoptr(GError) cause = NULL;
         if (call_for_pull(forge, "POST", 0, fields, pull, &cause))

@@ -57,7 +57,7 @@ static bool merge_for_model(Lead *lead, TeamView *team, MergeEnd *end, GError **
     if (open_merge_id && !end->is_merged)
         return true;
     options.timeout = MAX(deadline - clock_monotonic(), 1);
-    return lead_merge(lead, team, NULL, options, end, error);
+    return lead_merge(lead, team, (MergeGoal){0}, options, end, error);
 }
 
 static bool petition_to_update_branch(Lead *lead, const TeamView *team, const char *into, json_t *result,
@@ -91,9 +91,9 @@ static json_t *serve_merge(Lead *lead, const void *arguments, GError **error)
     Report report;
     if (!lead_get_team(lead, &team, error) ||
         (into && team.charter.code && !merge_branch_has(lead, &team, into, NULL, &(bool){false}, error)) ||
-        !(lead->is_model
-              ? merge_for_model(lead, &team, &end, error)
-              : lead_merge(lead, &team, into, (WaitOptions){.until.or_blocked = true}, &end, error)) ||
+        !(lead->is_model ? merge_for_model(lead, &team, &end, error)
+                         : lead_merge(lead, &team, (MergeGoal){.into = into},
+                                      (WaitOptions){.until.or_blocked = true}, &end, error)) ||
         !report_compute(lead, &team,
                         &(ReportScope){.settled = end.cause == WAIT_REACHED,
                                        .into = end.is_merged && !lead->is_model ? into : NULL,

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "client/local_host.h"
-#include "lead/forge/pull.h"
+#include "lead/ops/code/squash.h"
 #include "lead/ops/code/user_branch.h"
 #include "lead/ops/host.h"
 #include "lead/ops/team.h"
@@ -139,7 +139,7 @@ static bool build_merger_spec(Lead *lead, MemberSpec *merger, GError **error)
  * Sets `task` to 0 if there is nothing to merge. Otherwise `team` is live, and the caller waits for that
  * task.
  */
-static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *task, GError **error)
+static bool merge_begin(Lead *lead, TeamView *team, MergeGoal goal, int64_t *task, GError **error)
 {
     Branches branches;
     MemberSpec merger;
@@ -155,7 +155,11 @@ static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *t
         return fail(error, ERROR_CONFLICT,
                     "team %s has nothing to merge: no task has completed with a change",
                     team->team.spec.name);
-    if (into && !choose_target(lead, team, &branches, into, &request.target, error))
+    if (goal.into && !choose_target(lead, team, &branches, goal.into, &request.target, error))
+        return false;
+    Project project;
+    if (goal.with && (!branches_find_repository(lead, team->charter.code, &project, error) ||
+                      !branches_upload_target(lead, team, &project, *goal.with, &request.target, error)))
         return false;
     if (!request.target && !merge_is_due(&branches))
         return true;
@@ -169,19 +173,57 @@ static bool merge_begin(Lead *lead, TeamView *team, const char *into, int64_t *t
     return true;
 }
 
-/* The merge is always a fast-forward, so the branch gets exactly what passed the gates. */
-static bool merge_into(Lead *lead, const TeamView *team, const char *into, const Parcel *shown,
+static bool deliver_result(Lead *lead, const TeamView *team, Branches *branches, GError **error)
+{
+    return branches_update_signed(lead, team, branches, error) &&
+           ((branches->result && branches->result->delivered) ||
+            fail(error, ERROR_FAILED, "the result is not in your repository: %s",
+                 branches->delivery_error ? branches->delivery_error : "nothing was merged"));
+}
+
+/* The squashed commit becomes the team's result, as a signed copy does, so that later work builds on it. */
+static bool adopt_squash(Lead *lead, const TeamView *team, const Project *project, const char *commit,
+                         Branches *branches, GError **error)
+{
+    Parcel copy = *branches->result;
+    if (g_str_equal(commit, copy.commit))
+        return true;
+    *LIST_PUSH(lead->arena, &copy.needs) = copy.id;
+    *LIST_PUSH(lead->arena, &copy.replaces) = copy.commit;
+    copy.copy_of = copy.id;
+    copy.commit = commit;
+    copy.blobs = copy.extras = (TextList){0};
+    return branches_upload_target(lead, team, project, copy, &(int64_t){0}, error) &&
+           deliver_result(lead, team, branches, error);
+}
+
+/* Squashes the team's own branch, down to the last commit that a branch of the user's shares with it. */
+static bool squash_in_place(Lead *lead, const TeamView *team, const char *message, GError **error)
+{
+    Branches branches;
+    Project project;
+    if (!deliver_result(lead, team, &branches, error) ||
+        !branches_find_repository(lead, team->charter.code, &project, error))
+        return false;
+    Squash squash = {branches.result->commit, project.code.base, message, team->charter.goal};
+    LIST_EACH (parcel, branches.parcels)
+        if (parcel->into && git_contains(&project.git, squash.tip, parcel->commit))
+            squash.parent = parcel->commit;
+    const char *commit = squash_commit(&project, &squash, error);
+    return commit && adopt_squash(lead, team, &project, commit, &branches, error);
+}
+
+/* The merge is always a fast-forward, so the branch gets exactly the files that passed the gates. */
+static bool merge_into(Lead *lead, const TeamView *team, MergeGoal goal, const Parcel *shown,
                        TextList *gained, GError **error)
 {
     Branches branches;
     Project project;
-    if (!branches_update_signed(lead, team, &branches, error) ||
+    if (!deliver_result(lead, team, &branches, error) ||
         (shown && !check_nothing_new(lead, shown, &branches, error)))
         return false;
     const Parcel *result = branches.result;
-    if (!result || !result->delivered)
-        return fail(error, ERROR_FAILED, "the result is not in your repository: %s",
-                    branches.delivery_error ? branches.delivery_error : "nothing was merged");
+    const char *into = goal.into;
     const char *tip = find_branch_tip(lead, team, into, &project, error);
     if (!tip || git_contains(&project.git, tip, result->commit))
         return tip != NULL;
@@ -195,11 +237,17 @@ static bool merge_into(Lead *lead, const TeamView *team, const char *into, const
         return false;
     LIST_EACH (file, *gained)
         *file = arena_take(lead->arena, g_utf8_make_valid(*file, -1));
+    Squash squash = {result->commit, tip, goal.message, team->charter.goal};
+    const char *commit = goal.squashes ? squash_commit(&project, &squash, error) : result->commit;
+    if (!commit)
+        return false;
     g_autoptr(GError) cause = NULL;
-    if (!user_branch_move(&project, into, tip, result->commit, "lead merge", &cause))
+    if (!user_branch_move(&project, into, tip, commit, "lead merge", &cause))
         return fail(error, ERROR_CONFLICT, "%s stays as it was, and %s has the result. %s", into,
                     result->branch, cause->message);
-    return ask_parcel_mark(lead, &(ParcelMark){{&(int64_t){result->id}, 1, 1}, .into = into}, NULL, error);
+    return adopt_squash(lead, team, &project, commit, &branches, error) &&
+           ask_parcel_mark(lead, &(ParcelMark){{&(int64_t){branches.result->id}, 1, 1}, .into = into}, NULL,
+                           error);
 }
 
 /*
@@ -243,16 +291,24 @@ bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, Me
                 task.end.error ? task.end.error : "a lead did that");
 }
 
-bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions options, MergeEnd *end,
+bool lead_merge(Lead *lead, TeamView *team, MergeGoal goal, WaitOptions options, MergeEnd *end,
                 GError **error)
 {
     int64_t task;
     *end = (MergeEnd){WAIT_REACHED, .is_merged = true};
+    if (goal.squashes && !goal.into && team->charter.pull)
+        return fail(
+            error, ERROR_CONFLICT,
+            "team %s has pushed its commits to a pull request; squash them on the forge, or add --into",
+            team->team.spec.name);
     g_auto(Descriptor) lock = lock_merges(lead, team, options.timeout, error);
-    return lock >= 0 && ask_team_get(lead, &(TeamGet){0}, team, error) &&
-           merge_begin(lead, team, into, &task, error) &&
-           (!task || merge_await(lead, team, task, options, end, error)) &&
-           (!end->is_merged || !into || merge_into(lead, team, into, NULL, &end->gained, error));
+    if (lock < 0 || !ask_team_get(lead, &(TeamGet){0}, team, error) ||
+        !merge_begin(lead, team, goal, &task, error) ||
+        (task && !merge_await(lead, team, task, options, end, error)))
+        return false;
+    if (end->is_merged && goal.into)
+        return merge_into(lead, team, goal, NULL, &end->gained, error);
+    return !end->is_merged || !goal.squashes || squash_in_place(lead, team, goal.message, error);
 }
 
 bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const Parcel *result, bool *has,
@@ -271,53 +327,18 @@ bool merge_approved(Lead *lead, const MergeInto *into, GError **error)
     Parcel shown;
     int64_t task;
     MergeEnd end = {WAIT_REACHED, .is_merged = true};
+    MergeGoal goal = {.into = into->branch};
     WaitOptions options = {.quiet = true, .until.or_blocked = true};
     g_auto(Descriptor) lock = lead_get_team(lead, &team, error) ? lock_merges(lead, &team, 0, error) : -1;
     if (lock < 0 || !ask_team_get(lead, &(TeamGet){0}, &team, error) ||
         !branches_update(lead, &team, &branches, error) ||
         !ask_parcel_get(lead, &(ParcelGet){into->result}, &shown, error) ||
-        !check_nothing_new(lead, &shown, &branches, error) ||
-        !merge_begin(lead, &team, into->branch, &task, error) ||
+        !check_nothing_new(lead, &shown, &branches, error) || !merge_begin(lead, &team, goal, &task, error) ||
         (task && !merge_await(lead, &team, task, options, &end, error)))
         return false;
     if (!end.is_merged)
         return fail(error, ERROR_FAILED,
                     "%s has moved on, and the merge with it has not passed; see `lead result --team %s`",
                     into->branch, team.team.spec.name);
-    return merge_into(lead, &team, into->branch, &shown, &end.gained, error);
-}
-
-bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullRequest *request, GError **error)
-{
-    TeamView team;
-    Project project;
-    Forge forge;
-    Branches branches;
-    if (!lead_get_team(lead, &team, error))
-        return false;
-    const Codebase *code = team.charter.code;
-    if (!code)
-        return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
-                    team.team.spec.name);
-    *request = (PullRequest){.base = text_is_empty(options->base) ? code->branch : options->base};
-    if (!branches_find_repository(lead, code, &project, error))
-        return false;
-    /* The text alone needs no remote. */
-    bool has_remote = forge_find(project.git.directory, options->remote ? options->remote : "origin", &forge,
-                                 lead->arena, options->creates ? error : NULL);
-    if ((options->creates && (!has_remote || !branches_update_signed(lead, &team, &branches, error))) ||
-        !options->write(lead, &team, &forge, request, error))
-        return false;
-    if (options->creates && !request->base)
-        return fail(error, ERROR_INVALID,
-                    "the team did not start from a branch; name the one to merge into with --base");
-    Pull pull;
-    if (!options->creates)
-        return true;
-    if (!forge_log_in(&forge, lead, error) || !pull_push(&forge, request->branch, error) ||
-        !pull_find_open(&forge, request->branch, &pull, error) ||
-        (!pull.number && !pull_create(&forge, request, &pull, error)))
-        return false;
-    request->url = pull.url;
-    return true;
+    return merge_into(lead, &team, goal, &shown, &end.gained, error);
 }

@@ -1,7 +1,6 @@
-/* Merging a team's accepted work, bringing a user's branch up to the result, and opening a pull request. */
+/* Merging a team's accepted work, and bringing a user's branch up to the result. */
 #pragma once
 
-#include "lead/forge/forge.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/wait.h"
 
@@ -11,11 +10,16 @@ typedef struct {
     TextList gained; /* the files that have changed in the user's branch */
 } MergeEnd;
 
-/*
- * Has the team merge its work if that is needed, and waits. If `into` is not NULL, that branch is merged too,
- * and then gets the result. `team` is kept up to date.
- */
-bool lead_merge(Lead *lead, TeamView *team, const char *into, WaitOptions options, MergeEnd *end,
+typedef struct {
+    const char *into; /* a branch of the user's that is merged too, and then gets the result; may be NULL */
+    const Parcel
+        *with;     /* without `into`: a commit in the user's repository that is merged too; may be NULL */
+    bool squashes; /* the result becomes one commit */
+    const char *message; /* for that commit; NULL for a summary of the team's commits */
+} MergeGoal;
+
+/* Has the team merge its work if that is needed, and waits. `team` is kept up to date. */
+bool lead_merge(Lead *lead, TeamView *team, MergeGoal goal, WaitOptions options, MergeEnd *end,
                 GError **error);
 /* Waits for a merge task that already exists. */
 bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, MergeEnd *end, GError **error);
@@ -25,14 +29,3 @@ bool merge_branch_has(Lead *lead, const TeamView *team, const char *into, const 
                       GError **error);
 /* Makes a merge that a person has approved. It refuses if there is more work than they were shown. */
 bool merge_approved(Lead *lead, const MergeInto *into, GError **error);
-
-typedef struct {
-    const char *remote; /* NULL for origin */
-    const char *base;   /* NULL or empty for the branch that the team started from */
-    bool creates;       /* without this, the text is only written, and nothing is pushed */
-    /* Writes the text. The caller passes pull_request_write, as operations may not use lead/render. */
-    bool (*write)(Lead *lead, const TeamView *team, const Forge *forge, PullRequest *request, GError **error);
-} PullRequestOptions;
-
-/* Writes the pull request for the chosen team's branch. With `creates`, it also pushes and opens it. */
-bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullRequest *request, GError **error);

@@ -7,10 +7,13 @@ import json
 import os
 import shutil
 import socket
+import tempfile
 import urllib.request
+from pathlib import Path
 
 import pytest
 from blueprints import write
+from crew import Repository
 from engine import TOOLS
 from github_stand_in import GitHubServer
 from plan_files import git
@@ -39,6 +42,21 @@ class Forge:
         git(self.squad, "push", "-q", self.remote("me"), "main")
         git(self.squad, "remote", "add", "origin", self.remote())
         self.squad.env.update(self.variables(user))
+
+    def tip(self, branch):
+        return git(self.squad, "ls-remote", self.remote("me"), f"refs/heads/{branch}").split()[0]
+
+    def push_as_another(self, branch, files, *commit_flags):
+        """Commits the files in a new clone, pushes by force, and returns the commit."""
+        clone = Repository(self.squad, Path(tempfile.mkdtemp(dir=self.squad.folder)))
+        clone.git("clone", "-q", "-b", branch, "-c", "user.name=Writer", "-c", "user.email=w@example.com",
+                  self.remote("writer"), ".")
+        for name, text in files.items():
+            write(clone.path / name, text)
+        clone.git("add", "--all")
+        clone.git("commit", "-qm", "Their change", *commit_flags)
+        clone.git("push", "-qf")
+        return clone.git("rev-parse", "HEAD")
 
 
 class Gitea(Forge):

@@ -185,4 +185,13 @@ class GitHubServer(http.server.ThreadingHTTPServer):
         pull = self.issue(number)
         if pull["state"] == "open":
             pull["head"]["sha"] = self.tip(pull["head"]["ref"])
+            trial = self.git("merge-tree", "--write-tree", pull["base"]["ref"], pull["head"]["ref"])
+            pull["mergeable"] = trial.returncode == 0
         return pull
+
+    @route("PATCH", r"pulls/(\d+)")
+    def edit_pull(self, request, number):
+        pull, fields = self.issue(number), request.fields
+        pull.update({name: fields[name] for name in ("title", "body", "state") if name in fields})
+        pull["base"]["ref"] = fields.get("base", pull["base"]["ref"])
+        return self.get_pull(request, number)

@@ -1,5 +1,6 @@
 """What a task's commit holds, and the project's hooks that judge it."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -101,3 +102,17 @@ def test_the_lock_of_a_reftable_does_not_hold_up_the_work(squad):
     Repository.create(squad)
     script = "mkdir -p .git/reftable; test -e new || { touch new .git/reftable/tables.list.lock; exit; }"
     assert run_writer(squad, script, "--gate", "test ! -e .git/reftable/tables.list.lock")["files"] == ["new"]
+
+
+def test_a_commit_has_the_agents_summary_or_else_the_goal(squad):
+    repository = Repository.create(squad)
+    repository.commit({"said": "## Summary\n\n**Retry slow uploads.**\n\nThey timed out.\n\nRan make.\n"})
+    settle = json.dumps({"taskId": "2", "status": "completed", "result": "Log each retry"})
+    script = f"""touch $SQUADBUS_TASK
+        case $SQUADBUS_TASK in 1) cat said;; 2) worker-shim call TaskUpdate '{settle}';; *) echo Done;; esac"""
+    text = """members: {ann: {role: engineer}}
+tasks: {a: {prompt: A}, b: {prompt: B, after: [a]}, c: {prompt: C, subject: Build the core, after: [b]}}"""
+    squad.lead("run", write(squad.user_home / "b.yaml", text), "Mend uploads", "--team", "t", "--yes", "--",
+               "sh", "-ec", script)
+    assert repository.git("log", "--format=%B", "main..squad/t") == (
+        "Mend uploads (ann)\n\nLog each retry\n\nRetry slow uploads\n\nThey timed out.\n")

@@ -7,6 +7,7 @@ import time
 
 import pytest
 from blueprints import blueprint, write
+from crew import WRITER, Repository
 from forges import PASSWORD, Gitea
 from github_stand_in import Refusal
 from plan_files import MASTER_PLAN, WITH_AGENT, git, make_repository
@@ -55,7 +56,8 @@ def test_any_team_with_a_branch_has_one(squad):
     name = blueprint(squad, "members: {sh: {agent: shell, workspace: repo}}\ntasks: {a: {command: touch b}}")
     squad.lead("run", name, "Add <b>it</b>", "--team", "t")
     body = squad.json("pr")["body"]
-    assert body.startswith("### Verification\n\n- `touch b`: passed (exit 0)") and "<b>" not in body
+    assert body.startswith("### Summary\n\n- a\n\n### Verification\n\n- `touch b`: passed (exit 0)")
+    assert "<b>" not in body
     assert "has no remote 'origin'" in squad.refused("pr", "--create")["message"]
     squad.team(name="plain")
     assert "has no branch" in squad.refused("pr")["message"]
@@ -137,3 +139,33 @@ def test_it_opens_one_and_keeps_the_token_off_command_lines(squad, forge):
         git(squad, "remote", "set-url", "origin", forge.remote().replace("//", f"//me:{PASSWORD}@"))
         del squad.env["GITEA_URL"], squad.env["GITEA_TOKEN"]
     assert squad.lead("pr", "--create").stdout == f"{request['url']}\n"
+
+
+def test_a_later_round_updates_the_same_request_but_not_what_a_person_wrote(squad, forge):
+    repository = Repository.create(squad)
+    forge.become_origin()
+    script = "touch task-$SQUADBUS_TASK; printf 'Add file %s\\n\\nIt pleases @all.' $SQUADBUS_TASK"
+    goal = "Add the files. Each task makes one.\n\nMore words."
+    squad.lead("run", blueprint(squad, WRITER), goal, "--team", "t", "--yes", "--", "sh", "-c", script)
+    assert "1 to 250" in squad.refused("pr", "--title", " ", status=2)["message"]
+    url = squad.json("pr", "--create", "--draft")["url"]
+    draft = "WIP: " if isinstance(forge, Gitea) else ""
+    pull = forge.api("pulls/1")
+    assert (pull["title"], pull["draft"]) == (f"{draft}Add the files", True)
+    assert pull["body"].startswith("### Summary\n\n- Add file 1\n\n  It pleases @&#8288;all.\n")
+    assert "squash them on the forge" in squad.refused("merge", "--squash")["message"]
+
+    theirs = forge.push_as_another("squad/t", {"theirs": "x"})
+    squad.lead("resume", "One more")
+    assert squad.json("pr", "--create", "--title", "Two files")["url"] == url
+    pull = forge.api("pulls/1")
+    assert (pull["title"], pull["draft"]) == (f"{draft}Two files", True) and "- Add file 3" in pull["body"]
+    assert forge.tip("squad/t") == repository.git("rev-parse", "squad/t")
+    assert repository.git("merge-base", theirs, "squad/t") == theirs
+    assert repository.files("squad/t") == ["README.md", "task-1", "task-3", "theirs"]
+
+    edited = f"Read this first.\n{pull['body']}"
+    forge.api("pulls/1", {"body": edited}, method="PATCH")
+    assert "someone has edited it" in squad.lead("pr", "--create").stderr
+    (pull,) = forge.api("pulls")
+    assert (pull["title"], pull["body"]) == (f"{draft}Two files", edited)

@@ -304,3 +304,37 @@ def test_two_merges_at_once_both_succeed(squad, repository):
     said = sorted(merge.communicate()[0].split(" has ")[0] for merge in merges)
     assert [merge.returncode for merge in merges] == [0, 0, 0]
     assert said == ["main already", "main already", "main now"]
+
+
+@pytest.mark.parametrize("signs", [False, True])
+def test_each_round_is_squashed_into_one_commit_beside_the_users_own(squad, repository, signs):
+    if signs:
+        sign_commits(squad)
+    run_writer(squad, "touch $SQUADBUS_TASK; git add .; git commit -qm First; touch $SQUADBUS_TASK-b; "
+               "echo Add file $SQUADBUS_TASK", "--gate", "git rev-parse HEAD^{tree} >/dev/null")
+    assert "add --squash" in squad.refused("merge", "--message", "x", status=2)["message"]
+    assert "is empty" in squad.refused("merge", "--squash", "--message", " ", status=2)["message"]
+    repository.commit({"mine": ""}, "Mine")
+    write(squad.work / "1-b", "in the way")
+    assert "stays as it was" in squad.refused("merge", "--into", "main", "--squash")["message"]
+    gated = repository.git("rev-parse", "squad/t^{tree}")
+    (squad.work / "1-b").unlink()
+    for _ in range(2):
+        squad.lead("merge", "--into", "main", "--squash", "--message", "-", input="Add one\n\n# Why\n")
+        assert subjects(repository) == ["Add one", "Mine", "Change"]
+    assert repository.git("rev-parse", "main^{tree}") == gated and not repository.git("status", "--short")
+    assert repository.git("log", "-1", "--format=%B") == "Add one\n\n# Why\n"
+
+    on_teams_branch(squad, "git rm -q 1-b; git commit -qm Tidy")
+    repository.commit({"1": "edited"}, "Edit")
+    task = squad.json("resume", "More")["tasks"][-2]["id"]
+    squad.lead("merge", "--into", "main", "--squash")
+    assert subjects(repository) == ["Tidy", "Edit", "Add one", "Mine", "Change"]
+    assert repository.git("log", "-1", "--format=%b") == f"- Tidy\n- First\n- Add file {task}\n"
+    assert repository.files("main") == ["1", task, f"{task}-b", "README.md", "mine"]
+    assert repository.show("main", "1") == "edited" and repository.branches() == ["main", "squad/t"]
+
+    squad.lead("resume", "Still more")
+    squad.lead("merge", "--squash", "--message", "Last")
+    assert repository.git("log", "--format=%s", "main..squad/t") == "Last"
+    assert not signs or signatures(repository, "squad/t")[:4] == ["G"] * 4

@@ -80,8 +80,22 @@ static void check_sources(const World *world, const TeamRecords *team, const Tas
     }
 }
 
+static void check_pull_question(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    const PullSet *set = change_request(change, after, OP_PULL_SET);
+    bool has_reopened = before->team.state == TEAM_ARCHIVED && after->team.state != TEAM_ARCHIVED;
+    int64_t open = 0;
+    LIST_EACH (approval, after->approvals)
+        open += approval->question == QUESTION_PULL && approval->state == APPROVAL_OPEN;
+    int64_t most = has_reopened || (set && set->withdraws && !set->question) ? 0 : 1;
+    REQUIRE(change->world, open <= most, "%" PRId64 " questions about the pull request are open", open);
+    REQUIRE(change->world, !set || !set->question || after->team.approvals > before->team.approvals,
+            "a question about the pull request was not asked");
+}
+
 void check_code_changes(const Change *change, const TeamRecords *before, TeamRecords *after)
 {
+    check_pull_question(change, before, after);
     LIST_EACH (parcel, after->parcels) {
         const Parcel *old = parcel_in(before, parcel->id);
         if (!old)

@@ -100,6 +100,7 @@ static bool is_denied(Caller caller, Op op)
     case OP_COMMENT_ADD:
     case OP_COMMENT_DROP:
     case OP_INVITE:
+    case OP_PULL_SET:
     case OP_REVOKE:
     case OP_LIMITS_LIFT:
     case OP_LIST_MESSAGES:

@@ -158,7 +158,7 @@ static void check_members(const World *world, const TeamRecords *team)
                               is_gone(member_in(team, approval->member));
         REQUIRE(world,
                 approval->state != APPROVAL_OPEN || (approval->petition && approval->petition->into) ||
-                    (!moot && team->team.state != TEAM_ARCHIVED),
+                    approval->question == QUESTION_PULL || (!moot && team->team.state != TEAM_ARCHIVED),
                 "approval %" PRId64 " is open, though what it is about has ended", approval->id);
     }
 }

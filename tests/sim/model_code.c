@@ -73,12 +73,22 @@ void code_record(Actor *actor, const TeamRecords *team)
         ask(actor, team->team.id, OP_PARCEL_PUT, &put, NULL);
 }
 
+static void set_pull_request(Actor *actor, const TeamRecords *team)
+{
+    World *world = actor->world;
+    PullState pull = {"origin", "me/shop", between(world, 1, 3), .pushed = new_commit(world)};
+    PullSet request = {&pull, percent(world, 50) ? new_text(world) : NULL, percent(world, 20)};
+    ask(actor, team->team.id, OP_PULL_SET, &request, NULL);
+}
+
 void code_manage(Actor *actor, const TeamRecords *team)
 {
     World *world = actor->world;
     int64_t id = team->team.id, parcel = any_parcel(world, team);
     if (percent(world, team->team.has_code ? 3 : 60))
         ask(actor, id, OP_CODEBASE_SET, &(CodebaseSet){any_codebase(world)}, NULL);
+    else if (percent(world, 10))
+        set_pull_request(actor, team);
     else if (percent(world, 40))
         merge(actor, team);
     else if (percent(world, 50))

@@ -172,7 +172,8 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
         arena_printf(step->arena, "%s/" WORKER_WROTE_DURING_CHECKS, record->terms.confinement->folder);
     unlink(wrote_mark);
     g_autoptr(GError) cause = NULL;
-    const char *message = task->spec.subject, *tip = checkout_collect(checkout, message, true, &cause);
+    const char *message = step->job.message ? step->job.message : task->spec.subject;
+    const char *tip = checkout_collect(checkout, message, true, &cause);
     TextList files;
     /* This is a veto, because the cause is usually a file that the agent has left there and can fix. */
     if (!tip)

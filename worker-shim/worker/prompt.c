@@ -199,8 +199,10 @@ static void add_worktree(PromptText *prompt, const PromptFacts *facts)
         ADD(prompt, "pick-winner", "id", number_text(prompt, task->identity.id));
     else
         ADD(prompt, "worktree", "base", facts->charter->code->base);
-    if (facts->turn->may_write && !task->spec.discards)
+    if (facts->turn->may_write && !task->spec.discards) {
         add_plain(prompt, "worktree-writing");
+        add_plain(prompt, "commit-message");
+    }
     if (facts->setup_failure)
         ADD(prompt, "setup-failed", "failure", quoted(prompt, facts->setup_failure));
 }

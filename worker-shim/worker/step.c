@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/step.h"
+#include "git/commit_message.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/network.h"
 
@@ -109,8 +110,21 @@ bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task)
            (completes_writing_task(shim, event, task) && (shim->charter.gates.len || shim->worktree.name));
 }
 
-Step *step_start_checks(Shim *shim, HookEvent event, int64_t task_id, const TaskSpec *task, StepEnded ended,
-                        void *data)
+/*
+ * Returns NULL for the task's subject. A blueprint's subjects, such as "Build the core", fit any goal, so the
+ * goal stands in for an agent that has said nothing.
+ */
+static const char *commit_message(const Shim *shim, const TaskSpec *task, const char *result, Arena *arena)
+{
+    if (task->command)
+        return NULL;
+    const char *message = commit_message_from(result, arena);
+    const char *goal = task->key && !message ? commit_subject_from(shim->charter.goal, arena) : NULL;
+    return goal ? arena_printf(arena, "%s (%s)", goal, shim_member(shim)->spec.name) : message;
+}
+
+Step *step_start_checks(Shim *shim, HookEvent event, int64_t task_id, const TaskSpec *task,
+                        const char *result, StepEnded ended, void *data)
 {
     g_autoptr(Arena) arena = arena_new();
     const Team *team = shim->assignment->team;
@@ -124,8 +138,11 @@ Step *step_start_checks(Shim *shim, HookEvent event, int64_t task_id, const Task
                                                  task_id,
                                                  task ? task->subject : NULL,
                                                  task ? task->description : NULL};
-    if (shim->worktree.name && completes_writing_task(shim, event, task))
-        return step_start_code(shim, "submit", (CodeJob){.task = task_id, .checks = &job}, task, ended, data);
+    if (shim->worktree.name && completes_writing_task(shim, event, task)) {
+        CodeJob submit = {
+            .task = task_id, .checks = &job, .message = commit_message(shim, task, result, arena)};
+        return step_start_code(shim, "submit", submit, task, ended, data);
+    }
     return start_for_task(shim, step_program("step", "checks", &CHECK_JOB_TYPE, &job, arena), task_id, task,
                           ended, data);
 }

@@ -19,8 +19,11 @@ Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *dat
 /* Starts a step of code/steps.h on the worker's own worktree. `task` may be NULL. */
 Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,
                       void *data);
-/* `task` is NULL for TeammateIdle, and `task_id` 0 for a task that is yet to be created. */
-Step *step_start_checks(Shim *shim, HookEvent event, int64_t task_id, const TaskSpec *task, StepEnded ended,
-                        void *data);
+/*
+ * `task` is NULL for TeammateIdle, and `task_id` 0 for a task that is yet to be created. `result` is what the
+ * agent says of a completed task, or NULL.
+ */
+Step *step_start_checks(Shim *shim, HookEvent event, int64_t task_id, const TaskSpec *task,
+                        const char *result, StepEnded ended, void *data);
 bool shim_has_checks(const Shim *shim, HookEvent event, const TaskSpec *task);
 void step_abort(Step *step);

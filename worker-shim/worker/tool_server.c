@@ -246,11 +246,12 @@ static void on_rehearsed(void *data, G_GNUC_UNUSED const void *reply, const GErr
 {
     Call *call = data;
     Shim *shim = call->server->shim;
+    const TaskUpdate *update = call->tool.op == OP_TASK_UPDATE ? call->tool.request : NULL;
     if (error)
         finish_call(call, NULL, error);
     else if (!shim->leaving)
         step_start_checks(shim, call->tool.hook, call->checked_task.identity.id, &call->checked_task.spec,
-                          on_checked, call);
+                          update ? update->end.result : NULL, on_checked, call);
 }
 
 /* No check runs for a request that the broker would refuse. */

@@ -316,13 +316,13 @@ static void on_authors_found(void *data, StepResult result, const char *output)
 void turn_run_checks(Shim *shim)
 {
     TurnRecord *record = &shim->turn;
+    g_autofree char *report = record->capture ? capture_text(record->capture, NULL) : NULL;
     if (record->end.outcome == TURN_FAILED) {
-        g_autofree char *report = capture_text(record->capture, NULL);
         shim->step = authors_start(shim, &(TaskResult){.result = report}, on_authors_found, shim);
         return;
     }
     shim->step = step_start_checks(shim, HOOK_TASK_COMPLETED, shim->worker.turn.claim.task, &record->task,
-                                   on_checked, shim);
+                                   report ? report : record->end.end.result, on_checked, shim);
 }
 
 static void on_idle_checked(void *data, StepResult result, const char *output)
@@ -337,7 +337,7 @@ static void on_idle_checked(void *data, StepResult result, const char *output)
 
 void turn_run_idle_hooks(Shim *shim)
 {
-    shim->step = step_start_checks(shim, HOOK_TEAMMATE_IDLE, 0, NULL, on_idle_checked, shim);
+    shim->step = step_start_checks(shim, HOOK_TEAMMATE_IDLE, 0, NULL, NULL, on_idle_checked, shim);
 }
 
 /* Takes the cursor's line off the result. */

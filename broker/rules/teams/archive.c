@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "broker/rules/core/handlers.h"
+#include "broker/rules/mail/approval.h"
 #include "broker/rules/members/host.h"
 #include "broker/rules/members/invitation.h"
 #include "broker/rules/members/member.h"
@@ -47,6 +48,7 @@ bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GErr
         team->code.base_parcel = 0;
     team_set_live(ctx, true);
     event_add(ctx, (Event){.type = EVENT_TEAM_RESUMED});
+    approval_withdraw_for(ctx, LEAD_ID, QUESTION_PULL);
 
     /* A manual member needs a new token, which only a spawn gives. */
     for (int64_t id = 1; id <= team->members; id++)

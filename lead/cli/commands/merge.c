@@ -10,7 +10,15 @@
 
 static bool run_merge(Invocation *cli, GError **error)
 {
-    const char *into = flag_text(cli, "into");
+    MergeGoal goal = {flag_text(cli, "into"), .squashes = flag_is_set(cli, "squash"),
+                      .message = flag_text(cli, "message")};
+    if (goal.message && !goal.squashes)
+        return fail(error, ERROR_INVALID, "--message is for the commit that --squash makes; add --squash");
+    if (goal.message && !text_or_input(cli, &goal.message, LIMIT_COMMAND_BYTES, error))
+        return false;
+    if (goal.message && !*(goal.message = g_strstrip(arena_text(cli->arena, goal.message))))
+        return fail(error, ERROR_INVALID,
+                    "--message is empty; without it, the commit gets a summary of the work");
     FollowOptions options;
     TeamView team;
     if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
@@ -19,11 +27,11 @@ static bool run_merge(Invocation *cli, GError **error)
                         .timeout = options.timeout};
     MergeEnd end;
     Report report;
-    if (!lead_merge(cli->lead, &team, into, wait, &end, error))
+    if (!lead_merge(cli->lead, &team, goal, wait, &end, error))
         return false;
     write_back_end(write_back_begin(cli->lead, &team), true);
     ReportScope scope = {
-        .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? into : NULL, .gained = end.gained};
+        .settled = end.cause == WAIT_REACHED, .into = end.is_merged ? goal.into : NULL, .gained = end.gained};
     if (!report_compute(cli->lead, &team, &scope, &report, error) ||
         !report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options.report_path, error))
         return false;
@@ -36,11 +44,18 @@ static bool run_merge(Invocation *cli, GError **error)
 
 static bool run_pr(Invocation *cli, GError **error)
 {
-    PullRequestOptions options = {flag_text(cli, "remote"), flag_text(cli, "base"),
-                                  flag_is_set(cli, "create"), pull_request_write};
+    PullRequestOptions options = {.remote = flag_text(cli, "remote"),
+                                  .base = flag_text(cli, "base"),
+                                  .title = flag_text(cli, "title"),
+                                  .creates = flag_is_set(cli, "create"),
+                                  .is_draft = flag_is_set(cli, "draft"),
+                                  .wait.until.or_blocked = !question_is_possible(),
+                                  .write = pull_request_write};
     PullRequest request;
     if (!lead_pull_request(cli->lead, &options, &request, error))
         return false;
+    if (options.is_draft && !options.creates)
+        screen_note("nothing was pushed; --create opens the draft");
     if (cli->screen.json || request.url)
         screen_outcome(&cli->screen, &PULL_REQUEST_TYPE, &request, "%s", request.url ? request.url : "");
     else
@@ -55,8 +70,12 @@ const Command MERGE_COMMANDS[] = {
         .details = "The gates run on the result, and a conflict becomes a task for the member that wrote the "
                    "latest work. Nothing is merged past a review that did not approve. An archived team is "
                    "reopened for the merge alone.",
-        .example = "lead merge\nlead merge --into main",
-        .groups = {OPTIONS({"into", "BRANCH", "Also bring this branch of yours up to the result", 0}),
+        .example =
+            "lead merge\nlead merge --into main\nlead merge --into main --squash --message 'Add pause'",
+        .groups = {OPTIONS({"into", "BRANCH", "Also bring this branch of yours up to the result", 0},
+                           {"squash", NULL, "Make one commit of the team's work", 0},
+                           {"message", "TEXT",
+                            "The message of that commit (a summary of the work); - for standard input", 0}),
                    &FOLLOW_OPTIONS},
         .run = run_merge,
     },
@@ -66,10 +85,12 @@ const Command MERGE_COMMANDS[] = {
         .details =
             "It prints the title and then the body, and pushes nothing without --create. Forgejo needs "
             "FORGEJO_URL and FORGEJO_TOKEN, and Gitea GITEA_URL and GITEA_TOKEN, unless git has a login "
-            "for the remote. GitHub needs gh.",
+            "for the remote. GitHub needs GH_TOKEN or a login in gh.",
         .example = "lead pr\nlead pr --create --base develop",
         .groups = {OPTIONS(
-            {"create", NULL, "Push the branch, open the pull request, and print its address", 0},
+            {"create", NULL, "Push the branch, open or update the pull request, and print its address", 0},
+            {"title", "TEXT", "The request's title (made from the goal)", 0},
+            {"draft", NULL, "Open the request as a draft", 0},
             {"remote", "NAME", "Where to push (origin)", 0},
             {"base", "BRANCH", "What to merge into (the branch that the team started from)", 0})},
         .run = run_pr,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lead/compose/run_draft.h"
-#include "lead/ops/merge.h"
+#include "lead/ops/pull_request.h"
 
 typedef struct {
     const SettingsLayer *flags; /* the flags of each item's run */

@@ -158,7 +158,7 @@ bool branches_upload_target(Lead *lead, const TeamView *team, const Project *pro
                             int64_t *parcel, GError **error)
 {
     const char *step_output;
-    target.kind = PARCEL_TARGET;
+    target.kind = target.copy_of ? PARCEL_MERGED : PARCEL_TARGET;
     if (!branches_run_step(lead, "share",
                            (CodeJob){.team = team->team.id, .code = &project->code, .target = &target},
                            &step_output, error))

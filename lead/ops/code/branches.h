@@ -31,7 +31,7 @@ bool branches_announce(Lead *lead, GError **error);
 
 /* Runs a step of worker-shim/code/steps.h on this machine, and waits. The lead must be connected. */
 bool branches_run_step(Lead *lead, const char *name, CodeJob job, const char **step_output, GError **error);
-/* Uploads one of the user's commits, for the team to merge its work with. */
+/* Uploads one of the user's commits, for the team to merge its work with, or as a copy of its result. */
 bool branches_upload_target(Lead *lead, const TeamView *team, const Project *project, Parcel target,
                             int64_t *parcel, GError **error);
 /* Looks up the base of the last team in this repository, so that hosts need not download everything again. */

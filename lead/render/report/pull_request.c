@@ -14,12 +14,14 @@ enum {
     MAX_ITEMS = 100,    /* of a list; forges limit the size of a body */
     BODY_BYTES = 65000, /* GitHub refuses one of over 65,536 characters */
     COMMAND_BYTES = 500,
+    MESSAGE_BYTES = 600,
 };
 
 typedef struct {
     Lead *lead;
     FILE *out;
     const char *files_url, *project;
+    const ChangeSummary *change;
     PlanOrigin origin;
     Report report;
     int items;
@@ -153,11 +155,14 @@ static bool print_verification(Writer *writer, GError **error)
     return true;
 }
 
-static bool print_goal(Writer *writer, G_GNUC_UNUSED GError **error)
+static bool print_summary(Writer *writer, G_GNUC_UNUSED GError **error)
 {
-    if (writer->report.goal)
-        print_part(writer->out, "Goal: ", "",
-                   arena_take(writer->lead->arena, text_clip(writer->report.goal, LIMIT_LINE_BYTES)));
+    LIST_EACH (message, writer->change->messages) {
+        char *body = arena_take(writer->lead->arena, text_clip(*message, MESSAGE_BYTES));
+        print_part(writer->out, "- ", "", strsep(&body, "\n"));
+        if (body)
+            print_part(writer->out, "\n  ", "", body);
+    }
     return true;
 }
 
@@ -188,6 +193,7 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         const char *title, *heading_pattern;
         Print print;
     } TOPICS[] = {
+        {"Summary", "summary|description|goal", print_summary},
         {"Plan", "^(?!.*sub.?plan)(?!.*test).*plan", print_plan},
         {"Sub-plan", "sub.?plan|^sp\\b|title", print_sub_plans},
         {"Milestone", "milestone", print_milestone},
@@ -195,7 +201,6 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         {"Gate score", "score", print_gate_scores},
         {"Wave", "wave", print_waves},
         {"Verification", "verif|test|command|gate", print_verification},
-        {NULL, "summary|description|goal", print_goal},
     };
     Arena *arena = writer->lead->arena;
     PullAnswerList answers = {0};
@@ -217,39 +222,33 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         (has_sub_plans(writer) && !pull_form_fill(root, answers, body, &title_start, arena, error)))
         return false;
     LIST_EACH (answer, answers)
-        if (answer->title && !answer->is_placed && *answer->markdown)
+        if (!answer->is_placed && *answer->markdown)
             g_string_append_printf(body, "### %s\n\n%s\n\n", answer->title, answer->markdown);
-    g_string_append(body, report);
+    g_string_append_printf(body, "<details><summary>The team's report</summary>\n\n%s\n\n</details>", report);
     if (body->len > BODY_BYTES) {
         const char *end = memrchr(body->str, '\n', BODY_BYTES);
         g_string_truncate(body, end ? (size_t)(end - body->str) : 0);
         g_string_append(body, "\n\n(The rest is left out for its length; `lead result` has it.)");
     }
     request->body = arena_printf(arena, "%s\n", body->str);
-    const char *goal = writer->report.goal ? writer->report.goal : request->team;
+    /* The goal of a run from a plan or an issue begins with a title already. */
+    const char *goal = origin->path || origin->issue ? writer->report.goal : writer->change->title;
     g_autofree char *title =
-        text_for_line(origin->issue ? arena_copy(arena, goal, strcspn(goal, "\n")) : goal);
+        text_for_line(goal ? arena_copy(arena, goal, strcspn(goal, "\n")) : request->team);
     request->title =
         arena_take(arena, text_clip(arena_printf(arena, "%s%s", title_start, title), TITLE_BYTES));
     return true;
 }
 
-bool pull_request_write(Lead *lead, const TeamView *team, const Forge *forge, PullRequest *request,
-                        GError **error)
+bool pull_request_write(Lead *lead, const PullFacts *facts, PullRequest *request, GError **error)
 {
-    Writer writer = {
-        .lead = lead, .files_url = forge_files_url(forge, request->base), .project = forge->project};
+    Writer writer = {.lead = lead,
+                     .files_url = forge_files_url(facts->forge, request->base),
+                     .project = facts->forge->project,
+                     .change = &facts->change};
     g_autoptr(GError) origin_error = NULL;
-    if (!origin_load(lead, team, &writer.origin, &origin_error))
+    if (!origin_load(lead, facts->team, &writer.origin, &origin_error))
         lead_note(lead, "%s", origin_error->message);
-    if (!report_compute(lead, team, &(ReportScope){0}, &writer.report, error))
-        return false;
-    request->team = team->team.spec.name;
-    request->branch = writer.report.branch;
-    if (!request->branch && writer.report.undelivered)
-        return fail(error, ERROR_CONFLICT, "%s", writer.report.undelivered);
-    if (!request->branch)
-        return fail(error, ERROR_CONFLICT, "team %s has no branch yet; `%s` makes one of its accepted work",
-                    request->team, lead_hint(lead, "merge"));
-    return write_body(&writer, forge->root, request, error);
+    return report_compute(lead, facts->team, &(ReportScope){0}, &writer.report, error) &&
+           write_body(&writer, facts->forge->root, request, error);
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "lead/core/lead.h"
-#include "lead/forge/forge.h"
+#include "lead/ops/pull_request.h"
 
 /* Fills in all but the base and the URL. The lead must be pinned to the team. */
-bool pull_request_write(Lead *lead, const TeamView *team, const Forge *forge, PullRequest *request,
-                        GError **error);
+bool pull_request_write(Lead *lead, const PullFacts *facts, PullRequest *request, GError **error);
