@@ -282,7 +282,7 @@ bool is_new_enough(const TeamRecords *team, const Host *host, const Member *memb
     bool has_checks =
         spec->worktree || team->charter.hooks.len || (team->charter.gates.len && !spec->read_only);
     bool needs_fourth = spec->sandbox != SANDBOX_NONE || (has_checks && team->team.agents_write);
-    int64_t needed = spec->fallback.len ? 5 : needs_fourth ? 4 : spec->worktree ? 3 : 2;
+    int64_t needed = spec->isolated ? 6 : spec->fallback.len ? 5 : needs_fourth ? 4 : spec->worktree ? 3 : 2;
     return !host->level || host->level >= needed;
 }
 
