@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/signals.h"
+#include "base/text.h"
 #include "lead/ops/message.h"
 #include "lead/render/records.h"
 #include "schemas/codec/fields.h"
@@ -19,6 +20,7 @@ enum {
 typedef enum {
     STAGE_NONE,
     STAGE_CHOICE,
+    STAGE_ANSWER, /* asking for the answer to an agent's question */
     STAGE_REJECT_FEEDBACK,
     STAGE_APPROVE_FEEDBACK, /* asking for feedback that goes with a yes */
     STAGE_SENT,
@@ -35,12 +37,14 @@ struct ApprovalPrompt {
     const Screen *screen;
     StatusLines *status_lines;
     const char *team;
+    ApprovalKind only_kind;
     ApprovalPromptEnded ended;
     void *data;
     bool has_keyboard;
     GQueue items;
     QueuedApproval *current;
     Stage stage;
+    GString *draft; /* the start of an answer, which was typed before other output broke into it */
     int64_t list_call, last_listed_id;
     guint input_watch, sigcont_watch;
 };
@@ -57,11 +61,33 @@ static bool can_ask(const ApprovalPrompt *prompt)
     return prompt->has_keyboard && (foreground < 0 || foreground == getpgrp());
 }
 
+/* In line mode the terminal holds back an unfinished line, so that mode is left for a moment. */
+static void move_typed_text_to_draft(ApprovalPrompt *prompt)
+{
+    struct termios line_mode, raw;
+    char typed[LINE_BYTES];
+    if (!can_ask(prompt) || tcgetattr(STDIN_FILENO, &line_mode))
+        return;
+    raw = line_mode;
+    raw.c_lflag &= ~(tcflag_t)ICANON;
+    raw.c_cc[VMIN] = raw.c_cc[VTIME] = 0;
+    if (tcsetattr(STDIN_FILENO, TCSANOW, &raw))
+        return;
+    for (ssize_t size; (size = read(STDIN_FILENO, typed, sizeof typed)) > 0;)
+        g_string_append_len(prompt->draft, typed, size);
+    tcsetattr(STDIN_FILENO, TCSANOW, &line_mode);
+}
+
 static void show_question(const ApprovalPrompt *prompt)
 {
     if (can_ask(prompt))
         tcflush(STDIN_FILENO, TCIFLUSH);
-    if (prompt->stage != STAGE_CHOICE) {
+    if (prompt->stage == STAGE_ANSWER) {
+        g_autofree char *draft = text_for_terminal(prompt->draft->str);
+        screen_put(prompt->screen, STYLE_WARNING, "Your answer?");
+        fprintf(stderr, " (%s; nothing leaves it for later) %s",
+                prompt->current->approval.options.len ? "a number, or words" : "in words", draft);
+    } else if (prompt->stage != STAGE_CHOICE) {
         screen_put(prompt->screen, STYLE_WARNING,
                    prompt->stage == STAGE_REJECT_FEEDBACK ? "What should change?"
                                                           : "What feedback goes with your yes?");
@@ -77,6 +103,11 @@ static void show_question(const ApprovalPrompt *prompt)
 
 static void print_answer_commands(const ApprovalPrompt *prompt, const Approval *approval)
 {
+    if (approval->kind == APPROVAL_KIND_QUESTION) {
+        fprintf(stderr, "To answer, in another shell:\n  lead answer %" PRId64 " TEXT --team %s\n",
+                approval->id, prompt->team);
+        return;
+    }
     fprintf(stderr,
             "To answer, in another shell:\n"
             "  lead approve %" PRId64 " --team %s\n"
@@ -99,7 +130,7 @@ static void ask_next(ApprovalPrompt *prompt)
         if (item->is_postponed)
             continue;
         prompt->current = item;
-        prompt->stage = STAGE_CHOICE;
+        prompt->stage = item->approval.kind == APPROVAL_KIND_QUESTION ? STAGE_ANSWER : STAGE_CHOICE;
         status_lines_hide(prompt->status_lines);
         if (!item->has_rung_bell)
             fputc('\a', stderr);
@@ -111,7 +142,8 @@ static void ask_next(ApprovalPrompt *prompt)
 
 static void end_question(ApprovalPrompt *prompt, bool is_settled)
 {
-    if (is_settled) {
+    g_string_truncate(prompt->draft, 0);
+    if (is_settled || prompt->current->approval.state != APPROVAL_OPEN) {
         g_queue_remove(&prompt->items, prompt->current);
         queued_approval_free(prompt->current);
     }
@@ -130,14 +162,18 @@ static void send_decision(ApprovalPrompt *prompt, ApprovalDecide request)
     Approval approval;
     request.id = item->approval.id;
     prompt->stage = STAGE_SENT;
-    bool is_accepted = lead_decide(prompt->lead, &request, &approval, &error);
-    if (is_accepted)
+    bool is_accepted = request.is_answer
+                           ? lead_answer(prompt->lead, request.id, request.feedback, &approval, &error)
+                           : lead_decide(prompt->lead, &request, &approval, &error);
+    if (is_accepted && request.is_answer)
+        screen_say(prompt->screen, "Answered: %s", approval.feedback);
+    else if (is_accepted)
         screen_say(prompt->screen, "%s: %s", request.approve ? "Approved" : "Rejected",
                    request.approve ? approval.on_approve : approval.on_reject);
     else
         screen_say(prompt->screen, "Your answer was not taken: %s", error->message);
     item->is_postponed = true;
-    end_question(prompt, is_accepted || item->approval.state != APPROVAL_OPEN);
+    end_question(prompt, is_accepted);
 }
 
 static void postpone_current(ApprovalPrompt *prompt)
@@ -173,6 +209,18 @@ static void handle_answer(ApprovalPrompt *prompt, const char *answer)
     }
 }
 
+/* The further lines of a pasted answer are taken too, or the shell would get them. */
+static void handle_answer_to_question(ApprovalPrompt *prompt, const char *line)
+{
+    g_string_append(prompt->draft, line);
+    move_typed_text_to_draft(prompt);
+    g_autofree char *answer = g_strstrip(g_utf8_make_valid(prompt->draft->str, -1));
+    if (*answer)
+        send_decision(prompt, (ApprovalDecide){.feedback = answer, .is_answer = true});
+    else
+        postpone_current(prompt);
+}
+
 static void ask_all_again(ApprovalPrompt *prompt)
 {
     status_lines_note_new_line(prompt->status_lines);
@@ -193,6 +241,8 @@ static gboolean on_input(int fd, GIOCondition condition, void *data)
     g_autofree char *line = g_utf8_make_valid(typed, size);
     if (prompt->stage == STAGE_NONE && size) {
         ask_all_again(prompt);
+    } else if (prompt->stage == STAGE_ANSWER && size) {
+        handle_answer_to_question(prompt, line);
     } else if (approval_prompt_is_waiting(prompt) && size) {
         handle_answer(prompt, g_strstrip(line));
     } else if (approval_prompt_is_waiting(prompt)) {
@@ -242,9 +292,23 @@ static void on_approvals(void *data, const void *reply, G_GNUC_UNUSED const GErr
 static void list_approvals(ApprovalPrompt *prompt)
 {
     client_forget(prompt->lead->client, prompt->list_call);
-    prompt->list_call =
-        client_send_retrying(prompt->lead->client, OP_LIST_APPROVALS,
-                             &(ListApprovals){.after = prompt->last_listed_id}, on_approvals, prompt);
+    prompt->list_call = client_send_retrying(
+        prompt->lead->client, OP_LIST_APPROVALS,
+        &(ListApprovals){.after = prompt->last_listed_id, .kind = prompt->only_kind}, on_approvals, prompt);
+}
+
+/* The question stays on the screen only if the user has begun to type, because a late answer still counts. */
+static void on_current_question_withdrawn(ApprovalPrompt *prompt)
+{
+    Approval *question = &prompt->current->approval;
+    question->state = APPROVAL_WITHDRAWN;
+    approval_prompt_interrupt(prompt);
+    screen_say(prompt->screen, "%s no longer waits for question %" PRId64 ", but you can still answer it.",
+               question->from, question->id);
+    if (prompt->draft->len)
+        show_question(prompt);
+    else
+        postpone_current(prompt);
 }
 
 static void on_approval_closed(ApprovalPrompt *prompt, int64_t id, ApprovalState state)
@@ -263,6 +327,8 @@ static void on_approval_closed(ApprovalPrompt *prompt, int64_t id, ApprovalState
         ask_next(prompt);
     } else if (prompt->stage == STAGE_SENT) {
         item->approval.state = state;
+    } else if (prompt->stage == STAGE_ANSWER && state == APPROVAL_WITHDRAWN) {
+        on_current_question_withdrawn(prompt);
     } else {
         approval_prompt_interrupt(prompt);
         screen_say(prompt->screen, "Approval %" PRId64 " was %s meanwhile, and needs no answer here.", id,
@@ -285,16 +351,18 @@ void approval_prompt_handle_event(ApprovalPrompt *prompt, const Event *event)
 
 bool approval_prompt_is_waiting(const ApprovalPrompt *prompt)
 {
-    return prompt && prompt->stage != STAGE_NONE && prompt->stage != STAGE_SENT;
+    return prompt->stage != STAGE_NONE && prompt->stage != STAGE_SENT;
 }
 
-/* A half-typed answer is discarded, so that it reaches neither the next question nor the shell. */
+/* What is half typed leaves the terminal, so that it reaches neither the next question nor the shell. */
 void approval_prompt_interrupt(ApprovalPrompt *prompt)
 {
     if (!approval_prompt_is_waiting(prompt))
         return;
     fputc('\n', stderr);
-    if (can_ask(prompt))
+    if (prompt->stage == STAGE_ANSWER)
+        move_typed_text_to_draft(prompt);
+    else if (can_ask(prompt))
         tcflush(STDIN_FILENO, TCIFLUSH);
 }
 
@@ -305,14 +373,17 @@ void approval_prompt_resume(ApprovalPrompt *prompt)
 }
 
 ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLines *status_lines,
-                                    const TeamView *team, ApprovalPromptEnded ended, void *data)
+                                    const TeamView *team, ApprovalKind only_kind, ApprovalPromptEnded ended,
+                                    void *data)
 {
     ApprovalPrompt *prompt = g_new(ApprovalPrompt, 1);
     *prompt = (ApprovalPrompt){.lead = lead,
                                .screen = screen,
                                .status_lines = status_lines,
                                .team = team->team.spec.name,
+                               .only_kind = only_kind,
                                .ended = ended,
+                               .draft = g_string_new(NULL),
                                .data = data,
                                .has_keyboard = screen->width && isatty(STDIN_FILENO)};
     if (prompt->has_keyboard)
@@ -325,6 +396,13 @@ ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLine
 void approval_prompt_free(ApprovalPrompt *prompt)
 {
     approval_prompt_interrupt(prompt);
+    if (prompt->draft->len) {
+        g_autofree char *draft = text_for_line(prompt->draft->str), *quoted = g_shell_quote(draft);
+        screen_say(prompt->screen,
+                   "Your answer was not sent. To send it: lead answer --team %s -- %" PRId64 " %s",
+                   prompt->team, prompt->current->approval.id, quoted);
+    }
+    g_string_free(prompt->draft, TRUE);
     client_forget(prompt->lead->client, prompt->list_call);
 
     g_clear_handle_id(&prompt->input_watch, g_source_remove);

@@ -11,16 +11,16 @@ typedef struct ApprovalPrompt ApprovalPrompt;
 /* Called when a question has left the screen, before the next one comes. */
 typedef void (*ApprovalPromptEnded)(void *data);
 
-/* `status_lines` may be NULL. `status_lines`, `screen` and `team` must outlive the result. */
+/* `only_kind` is unset to show every kind. `status_lines` may be NULL. `status_lines`, `screen` and `team`
+ * must outlive the result. */
 ApprovalPrompt *approval_prompt_new(Lead *lead, const Screen *screen, StatusLines *status_lines,
-                                    const TeamView *team, ApprovalPromptEnded ended, void *data);
+                                    const TeamView *team, ApprovalKind only_kind, ApprovalPromptEnded ended,
+                                    void *data);
 void approval_prompt_free(ApprovalPrompt *prompt);
 
 void approval_prompt_handle_event(ApprovalPrompt *prompt, const Event *event);
 /*
- * Whether a question is on the screen, which other output would break into. This function and the next two
- * accept a NULL prompt.
- */
+ * Whether a question is on the screen, which other output would break into. */
 bool approval_prompt_is_waiting(const ApprovalPrompt *prompt);
 /* Call these before and after output that cannot wait for the answer. */
 void approval_prompt_interrupt(ApprovalPrompt *prompt);

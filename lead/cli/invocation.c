@@ -23,7 +23,8 @@ static void close_console(Invocation *cli)
 
 static void show_progress(Invocation *cli)
 {
-    cli->progress = progress_new(cli->lead, cli->wait->team, !cli->wait->options->until.or_blocked);
+    cli->progress = progress_new(cli->lead, cli->wait->team, !cli->wait->options->until.or_blocked,
+                                 cli->wait->options->quiet);
 }
 
 static void on_console_left(void *data)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "client/model/pager.h"
 #include "lead/cli/approval_prompt.h"
 #include "lead/render/records.h"
@@ -9,17 +10,22 @@
 
 enum {
     MAX_EVENTS_SHOWN = 100,
+    MAX_MESSAGES_SHOWN = 100,
+    MESSAGE_BYTES = 2000,
 };
 
 struct Progress {
     const char *name;
     Screen screen;
-    Pager *feed;
+    Pager *feed, *inbox;
     StatusLines *status_lines; /* NULL unless the terminal can redraw lines */
-    ApprovalPrompt *prompt;    /* NULL unless approvals are shown */
+    ApprovalPrompt *prompt;
     Arena *arena;
     EventList events; /* the notable ones, which are held back while an approval prompt is open */
     size_t events_shown;
+    int64_t last_old_message;
+    MessageList messages; /* members' messages to the lead, which are held back in the same way */
+    size_t messages_shown;
 };
 
 static bool is_notable(EventKind kind)
@@ -40,12 +46,26 @@ static bool is_notable(EventKind kind)
     }
 }
 
+static void print_messages(Progress *progress)
+{
+    for (; progress->messages_shown < progress->messages.len; progress->messages_shown++) {
+        if (progress->messages_shown < MAX_MESSAGES_SHOWN)
+            FULL_MESSAGE_FORMAT.print_block(&progress->screen,
+                                            &progress->messages.items[progress->messages_shown]);
+        else
+            fprintf(stderr, "For later messages: lead inbox --team %s\n", progress->name);
+    }
+}
+
 static void show_events(void *data)
 {
     Progress *progress = data;
-    if (progress->events_shown == progress->events.len || approval_prompt_is_waiting(progress->prompt))
+    if ((progress->events_shown == progress->events.len &&
+         progress->messages_shown == progress->messages.len) ||
+        approval_prompt_is_waiting(progress->prompt))
         return;
     status_lines_hide(progress->status_lines);
+    print_messages(progress);
     for (; progress->events_shown < progress->events.len; progress->events_shown++) {
         if (progress->events_shown < MAX_EVENTS_SHOWN)
             event_print(&progress->screen, &progress->events.items[progress->events_shown]);
@@ -62,8 +82,7 @@ static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *
     if (!feed)
         return;
     LIST_EACH (event, feed->events) {
-        if (progress->prompt)
-            approval_prompt_handle_event(progress->prompt, event);
+        approval_prompt_handle_event(progress->prompt, event);
         /* One event beyond the limit is kept, and show_events prints a hint in its place. */
         if (progress->screen.width && is_notable(event->type) && progress->events.len <= MAX_EVENTS_SHOWN) {
             Event *copy = LIST_PUSH(progress->arena, &progress->events);
@@ -74,7 +93,28 @@ static void on_events(void *data, const void *page, G_GNUC_UNUSED const GError *
     show_events(progress);
 }
 
-Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals)
+/* The messages stay unread, because nobody may be looking. `lead inbox` has their whole text. */
+static void on_mail(void *data, const void *page, G_GNUC_UNUSED const GError *error)
+{
+    Progress *progress = data;
+    const Feed *feed = page;
+    if (!feed)
+        return;
+    LIST_EACH (message, feed->messages) {
+        bool is_written = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
+        if (!is_written || message->id <= progress->last_old_message ||
+            progress->messages.len > MAX_MESSAGES_SHOWN)
+            continue;
+        g_autofree char *excerpt = text_clip(message->text, MESSAGE_BYTES);
+        Message *copy = LIST_PUSH(progress->arena, &progress->messages);
+        *copy = *message;
+        copy->text = excerpt;
+        record_detach(&MESSAGE_TYPE, copy, progress->arena);
+    }
+    show_events(progress);
+}
+
+Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals, bool is_quiet)
 {
     Progress *progress = g_new(Progress, 1);
     *progress =
@@ -82,20 +122,26 @@ Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals)
     const Screen *screen = &progress->screen;
     if (screen->width && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
         progress->status_lines = status_lines_new(lead->client, screen, team);
-    if (shows_approvals)
-        progress->prompt =
-            approval_prompt_new(lead, screen, progress->status_lines, team, show_events, progress);
+    /* The other kinds end the wait and are in the report, but the wait goes on during a question. */
+    ApprovalKind only_kind = shows_approvals ? APPROVAL_KIND_UNSET : APPROVAL_KIND_QUESTION;
+    progress->prompt =
+        approval_prompt_new(lead, screen, progress->status_lines, team, only_kind, show_events, progress);
     FeedRead from = {.stream = FEED_EVENTS, .after = team->team.events, .wait = true};
-    if (shows_approvals || screen->width)
-        progress->feed = pager_start(lead->client, OP_FEED_READ, &from, on_events, progress);
+    progress->feed = pager_start(lead->client, OP_FEED_READ, &from, on_events, progress);
+    progress->last_old_message = team->team.messages;
+    if (!is_quiet)
+        progress->inbox = pager_start(lead->client, OP_FEED_READ,
+                                      &(FeedRead){.stream = FEED_INBOX, .wait = true}, on_mail, progress);
     return progress;
 }
 
 void progress_free(Progress *progress)
 {
     g_clear_pointer(&progress->feed, pager_free);
+    g_clear_pointer(&progress->inbox, pager_free);
     g_clear_pointer(&progress->prompt, approval_prompt_free);
     g_clear_pointer(&progress->status_lines, status_lines_free);
+    print_messages(progress);
     fflush(stderr);
     arena_free(progress->arena);
     g_free(progress);

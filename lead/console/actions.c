@@ -145,7 +145,8 @@ bool action_perform(Lead *lead, const ActionJob *job, Screen *screen, GError **e
     Approval approval;
     if (!job->decide)
         return fail(error, ERROR_INVALID, "the job names no action");
-    if (!lead_decide(lead, job->decide, &approval, error))
+    if (job->decide->is_answer ? !lead_answer(lead, job->decide->id, job->decide->feedback, &approval, error)
+                               : !lead_decide(lead, job->decide, &approval, error))
         return false;
     approval_print_outcome(screen, &approval);
     return true;

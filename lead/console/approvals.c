@@ -88,8 +88,14 @@ static const char *update_detail(Console *console, Arena *arena)
         document_clear(tab->document, false);
         document_add(tab->document, document_quote_mark(), STYLE_PLAIN, approval->text);
         document_gap(tab->document);
-        document_field(tab->document, "If approved", STYLE_GOOD, approval->on_approve);
-        document_field(tab->document, "If rejected", STYLE_WARNING, approval->on_reject);
+        for (size_t i = 0; i < approval->options.len; i++)
+            document_field(tab->document, arena_printf(arena, "Option %zu", i + 1), STYLE_PLAIN,
+                           approval->options.items[i]);
+        bool is_question = approval->kind == APPROVAL_KIND_QUESTION;
+        document_field(tab->document, is_question ? "If answered" : "If approved", STYLE_GOOD,
+                       approval->on_approve);
+        document_field(tab->document, is_question ? "If not" : "If rejected", STYLE_WARNING,
+                       approval->on_reject);
         tab->detail_id = approval->id;
     }
     const Task *task = row_cache_get(console->team->tasks, approval->task);
@@ -109,6 +115,12 @@ static void prompt_about_selected(Console *console, Prompt prompt, const char *l
         console_notify(console, STYLE_WARNING, "No approval is selected. Press a to open the next one.");
         return;
     }
+    if ((approval->kind == APPROVAL_KIND_QUESTION) != (prompt.field == INPUT_ANSWER)) {
+        console_notify(console, STYLE_WARNING,
+                       prompt.field == INPUT_ANSWER ? "This takes yes or no. Press y or n."
+                                                    : "This is a question. Press r to answer it.");
+        return;
+    }
     const Tab *tab = &console->tabs[TAB_APPROVALS];
     bool was_read = tab->detail_id == approval->id && document_shows_end(tab->document);
     const char *warning = was_read ? "?" : ", unread to its end?";
@@ -123,11 +135,13 @@ static void prompt_about_selected(Console *console, Prompt prompt, const char *l
         prompt_open(console, &prompt);
 }
 
-/* The prompt's field says what the text is: a budget, feedback with a yes, or feedback with a no. */
+/* The prompt's field says what the text is: a budget, an answer, or feedback with a yes or a no. */
 static void on_answered(Console *console, const Prompt *prompt, const char *text)
 {
     const char *typed = prompt->yes_or_no ? NULL : text;
-    ApprovalDecide request = {.id = prompt->id, .approve = prompt->field != INPUT_REJECT_FEEDBACK};
+    ApprovalDecide request = {.id = prompt->id,
+                              .approve = prompt->field != INPUT_REJECT_FEEDBACK,
+                              .is_answer = prompt->field == INPUT_ANSWER};
     *(prompt->field == INPUT_BUDGET ? &request.budget : &request.feedback) = typed;
     console_act(console, (Action){.job.decide = &request, .typed = typed, .typed_field = prompt->field});
 }
@@ -172,6 +186,14 @@ static void reject(Console *console)
         ", with feedback:");
 }
 
+static void answer_question(Console *console)
+{
+    prompt_about_selected(console,
+                          (Prompt){"Answer question", "your words, or an option's number",
+                                   .field = INPUT_ANSWER, .answered = on_answered},
+                          ":");
+}
+
 static bool key_applies(const Console *console, int key)
 {
     const Approval *approval = selected_approval(console);
@@ -179,6 +201,8 @@ static bool key_applies(const Console *console, int key)
         return !approval || !console->is_zoomed || tab_rows(console, TAB_APPROVALS) > 1;
     if (!approval)
         return false;
+    if (key == 'r' || approval->kind == APPROVAL_KIND_QUESTION)
+        return key == 'r' && approval->kind == APPROVAL_KIND_QUESTION;
     if (key == '$')
         return approval->question == QUESTION_PLAN || approval->question == QUESTION_BUDGET;
     bool is_permission = approval->kind == APPROVAL_KIND_PERMISSION;
@@ -193,6 +217,7 @@ const TabKind APPROVALS_TAB = {
             {{'y'}, "y", "approve", "Approve; it asks again if you have not seen the end", approve},
             {{'n'}, "n", "reject", "Reject, with feedback", reject},
             {{'F'}, "F", "yes, and...", "Approve, with feedback", approve_with_feedback},
+            {{'r'}, "r", "answer", "Answer an agent's question", answer_question},
             {{'a'}, "a", "next", "Read the next one", approvals_read_next},
             {{'$'}, "$", "budget", "Approve, with a budget", approve_with_budget},
             {{'Y'}, "Y", "always", "Allow a permission for the whole team from now on", approve_always},

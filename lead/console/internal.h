@@ -80,6 +80,7 @@ typedef enum {
     INPUT_REJECT_FEEDBACK,
     INPUT_APPROVE_FEEDBACK,
     INPUT_BUDGET,
+    INPUT_ANSWER,
     INPUT_COUNT,
 } InputField;
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lead/ops/finding.h"
 #include "lead/ops/report_code.h"
+#include "lead/ops/report_questions.h"
 #include "schemas/budget.h"
 #include "schemas/names.h"
 
@@ -361,6 +362,7 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
     if (!lead_visit(lead, OP_LIST_MEMBERS, &(ListMembers){0}, add_member_to_report, &builder, error) ||
         !visit_tasks(lead, scope->tasks, true, add_task_to_report, &builder, error) ||
         !lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &report->approvals, error) ||
+        (team->team.approvals && !report_add_questions(lead, report, error)) ||
         !code_section_finish(section, team, error))
         return false;
 

@@ -12,7 +12,7 @@ typedef struct {
      */
     bool signals_stop_team;
     bool in_console; /* the front end is asked to show the console, and not progress lines */
-    bool quiet;      /* gives no note about a gate that already fails on the base commit */
+    bool quiet;      /* shows no messages, and no note about a gate that already fails on the base commit */
 } WaitOptions;
 
 typedef enum {

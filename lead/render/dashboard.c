@@ -172,8 +172,11 @@ static void print_approvals(const Screen *screen, ApprovalList approvals, const 
         g_autofree char *excerpt = text_clip(approval->text, EXCERPT_BYTES);
         screen_say(screen, "Approval %" PRId64 ", a %s from %s: %s", approval->id,
                    enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from, excerpt);
-        fprintf(screen->out, "  `lead approve %" PRId64 "%s` or `lead reject %" PRId64 " FEEDBACK%s`\n",
-                approval->id, team, approval->id, team);
+        if (approval->kind == APPROVAL_KIND_QUESTION)
+            fprintf(screen->out, "  `lead answer %" PRId64 " TEXT%s`\n", approval->id, team);
+        else
+            fprintf(screen->out, "  `lead approve %" PRId64 "%s` or `lead reject %" PRId64 " FEEDBACK%s`\n",
+                    approval->id, team, approval->id, team);
     }
     screen_say(screen, "`lead approvals%s` shows %s in full.", team, approvals.len > 1 ? "them all" : "it");
 }

@@ -4,7 +4,6 @@ import json
 
 import pytest
 from blueprints import write
-from real_agents import call
 from squad import wait_for
 from test_real_network import CODEX, KEY
 from test_real_trouble import kill_agent
@@ -22,7 +21,7 @@ def offered(model):
     ("gemini", "read_file", {"run_shell_command", "glob", "google_web_search", "invoke_agent"}),
     ("opencode", "read", {"glob", "grep", "question"}),
     ("copilot", "view", {"bash", "glob", "create"}),
-    ("qwen", "read_file", {"run_shell_command", "glob", "agent", "ask_user_question"})])
+    ("qwen", "read_file", {"run_shell_command", "glob", "agent"})])
 def test_an_agent_is_offered_only_the_tools_of_its_role(squad, offline, agent, reader, others):
     model = offline([], agent)
     write(squad.user_home / ".claude/agents/looker.md",
@@ -45,22 +44,6 @@ def test_codex_reads_and_does_no_more_under_a_role_with_no_shell(squad, offline)
     squad.lead("send", "a", "look")
     wait_for(lambda: squad.lead("logs", "a").stdout.count("may use the shell only to read") == 2)
     assert model.told("in-the-notes") and not (squad.work / "copy.txt").exists()
-
-
-@pytest.mark.parametrize("tool, arguments", [
-    ("request_user_input_async", {"questions": [{"title": "Which colour", "options": ["red", "blue"]}]}),
-    ("send_message_to_user_async", {"message": "Which colour, red or blue?"})])
-def test_what_codex_asks_its_user_reaches_the_lead(squad, offline, tool, arguments):
-    offline([call(tool, "paint-job", **arguments),
-             call("TaskUpdate", "> blue", taskId="1", status="completed")], "codex")
-    squad.team()
-    squad.lead("spawn", "a", "--agent", "codex")
-    squad.add("paint-job", "--attempts", "1")
-    question = wait_for(lambda: [each for each in squad.json("messages") if each["from"] == "a"])[0]
-    assert question["to"] == "lead" and "Which colour" in question["text"] and "blue" in question["text"]
-    squad.await_member("a", "waiting")
-    squad.lead("send", "a", "blue")
-    squad.await_task(1, "completed")
 
 
 @pytest.mark.parametrize("agent, variables, files, flags, host, credential", [

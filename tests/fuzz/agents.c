@@ -87,9 +87,21 @@ static void on_permission(void *data, int64_t id, const ToolUse *use)
     ((Shim *)data)->question = id;
 }
 
-static void on_told_user(void *data, const char *text, bool is_question)
+static void on_asked_user(void *data, int64_t id, AgentQuestionList questions)
 {
-    on_output(data, text, strlen(text), is_question);
+    Shim *shim = data;
+    LIST_EACH (question, questions) {
+        assert_text(question->text);
+        LIST_EACH (option, question->options)
+            assert_text(*option);
+        *(question->options.len ? &question->answer : &question->advice) = "an outcome";
+    }
+    shim->adapter->answer_questions(shim->agent, id, questions);
+}
+
+static void on_told_user(void *data, const char *text)
+{
+    on_output(data, text, strlen(text), false);
 }
 
 static void on_turn_ended(void *data, const TurnReport *report)
@@ -166,8 +178,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     Shim shim = {.adapter = adapter_for(spec.agent)};
-    AgentListener listener = {on_ready,      on_output,    on_working,    on_progress, on_answered, on_usage,
-                              on_permission, on_told_user, on_turn_ended, NULL,        NULL,        &shim};
+    AgentListener listener = {on_ready, on_output,     on_working,    on_progress,  on_answered,
+                              on_usage, on_permission, on_asked_user, on_told_user, on_turn_ended,
+                              NULL,     NULL,          &shim};
     /* No program is there to be asked for its settings, and no folder to write files in. */
     AgentDescriptor *descriptor = (AgentDescriptor *)agent_find(spec.agent);
     descriptor->opencode_config = false;

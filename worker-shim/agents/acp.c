@@ -53,15 +53,19 @@ static void acp_compact(Agent *agent, G_GNUC_UNUSED const char *advice)
     agent->compacting = true;
 }
 
-static void reply_with_option(Agent *agent, const json_t *question, const char *kind)
+static json_t *reply_choosing(const json_t *question, const char *kind)
 {
-    json_t *option_id = NULL;
+    const json_t *option_id = NULL;
     JSON_EACH(option, json_at(question, "options"))
     if (kind && text_at_equals(option, "kind", kind))
         option_id = json_at(option, "optionId");
-    rpc_reply(agent->rpc, json_at(question, "id"),
-              json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", option_id ? "selected" : "cancelled",
-                        "optionId", option_id));
+    return json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", option_id ? "selected" : "cancelled", "optionId",
+                     option_id);
+}
+
+static void reply_with_option(Agent *agent, const json_t *question, const char *kind)
+{
+    rpc_reply(agent->rpc, json_at(question, "id"), reply_choosing(question, kind));
 }
 
 /* Open questions are cancelled too, because the agent ignores a cancel while it waits for an answer. */
@@ -94,6 +98,22 @@ static bool acp_answer(Agent *agent, int64_t id, const char *refusal)
     if (question && refusal && !sends_reason && !agent->refusal && agent->base.descriptor->stops_when_refused)
         return (agent->refusal = g_strdup(refusal));
     return sends_reason || !refusal;
+}
+
+/* ACP has no questions. Qwen Code adds them to a request for permission, and takes the answers by index. */
+static bool acp_answer_questions(Agent *agent, int64_t id, AgentQuestionList questions)
+{
+    g_autoptr(json_t) handle = persistent_take_question(&agent->base, id);
+    if (!handle)
+        return false;
+    json_t *reply = reply_choosing(handle, "allow_once"), *answers = json_object();
+    for (size_t i = 0; i < questions.len; i++) {
+        g_autofree char *index = g_strdup_printf("%zu", i);
+        json_object_set_new(answers, index, json_string(question_outcome(&questions.items[i])));
+    }
+    json_object_set_new(reply, "answers", answers);
+    rpc_reply(agent->rpc, json_at(handle, "id"), reply);
+    return true;
 }
 
 /* Returns the whole tool call, because an update holds only the fields that have changed. */
@@ -169,6 +189,8 @@ static void on_permission(Agent *agent, json_t *id, const json_t *params)
     persistent_tool_began(&agent->base, text_at(call, "toolCallId"), use.tool, use.detail);
     if (agent->base.interrupted || is_our_tool(call, &use))
         reply_with_option(agent, question, agent->base.interrupted ? NULL : "allow_once");
+    else if (json_at(call, "_meta.qwenQuestions"))
+        persistent_ask_user(&agent->base, g_steal_pointer(&question), json_at(call, "_meta.qwenQuestions"));
     else
         persistent_ask(&agent->base, g_steal_pointer(&question), &use);
 }
@@ -387,5 +409,6 @@ static Agent *acp_start(Children *children, const AgentProfile *profile, const A
     return NULL;
 }
 
-const Adapter ACP_ADAPTER = {acp_start, acp_prompt, acp_interrupt,    acp_stop,
-                             acp_steer, acp_answer, persistent_close, acp_compact};
+const Adapter ACP_ADAPTER = {acp_start,        acp_prompt,  acp_interrupt,
+                             acp_stop,         acp_steer,   acp_answer,
+                             persistent_close, acp_compact, acp_answer_questions};

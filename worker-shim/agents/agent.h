@@ -59,6 +59,11 @@ typedef struct {
 } AgentQuestion;
 typedef LIST_OF(AgentQuestion) AgentQuestionList;
 
+static inline const char *question_outcome(const AgentQuestion *question)
+{
+    return question->answer ? question->answer : question->advice;
+}
+
 /* An adapter's callbacks. None is called from within a function of the adapter. */
 typedef struct {
     /* `conversation` is NULL for an agent that has none. */
@@ -77,8 +82,13 @@ typedef struct {
     void (*usage)(void *data, const Usage *usage);
     /* The agent waits for Adapter.answer with this id, unless the turn ends first. */
     void (*permission)(void *data, int64_t id, const ToolUse *use);
+    /*
+     * The agent has asked its user with a tool of its own, and waits for Adapter.answer_questions with this
+     * id. If `id` is 0, the agent goes on working instead.
+     */
+    void (*asked_user)(void *data, int64_t id, AgentQuestionList questions);
     /* The agent has said this to its user with a tool of its own, and goes on working. */
-    void (*told_user)(void *data, const char *text, bool is_question);
+    void (*told_user)(void *data, const char *text);
     /* The agent is idle, and has dropped any text that was not reported as kept. */
     void (*turn_ended)(void *data, const TurnReport *report);
     /* The agent has not become ready in time, and is being killed. `exited` follows. */
@@ -130,6 +140,8 @@ typedef struct {
      * so `turn_ended` follows. `advice` says what to keep; it may be empty, and some agents ignore it.
      */
     void (*compact)(Agent *agent, const char *advice);
+    /* Returns false if the agent no longer waits for the answers. */
+    bool (*answer_questions)(Agent *agent, int64_t id, AgentQuestionList questions);
 } Adapter;
 
 extern const Adapter ONESHOT_ADAPTER, CLAUDE_ADAPTER, CODEX_ADAPTER, ACP_ADAPTER;

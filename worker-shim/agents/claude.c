@@ -12,7 +12,8 @@
  * Claude Code's tools for messages, tasks, subagents and schedules are left out: they would compete with
  * ours.
  */
-#define ENABLED_BUILTIN_TOOLS "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch,Skill"
+#define ENABLED_BUILTIN_TOOLS                                                                                \
+    "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebFetch,WebSearch,Skill,AskUserQuestion"
 /* The ids of our requests. */
 #define REQUEST_INITIALIZE "initialize"
 #define REQUEST_STARTING_COST "cost-so-far"
@@ -312,6 +313,12 @@ static void on_request(Agent *agent, const json_t *line)
     }
     const json_t *call = json_at(line, asks ? "request" : "request.input");
     const json_t *input = json_at(call, asks ? "input" : "tool_input");
+    if (asks && text_at_equals(call, "tool_name", "AskUserQuestion")) {
+        persistent_ask_user(&agent->base,
+                            json_pack("{s:O?,s:O?}", "id", json_at(line, "request_id"), "input", input),
+                            json_at(input, "questions"));
+        return;
+    }
     ToolUse use = {strip_server_prefix(text_at(call, "tool_name")), describe_input(input, arena),
                    .asks = asks};
     if (g_strv_contains((const char *[]){"Write", "Edit", "NotebookEdit", NULL}, use.tool))
@@ -338,6 +345,31 @@ static bool answer_permission(Agent *agent, int64_t id, const char *refusal)
         send_response(agent, json_at(question, "id"),
                       permission_response(json_is_true(json_at(question, "asks")), refusal));
     return true;
+}
+
+/* If no question has an answer the tool is refused, or the model would read that its user had answered. */
+static bool answer_questions(Agent *agent, int64_t id, AgentQuestionList questions)
+{
+    g_autoptr(json_t) handle = persistent_take_question(&agent->base, id);
+    if (!handle)
+        return false;
+    g_autoptr(json_t) answers = json_object();
+    g_autoptr(GString) advice = g_string_new(NULL);
+    bool has_answer = false;
+    for (size_t i = 0; i < questions.len; i++) {
+        const char *asked = text_at(json_array_get(json_at(handle, "input.questions"), i), "question");
+        const char *outcome = question_outcome(&questions.items[i]);
+        json_object_set_new(answers, asked, json_string(outcome));
+        has_answer |= questions.items[i].answer != NULL;
+        if (!strstr(advice->str, outcome))
+            g_string_append_printf(advice, "%s\n", outcome);
+    }
+    json_object_set(json_at(handle, "input"), "answers", answers);
+    send_response(agent, json_at(handle, "id"),
+                  has_answer
+                      ? json_pack("{s:s,s:O?}", "behavior", "allow", "updatedInput", json_at(handle, "input"))
+                      : permission_response(true, advice->str));
+    return !agent->base.interrupted;
 }
 
 static void on_response(Agent *agent, const json_t *line)
@@ -457,5 +489,5 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return agent;
 }
 
-const Adapter CLAUDE_ADAPTER = {start,  prompt, interrupt, stop, steer, answer_permission, persistent_close,
-                                compact};
+const Adapter CLAUDE_ADAPTER = {
+    start, prompt, interrupt, stop, steer, answer_permission, persistent_close, compact, answer_questions};

@@ -221,6 +221,18 @@ static void on_item_started(Agent *agent, const json_t *params)
     }
 }
 
+static void on_message_to_user(PersistentAgent *base, const json_t *item)
+{
+    const char *text = text_at(item, "text");
+    g_autoptr(json_t) whole_text = json_pack("[{s:s}]", "title", text);
+    if (json_array_size(json_at(item, "questions")))
+        persistent_ask_user(base, NULL, json_at(item, "questions"));
+    else if (strchr(text, '?'))
+        persistent_ask_user(base, NULL, whole_text);
+    else
+        base->listener.told_user(base->listener.data, text);
+}
+
 static void on_item_completed(Agent *agent, const json_t *params)
 {
     PersistentAgent *base = &agent->base;
@@ -229,9 +241,7 @@ static void on_item_completed(Agent *agent, const json_t *params)
     if (text_at_equals(item, "type", "userMessage"))
         persistent_report_kept(base, g_ascii_strtoll(text_at(item, "clientId"), NULL, 10));
     else if (text_at_equals(item, "delivery", "async") && base->in_turn)
-        base->listener.told_user(base->listener.data, text_at(item, "text"),
-                                 json_array_size(json_at(item, "questions")) ||
-                                     strchr(text_at(item, "text"), '?'));
+        on_message_to_user(base, item);
     else if (text_at_equals(item, "type", "agentMessage"))
         persistent_model_text(base, text_at(item, "text"), true);
     else if (text_at_equals(item, "type", "contextCompaction"))
@@ -244,6 +254,12 @@ static void on_item_completed(Agent *agent, const json_t *params)
 static void on_request(Agent *agent, json_t *id, const char *method, const json_t *params)
 {
     g_autoptr(Arena) arena = arena_new();
+    if (g_str_equal(method, "item/tool/requestUserInput")) {
+        json_t *questions = json_at(params, "questions");
+        persistent_ask_user(&agent->base, json_pack("{s:O,s:O?}", "id", id, "questions", questions),
+                            questions);
+        return;
+    }
     ToolUse use = {SHELL_TOOL, text_at(params, "command"), .is_only_reader = true, .asks = true};
     bool is_mcp_tool_call = g_str_equal(method, "mcpServer/elicitation/request") &&
                             text_at_equals(params, "_meta.codex_approval_kind", "mcp_tool_call");
@@ -253,7 +269,7 @@ static void on_request(Agent *agent, json_t *id, const char *method, const json_
     } else if (g_str_equal(method, "item/fileChange/requestApproval")) {
         use = describe_changes(json_object_get(agent->changes, text_at(params, "itemId")), arena);
     } else if (!g_str_equal(method, "item/commandExecution/requestApproval")) {
-        rpc_refuse(agent->rpc, id, RPC_METHOD_NOT_FOUND, "nobody is here to answer; ask with SendMessage");
+        rpc_refuse(agent->rpc, id, RPC_METHOD_NOT_FOUND, "nobody is here to answer; ask with AskLead");
         return;
     }
     persistent_ask(&agent->base,
@@ -270,6 +286,19 @@ static bool answer_permission(Agent *agent, int64_t id, const char *refusal)
         rpc_reply(agent->rpc, json_at(question, "id"),
                   json_pack("{s:s}", text_at(question, "key"), refusal ? "decline" : "accept"));
     return true;
+}
+
+static bool answer_questions(Agent *agent, int64_t id, AgentQuestionList questions)
+{
+    g_autoptr(json_t) handle = persistent_take_question(&agent->base, id);
+    if (!handle)
+        return false;
+    json_t *answers = json_object();
+    for (size_t i = 0; i < questions.len; i++)
+        json_object_set_new(answers, text_at(json_array_get(json_at(handle, "questions"), i), "id"),
+                            json_pack("{s:[s]}", "answers", question_outcome(&questions.items[i])));
+    rpc_reply(agent->rpc, json_at(handle, "id"), json_pack("{s:o}", "answers", answers));
+    return !agent->base.interrupted;
 }
 
 static void on_rpc_request(void *data, json_t *id, const char *method, const json_t *params)
@@ -404,5 +433,5 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return agent;
 }
 
-const Adapter CODEX_ADAPTER = {start,  prompt, interrupt, stop, steer, answer_permission, persistent_close,
-                               compact};
+const Adapter CODEX_ADAPTER = {
+    start, prompt, interrupt, stop, steer, answer_permission, persistent_close, compact, answer_questions};

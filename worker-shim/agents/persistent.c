@@ -359,11 +359,43 @@ void persistent_tool_ended(PersistentAgent *base, const char *id, const char *ou
     report_working(base, may_write);
 }
 
-void persistent_ask(PersistentAgent *base, json_t *handle, const ToolUse *use)
+static int64_t keep_handle(PersistentAgent *base, json_t *handle)
 {
     g_autofree char *key = g_strdup_printf("%" PRId64, ++base->last_question);
     json_object_set_new(base->questions, key, handle);
-    base->listener.permission(base->listener.data, base->last_question, use);
+    return base->last_question;
+}
+
+void persistent_ask(PersistentAgent *base, json_t *handle, const ToolUse *use)
+{
+    base->listener.permission(base->listener.data, keep_handle(base, handle), use);
+}
+
+static AgentQuestion read_question(const json_t *given, Arena *arena)
+{
+    AgentQuestion question = {.text = text_at(given, json_at(given, "question") ? "question" : "title")};
+    if (json_is_true(json_at(given, "multiSelect")))
+        question.text = arena_printf(arena, "%s (You may name several.)", question.text);
+    JSON_EACH(option, json_at(given, "options"))
+    {
+        const char *label = json_is_string(option) ? json_string_value(option) : text_at(option, "label");
+        const char *description = text_at(option, "description");
+        *LIST_PUSH(arena, &question.options) =
+            *description ? arena_printf(arena, "%s: %s", label, description) : label;
+    }
+    return question;
+}
+
+void persistent_ask_user(PersistentAgent *base, json_t *handle, const json_t *questions)
+{
+    g_autoptr(Arena) arena = arena_new();
+    AgentQuestionList list = {0};
+    JSON_EACH(given, questions)
+    {
+        AgentQuestion question = read_question(given, arena);
+        *LIST_PUSH(arena, &list) = question;
+    }
+    base->listener.asked_user(base->listener.data, handle ? keep_handle(base, handle) : 0, list);
 }
 
 json_t *persistent_take_question(PersistentAgent *base, int64_t id)

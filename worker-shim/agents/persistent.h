@@ -82,3 +82,8 @@ void persistent_tool_ended(PersistentAgent *base, const char *id, const char *ou
  */
 void persistent_ask(PersistentAgent *base, json_t *handle, const ToolUse *use);
 json_t *persistent_take_question(PersistentAgent *base, int64_t id);
+/*
+ * Like persistent_ask, for an agent's own tool for asking its user. `handle` is NULL if the agent does not
+ * wait. All agents send a list of objects with a `question` or `title`, and `options`.
+ */
+void persistent_ask_user(PersistentAgent *base, json_t *handle, const json_t *questions);

@@ -13,6 +13,7 @@
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/permission.h"
+#include "worker-shim/worker/question.h"
 #include "worker-shim/worker/turn.h"
 
 enum {
@@ -164,12 +165,11 @@ static void on_usage(void *data, const Usage *usage)
 }
 
 /* What the agent says to its user goes to the lead. */
-static void on_told_user(void *data, const char *text, bool is_question)
+static void on_told_user(void *data, const char *text)
 {
     Shim *shim = data;
     g_autofree char *clipped = text_clip(text, LIMIT_TEXT_BYTES);
     shim->turn.has_sent = true;
-    shim->turn.has_asked |= is_question;
     client_send_retrying(shim->client, OP_MESSAGE_SEND, &(MessageSend){.to = LEAD_NAME, .text = clipped},
                          NULL, NULL);
 }
@@ -256,6 +256,7 @@ void conversation_start_agent(Shim *shim)
                               delivery_on_answered,
                               on_usage,
                               permission_on_asked,
+                              questions_on_asked,
                               on_told_user,
                               turn_on_ended,
                               on_timed_out,

@@ -192,6 +192,17 @@ static void add_answers(PromptText *prompt, ApprovalList answers)
             quoted(prompt, answer->feedback));
 }
 
+/* A member that cannot write has no gates of its own, but it plans or reviews work that must pass them. */
+static void add_gates(PromptText *prompt, const PromptFacts *facts)
+{
+    g_autoptr(GString) gates = g_string_new(NULL);
+    LIST_EACH (gate, facts->charter->gates)
+        g_string_append_printf(gates, "%s%s", gates->len ? "\n\n" : "", quoted(prompt, *gate));
+    if (gates->len)
+        ADD(prompt, facts->assignment->member->spec.read_only ? "gates-read-only" : "gates", "gates",
+            gates->str);
+}
+
 static void add_worktree(PromptText *prompt, const PromptFacts *facts)
 {
     const Task *task = facts->assignment->task;
@@ -203,6 +214,8 @@ static void add_worktree(PromptText *prompt, const PromptFacts *facts)
         add_plain(prompt, "worktree-writing");
         add_plain(prompt, "commit-message");
     }
+    if (!text_is_empty(facts->charter->setup))
+        ADD(prompt, "setup", "setup", quoted(prompt, facts->charter->setup));
     if (facts->setup_failure)
         ADD(prompt, "setup-failed", "failure", quoted(prompt, facts->setup_failure));
 }
@@ -231,6 +244,7 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
         add_worktree(prompt, facts);
     if (task->spec.paths.len)
         ADD(prompt, "paths", "paths", one_line(prompt, text_list_join(prompt->arena, task->spec.paths)));
+    add_gates(prompt, facts);
     LIST_EACH (blocker, assignment->blockers)
         if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
             add_blocker(prompt, blocker, assignment);
@@ -257,7 +271,8 @@ static void add_claim(PromptText *prompt, const PromptFacts *facts)
     if (task->feedback && (!facts->nudge || !facts->knows_task))
         ADD(prompt, "feedback", "feedback", quoted(prompt, task->feedback));
     if (facts->nudge == NUDGE_REMIND)
-        ADD(prompt, "remind", "id", id, "duty", planning ? "given a plan" : "settled it with TaskUpdate");
+        ADD(prompt, "remind", "id", id, "duty",
+            planning ? "given a plan" : "called TaskUpdate with the status `completed` or `failed`");
     else
         ADD(prompt,
             planning               ? "make-plan"

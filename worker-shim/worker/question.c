@@ -7,6 +7,9 @@
     "Do any work that does not depend on the answer, and then end your turn. The task stays yours, and the " \
     "answer will be brought to you."
 
+#define NOT_ASKED "The lead was not asked: "
+#define NOT_ALLOWED "your role may not ask questions. Decide yourself, and say what you assumed."
+
 typedef struct {
     Shim *shim;
     Arena *arena;
@@ -97,7 +100,7 @@ static void on_opened(void *data, const void *reply, const GError *error)
     if (reply)
         question->id = ((const Approval *)reply)->id;
     else
-        question->advice = arena_printf(wait->arena, "The lead was not asked: %s", error->message);
+        question->advice = arena_printf(wait->arena, NOT_ASKED "%s", error->message);
     if (wait->sent < wait->request.questions.len) {
         send_next(wait);
         return;
@@ -136,6 +139,49 @@ void questions_ask(Shim *shim, QuestionRequest request)
         wait->timer = g_timeout_add((guint)request.timeout, on_timeout, wait);
     g_queue_push_tail(&shim->question_waits, wait);
     send_next(wait);
+}
+
+static bool tell_agent(void *data, int64_t id, AgentQuestionList questions)
+{
+    const Shim *shim = data;
+    return shim->turn.is_running && shim_adapter(shim)->answer_questions(shim->agent, id, questions);
+}
+
+static void note_refusal(Shim *shim, const char *cause)
+{
+    g_free(shim->conversation.refusal);
+    shim->conversation.refusal = g_strconcat(NOT_ASKED, cause, NULL);
+}
+
+static void on_opened_without_wait(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+{
+    Shim *shim = data;
+    if (error)
+        note_refusal(shim, error->message);
+    else
+        shim->turn.has_asked |= shim->turn.is_running;
+}
+
+void questions_on_asked(void *data, int64_t id, AgentQuestionList questions)
+{
+    Shim *shim = data;
+    if (!questions.len ||
+        tool_is_excluded(shim_member(shim)->spec.exclude_tools, TOOLS[TOOL_ASK_LEAD].name)) {
+        LIST_EACH (question, questions)
+            question->advice = NOT_ASKED NOT_ALLOWED;
+        if (id)
+            tell_agent(shim, id, questions);
+        else
+            note_refusal(shim, NOT_ALLOWED);
+    } else if (id) {
+        questions_ask(
+            shim, (QuestionRequest){.questions = questions, .settled = tell_agent, .data = shim, .id = id});
+    } else {
+        LIST_EACH (question, questions) {
+            QuestionAsk request = request_for(shim, question);
+            client_send_retrying(shim->client, OP_QUESTION_ASK, &request, on_opened_without_wait, shim);
+        }
+    }
 }
 
 void questions_drop(Shim *shim)

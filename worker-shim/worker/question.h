@@ -19,6 +19,8 @@ typedef struct {
 
 /* The wait also ends when any other message arrives, so that the agent can read that message. */
 void questions_ask(Shim *shim, QuestionRequest request);
+/* The AgentListener calls this for the agent's own tools for asking, with the shim as its data. */
+void questions_on_asked(void *data, int64_t id, AgentQuestionList questions);
 /* Call it when mail has arrived, before the state machine is told. */
 void questions_on_mail(Shim *shim);
 /* Ends the waits, at the end of a turn. The questions stay open. */

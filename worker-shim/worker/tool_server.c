@@ -117,8 +117,8 @@ static bool on_question_settled(void *data, G_GNUC_UNUSED int64_t id, AgentQuest
     bool is_awaited = mcp_call_is_awaited(call->mcp_call);
     if (question->id)
         finish_call(call,
-                    json_pack("{s:I,s:s?,s:s*}", "id", (json_int_t)question->id, "answer", question->answer,
-                              "next", question->advice),
+                    json_pack("{s:o,s:s?,s:s*}", "id", json_sprintf("%" PRId64, question->id), "answer",
+                              question->answer, "next", question->advice),
                     NULL);
     else
         refuse_call(call, ERROR_FAILED, question->advice);

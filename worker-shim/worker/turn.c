@@ -47,7 +47,8 @@ static void record_program_outcome(Shim *shim, const TurnReport *report)
     bool exited = WIFEXITED(report->status);
     if (exited && !shim->worker.turn.cut)
         end->end.exit_code = some(WEXITSTATUS(report->status));
-    if (report->status == 0 && shim_member(shim)->questions && !record->task.command) {
+    /* The assignment alone could be out of date, and still count a question whose answer the agent has. */
+    if (report->status == 0 && record->has_asked && shim_member(shim)->questions && !record->task.command) {
         end->outcome = TURN_AWAITING;
         return;
     }

@@ -165,6 +165,8 @@ HANDLER(list_approvals, ListApprovals, ApprovalPage)
         if ((reply->more = page_is_full(&page)))
             break;
         const Approval *approval = approval_get(ctx, key_last_number(&scan.key));
+        if (request->kind && approval->kind != request->kind)
+            continue;
         *LIST_PUSH(ctx->arena, &reply->approvals) = *approval;
         page_add(&page, &APPROVAL_TYPE, approval);
     }

@@ -147,7 +147,7 @@ static bool update_hold(Context *ctx, Member *member)
             arena_printf(ctx->arena, "%s%s%s", rate_limit_describe(ctx, limit),
                          obstacle ? "; it cannot fall back, as " : "", obstacle ? obstacle : "");
     } else if (member->questions) {
-        member->waiting_for = "an answer (see `lead approvals`)";
+        member->waiting_for = "an answer";
     } else if (may_wait && member->activity == ACTIVITY_WAITING) {
         member->waiting_for = "a permission (see `lead approvals`)";
     } else if (may_wait && member->claim.rest_end) {

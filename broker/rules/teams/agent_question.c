@@ -29,9 +29,11 @@ static bool check_question(Context *ctx, const QuestionAsk *request, GError **er
 {
     if (is_blank(request->question))
         return fail(error, ERROR_INVALID, "the question is empty");
+    if (request->options.len > LIMIT_QUESTION_OPTIONS)
+        return fail(error, ERROR_LIMIT, "a question is limited to %d options", (int)LIMIT_QUESTION_OPTIONS);
     LIST_EACH (option, request->options)
-        if (is_blank(*option) || strlen(*option) > LIMIT_LINE_BYTES)
-            return fail(error, ERROR_INVALID, "an option must have 1 to %d bytes", (int)LIMIT_LINE_BYTES);
+        if (is_blank(*option))
+            return fail(error, ERROR_INVALID, "an option is empty");
     if (ctx->self->questions >= MAX_OPEN_PER_MEMBER)
         return fail(error, ERROR_LIMIT,
                     "you have %d open questions already; end your turn, and wait for them",

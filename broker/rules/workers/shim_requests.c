@@ -210,7 +210,7 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
                     enum_name(&TURN_OUTCOME_TYPE, request->outcome));
     TaskResult end = request->end;
     const char *cause = end.error ? end.error : "no cause was given";
-    /* The shim may not have seen yet that a question is open. A command is never run again for an answer. */
+    /* An open question keeps its task open, but a command is never run again for an answer. */
     if (ctx->self->questions && !task->spec.command &&
         (request->outcome == TURN_COMPLETED || request->outcome == TURN_PLANNED)) {
         ctx->hooks->claim_continued(ctx, task);

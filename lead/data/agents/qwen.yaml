@@ -56,6 +56,6 @@ tools:
   Bash: [run_shell_command, monitor]
   WebFetch: web_fetch
   WebSearch: web_search
-competing_tools: [agent, list_agents, send_message, ask_user_question, enter_plan_mode, exit_plan_mode, get_goal,
-                  update_goal, cron_create, loop_wakeup, enter_worktree]
+competing_tools: [agent, list_agents, send_message, enter_plan_mode, exit_plan_mode, get_goal, update_goal,
+                  cron_create, loop_wakeup, enter_worktree]
 disable_flag: --exclude-tools={{tool}}

@@ -15,6 +15,8 @@ enum {
     CONCERN_BYTES = 120,
     NAMED_FILES = 4,
     NAMED_WARNINGS = 20,
+    QUESTION_BYTES = 300,
+    NAMED_QUESTIONS = 10,
     MAX_LINES = 6,
 };
 
@@ -279,12 +281,42 @@ static void write_entries(Writer *writer)
     }
 }
 
-/* Entries and warnings do not count towards MAX_LINES, and go before the last line. */
+static void add_excerpt(Writer *writer, const char *before, const char *text)
+{
+    if (text)
+        g_string_append_printf(writer->text, "%s\"%s\"", before,
+                               arena_take(writer->arena, text_clip(text, QUESTION_BYTES)));
+}
+
+static void write_questions(Writer *writer, bool answered)
+{
+    const char *label = answered ? "Answered" : "Unanswered";
+    Style style = answered ? STYLE_STRONG : STYLE_WARNING;
+    size_t count = 0;
+    LIST_EACH (question, writer->report->questions) {
+        if ((question->answer != NULL) != answered || ++count > NAMED_QUESTIONS)
+            continue;
+        g_string_append_printf(writer->text, "question %" PRId64 " from %s", question->id, question->from);
+        add_excerpt(writer, ": ", question->text);
+        add_excerpt(writer, "; the answer: ", question->answer);
+        add_excerpt(writer, "; its task assumed: ", question->assumed);
+        end_line(writer, label, style, NULL);
+    }
+    if (count <= NAMED_QUESTIONS)
+        return;
+    g_string_append_printf(writer->text, "%zu more:", count - NAMED_QUESTIONS);
+    end_line(writer, label, style,
+             arena_printf(writer->arena, "lead approvals --all --team %s", writer->report->team));
+}
+
+/* Entries, questions and warnings do not count towards MAX_LINES, and go before the last line. */
 static void write_warnings(Writer *writer)
 {
     const Report *report = writer->report;
     SummaryLine next = writer->lines.items[--writer->lines.len];
     write_entries(writer);
+    write_questions(writer, true);
+    write_questions(writer, false);
     write_shares(writer);
     if (report->changed_settings.len) {
         g_string_append(writer->text, "the work changes what agents may run; read it before you merge: ");
