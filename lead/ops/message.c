@@ -110,11 +110,10 @@ bool lead_answer(Lead *lead, int64_t id, const char *text, Approval *question, G
         return false;
     if (question->task && ask_task_get(lead, &(TaskGet){question->task}, &task, NULL) &&
         task.status == TASK_COMPLETED)
-        lead_note(
-            lead,
-            "task %" PRId64
-            " was completed without this answer, which only later tasks get. To change that work, use `%s`",
-            question->task, lead_hint(lead, "task add TEXT --owner %s", question->from));
+        lead_note(lead,
+                  "task %" PRId64 " was completed without this answer, which only reviews and later tasks "
+                  "get. To change that work, use `%s`",
+                  question->task, lead_hint(lead, "task add TEXT --owner %s", question->from));
     return true;
 }
 

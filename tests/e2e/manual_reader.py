@@ -98,6 +98,12 @@ class Reader:
     def have_team(self):
         self.squad.team()
 
+    def have_question(self):
+        self.squad.team()
+        self.squad.agent("backend", """worker-shim call AskLead '{"question": "Drop Node 18?"}'""")
+        self.squad.add("Upgrade")
+        self.await_approval("1")
+
     def have_topic(self):
         self.repository.git("checkout", "--quiet", "-b", "topic")
         self.repository.commit({"topic.py": "pass\n"})

@@ -5,6 +5,7 @@ import os
 
 import acp
 from blueprints import blueprint, user_config
+from crew import Repository
 from screens import Screen
 from squad import PATIENCE, wait_for
 from terminal import Console
@@ -134,6 +135,32 @@ def test_a_late_answer_keeps_its_task_open_and_prompts_hold_only_the_newest_answ
     squad.add("Review")
     prompt = ann.turn("task").prompt
     assert [f"Answer {number}" in prompt for number in range(1, 4)] == [False, True, True]
+
+
+def test_a_review_that_is_under_way_must_read_a_late_answer_and_prompts_name_the_gates(squad):
+    Repository.create(squad)
+    ann, rex = squad.new_puppet(), squad.new_puppet()
+    members = {"ann": {"role": "engineer", "argv": ann.argv}, "rex": {"role": "reviewer", "argv": rex.argv}}
+    tasks = {"work": {"member": "ann", "prompt": "Upgrade."},
+             "review": {"member": "rex", "prompt": "Review.", "after": "work", "review": {"halts": True}}}
+    name = blueprint(squad, json.dumps({"members": members, "tasks": tasks}))
+    squad.lead("run", name, "--yes", "--detach", "--gate", "true\n# one", "--gate", "true two",
+               "--setup", "true setup")
+    turn = ann.turn("task")
+    assert "run them yourself first" in turn.prompt and "> true setup" in turn.prompt
+    assert "> true\n> # one\n\n> true two" in turn.prompt
+    ask_and_stop_waiting(squad, turn)
+    turn.call("TaskUpdate", taskId=turn.task, status="completed")
+    turn.end()
+
+    turn = rex.turn("task")
+    assert "not run for your task" in turn.prompt and "> true two" in turn.prompt
+    assert squad.json("approvals") == []
+    squad.lead("answer", "1", "Keep 18")
+    refusal = turn.refused("TaskUpdate", taskId=turn.task, status="completed", verdict="approve")
+    assert "unread message" in refusal["message"]
+    (answer,) = turn.call("ReadInbox", wait_seconds=25)
+    assert (answer["summary"], answer["text"]) == ("Drop Node 18?", "Keep 18")
 
 
 def test_an_answer_is_no_yes_to_a_plan(squad):

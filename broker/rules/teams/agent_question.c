@@ -137,6 +137,16 @@ static void keep_for_later_tasks(Context *ctx, const Approval *question)
     team_touch(ctx);
 }
 
+static void tell_answer(Context *ctx, const Approval *question, Member *member)
+{
+    member->claim.unanswered = 0;
+    member_changed(ctx, member);
+    if (member->claim.rest_end && !agent_converses(member->spec.agent))
+        resume_task(ctx, member, "The lead's answer is above. Your earlier work is still in place.");
+    else
+        send_reply(ctx, question, member, question->feedback);
+}
+
 bool agent_question_answer(Context *ctx, Approval *question, const ApprovalDecide *request, GError **error)
 {
     if (is_blank(request->feedback))
@@ -152,17 +162,14 @@ bool agent_question_answer(Context *ctx, Approval *question, const ApprovalDecid
     approval_set_state(ctx, question, request->approve ? APPROVAL_APPROVED : APPROVAL_REJECTED);
     keep_for_later_tasks(ctx, question);
 
-    /* After a late answer the task may have another holder, or none. */
-    int64_t reader = question->task ? task_get(ctx, question->task)->holder : question->member;
-    Member *member = reader ? member_get(ctx, reader) : NULL;
-    if (!member || mail_why_undeliverable(ctx, member))
-        return true;
-    member->claim.unanswered = 0;
-    member_changed(ctx, member);
-    if (member->claim.rest_end && !agent_converses(member->spec.agent))
-        resume_task(ctx, member, "The lead has answered your question. Your earlier work is still in place.");
-    else
-        send_reply(ctx, question, member, question->feedback);
+    /* After a late answer the task may have another holder, or none, and its review may be under way. */
+    int64_t waiter = question->task ? task_get(ctx, question->task)->holder : question->member;
+    for (int64_t id = 1; id <= ctx->team->members; id++) {
+        Member *member = member_get(ctx, id);
+        bool is_reviewing = member->claim.task && task_get(ctx, member->claim.task)->spec.review;
+        if ((id == waiter || is_reviewing) && !mail_why_undeliverable(ctx, member))
+            tell_answer(ctx, question, member);
+    }
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 #include "broker/rules/core/records.h"
 
-/* Records the lead's answer, and passes it to the member that still needs it. */
+/* Records the lead's answer, and passes it to the member that still needs it and to any that is reviewing. */
 bool agent_question_answer(Context *ctx, Approval *question, const ApprovalDecide *request, GError **error);
 /* Call this at the question's deadline. The member is told to go on without an answer. */
 void agent_question_expire(Context *ctx, Approval *question);

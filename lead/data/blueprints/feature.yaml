@@ -22,7 +22,7 @@ tasks:
       Two engineers will build it side by side, each in a checkout that does not see the other's work.
       `backend` takes the core: logic, data, and whatever other code calls. `frontend` takes what people
       touch: pages, a command line, configuration, documentation. Draw the line wherever it suits this
-      project, give each file to one of them, and fix exactly the interfaces where they meet.
+      project, give each file to one of them, and define exactly the interfaces where they meet.
 
       If one of them has nothing to do, find that task with TaskList and call TaskUpdate on it with the status
       `deleted`, so that no agent is started for it. The tasks exist already; create none.
@@ -38,11 +38,11 @@ tasks:
       You are `backend`. Build your part of the architect's plan below, for: {{goal}}
 
       `frontend` is building the other part at the same time, so keep to your files and to the interfaces as
-      the plan fixes them. If one must change, tell `frontend` at once. If the plan gives you nothing, change
+      the plan defines them. If one must change, tell `frontend` at once. If the plan gives you nothing, change
       nothing and say so.
 
-      Hand over what you built, how to call it, and any change from the plan. You are done when your part works
-      and the existing tests pass.
+      Hand over what you built, how to call it, and anything that you did differently from the plan. You are
+      done when your part works and the existing tests pass.
   frontend:
     member: frontend
     subject: Build what people use
@@ -52,11 +52,11 @@ tasks:
       You are `frontend`. Build your part of the architect's plan below, for: {{goal}}
 
       `backend` is building the other part at the same time, and you will not see it: write against the
-      interfaces as the plan fixes them, and keep to your files. If the plan gives you nothing, change nothing
+      interfaces as the plan defines them, and keep to your files. If the plan gives you nothing, change nothing
       and say so.
 
-      Hand over what you built, what you could not try without the other part, and any change from the plan.
-      You are done when your part is complete and the existing tests pass.
+      Hand over what you built, what you could not try without the other part, and anything that you did
+      differently from the plan. You are done when your part is complete and the existing tests pass.
   test:
     member: tester
     subject: Test the feature
@@ -65,7 +65,7 @@ tasks:
     prompt: |
       Your checkout has both engineers' work on: {{goal}}
 
-      It has never run together. Write the tests that the plan below asks for, in this project's own way, and
+      The two parts have never run together. Write the tests that the plan below asks for, in this project's own way, and
       cover the places where the two parts meet, the failures and the edges. Change only tests. If the feature
       itself is wrong, fail this task and name the file and line of each fault: its author fixes it, and you
       then test again.
