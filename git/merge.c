@@ -12,9 +12,10 @@ typedef struct {
 } MergeContext;
 
 typedef struct {
-    TextList mergeable; /* the tips that can be merged as they are */
-    TextList to_replay; /* the tips that build on a replaced commit */
-    TextList replaced;  /* the commits that the sources replace */
+    TextList mergeable;      /* the tips that can be merged as they are */
+    TextList to_replay;      /* the tips that build on a replaced commit */
+    TextList replaced;       /* the commits that the sources replace */
+    MergeSourceList sources; /* without those that the latest result contains */
 } SortedSources;
 
 static TextList source_commits(MergeSourceList sources, Arena *arena)
@@ -140,6 +141,7 @@ static bool sort_sources(const Git *mirror, MergeSourceList sources, SortedSourc
     *sorted = (SortedSources){0};
     if (!drop_merged(mirror, &sources, error))
         return false;
+    sorted->sources = sources;
     TextList commits = source_commits(sources, mirror->arena);
     return (!find_replaced(mirror, sources, &sorted->replaced) ||
             separate_stale_tips(mirror, sources, sorted->replaced, &commits, &sorted->to_replay, error)) &&
@@ -248,9 +250,26 @@ static bool replay(const MergeContext *merge, const char *tip, TextList known, G
 }
 
 /*
+ * Lists the replaced commits whose changes the tip must lose. Those that its own history has replaced do not
+ * count: the unsigned original of a second result builds on the first result, which must be replayed too.
+ */
+static TextList replaced_under(const Git *git, const SortedSources *sorted, const char *tip)
+{
+    TextList commits = {0};
+    LIST_EACH (source, sorted->sources) {
+        bool is_in_history = source->replaces.len && git_contains(git, tip, source->commit);
+        LIST_EACH (commit, source->replaces)
+            if (text_list_has(sorted->replaced, *commit) &&
+                (!is_in_history || git_contains(git, tip, *commit)))
+                *LIST_PUSH(git->arena, &commits) = *commit;
+    }
+    return commits;
+}
+
+/*
  * Git reads merge attributes only from checked-out .gitattributes files, so those get a temporary checkout.
  */
-static bool merge_all(MergeContext merge, TextList replaced, GError **error)
+static bool merge_all(MergeContext merge, const SortedSources *sorted, GError **error)
 {
     Git *git = &merge.git;
     const Merged *merged = merge.merged;
@@ -266,9 +285,10 @@ static bool merge_all(MergeContext merge, TextList replaced, GError **error)
     bool done = folder_make(git->directory, error) && git_call(git, &restore_call, NULL, error);
     for (size_t i = 1; done && i < merged->parents.len; i++)
         done = merge_next(&merge, merged->parents.items[i], error);
-    TextList known = text_list_concat(git->arena, replaced, merged->parents);
+    TextList known = text_list_concat(git->arena, merged->parents, (TextList){0});
     LIST_EACH (tip, merged->replayed) {
-        done = done && replay(&merge, *tip, known, error);
+        done = done && replay(&merge, *tip,
+                              text_list_concat(git->arena, replaced_under(git, sorted, *tip), known), error);
         *LIST_PUSH(git->arena, &known) = *tip;
     }
     tree_remove(folder, NULL);
@@ -287,7 +307,7 @@ bool merge_sources(const Git *mirror, const CommitAuthor *author, MergeSourceLis
         return fail(error, ERROR_FAILED, "git found no commit to merge");
     merged->commit = merged->parents.items[0];
     if ((merged->parents.len > 1 || merged->replayed.len) &&
-        !merge_all((MergeContext){*mirror, author, merged}, replaced, error))
+        !merge_all((MergeContext){*mirror, author, merged}, &sorted, error))
         return false;
     replaced = text_list_concat(mirror->arena, replaced, merged->replayed);
     return mirror_add_ref(mirror, merged->commit, error) &&
