@@ -1,15 +1,20 @@
 """Comments, findings and a tester's failures reach the authors of the lines, and the fixes are merged."""
 
 import json
+import subprocess
 
 import pytest
 from blueprints import write
-from crew import Crew, Repository, approve, request_changes, writes
+from crew import Crew, Repository, approve, request_changes, run_writer, writes
+from machines import join, listen
 from real_agents import call
 from squad import LONG_PATIENCE
 
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 FILES = {"src/app.js": LINES, "src/old.js": "old\n", "README.md": "A project\n"}
+PAIR = """
+    members: {ann: {role: engineer}, bob: {role: engineer}}
+    tasks: {a: {member: ann, prompt: Do a}, b: {member: bob, prompt: Do b}}"""
 FIRST_WORK = {"backend": "sed -i '2s/.*/by backend/' src/app.js; rm src/old.js; echo core >src/index.js",
               "frontend": "sed -i '18s/.*/by frontend/' src/app.js; mkdir ui; echo ui >'ui/my form.js'; "
                           "echo ui >ui/index.js"}
@@ -18,6 +23,10 @@ FIRST_WORK = {"backend": "sed -i '2s/.*/by backend/' src/app.js; rm src/old.js; 
 def engineer(turn):
     is_fix = "The remarks above" in turn.prompt
     turn.sh(f"echo {turn.task} >>fixed-by-{turn.worker}" if is_fix else FIRST_WORK[turn.worker])
+
+
+def add_a_file(turn):
+    turn.sh(f"echo new >by-task-{turn.task}")
 
 
 PARTS = {"architect": lambda turn: "THE PLAN", "backend": engineer, "frontend": engineer,
@@ -66,8 +75,8 @@ def test_comments_go_to_the_authors_of_their_lines_and_are_tested_reviewed_and_m
     assert "handed out" in squad.refused("comments", "--drop", "1")["message"]
 
     squad.lead("comment", "src/app.js:2", "Once more")
-    resume(crew, "--to", "frontend").report()
-    assert crew.order() == ["frontend", "tester", "reviewer"]
+    resume(crew, "And a shortcut", "--to", "frontend", parts=PARTS | {"frontend": add_a_file}).report()
+    assert crew.order() == ["frontend", "frontend", "tester", "reviewer"]
 
 
 def test_findings_and_failures_go_to_the_authors_and_a_gate_stands_in_for_the_tester(squad):
@@ -138,6 +147,44 @@ def test_a_running_team_takes_comments_in_place_of_a_decision(squad):
     report = resume(crew, parts={"ann": writes("b.txt")}).report()
     assert crew.order() == ["ann", "critic"]
     assert (report["files"], report["approvals"]) == (["a.txt", "b.txt"], [])
+
+
+def test_signed_rounds_keep_their_authors_and_all_reach_an_amended_branch(squad):
+    repository = Repository.create(squad)
+    key = squad.user_home / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    for setting in [("gpg.format", "ssh"), ("user.signingkey", key), ("commit.gpgSign", "true")]:
+        repository.git("config", *setting)
+    run_writer(squad, "echo $SQUADBUS_WORKER >$SQUADBUS_TASK.txt", text=PAIR)
+    assert squad.json("comment", "1.txt:1", "More")["member"] == "ann"
+    assert squad.json("resume")["files"] == ["1.txt", "2.txt", "4.txt"]
+    repository.git("commit", "--quiet", "--amend", "--message", "Another start")
+    squad.lead("merge", "--into", "main")
+    assert repository.files("main") == ["1.txt", "2.txt", "4.txt", "README.md"]
+    assert [squad.json("comment", f"{task}.txt:1", "More")["member"] for task in (1, 2)] == ["ann", "bob"]
+
+
+def test_a_member_on_another_host_gets_its_finding_and_a_pool_member_its_comment(squad):
+    listen(squad)
+    join(squad, "far")
+    Repository.create(squad)
+    script = """case $SQUADBUS_WORKER:$SQUADBUS_TASK in
+        critic:3) set -- request_changes '{"file": "1.txt", "severity": "minor", "text": "Terse"}';;
+        critic:*) set -- approve '';;
+        *) echo $SQUADBUS_WORKER >$SQUADBUS_TASK.txt; exit;;
+    esac
+    worker-shim call TaskUpdate '{"taskId": "'$SQUADBUS_TASK'", "verdict": "'$1'", "findings": ['"$2"']}'"""
+    text = """
+        members: {coder: {role: engineer, count: 2}, critic: {role: reviewer}}
+        vars: {parts: 'a,b'}
+        tasks:
+          work: {member: coder, prompt: Work, for_each: parts, one_each: true}
+          review: {member: critic, prompt: Review, after: work, review: {}}"""
+    run_writer(squad, script, "--hosts", "far", text=text)
+    squad.lead("comment", "2.txt", "More")
+    tasks = squad.json("resume")["tasks"]
+    assert [task["owner"] for task in tasks[4:] if task["owner"] != "merge"] == [
+        "coder-1", "critic", "coder-2", "critic"]
 
 
 @pytest.mark.full

@@ -238,7 +238,8 @@ static void check_new_task(const Change *change, const TeamRecords *before, cons
     LIST_EACH (edge, before->edges) {
         const Task *waiter = task_in(before, edge->task);
         if (edge->blocker == task->parent && waiter->parent != task->parent &&
-            waiter->status != TASK_COMPLETED)
+            waiter->status != TASK_COMPLETED &&
+            !(waiter->fix.origin && task_in(after, task->parent)->fix.origin))
             REQUIRE(change->world, edge_in(after, edge->task, id),
                     "P5: task %" PRId64 " does not wait for the follow-up %" PRId64, edge->task, id);
     }

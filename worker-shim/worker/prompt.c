@@ -246,7 +246,7 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
         ADD(prompt, "paths", "paths", one_line(prompt, text_list_join(prompt->arena, task->spec.paths)));
     add_gates(prompt, facts);
     LIST_EACH (blocker, assignment->blockers)
-        if (blocker->spec.duty != DUTY_BASELINE || blocker->end.error)
+        if ((blocker->spec.duty != DUTY_BASELINE && blocker->spec.duty != DUTY_MERGE) || blocker->end.error)
             add_blocker(prompt, blocker, assignment);
     add_answers(prompt, assignment->answers);
     if (assignment->plan)

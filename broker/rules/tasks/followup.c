@@ -26,12 +26,16 @@ static const FollowUp *next_round(Context *ctx, const FollowUp *template)
     return next;
 }
 
-static IntList without_completed(Context *ctx, IntList tasks)
+/* A fix that only queues behind its member's earlier fix does not wait for that fix's tests and reviews. */
+static IntList waiters_to_extend(Context *ctx, const Task *parent, IntList waiters)
 {
+    bool is_finished_fix = parent->fix.origin && parent->status == TASK_COMPLETED;
     IntList remaining = {0};
-    LIST_EACH (id, tasks)
-        if (task_get(ctx, *id)->status != TASK_COMPLETED)
+    LIST_EACH (id, waiters) {
+        const Task *waiter = task_get(ctx, *id);
+        if (waiter->status != TASK_COMPLETED && !(is_finished_fix && waiter->fix.origin))
             *LIST_PUSH(ctx->arena, &remaining) = *id;
+    }
     return remaining;
 }
 
@@ -43,7 +47,7 @@ Task *followup_attach(Context *ctx, const Task *parent, NewTask task, EdgeKind k
         return NULL;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
     added->parent = parent->identity.id;
-    IntList waiters = without_completed(ctx, all_waiters);
+    IntList waiters = waiters_to_extend(ctx, parent, all_waiters);
     if (!graph_check_edges(ctx, waiters, (IntList){&added->identity.id, 1, 1}, error))
         return NULL;
     LIST_EACH (waiter, waiters)
