@@ -9,9 +9,12 @@
 #include "lead/ops/comment.h"
 #include "lead/ops/member.h"
 #include "lead/ops/message.h"
+#include "lead/ops/pull_request.h"
+#include "lead/ops/report.h"
 #include "lead/ops/run.h"
 #include "lead/ops/task.h"
 #include "lead/ops/team.h"
+#include "lead/render/report/pull_request.h"
 #include "lead/web/markdown.h"
 #include "lead/web/views.h"
 
@@ -27,6 +30,38 @@ static bool resume_team(Lead *lead, const ResumeRequest *request, TeamView *team
         LIST_PUSH(lead->arena, &resume.tasks)->spec = task_spec_of_text(request->text, lead->arena);
     return lead_waiting_comments(lead, &resume.comments, error) &&
            lead_resume(lead, resume, false, team, error);
+}
+
+static bool send_comments(Lead *lead, const CommentDrop *chosen, TeamView *team, GError **error)
+{
+    return lead_hand_out_comments(lead, chosen->comments, NULL, team, error);
+}
+
+/* Nobody can answer an approval inside a call, so these two return when the team waits for one. */
+static bool merge_team(Lead *lead, const MergeRequest *request, Report *report, GError **error)
+{
+    MergeGoal goal = {.into = request->into, .squashes = request->squash, .message = request->message};
+    TeamView team;
+    MergeEnd end;
+    return lead_get_team(lead, &team, error) &&
+           lead_merge(lead, &team, goal, (WaitOptions){.until.or_blocked = true}, &end, error) &&
+           report_compute(lead, &team,
+                          &(ReportScope){.settled = end.cause == WAIT_REACHED,
+                                         .into = end.is_merged ? goal.into : NULL,
+                                         .gained = end.gained},
+                          report, error);
+}
+
+static bool open_pull_request(Lead *lead, const PullRequestChoices *request, PullRequest *opened,
+                              GError **error)
+{
+    PullRequestOptions options = {.base = request->base,
+                                  .title = request->title,
+                                  .creates = true,
+                                  .is_draft = request->draft,
+                                  .wait.until.or_blocked = true,
+                                  .write = pull_request_write};
+    return lead_pull_request(lead, &options, opened, error);
 }
 
 static json_t *list_blueprints(Lead *lead, G_GNUC_UNUSED const void *request, G_GNUC_UNUSED GError **error)
@@ -67,6 +102,10 @@ static bool cancel_item(Lead *lead, const ItemChoice *request, BacklogItem *item
     X("task/update", true, lead_update_task, TASK_UPDATE_TYPE, Task, TASK_TYPE)                              \
     X("stop", true, lead_stop_team, TEAM_STOP_TYPE, TeamView, TEAM_VIEW_TYPE)                                \
     X("resume", true, resume_team, RESUME_REQUEST_TYPE, TeamView, TEAM_VIEW_TYPE)                            \
+    X("comment", true, lead_add_comment, NEW_COMMENT_TYPE, Comment, COMMENT_TYPE)                            \
+    X("comments/send", true, send_comments, COMMENT_DROP_TYPE, TeamView, TEAM_VIEW_TYPE)                     \
+    X("merge", true, merge_team, MERGE_REQUEST_TYPE, Report, REPORT_TYPE)                                    \
+    X("pr", true, open_pull_request, PULL_REQUEST_CHOICES_TYPE, PullRequest, PULL_REQUEST_TYPE)              \
     X("backlog/add", true, add_item, ITEM_TEXT_TYPE, BacklogItem, BACKLOG_ITEM_TYPE)                         \
     X("backlog/retry", true, retry_item, ITEM_CHOICE_TYPE, BacklogItem, BACKLOG_ITEM_TYPE)                   \
     X("backlog/cancel", true, cancel_item, ITEM_CHOICE_TYPE, BacklogItem, BACKLOG_ITEM_TYPE)                 \
@@ -82,22 +121,22 @@ EACH_OPERATION_ROUTE(DEFINE_OPERATION)
 #define LIST_OPERATION(name, changes, operation, request_type, ...)                                          \
     {name, changes, serve_##operation, .request = &(request_type)},
 
-/* Each row has a route's name, whether it changes anything, and one of the lead's tools. */
+/* Each row has a route's name, and one of the lead's read-only tools. */
 #define EACH_TOOL_ROUTE(X)                                                                                   \
-    X("status", false, STATUS)                                                                               \
-    X("result", false, RESULT)                                                                               \
-    X("logs", false, READ_LOGS)                                                                              \
-    X("diff", false, DIFF)                                                                                   \
-    X("merge", true, MERGE)
+    X("status", STATUS)                                                                                      \
+    X("result", RESULT)                                                                                      \
+    X("logs", READ_LOGS)                                                                                     \
+    X("diff", DIFF)
 
-#define DEFINE_TOOL(name, changes, TOOL)                                                                     \
+#define DEFINE_TOOL(name, TOOL)                                                                              \
     static json_t *serve_##TOOL(Lead *lead, const void *request, GError **error)                             \
     {                                                                                                        \
+        g_assert(TOOLS[TOOL_##TOOL].read_only);                                                              \
         ToolCall call = {TOOL_##TOOL, (void *)request, .caller = CALLER_LEAD};                               \
         return lead_tool_serve(lead, &call, &(MessageList){0}, error);                                       \
     }
 EACH_TOOL_ROUTE(DEFINE_TOOL)
-#define LIST_TOOL(name, changes, TOOL) {name, changes, serve_##TOOL, .request = &TOOL##_TOOL_TYPE},
+#define LIST_TOOL(name, TOOL) {name, false, serve_##TOOL, .request = &TOOL##_TOOL_TYPE},
 
 static const Route ROUTES[] = {{"teams", .op = OP_LIST_TEAMS},
                                {"hosts", .op = OP_LIST_FLEET},
@@ -107,6 +146,8 @@ static const Route ROUTES[] = {{"teams", .op = OP_LIST_TEAMS},
                                {"task", .op = OP_TASK_NEIGHBOURS},
                                {"messages", .op = OP_LIST_MESSAGES},
                                {"approvals", .op = OP_LIST_APPROVALS},
+                               {"comments", .op = OP_LIST_COMMENTS},
+                               {"comments/drop", .changes = true, .op = OP_COMMENT_DROP},
                                {"messages/mark", .changes = true, .op = OP_MESSAGE_MARK},
                                {"blueprints", .serve = list_blueprints, &NOTHING_TYPE},
                                {"backlog", .serve = list_backlog, &NOTHING_TYPE},

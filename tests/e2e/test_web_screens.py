@@ -14,7 +14,7 @@ from web import Console
 pytestmark = pytest.mark.full
 
 # WebDriver's codes for keys. Selenium is imported late, because only the full tests install it.
-CONTROL, ENTER, BACKSPACE, RELEASE = "\ue009", "\ue007", "\ue003", "\ue000"
+CONTROL, ENTER, BACKSPACE, DOWN, RELEASE = "\ue009", "\ue007", "\ue003", "\ue015", "\ue000"
 MARKUP = '<img src=x onerror="window.ran=1"><script>window.ran=1</script>'
 RECORD_NOTIFICATIONS = """window.notified = [];
 document.hasFocus = () => false;
@@ -51,8 +51,9 @@ def assert_fits_a_phone(browser):
     browser.look(1280, 900)
 
 
-def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser):
+def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser, github):
     repository = Repository.create(squad, {"a.txt": "one\ntwo\nthree\n"})
+    squad.env.update(github.variables())
     agent = squad.new_puppet()
     user_config(squad, f"agent: command\nargv: {[str(word) for word in agent.argv]}\n")
     browser.open(Console(squad).url, "Nothing needs you")
@@ -76,15 +77,43 @@ def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser):
     assert_fits_a_phone(browser)
     name = "<img src=x onerror=ran=1>.txt"
     turn.sh('sed -i s/two/2/ a.txt; echo "$1" >"$2"', MARKUP, name)
-    turn.end("Done")
     browser.click("Changes")
-    browser.expect(name, MARKUP, "+2 −1", "Resume…")
+    browser.expect("No work is completed yet")
+    turn.end("Done")
+    browser.expect(name, MARKUP, "Resume…")
+    browser.all(".lines")[1].send_keys(DOWN, DOWN, DOWN, ENTER)
+    browser.expect("a.txt:2")
+    browser.press(f"Spell it out {MARKUP}", CONTROL, ENTER)
+    browser.expect("1 comment not sent", "for engineer")
+    browser.click("Line 1")
+    browser.press("Never mind", CONTROL, ENTER)
+    browser.expect("2 comments not sent")
     assert_fits_a_phone(browser)
+    browser.click("Drop")
+    browser.expect("1 comment not sent", without=["Never mind"])
+    browser.click("Send to the authors")
+    fix = agent.turn("task")
+    assert "Spell it out" in fix.prompt and "Never mind" not in fix.prompt
+    fix.sh("sed -i s/2/TWO/ a.txt")
+    fix.end("I spelt it out")
+    browser.click("1 earlier comment")
+    browser.expect("I spelt it out", "TWO", "Resume…")
+
+    browser.click("Pull request…")
+    browser.click("Push and open")
+    browser.expect("origin")
+    github.become_origin()
+    browser.type("Title", "Spell numbers", ENTER)
+    browser.expect("The pull request is open: Spell numbers")
+    assert [request["title"] for request in github.api("pulls")] == ["Spell numbers"]
 
     browser.click("Merge…")
+    browser.click("Squash into one commit")
+    browser.type("Commit message", "Spell two")
     browser.click("Merge", within=".panel")
     browser.expect("Merged into main")
-    assert repository.show("main", "a.txt") == "one\n2\nthree"
+    assert repository.show("main", "a.txt") == "one\nTWO\nthree"
+    assert repository.git("log", "--format=%s", "main").splitlines() == ["Spell two", "Change"]
 
 
 def test_whatever_needs_the_user_is_answered_on_one_screen(squad, browser):
@@ -177,7 +206,7 @@ def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, 
     browser.click("Retry")
     squad.await_task(failing, "completed")
     browser.click("Stop…")
-    browser.click("Cancel", within=".panel")
+    browser.click("Kill")
     browser.expect("t cancelled", "Resume…")
     browser.open(f"{console.origin}/teams/none", "There is no team none")
 

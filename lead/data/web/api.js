@@ -8,6 +8,8 @@ if (location.hash.startsWith('#key=')) {
   history.replaceState(null, '', location.pathname);
 }
 
+const RETRY_TIME = 3000;
+
 export class ApiError extends Error {
   /** @param {string} code @param {string} message @param {number} status */
   constructor(code, message, status) {
@@ -115,8 +117,10 @@ async function load(resource) {
       error instanceof ApiError ? error : new ApiError('unreachable', 'the answer was cut short', 0);
   }
   resource.loading = undefined;
+  const isPassing = resource.error?.code === 'unreachable' || resource.error?.status === 429;
+  if (isPassing) resource.has = undefined;
   // However fast a team changes, a route is busy for at most a third of the time.
-  resource.restUntil = performance.now() + 2 * (performance.now() - start);
+  resource.restUntil = performance.now() + (isPassing ? RETRY_TIME : 2 * (performance.now() - start));
   redraw();
 }
 

@@ -1,10 +1,11 @@
 // The page around the screens: the address of each screen, the navigation, and the state of the connection.
+import { reloadAll } from './api.js';
 import { watchApprovals } from './approvals.js';
 import { h, update } from './dom.js';
 import { dismiss, forgetErrors, toasts } from './forms.js';
 import { onFrame, redraw } from './frame.js';
 import { live } from './live.js';
-import { badge, capitalised, empty, go, link, loading, pill, tab, tabs } from './parts.js';
+import { badge, capitalised, empty, go, link, loading, pill, tab, tabs, withCode } from './parts.js';
 import { backlogScreen } from './screens/backlog.js';
 import { needsYouScreen } from './screens/needs_you.js';
 import { serversScreen } from './screens/servers.js';
@@ -69,7 +70,7 @@ function page() {
         ),
         isReadOnly && pill('read-only'),
       ),
-      h('div.banner', { role: 'status' }, trouble && h('div.notice.warning', trouble)),
+      h('div.banner', { role: 'status' }, trouble && h('div.notice.warning', h('span', withCode(trouble)))),
       h(
         'main',
         { id: 'main', key: location.pathname, tabindex: -1 },
@@ -81,7 +82,7 @@ function page() {
         toasts.map((toast) =>
           h(
             'div',
-            h('span.prose', toast.text),
+            h('span.prose', withCode(toast.text)),
             h('button.quiet', { 'aria-label': 'Dismiss', onclick: () => dismiss(toast) }, '×'),
           ),
         ),
@@ -116,6 +117,8 @@ document.addEventListener('click', (event) => {
   event.preventDefault();
   go(href);
 });
+// A command in a terminal may have changed something that no event tells of, such as the comments.
+addEventListener('focus', reloadAll);
 addEventListener('popstate', () => {
   isReturning = true;
   redraw();

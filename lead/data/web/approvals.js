@@ -172,7 +172,7 @@ export function approvalCards(team) {
     h(
       'div',
       { key: `approvals ${team.id}` },
-      loaded(useApprovals(team), (open) => {
+      loaded(kept.length ? { data: useApprovals(team).data ?? [] } : useApprovals(team), (open) => {
         const closed = kept.filter(({ id }) => !open.some((approval) => approval.id === id));
         const all = [...open, ...closed].sort((a, b) => Number(a.id) - Number(b.id));
         begun.set(

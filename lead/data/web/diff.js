@@ -108,7 +108,7 @@ const rowView = (row) =>
         'data-old': row.old || '',
         'data-new': row.new || '',
         'data-line': row.anchor,
-        'aria-label': `Comment on line ${row.anchor}`,
+        'aria-label': row.new ? `${row.old ? 'Line' : 'Added line'} ${row.new}` : `Removed line ${row.old}`,
       }),
       h(CODE[row.mark] ?? 'span', marked(row)),
     )
@@ -121,6 +121,15 @@ const blocksOf = once((/** @type {FileDiff} */ file) => {
     (_, index) => /** @type {Block} */ ({ rows: rows.slice(index * BLOCK_ROWS, (index + 1) * BLOCK_ROWS) }),
   );
 });
+
+/**
+ * The text of a line of the new file, if the diff has that line.
+ * @param {FileDiff} file @param {number} line
+ */
+export const lineText = (file, line) =>
+  blocksOf(file)
+    .flatMap((block) => block.rows)
+    .find((row) => row.new === line)?.text ?? '';
 
 let allowance = 0;
 
@@ -185,11 +194,7 @@ function fileView(file, { notes, choose }) {
       h('b', file.old_path && `${file.old_path} → `, file.path),
       file.status !== 'modified' && pill(file.status),
       faint(
-        dotted(
-          mode && `mode ${mode}`,
-          file.task && `task ${file.task}`,
-          placed.size > 0 && count(placed.size, 'note'),
-        ),
+        dotted(mode && `mode ${mode}`, file.task && `task ${file.task}`, placed.size > 0 && 'has comments'),
       ),
       lineCounts(file),
     ),
@@ -200,14 +205,15 @@ function fileView(file, { notes, choose }) {
       ),
     h(
       'div.lines',
-      choose && file.status !== 'deleted' && blocks.length > 0 ?
+      choose && blocks.length > 0 ?
         {
           tabindex: 0,
           role: 'group',
           'aria-label': `Changes to ${file.path}. The arrow keys choose a line to comment on.`,
           onkeydown: moveBetweenLines,
           onclick: (/** @type {any} */ { target, shiftKey }) =>
-            target.dataset.line && choose(file, Number(target.dataset.line), shiftKey),
+            target.dataset.line &&
+            choose(file, file.status === 'deleted' ? 0 : Number(target.dataset.line), shiftKey),
         }
       : { class: 'locked' },
       blocks.map((block) => blockView(block, placed)),

@@ -154,3 +154,15 @@ export function closeMenus(except = null) {
 
 document.addEventListener('pointerdown', (event) => closeMenus(/** @type {Node} */ (event.target)));
 document.addEventListener('keydown', (event) => event.key === 'Escape' && closeMenus());
+
+/** A checkbox whose draft is empty unless it is checked. @param {string} key @param {string} label */
+export const checkbox = (key, label) =>
+  h(
+    'label.checkbox',
+    h('input', {
+      type: 'checkbox',
+      checked: Boolean(draft(key)),
+      onchange: (/** @type {any} */ event) => setDraft(key, event.target.checked ? 'on' : null),
+    }),
+    label,
+  );

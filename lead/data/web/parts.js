@@ -24,6 +24,10 @@ export const link = (href, ...content) => h('a', { href }, content);
 /** Joins the parts that are present with dots. @param {Content[]} parts @returns {Content} */
 export const dotted = (...parts) => parts.filter(Boolean).map((part, index) => [index > 0 && ' · ', part]);
 
+/** Shows the parts of a message that are between backticks as code. @param {string} text */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h('code', part) : part));
+
 /** @param {number} value */
 export const number = (value) => value.toLocaleString('en');
 /** @param {number} value @param {string} noun */
@@ -83,7 +87,7 @@ export function go(href) {
 
 /** @param {ApiError} error @param {Content} [remedy] */
 export const problem = (error, remedy) =>
-  h('div.notice.bad', { role: 'alert' }, h('span.prose', capitalised(error.message)), remedy);
+  h('div.notice.bad', { role: 'alert' }, h('span.prose', withCode(capitalised(error.message))), remedy);
 /** @param {string} title @param {Content[]} advice */
 export const empty = (title, ...advice) => h('div.empty', h('b', title), h('p.faint', advice));
 /** @param {string} title @param {Content[]} content */

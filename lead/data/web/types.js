@@ -58,6 +58,7 @@
  * @property {string} status
  * @property {string | null} description
  * @property {string | null} command
+ * @property {string | null} duty
  * @property {string | null} owner
  * @property {string | null} host
  * @property {string | null} stuck

@@ -46,7 +46,7 @@ function figures(team, members) {
     cost = total((member) => member.cost);
   const spent = members.length < team.members ? `, by ${number(members.length)} members` : '';
   return tiles(
-    [`${number(team.completed)} of ${number(team.tasks)}`, 'tasks completed'],
+    [`${number(team.completed)} of ${number(team.tasks)}`, 'tasks done'],
     team.state !== 'archived' && [number(team.in_progress), 'running'],
     team.failed > 0 && [
       link(`${teamPath(team, 'tasks')}?status=failed`, h('span.bad', number(team.failed))),
@@ -70,9 +70,22 @@ function figures(team, members) {
 export const summaryLines = (report, only) =>
   lines(report.lines.filter(({ label }) => (only ? only.includes(label) : label !== 'Next')));
 
-/** @param {any} report */
-const outcome = (report) => [
+/** @typedef {{task: string, member: string, agent: string, placing: string, error: string | null}} Entrant */
+
+/** @param {Team} team @param {Entrant[]} entries */
+const entryTable = (team, entries) =>
+  table(entries, (entry) => entry.task, {
+    Entry: ({ task, member }) => link(address(teamPath(team, 'changes'), { task }), member),
+    Agent: (entry) => entry.agent,
+    Result: ({ placing }) => pill(placing, { won: 'good', failed: 'bad' }[placing] ?? 'faint'),
+    'Note.text': (entry) => entry.error,
+  });
+
+/** @param {Team} team @param {any} report */
+const outcome = (team, report) => [
   summaryLines(report),
+  report.branch && h('a.button.primary', { href: teamPath(team, 'changes') }, 'Review the changes'),
+  report.entries.length > 0 && section('Entries', entryTable(team, report.entries)),
   report.answers.map((/** @type {{subject: string, text: string}} */ answer) =>
     section(answer.subject, markdown(answer.text)),
   ),
@@ -136,7 +149,9 @@ export function overviewScreen(team) {
     team.goal && h('p.goal', { tabindex: 0 }, team.goal),
     approvalCards(team),
     figures(team, useMembers(team).data ?? []),
-    isDrawn && team.state === 'archived' && loaded(useTeam(team, 'summary', {}, { version }), outcome),
+    isDrawn &&
+      team.state === 'archived' &&
+      loaded(useTeam(team, 'summary', {}, { version }), (report) => outcome(team, report)),
     isLive &&
       team.tasks > 0 &&
       loaded(useTeam(team, 'drawings', {}, { version }), (source) => drawings(team, source)),

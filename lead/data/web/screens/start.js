@@ -3,7 +3,7 @@ import { use } from '../api.js';
 import { h } from '../dom.js';
 import { action, draft, field, form, labelled, setDraft } from '../forms.js';
 import { live } from '../live.js';
-import { count, dotted, empty, faint, go, lines, parameter, table, teamPath } from '../parts.js';
+import { count, dotted, empty, faint, go, lines, parameter, table, teamPath, withCode } from '../parts.js';
 /** @import {Line, Member} from '../types.js' */
 
 /**
@@ -111,7 +111,7 @@ function proposalBox(proposal) {
       'div.body',
       h(
         'ul',
-        proposal.reasons.map((reason) => h('li', reason)),
+        proposal.reasons.map((reason) => h('li', withCode(reason))),
       ),
       proposal.notice && h('div.notice.warning', proposal.notice),
       table(members.slice(0, MAX_ROWS), (member) => member.name, {

@@ -148,7 +148,7 @@ function taskPage(team, { task, blockers, dependents }) {
       section('Review', h('p', 'Verdict: ', pill(task.verdict)), task.findings.map(reviewFinding)),
     task.result &&
       section('Result', task.command ? h('pre', { tabindex: 0 }, task.result) : markdown(task.result)),
-    task.command && section('Command', h('pre', { tabindex: 0 }, task.command)),
+    task.command && !task.duty && section('Command', h('pre', { tabindex: 0 }, task.command)),
     task.description && section('Instructions', markdown(task.description)),
     blockers.length > 0 &&
       section(

@@ -119,7 +119,7 @@ function stopMenu(team) {
     'plain',
     choice('Stop', 'plain', 'drain', 'Lets the current tasks end first.'),
     choice('Stop now', 'plain', 'now', 'Asks the members to exit at once.'),
-    choice('Cancel', 'danger', 'cancel', 'Kills the members. Results so far are kept.'),
+    choice('Kill', 'danger', 'cancel', 'Cancels the run. Results so far are kept.'),
     stopping.error,
   );
 }
@@ -139,7 +139,7 @@ function resumeMenu(team) {
     form(
       'form.stack',
       resume,
-      faint('Reopens the team, and runs again what failed or was deferred.'),
+      faint('Reopens the team, sends your comments, and runs again what failed or was deferred.'),
       field('textarea', key, {
         rows: 3,
         placeholder: 'What to do next (optional)',
@@ -181,7 +181,11 @@ export function teamsScreen(name = '', part = '', item = '') {
       h('h1', team.name, ' ', teamPill(team)),
       team.state === 'archived' ? resumeMenu(team) : stopMenu(team),
     ),
-    h('p.faint.small', dotted(team.blueprint, ['started ', ago(team.created_at)], team.directory)),
+    h(
+      'p.faint.small',
+      dotted(team.blueprint, ['started ', ago(team.created_at)]),
+      h('span.wide', ` · ${team.directory}`),
+    ),
     tabs(
       'nav.tabs',
       'The team',
