@@ -11,6 +11,7 @@ from squad import PATIENCE, wait_for
 from terminal import Console
 
 NODE = {"question": "Drop Node 18?", "options": ["Keep it", "Drop it"]}
+NEVER_STALL = "(while echo; do sleep 0.2; done) >/proc/$PPID/fd/1 2>&1 &"
 
 
 def ask(squad, turn, **question):
@@ -96,8 +97,9 @@ def test_a_message_ends_the_wait_and_a_conversation_gets_the_answer_in_its_next_
 
 def test_with_nobody_there_the_run_goes_on_and_every_report_lists_the_question(squad):
     ann, name = two_tasks(squad)
-    run = squad.start("run", name, "--yes", "--stall", "3s")
+    run = squad.start("run", name, "--yes", "--stall", "2s")
     turn = ann.turn("task")
+    turn.sh(NEVER_STALL)
     turn.call("SendMessage", to="lead", message="Started \x1b[2J")
     for number in range(3):
         result = turn.call("AskLead", question=f"Drop <b>Node</b> {18 + number}?")
@@ -105,6 +107,7 @@ def test_with_nobody_there_the_run_goes_on_and_every_report_lists_the_question(s
     assert "last 3 questions" in turn.refused("AskLead", exit_status=1, question="And 22?")["message"]
     turn.end("Upgraded.\n- **Assumed:** we keep them\n")
     turn = ann.turn("task")
+    turn.sh(NEVER_STALL)
     assert "completed without this answer" in squad.lead("answer", "2", "Keep 19").stderr
     turn.end()
     out, err = run.communicate(timeout=PATIENCE)
@@ -125,7 +128,7 @@ def test_a_late_answer_keeps_its_task_open_and_prompts_hold_only_the_newest_answ
     ann = squad.puppet("ann")
     squad.add("Upgrade")
     turn = ann.turn("task")
-    turn.sh("(while echo; do sleep 0.2; done) >/proc/$PPID/fd/1 2>&1 &")
+    turn.sh(NEVER_STALL)
     for number in range(1, 4):
         assert turn.call("AskLead", question=f"Question {number}?")["answer"] is None
         squad.lead("answer", str(number), f"Answer {number} " + "x" * 12000)
@@ -204,28 +207,25 @@ def test_a_followed_run_rings_asks_and_shows_messages(squad):
     assert console.finish()[0] == 0
 
 
-def test_a_half_typed_answer_outlasts_the_wait_and_the_run(squad):
+def test_a_half_typed_answer_outlasts_the_question_and_the_run(squad):
     ann, name = two_tasks(squad)
-    console = Console(squad, "run", name, "--yes", "--stall", "4s")
-    turn = ann.turn("task")
-    turn.sh("(while echo; do sleep 0.2; done) >/proc/$PPID/fd/1 2>&1 &")
-    turn.begin_call("AskLead", **NODE)
-    console.expect("Your answer?")
-    os.write(console.master, b"Keep ")
-    console.expect("for later) Keep ")
-    console.expect("you can still answer it")
-    assert turn.finish_call()["answer"] is None
-    wait_for(lambda: console.text().count("for later) Keep ") == 2)
-    os.write(console.master, b"18\n")
-    assert turn.call("ReadInbox", wait_seconds=25)[0]["text"] == "Keep 18"
-    turn.end()
+    console = Console(squad, "run", name, "--yes")
 
-    turn = ann.turn("task")
-    turn.begin_call("AskLead", question="And Node 20?")
-    wait_for(lambda: console.text().count("Your answer?") == 3)
-    os.write(console.master, b"It's fine")
-    turn.finish_call()
+    def type_while_the_task_completes(text, prompts):
+        turn = ann.turn("task")
+        ask_and_stop_waiting(squad, turn)
+        wait_for(lambda: console.text().count("Your answer?") == prompts)
+        os.write(console.master, text.encode())
+        console.expect(f"for later) {text}")
+        turn.call("TaskUpdate", taskId=turn.task, status="completed")
+        wait_for(lambda: console.text().count(f"for later) {text}") == 2)
+        return turn
+
+    turn = type_while_the_task_completes("Keep ", prompts=1)
+    os.write(console.master, b"18\n")
+    console.expect("Answered: Keep 18")
     turn.end()
+    type_while_the_task_completes("It's fine", prompts=3).end()
     status, shown = console.finish()
     assert status == 0 and "Your answer was not sent" in shown and "-- 2 'It'\\''s fine'" in shown
 

@@ -68,6 +68,13 @@ def test_claude_goes_on_when_nobody_answers(squad, offline):
     assert not model.told("User has answered")
 
 
+def test_a_member_without_ask_lead_cannot_ask_with_its_own_tool(squad, offline):
+    offline([call("AskUserQuestion", "paint-job", questions=[COLOUR]), complete("may not ask", 1)], "claude")
+    squad.team()
+    squad.lead("spawn", "ann", "--agent", "claude", "--exclude-tools", "AskLead")
+    assert squad.json("wait", squad.add("paint-job"))["questions"] == []
+
+
 @pytest.mark.parametrize("agent, tool, arguments, answer", [
     ("codex", "request_user_input_async",
      {"questions": [{"title": "Which colour?", "options": ["red", "teal"]}]}, "2"),
