@@ -25,6 +25,11 @@
 #define HOME_CONVERSATIONS "conversations"
 #define HOME_LISTEN "listen"
 #define HOME_HOSTS "hosts"
+/* How ssh reaches each server that was added with it. A server that needs a tunnel is in the second folder.
+ */
+#define HOME_SSH "ssh"
+#define HOME_TUNNELS "tunnels"
+#define HOME_TUNNELS_LOCK "tunnels.lock"
 #define HOME_LOGS "logs"
 #define HOME_BROKER_LOCK "broker.lock"
 #define HOME_BROKER_SOCKET "broker.sock"

@@ -4,14 +4,15 @@
 build_packages='gcc libc6-dev cmake ninja-build pkgconf python3
     libglib2.0-dev libzmq3-dev libczmq-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev
     libncurses-dev libcmark-gfm-dev libcmark-gfm-extensions-dev libmicrohttpd-dev'
-run_packages='curl ca-certificates iproute2 bubblewrap git'
+run_packages='curl ca-certificates iproute2 bubblewrap git openssh-client patchelf'
 packaging_packages='dpkg-dev file'
 test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python3-zmq python3-msgpack
     libcmocka-dev strace tmux monitoring-plugins-basic mawk busybox openssl util-linux procps
-    man-db zsh bash-completion make git-lfs openssh-client ccache python3-pip'
+    man-db zsh bash-completion make git-lfs ccache python3-pip'
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodejs npm
-    apparmor docker-compose python3-yaml libfaketime nftables tcpdump maven chromium chromium-driver python3-selenium'
+    apparmor docker-compose python3-yaml libfaketime nftables tcpdump maven chromium chromium-driver python3-selenium
+    openssh-server ansible-core debootstrap'
 bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack python3-pytest'
 bench_servers='redis-server beanstalkd'
 fuzz_packages='clang libclang-rt-14-dev llvm-14 libcmocka-dev'

@@ -25,6 +25,7 @@ install_packages "$build_packages" "$run_packages" "$test_packages" "$packaging_
 [ "$preset" != ci ] || tests/agents/install.sh
 [ "$preset" != ci ] || tests/deploy/install.sh
 [ "$preset" != ci ] || tests/packages/install.sh
+[ "$preset" != ci ] || tests/roots/install.sh
 cmake --preset "$preset" --log-level=WARNING
 cmake --build "$build"
 

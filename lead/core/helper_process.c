@@ -1,5 +1,6 @@
 #include "lead/core/helper_process.h"
 
+#include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text_list.h"
@@ -18,4 +19,13 @@ bool helper_process_start(const Lead *lead, const char *const *words, Daemon *da
 bool helper_process_may_retry(const Lead *lead, const GError *error)
 {
     return error_code(error) == ERROR_UNREACHABLE && folder_has(lead->home, HOME_KEYS);
+}
+
+void tunnels_ensure(const Lead *lead)
+{
+    Daemon daemon;
+    if (folder_has(lead->home, HOME_TUNNELS) &&
+        !file_is_locked(path_join(lead->arena, lead->home, HOME_TUNNELS_LOCK)) &&
+        helper_process_start(lead, (const char *[]){"host", "tunnels", NULL}, &daemon, NULL))
+        daemon_await(&daemon, NULL);
 }

@@ -1,4 +1,4 @@
-/* Small `lead` processes that serve one team, and outlive the command that started them. */
+/* Small `lead` processes that outlive the command that started them. */
 #pragma once
 
 #include "base/program.h"
@@ -12,3 +12,6 @@ bool helper_process_start(const Lead *lead, const char *const *words, Daemon *da
 
 /* Whether the error means that the broker is down but may return. A helper process never starts a broker. */
 bool helper_process_may_retry(const Lead *lead, const GError *error);
+
+/* Starts `lead host tunnels` if some server needs a tunnel, and that process is not running. */
+void tunnels_ensure(const Lead *lead);

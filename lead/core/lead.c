@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "client/identity.h"
+#include "lead/core/helper_process.h"
 #include "lead/core/host_restarter.h"
 
 static Client *ensure_connected(Lead *lead, bool may_start, GError **error)
@@ -9,6 +10,8 @@ static Client *ensure_connected(Lead *lead, bool may_start, GError **error)
     if (lead->client)
         return lead->client;
     lead->client = lead_connect(lead->home, may_start, error);
+    if (lead->client && may_start)
+        tunnels_ensure(lead);
     lead_choose_team(lead, &lead->team);
     return lead->client;
 }

@@ -26,10 +26,12 @@ static void add_host_row(Table *table, const void *record)
     table_cell(table, STYLE_PLAIN, host->name);
     table_cell(table, STYLES[host->state], enum_name(&HOST_STATE_TYPE, host->state));
     table_take(table, STYLE_PLAIN, age_describe(host->since));
+    table_cell(table, STYLE_PLAIN, host->version);
     table_cellf(table, STYLE_PLAIN, "%" PRId64, host->workers);
     table_cellf(table, STYLE_PLAIN, "%" PRId64 "/%" PRId64, host->seated, host->capacity);
     table_take(table, STYLE_PLAIN, join_labels(host->labels));
     table_take(table, STYLE_FAINT, describe_accepted_work(&host->terms));
+    table_take(table, STYLE_WARNING, texts_describe(host->lacks, ",", SIZE_MAX));
 }
 
 const RecordFormat HOST_FORMAT = {
@@ -37,12 +39,40 @@ const RecordFormat HOST_FORMAT = {
     .columns = (const Column[]){{.title = "HOST"},
                                 {.title = "STATE"},
                                 {.title = "SINCE"},
+                                {.title = "VERSION"},
                                 {"WORKERS", .right = true},
                                 {"AGENTS", .right = true},
                                 {"LABELS", .elastic = true, .optional = true},
                                 {"RUNS", .elastic = true, .optional = true},
+                                {"LACKS", .optional = true},
                                 {0}},
     .add_row = add_host_row,
+};
+
+static void add_install_row(Table *table, const void *record)
+{
+    const HostInstall *install = record;
+    table_cell(table, STYLE_PLAIN, install->host);
+    table_cell(table, install->error ? STYLE_BAD : STYLE_GOOD,
+               enum_name(&INSTALL_OUTCOME_TYPE, install->outcome));
+    bool was_started = install->outcome == INSTALL_JOINED || install->outcome == INSTALL_RESTARTED;
+    table_cell(table, install->service ? STYLE_PLAIN : STYLE_WARNING,
+               !was_started       ? NULL
+               : install->service ? install->service
+                                  : "nothing; add it again");
+    table_take(table, STYLE_WARNING, texts_describe(install->lacks, ",", SIZE_MAX));
+    table_cell(table, STYLE_PLAIN, install->error);
+}
+
+const RecordFormat HOST_INSTALL_FORMAT = {
+    .type = &HOST_INSTALL_TYPE,
+    .columns = (const Column[]){{.title = "HOST"},
+                                {.title = "RESULT"},
+                                {"AFTER A REBOOT", .optional = true},
+                                {"LACKS", .optional = true},
+                                {"CAUSE", .elastic = true, .wraps = true, .optional = true},
+                                {0}},
+    .add_row = add_install_row,
 };
 
 static void add_invitation_row(Table *table, const void *record)

@@ -4,7 +4,7 @@
 #include "lead/render/listing.h"
 #include "schemas/types.h"
 
-extern const RecordFormat HOST_FORMAT, INVITATION_FORMAT;
+extern const RecordFormat HOST_FORMAT, HOST_INSTALL_FORMAT, INVITATION_FORMAT;
 extern const RecordFormat TASK_FORMAT, MEMBER_FORMAT, TEAM_FORMAT, LOCK_FORMAT, STATE_FILE_FORMAT;
 /* MESSAGE_FORMAT has a row for each message. FULL_MESSAGE_FORMAT shows each whole text. */
 extern const RecordFormat MESSAGE_FORMAT, FULL_MESSAGE_FORMAT;

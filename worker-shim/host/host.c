@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/signals.h"
 #include "client/call.h"
 #include "client/payment.h"
@@ -17,6 +18,7 @@
 #include "worker-shim/host/shims.h"
 
 #define EXIT_TIMEOUT (3 * SECOND)
+#define JOIN_ONLY_TIMEOUT (6 * SECOND)
 
 enum {
     RETRY_MS = 250,
@@ -80,6 +82,11 @@ static HostHello compose_hello(const HostDaemon *host, Arena *arena)
     hello.terms = setup->policy->terms;
     hello.kept = worktrees_marked(setup->policy->workdir, WORKTREE_KEPT_MARK, arena);
     hello.kept.len = MIN(hello.kept.len, MAX_REPORTED_WORKTREES);
+    /* The audit's URL check needs curl. Only an agent's work needs a sandbox or a worktree. */
+    const char *needed[] = {"curl", hello.terms.audit_only ? NULL : "bwrap", "git", NULL};
+    for (const char **program = needed; *program; program++)
+        if (!program_is_installed(*program))
+            *LIST_PUSH(arena, &hello.lacks) = *program;
     return hello;
 }
 
@@ -182,6 +189,9 @@ static gboolean on_periodic_check(void *data)
     if (host->setup->client.credentials.address && host->is_disconnected != (problem != NULL))
         log_line("%s%s", problem ? problem : "the broker is back", problem ? "; trying again" : "");
     host->is_disconnected = problem != NULL;
+    if (problem && host->setup->only_joins && clock_monotonic() > host->started_at + JOIN_ONLY_TIMEOUT &&
+        !host->failure)
+        error_set(&host->failure, ERROR_UNREACHABLE, "cannot join: %s", problem);
     report_changes(host);
     if (access(host->setup->folder, F_OK) != 0 && !host->failure)
         error_set(&host->failure, ERROR_NOT_FOUND, "its folder, %s, has been removed", host->setup->folder);
@@ -197,6 +207,7 @@ static void serve(HostDaemon *host)
             !client_is_writing(host->client)) {
             host->reported_ready = true;
             host->setup->ready(host->setup->data);
+            host->stop_requested |= host->setup->only_joins;
         }
     }
     shims_stop_all(host->shims, host->failure ? 0 : EXIT_TIMEOUT);

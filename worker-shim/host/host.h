@@ -15,6 +15,7 @@ typedef struct {
      * host process. */
     void (*ready)(void *data);
     void *data;
+    bool only_joins; /* stop as soon as the broker has accepted the host */
 } HostSetup;
 
 /* Runs until a signal stops it. If its key is revoked, it ends all its shims and fails with ERROR_REVOKED. */

@@ -15,6 +15,8 @@
 const Option HOST_OPTIONS[] = {
     {"join", "TOKEN",
      "From `lead host invite`, or a file that holds it; needed only once. Also " TOKEN_VARIABLE, 0},
+    {"join-only", NULL, "Join and remember the limits, then exit; for a service that starts the host later",
+     0},
     {"name", "NAME", "The host's name, with a fleet's token (this machine's name)", 0},
     {"ephemeral", NULL, "Have the broker forget this host when it is gone, as for a pod", 0},
     {"max-workers", "N", "Agents that run at once, not counting shell (4)", 0},
@@ -147,7 +149,8 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     HostPolicy policy;
     HostLimits limits;
     HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .policy = &policy,
-                       .ready = on_ready, .data = &enrolment};
+                       .ready = on_ready, .data = &enrolment,
+                       .only_joins = option_is_set(arguments, "join-only")};
     const char *limits_path = arena_printf(arena, "%s/" HOME_HOST_LIMITS, home);
     if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||
         !limits_read(arguments, limits_path, &limits, arena, error) || !home_prepare(home, error) ||

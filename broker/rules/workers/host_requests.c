@@ -94,7 +94,8 @@ HANDLER(host_hello, HostHello, Nothing)
                             terms->grants.sandbox_readable.len,
                             terms->grants.sandbox_env.len,
                             request->payers.len,
-                            request->kept.len};
+                            request->kept.len,
+                            request->lacks.len};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
         if (sizes[i] > HOST_MAX_TERM_ITEMS)
             return fail(error, ERROR_LIMIT, "a host names at most %d agents, runtimes, grants or folders",
@@ -110,6 +111,7 @@ HANDLER(host_hello, HostHello, Nothing)
         host->capacity = capacity;
         host->payers = request->payers;
         host->kept = request->kept;
+        host->lacks = request->lacks;
     }
     record_changed(ctx, host);
     recall_misplaced(ctx, host);

@@ -3,6 +3,7 @@
 
 #include "lead/cli/flags.h"
 #include "lead/ops/broker.h"
+#include "lead/ops/ssh/ssh.h"
 #include "lead/render/records.h"
 
 static bool issue_invitation(Invocation *cli, Invite *request, GError **error)
@@ -47,7 +48,7 @@ static bool run_list(Invocation *cli, GError **error)
         return false;
     if (!only_invitations)
         screen_list(screen, &HOST_FORMAT, &fleet.hosts,
-                    "No host has joined. `lead host invite NAME` invites one.");
+                    "No host has joined. `lead host add --ssh SERVER` adds one.");
     LIST_EACH (host, fleet.hosts)
         LIST_EACH (folder, host->kept)
             if (!only_invitations)
@@ -80,6 +81,7 @@ static bool run_revoke(Invocation *cli, GError **error)
     FleetPage revoked;
     if (!ask_revoke(cli->lead, &(Revoke){invocation_word(cli, 0)}, &revoked, error))
         return false;
+    ssh_target_forget(cli->lead, invocation_word(cli, 0));
     const Invitation *invitation = revoked.invitations.items;
     if (revoked.hosts.len)
         screen_outcome(&cli->screen, &HOST_TYPE, revoked.hosts.items, "Revoked the host %s, and its workers.",

@@ -1,0 +1,376 @@
+#include "lead/ops/ssh/install.h"
+
+#include <inttypes.h>
+#include <netdb.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "client/identity.h"
+#include "lead/core/helper_process.h"
+#include "lead/ops/broker.h"
+#include "lead/ops/ssh/build.h"
+#include "schemas/names.h"
+
+/* data/ssh/host.sh has the same folder. ssh starts in the user's home. */
+#define UNPACK_COMMAND "tar -xozf - -C .local/lib/squadbus-host"
+#define DEFAULT_LISTEN "tcp://0.0.0.0:7411"
+#define ONLINE_TIMEOUT MINUTE
+
+enum {
+    POLL_INTERVAL_US = 100000,
+    /* Linux gives outgoing connections the ports from 32768 on. */
+    FIRST_TUNNEL_PORT = 20000,
+    LAST_TUNNEL_PORT = 32000,
+    SHOWN_OUTPUT_BYTES = 600,
+};
+
+typedef struct {
+    SshTarget target;
+    HostInstall *result;
+    SshCall call;
+    const char *description; /* what the script's `describe` printed */
+    Host host;               /* the broker's record; its name is NULL if the server has not joined */
+    bool is_new, is_drained_by_us, is_started, has_told_of_work;
+    int64_t started_at;
+} Server;
+
+typedef struct {
+    Lead *lead;
+    const InstallRequest *request;
+    LIST_OF(Server) servers;
+    HostBuild build;
+    BrokerReport broker;
+} Installer;
+
+#define EACH_UNFINISHED(server, installer)                                                                   \
+    LIST_EACH (server, (installer)->servers)                                                                 \
+        if (!(server)->result->outcome)
+
+static bool has_unfinished(const Installer *installer)
+{
+    EACH_UNFINISHED (server, installer)
+        return true;
+    return false;
+}
+
+static void give_up(Server *server, const char *cause)
+{
+    server->result->outcome = INSTALL_FAILED;
+    server->result->error = cause;
+}
+
+/* Finds the value of a line `squadbus KEY VALUE` that the script printed. */
+static const char *find_fact(const char *output, const char *key, Arena *arena)
+{
+    TextList found = text_list_matches(arena, arena_printf(arena, "squadbus %s (.*)", key), 0, output);
+    return found.len ? found.items[found.len - 1] : NULL;
+}
+
+static void prepare_script(Installer *installer, Server *server, const char *const *call, SshCalls *calls)
+{
+    Arena *arena = installer->lead->arena;
+    server->call = (SshCall){.program = ssh_program(&server->target, NULL, "exec sh", arena)};
+    server->call.program.input = ssh_script(call, arena);
+    *LIST_PUSH(arena, calls) = &server->call;
+}
+
+/* Runs the calls, and gives up each server whose call fails. */
+static void run_calls(Installer *installer, SshCalls calls)
+{
+    static const struct {
+        const char *pattern, *advice;
+    } ADVICE[] = {
+        {"Host key verification failed", "Connect once with ssh yourself, and check the server's key."},
+        {"Permission denied \\(",
+         "No password can be asked for here, so use a key, an agent or ControlMaster."},
+        {"cannot join: .*(reach|answer)",
+         "If the server cannot reach this machine, use --tunnel or --address."},
+    };
+    Arena *arena = installer->lead->arena;
+    ssh_run_all(calls, arena);
+    EACH_UNFINISHED (server, installer) {
+        if (!server->call.output || server->call.succeeded)
+            continue;
+        /* The lines that begin with a date are the host's log, which comes before its error. */
+        TextList lines =
+            text_list_matches(arena, "(?m)^(?![0-9]{4}-|squadbus )([^\\r\\n]+)", 0, server->call.output);
+        const char *cause = lines.len ? lines.items[lines.len - 1] : "ssh failed, and printed nothing";
+        for (size_t i = 0; i < G_N_ELEMENTS(ADVICE); i++)
+            if (g_regex_match_simple(ADVICE[i].pattern, server->call.output, 0, 0))
+                cause = arena_printf(arena, "%s\n%s", cause, ADVICE[i].advice);
+        give_up(server, text_tail(cause, SHOWN_OUTPUT_BYTES));
+    }
+}
+
+static bool refresh_hosts(Installer *installer, Arena *arena, GError **error)
+{
+    FleetPage fleet;
+    if (!lead_call(installer->lead, OP_LIST_FLEET, &(ListFleet){0}, &fleet, 0, arena, error))
+        return false;
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    LIST_EACH (host, fleet.hosts)
+        if (host->state != HOST_REVOKED)
+            g_hash_table_insert(by_name, name_fold(host->name), host);
+    EACH_UNFINISHED (server, installer) {
+        g_autofree char *name = name_fold(server->target.name);
+        const Host *host = g_hash_table_lookup(by_name, name);
+        server->host = host ? *host : (Host){0};
+    }
+    return true;
+}
+
+static void finish(Installer *installer, Server *server, InstallOutcome outcome)
+{
+    server->result->outcome = outcome;
+    LIST_EACH (program, server->host.lacks)
+        *LIST_PUSH(installer->lead->arena, &server->result->lacks) =
+            arena_text(installer->lead->arena, *program);
+}
+
+static void examine_servers(Installer *installer)
+{
+    Arena *arena = installer->lead->arena;
+    const InstallRequest *request = installer->request;
+    SshCalls calls = {0};
+    EACH_UNFINISHED (server, installer)
+        prepare_script(installer, server, (const char *[]){"describe", installer->build.id, NULL}, &calls);
+    run_calls(installer, calls);
+    struct utsname ours;
+    uname(&ours);
+    const char *our_system = arena_printf(arena, "%s %s", ours.sysname, ours.machine);
+    EACH_UNFINISHED (server, installer) {
+        server->description = server->call.output;
+        server->is_new = !server->host.name;
+        const char *system = find_fact(server->description, "system", arena);
+        const char *running = find_fact(server->description, "running", arena);
+        bool changes_settings = request->host_flags.len || request->address || request->tunnel;
+        if (!system || !find_fact(server->description, "folder", arena))
+            give_up(server, "its login does not run `sh`");
+        else if (!g_str_equal(system, our_system))
+            give_up(server, arena_printf(arena,
+                                         "it is %.80s, and this build is for %s. Install squadbus there, and "
+                                         "use `lead host invite`",
+                                         system, our_system));
+        else if (running && server->is_new)
+            give_up(server, "it runs a host already, under another name or for another broker");
+        else if (running && g_str_equal(running, installer->build.id) && !changes_settings &&
+                 server->host.state != HOST_OFFLINE)
+            finish(installer, server, INSTALL_UNCHANGED);
+    }
+}
+
+static bool copy_build(Installer *installer, GError **error)
+{
+    Arena *arena = installer->lead->arena;
+    SshCalls calls = {0};
+    EACH_UNFINISHED (server, installer) {
+        if (find_fact(server->description, "copied", arena))
+            continue;
+        const char *archive =
+            host_build_archive(&installer->build, find_fact(server->description, "folder", arena), error);
+        if (!archive)
+            return false;
+        server->call =
+            (SshCall){ssh_program(&server->target, NULL, UNPACK_COMMAND, arena), .input_path = archive};
+        *LIST_PUSH(arena, &calls) = &server->call;
+    }
+    run_calls(installer, calls);
+    return true;
+}
+
+/* A tunnel ends on this machine, so the broker then needs no port that other machines can reach. */
+static bool ensure_listening(Installer *installer, GError **error)
+{
+    Lead *lead = installer->lead;
+    if (!lead_start_broker(lead, NULL, &installer->broker, error))
+        return false;
+    if (installer->broker.address || !has_unfinished(installer))
+        return true;
+    const char *endpoint = installer->request->tunnel ? "tcp://127.0.0.1:0" : DEFAULT_LISTEN;
+    if (!lead_start_broker(lead, endpoint, &installer->broker, error)) {
+        g_prefix_error(
+            error,
+            "the broker must listen for servers, so choose an address with `lead broker start --listen`: ");
+        return false;
+    }
+    if (!installer->request->tunnel)
+        lead_note(lead, "the broker now listens on %s, and admits only keys that you have invited", endpoint);
+    return true;
+}
+
+static bool is_own_address(const char *address)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(address, NULL, &(struct addrinfo){.ai_flags = AI_NUMERICHOST, .ai_family = AF_INET},
+                    &found))
+        return false;
+    g_auto(Descriptor) probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool is_own = bind(probe, found->ai_addr, found->ai_addrlen) == 0;
+    freeaddrinfo(found);
+    return is_own;
+}
+
+/*
+ * Of this machine's addresses, the server most surely reaches the one that our ssh came from. NULL stands for
+ * the broker's own address.
+ */
+static const char *choose_address(const Installer *installer, const Server *server)
+{
+    Arena *arena = installer->lead->arena;
+    if (server->target.tunnel_port)
+        return arena_printf(arena, "127.0.0.1:%" PRId64, server->target.tunnel_port);
+    const char *ssh_client = find_fact(server->description, "client", arena);
+    if (!installer->request->address && ssh_client && !home_has_joined(installer->lead->home) &&
+        is_own_address(ssh_client))
+        LIST_EACH (endpoint, installer->broker.endpoints)
+            if (g_str_has_prefix(*endpoint, "tcp://0.0.0.0:") || g_str_has_prefix(*endpoint, "tcp://[::]:"))
+                return arena_printf(arena, "%s%s", ssh_client, strrchr(*endpoint, ':'));
+    return installer->request->address;
+}
+
+/* A host that has joined takes only the address from a token, so its token needs no invitation. */
+static bool prepare_start(Installer *installer, Server *server, SshCalls *calls, GError **error)
+{
+    Lead *lead = installer->lead;
+    const InstallRequest *request = installer->request;
+    SshTarget *target = &server->target;
+    if (request->tunnel && !target->tunnel_port)
+        target->tunnel_port = g_random_int_range(FIRST_TUNNEL_PORT, LAST_TUNNEL_PORT);
+    const char *address = choose_address(installer, server);
+    IssuedInvitation issued = {.token = ""};
+    bool has_token = server->is_new
+                         ? lead_invite(lead, (Invite){target->name, GUEST_HOST, .labels = target->labels},
+                                       address, &issued, error)
+                         : !(request->address || request->tunnel) ||
+                               lead_issue_token(lead, GUEST_HOST, address, &issued, error);
+    if (!has_token || !ssh_target_save(lead, target, error))
+        return false;
+    const char *port = arena_printf(lead->arena, "%" PRId64, target->tunnel_port);
+    TextList call = {0};
+    text_list_add_all(lead->arena, &call,
+                      (const char *[]){"install", installer->build.id, port, issued.token, NULL});
+    text_list_append(lead->arena, &call, request->host_flags);
+    *LIST_PUSH(lead->arena, &call) = NULL;
+    prepare_script(installer, server, call.items, calls);
+    server->is_started = true;
+    return true;
+}
+
+/*
+ * A host is drained only once it is idle, because draining would strand the remaining tasks of its runs. The
+ * drain then keeps new work away until the restart is over.
+ */
+static bool reserve_if_idle(Installer *installer, Server *server, int64_t deadline)
+{
+    Lead *lead = installer->lead;
+    Host *host = &server->host;
+    if (host->state == HOST_ONLINE && !host->workers)
+        server->is_drained_by_us = ask_host_drain(lead, &(HostDrain){.name = host->name}, host, NULL);
+    if (!host->workers || host->state == HOST_OFFLINE)
+        return true;
+    if (!server->has_told_of_work)
+        lead_note(lead, "waiting for the work on %s to end; `lead host drain %s` moves idle members away",
+                  host->name, host->name);
+    server->has_told_of_work = true;
+    if (deadline && clock_monotonic() >= deadline)
+        give_up(server, "it still has work, so it was left as it is");
+    return false;
+}
+
+static void start_idle_servers(Installer *installer, int64_t deadline)
+{
+    Lead *lead = installer->lead;
+    SshCalls calls = {0};
+    EACH_UNFINISHED (server, installer) {
+        g_autoptr(GError) cause = NULL;
+        if (!server->is_started && reserve_if_idle(installer, server, deadline) &&
+            !prepare_start(installer, server, &calls, &cause))
+            give_up(server, arena_text(lead->arena, cause->message));
+    }
+    if (!calls.len)
+        return;
+    tunnels_ensure(lead);
+    run_calls(installer, calls);
+    LIST_EACH (server, installer->servers) {
+        if (!server->is_started || server->started_at)
+            continue;
+        server->started_at = clock_monotonic();
+        server->result->service = find_fact(server->call.output, "service", lead->arena);
+    }
+}
+
+static void settle_servers(Installer *installer)
+{
+    EACH_UNFINISHED (server, installer) {
+        if (server->is_started && !server->host.name)
+            give_up(server, "it has joined under another name; revoke that host, and add the server again");
+        else if (server->is_started && server->host.state != HOST_OFFLINE)
+            finish(installer, server, server->is_new ? INSTALL_JOINED : INSTALL_RESTARTED);
+        else if (server->is_started && clock_monotonic() > server->started_at + ONLINE_TIMEOUT)
+            give_up(server, "it did not come online; see ~/.local/lib/squadbus-host/log there");
+    }
+    LIST_EACH (server, installer->servers)
+        if (server->result->outcome && server->is_drained_by_us)
+            server->is_drained_by_us = !ask_host_drain(
+                installer->lead, &(HostDrain){server->target.name, .undo = true}, &(Host){0}, NULL);
+}
+
+static bool start_servers(Installer *installer, GError **error)
+{
+    int64_t deadline = installer->request->timeout ? clock_monotonic() + installer->request->timeout : 0;
+    for (;; g_usleep(POLL_INTERVAL_US)) {
+        g_autoptr(Arena) arena = arena_new();
+        if (!refresh_hosts(installer, arena, error))
+            return false;
+        settle_servers(installer);
+        if (!has_unfinished(installer))
+            return true;
+        start_idle_servers(installer, deadline);
+    }
+}
+
+/* A server that never joined leaves no invitation and no tunnel. */
+static void forget_failures(Installer *installer)
+{
+    Lead *lead = installer->lead;
+    LIST_EACH (server, installer->servers) {
+        const char *name = server->target.name;
+        if (server->is_new && server->is_started && server->result->error &&
+            !ask_list_fleet(lead, &(ListFleet){{&name, 1, 1}}, &(FleetPage){0}, NULL)) {
+            ask_revoke(lead, &(Revoke){name}, &(FleetPage){0}, NULL);
+            ssh_target_forget(lead, name);
+        }
+    }
+}
+
+bool lead_install_hosts(Lead *lead, const InstallRequest *request, HostInstalls *results, GError **error)
+{
+    Installer installer = {lead, .request = request};
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    LIST_EACH (target, request->targets) {
+        if (!name_check_unreserved(target->name, error))
+            return false;
+        if (!g_hash_table_add(names, name_fold(target->name)))
+            return fail(error, ERROR_INVALID, "%s is given twice", target->name);
+        LIST_PUSH(lead->arena, results)->host = target->name;
+    }
+    for (size_t i = 0; i < results->len; i++) {
+        Server *server = LIST_PUSH(lead->arena, &installer.servers);
+        *server = (Server){request->targets.items[i], .result = &results->items[i]};
+        server->target.tunnel_port =
+            request->address ? 0 : ssh_target_load(lead, server->target.name).tunnel_port;
+    }
+    bool done = host_build_gather(&installer.build, lead->arena, error) &&
+                refresh_hosts(&installer, lead->arena, error);
+    if (done)
+        examine_servers(&installer);
+    done = done && copy_build(&installer, error);
+    /* The wait for running work may be long, and end with Ctrl-C. */
+    host_build_clear(&installer.build);
+    done = done && ensure_listening(&installer, error) && start_servers(&installer, error);
+    forget_failures(&installer);
+    return done;
+}

@@ -1,0 +1,157 @@
+"""`lead host add` and `lead host upgrade`, against real sshd servers in namespaces."""
+
+import json
+import shutil
+
+import pytest
+from machines import await_host, host_states
+from network import LENIENT
+from squad import LONG_PATIENCE, wait_for
+from ssh_servers import SshFleet
+
+pytestmark = pytest.mark.full
+SERVICE = "~/.local/lib/squadbus-host"
+
+
+@pytest.fixture
+def fleet(squad):
+    fleet = SshFleet(squad)
+    yield fleet
+    fleet.close()
+
+
+def install(squad, *words, status=0):
+    return {row["host"]: row for row in squad.json("host", *words, status=status, patience=LONG_PATIENCE)}
+
+
+def outcomes(rows):
+    return {name: row["outcome"] for name, row in rows.items()}
+
+
+def hosts(squad):
+    return {host["name"]: host for host in squad.json("host", "list")}
+
+
+def run_on(squad, host, command, *flags):
+    blueprint = {"members": {"s": {"agent": "shell"}}, "tasks": {"t": {"member": "s", "command": command}}}
+    (squad.work / "b.yaml").write_text(json.dumps(blueprint))
+    return squad.json("run", "b.yaml", "--hosts", host, *flags)
+
+
+def test_five_servers_are_joined_by_one_command_and_audited_by_a_second(squad, fleet):
+    roots = {"web1": "", "web2": "", "db1": "", "tiny": "busybox", "new": "debian13"}
+    for name, root in roots.items():
+        fleet.start(name, root)
+    assert fleet.ssh("tiny", "ls /").split() == ["bin", "dev", "home", "proc", "sys", "tmp"]
+    assert fleet.ssh("new", "cat /etc/debian_version").startswith("13.")
+
+    added = install(squad, "add", "--ssh", *roots, "--label", "env=test", "--max-workers", "2")
+    assert outcomes(added) == dict.fromkeys(roots, "joined")
+    assert added["tiny"]["lacks"] == ["curl", "bwrap", "git"] and not added["web1"]["lacks"]
+    assert {(host["state"], host["capacity"], host["labels"]["env"]) for host in hosts(squad).values()} == \
+        {("online", 2, "test")}
+    assert "curl,bwrap,git" in squad.lead("host", "list").stdout
+
+    findings = squad.json("run", "audit", "--hosts", "all", *LENIENT, patience=LONG_PATIENCE)["findings"]
+    assert {finding["host"] for finding in findings if finding["check"] == "memory"
+            and finding["severity"] == "ok"} == set(roots)
+
+    # The copied libraries are visible in a sandbox, where an agent calls its tools.
+    squad.team()
+    squad.agent("ann", "worker-shim call TaskList", "--hosts", "web1")
+    assert "Look around" in squad.await_task(squad.add("Look around"), "completed")["result"]
+    squad.lead("stop")
+
+    assert outcomes(install(squad, "add", "web1", "tiny")) == {"web1": "unchanged", "tiny": "unchanged"}
+    assert outcomes(install(squad, "add", "tiny", "--audit-only")) == {"tiny": "restarted"}
+    assert (hosts(squad)["tiny"]["audit_only"], hosts(squad)["tiny"]["capacity"]) == (True, 2)
+
+    # The service starts a killed host again, and ends with a revoked one.
+    first = fleet.servers["db1"].sh("pgrep -x worker-shim")
+    fleet.servers["db1"].sh("kill -9 $1", first.strip())
+    wait_for(lambda: fleet.servers["db1"].sh("pgrep -x worker-shim || true") not in ("", first), "a new host")
+    squad.lead("host", "revoke", "db1")
+    wait_for(lambda: "serve" not in fleet.servers["db1"].sh("ps -eo args"), "the service to end")
+    assert outcomes(install(squad, "add", "db1")) == {"db1": "joined"}
+
+    fleet.ssh("new", f"sh {SERVICE}/current/share/squadbus/ssh/host.sh uninstall")
+    await_host(squad, "new", "offline")
+    assert fleet.ssh("new", "find .local/lib .local/bin -mindepth 1") == ""
+
+
+def test_each_server_that_fails_gets_its_cause_and_the_others_join(squad, fleet):
+    for name in ("good", "arm", "walled"):
+        fleet.start(name)
+    fleet.servers["arm"].sh("printf '#!/bin/sh\\necho Linux riscv64\\n' >/run/uname; chmod +x /run/uname; "
+                            "mount --bind /run/uname /usr/bin/uname")
+    fleet.servers["walled"].sh("nft 'add table inet t; add chain inet t out { type filter hook output priority 0; };"
+                               "add rule inet t out tcp dport 7411 reject'")
+    stranger = f"stranger@{fleet.servers['good'].address}"
+    added = install(squad, "add", "good", "arm", "walled", stranger, "10.77.0.250", status=1)
+    assert added["good"]["outcome"] == "joined"
+    assert "Linux riscv64" in added["arm"]["error"]
+    assert "--tunnel" in added["walled"]["error"]
+    assert "Permission denied" in added[fleet.servers["good"].address]["error"]
+    assert "10.77.0.250" in added["10.77.0.250"]["error"]
+    assert host_states(squad) == {"good": "online"} and squad.json("host", "list", "--invitations") == []
+
+    again = install(squad, "add", f"ssh://ops@{fleet.servers['good'].address}:22", status=1)
+    assert "runs a host already" in again[fleet.servers["good"].address]["error"]
+    assert "no-such-agent" in install(squad, "add", "good", "--allow-agent=no-such-agent", status=1)["good"]["error"]
+    await_host(squad, "good")
+
+
+def test_a_tunnel_comes_back_after_its_ssh_and_its_keeper_are_killed(squad, fleet):
+    fleet.start("far")
+    assert outcomes(install(squad, "add", "far", "--tunnel")) == {"far": "joined"}
+    assert squad.json("broker", "status")["address"].startswith("tcp://127.0.0.1:")
+
+    def tunnels():
+        return {pid: argv for pid, argv in squad.processes().items() if "-R" in argv or argv[1:] == ["host", "tunnels"]}
+
+    # The server never hears that this connection has ended, so it still holds the tunnel's port.
+    fleet.hub.sh("nft 'add table inet t; add chain inet t out { type filter hook output priority 0; };"
+                 "add rule inet t out tcp sport '$(ss -Htn dport 22 | awk '{ sub(/.*:/, \"\", $4); print $4 }')' drop'")
+    old = squad.signal_all(9, tunnels())
+    wait_for(lambda: not old.keys() & tunnels().keys(), "the old tunnel to end")
+    squad.lead("host", "list")
+    run_on(squad, "far", "echo through >~/proof", "--lease", "2m")
+    assert fleet.ssh("far", "cat proof") == "through\n"
+
+    squad.lead("host", "revoke", "far")
+    wait_for(lambda: not tunnels(), "the tunnel to end")
+
+
+def test_an_upgrade_waits_for_running_work(squad, fleet):
+    fleet.start("web1")
+    install(squad, "add", "web1", "--max-workers", "3")
+    assert outcomes(install(squad, "upgrade")) == {"web1": "unchanged"}
+    run_on(squad, "web1", "touch ~/began; until [ -e ~/go ]; do sleep 0.1; done", "--detach", "--team", "t")
+    wait_for(lambda: "began" in fleet.ssh("web1", "ls"), "the command")
+
+    built = squad.bin
+    squad.bin = shutil.copytree(built, squad.folder / "newer" / "bin")
+    data = shutil.copytree(built.parent / "share", squad.folder / "newer" / "share")
+    (data / "squadbus" / "news").write_text("newer\n")
+    assert "still has work" in install(squad, "upgrade", "--timeout", "1s", status=1)["web1"]["error"]
+    with squad.start("host", "upgrade", "--json") as upgrade:
+        assert "waiting for the work on web1" in upgrade.stderr.readline()
+        fleet.ssh("web1", "touch go")
+        assert json.loads(upgrade.communicate(timeout=LONG_PATIENCE)[0])[0]["outcome"] == "restarted"
+    assert squad.json("task", "get", "1", "--team", "t")["status"] == "completed"
+    assert (hosts(squad)["web1"]["state"], hosts(squad)["web1"]["capacity"]) == ("online", 3)
+    assert fleet.ssh("web1", f"cat {SERVICE}/build-*/share/squadbus/news; ls -d {SERVICE}/build-*/ | wc -l") == "newer\n1\n"
+
+
+def test_an_inventory_gives_the_connections_and_its_groups_become_labels(squad, fleet):
+    one, two = fleet.start("one"), fleet.start("two")
+    text = (f"[web]\nfront ansible_host={one.address}\n[db]\nback ansible_host={two.address} ansible_port=22\n"
+            "[prod:children]\nweb\ndb\n[prod:vars]\nansible_user=ops\nansible_ssh_common_args='-o Compression=no'\n"
+            "[desks]\nwindows ansible_connection=winrm\n")
+    (squad.work / "hosts.ini").write_bytes(text.replace("\n", "\r\n").encode())
+    assert "windows" in squad.refused("host", "add", "--inventory", "hosts.ini", status=2)["message"]
+    assert "missing.ini" in squad.refused("host", "add", "--inventory", "missing.ini", status=2)["message"]
+    assert outcomes(install(squad, "add", "--inventory", "hosts.ini", "prod")) == {"front": "joined", "back": "joined"}
+    assert {name: host["labels"] for name, host in hosts(squad).items()} == \
+        {"front": {"web": "true", "prod": "true"}, "back": {"db": "true", "prod": "true"}}
+    assert outcomes(install(squad, "upgrade", "--hosts", "db=true")) == {"back": "unchanged"}
