@@ -158,7 +158,8 @@ class Reader:
             join(self.squad, name, labels=["role=web"] * (name == "web1"))
 
     def have_other_servers(self):
-        for name, role in ("web2", "web"), ("db1", "db"):
+        listen(self.squad)
+        for name, role in ("web1", "web"), ("web2", "web"), ("db1", "db"):
             join(self.squad, name, labels=[f"role={role}"])
 
     def go_to(self, name, printed):

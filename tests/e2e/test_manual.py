@@ -16,6 +16,8 @@ NOT_RUN = {
     "export SQUADBUS_JOIN_TOKEN=$(docker compose": "needs a container engine",
     "lead web": "serves until it is ended; test_web_server.py runs it",
     "worker-shim call AskLead": "is run by an agent; test_questions.py does that",
+    "lead host add": "needs servers with sshd; test_host_add.py has them",
+    "sh ~/.local/lib/squadbus-host": "is typed on such a server",
     "kubectl": "needs a cluster",
     "lead spawn ann --agent claude --image": "needs a container engine and an image",
     "lead pr --create": "needs a forge; test_pull_request.py has one",
@@ -52,7 +54,7 @@ ASSUMES = {
 }
 # Lines that are typed on another machine, with the token that an earlier line has printed.
 ELSEWHERE = {
-    "worker-shim host --join TOKEN": ("web1", "lead host invite web1"),
+    "worker-shim host --join TOKEN": ("web3", "lead host invite web3"),
     "worker-shim host --join token.txt": ("pod", "lead host invite pods"),
     "lead join": ("laptop", "lead invite laptop"),
 }
