@@ -32,7 +32,7 @@ typedef struct {
     Match **owners; /* of each node: the innermost match that has it, or NULL */
     size_t steps;
     bool has_plain_step;
-    bool is_scattered; /* its numbers start again, with no heading to say that they are steps */
+    bool is_refuted; /* by `unless`, or as its numbers start again under no heading */
 } Reading;
 
 typedef struct {
@@ -190,6 +190,7 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
     Reading reading = {dialect, compile_label(outline, dialect->step), compile_label(outline, group),
                        compile(outline, dialect->under),
                        .owners = arena_alloc(outline->arena, (outline->tree.len + 1) * sizeof(Match *))};
+    const GRegex *unless = compile(outline, dialect->unless);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (node, outline->tree) {
         Match found, *owner = reading.owners[node - start];
@@ -199,7 +200,8 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
         if (g_str_equal(node->form, "line"))
             found.end = end_of_line_step(outline, &reading, node);
         Match *match = g_hash_table_lookup(seen, found.label);
-        reading.is_scattered |= match && reading.under && !*node->above;
+        reading.is_refuted |=
+            (match && reading.under && !*node->above) || (unless && phrase_matches(unless, found.words));
         if (!is_repeat(outline, &found, match))
             match = add_match(outline, &reading, &found, owner);
         g_hash_table_insert(seen, (void *)match->label, match);
@@ -209,9 +211,17 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
     return reading;
 }
 
+static bool has_box(const Match *match, Box box)
+{
+    for (const OutlineNode *node = match->node; node < match->end; node++)
+        if (node->box == box)
+            return true;
+    return false;
+}
+
 /*
  * A file may describe its work twice, as phases and as sprints. So a group with no steps counts only if it is
- * of a kind that has steps elsewhere, or of the first step's kind.
+ * of a kind that has steps or open boxes elsewhere, or of the first step's kind.
  */
 static Reading read_main_view(const Outline *outline, const OutlineDialect *dialect)
 {
@@ -220,8 +230,8 @@ static Reading read_main_view(const Outline *outline, const OutlineDialect *dial
     bool has_other_kind = false, has_step = reading.has_plain_step;
     LIST_EACH (match, reading.matches) {
         const char *kind = arena_printf(outline->arena, "%.2s", (*match)->label);
-        if ((*match)->may_group && ((*match)->is_group || !has_step) && g_ascii_isalpha(*kind) &&
-            !text_list_has(kinds, kind))
+        if ((*match)->may_group && ((*match)->is_group || !has_step || has_box(*match, BOX_OPEN)) &&
+            g_ascii_isalpha(*kind) && !text_list_has(kinds, kind))
             *LIST_PUSH(outline->arena, &kinds) = kind;
         has_step |= !(*match)->is_group;
         has_other_kind |= (*match)->may_group && g_ascii_isalpha(*kind) && !text_list_has(kinds, kind);
@@ -235,13 +245,7 @@ static Reading read_main_view(const Outline *outline, const OutlineDialect *dial
 
 static bool has_only_ticks(const Match *match)
 {
-    bool has_tick = false;
-    for (const OutlineNode *node = match->node; node < match->end; node++) {
-        if (node->box == BOX_OPEN)
-            return false;
-        has_tick |= node->box == BOX_TICKED;
-    }
-    return has_tick;
+    return has_box(match, BOX_TICKED) && !has_box(match, BOX_OPEN);
 }
 
 /* A dialect does not fit if most of the file's open checkboxes are outside its steps. */
@@ -254,7 +258,7 @@ static bool fits(const Outline *outline, const Reading *reading)
                                                       !has_only_ticks(owner)));
         outside += !owner && node->box == BOX_OPEN && !node->is_aside;
     }
-    return reading->steps && !reading->is_scattered && (reading->has_plain_step || !reading->step) &&
+    return reading->steps && !reading->is_refuted && (reading->has_plain_step || !reading->step) &&
            inside >= outside;
 }
 
@@ -271,6 +275,9 @@ static Reading choose_reading(const Outline *outline)
 {
     Reading single = {0};
     LIST_EACH (dialect, outline->reader->dialects.outlines) {
+        const char *title = outline->reader->plan->title;
+        if (dialect->titled && !(title && phrase_matches(compile(outline, dialect->titled), title)))
+            continue;
         Reading reading = read_main_view(outline, dialect);
         if (!fits(outline, &reading))
             continue;
@@ -483,6 +490,22 @@ static void report_left_out(const Outline *outline, const Reading *reading, cons
     note_left_out(outline, &in_aside);
 }
 
+/* "Status: complete" at the top may be about the document or about its work, so only the user can tell. */
+static void report_own_status(const Outline *outline, const Reading *reading)
+{
+    LIST_EACH (match, reading->matches)
+        if ((*match)->entry->state == PLAN_STATE_DONE)
+            return;
+    const GRegex *claims_done = compile(outline, outline->reader->dialects.claims_done);
+    for (const OutlineNode *node = outline->tree.items;
+         reading->steps && node < reading->matches.items[0]->node; node++) {
+        const char *status = phrase_find(outline->status, node->text, 1, outline->arena);
+        if (status && !node->heading && phrase_matches(claims_done, status))
+            plan_reader_note(outline->reader, node->piece->line,
+                             "the file's status suggests that work is done, but no step is marked so");
+    }
+}
+
 void outline_read(PlanReader *reader, const Markdown *markdown)
 {
     g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
@@ -504,6 +527,9 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
         compile(&outline, "^" ORNAMENT "(task|step|phase|milestone|stage|sub-?plan|sp|[tm]|)s?[\\s#-]*+"
                           "((?:[0-9]++|(?<=\\s)[a-z](?![a-z])[0-9]*+)(?:\\.[0-9]++)*+[a-z]?+)\\b(?:(?:\\s*+["
                           "–-]\\s*+| to | through )[a-z -]*+([0-9][0-9.]*+))?");
+    LIST_EACH (piece, markdown->pieces)
+        if (!reader->plan->title && (*piece)->level == 1)
+            reader->plan->title = arena_take(reader->arena, text_clip((*piece)->text, MAX_STEP_TITLE_BYTES));
     Reading reading = choose_reading(&outline);
     bool *is_summary = arena_alloc(reader->arena, outline.tree.len + 1);
     add_entries(&outline, &reading);
@@ -511,8 +537,5 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     reader->plan->context = reading.steps ? share_out_text(&outline, &reading, is_summary)
                                           : markdown_excerpt(markdown, markdown->pieces);
     report_left_out(&outline, &reading, is_summary);
-    LIST_EACH (node, outline.tree)
-        if (!reader->plan->title && node->piece->level == 1 &&
-            !(reading.steps && reading.owners[node - outline.tree.items]))
-            reader->plan->title = arena_take(reader->arena, text_clip(node->text, MAX_STEP_TITLE_BYTES));
+    report_own_status(&outline, &reading);
 }

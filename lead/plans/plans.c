@@ -139,8 +139,9 @@ bool plans_take_issue(Lead *lead, int64_t number, RunDraft *draft, GError **erro
         return fail(error, ERROR_INVALID, "--issue and a plan are two sources of work; give one");
     Forge forge;
     Issue issue;
-    if (!forge_find(repository_root(draft->trust.repository), "origin", &forge, lead->arena, error) ||
-        !forge_log_in(&forge, lead, error) || !forge_issue_get(&forge, number, &issue, error))
+    if (!forge_find(repository_root(draft->trust.repository), "origin", &forge, lead->arena, NULL))
+        return fail(error, ERROR_NOT_FOUND, "--issue needs a repository whose remote `origin` is on a forge");
+    if (!forge_log_in(&forge, lead, error) || !forge_issue_get(&forge, number, &issue, error))
         return false;
     const char *remark = draft->input.goal;
     draft->input.goal = text_is_empty(remark)

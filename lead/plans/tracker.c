@@ -174,11 +174,17 @@ static const json_t *find_list(const Tracker *tracker, json_t *document, const c
     const TrackerDialect *dialect = tracker->dialect;
     const char *name;
     json_t *tagged;
-    json_object_foreach(document, name, tagged) if (json_array_size(json_object_get(tagged, dialect->list))) *
-        LIST_PUSH(tracker->reader->arena, tags) = name;
+    g_autoptr(json_t) all_tags = json_object();
+    json_object_update(all_tags, document);
+    json_object_update(all_tags, json_object_get(document, dialect->tags));
+    json_object_foreach(all_tags, name, tagged)
+    {
+        if (json_array_size(json_object_get(tagged, dialect->list)))
+            *LIST_PUSH(tracker->reader->arena, tags) = arena_text(tracker->reader->arena, name);
+    }
     if (!*tag && tags->len)
         *tag = text_list_has(*tags, dialect->tag) ? dialect->tag : tags->items[0];
-    return json_object_get(*tag ? json_object_get(document, *tag) : document, dialect->list);
+    return json_object_get(*tag ? json_object_get(all_tags, *tag) : document, dialect->list);
 }
 
 bool tracker_read(PlanReader *reader, Bytes text, const char *tag, GError **error)

@@ -53,6 +53,10 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
          "| Phase | Days | Status |\n|-|-|-|\n| 1 | 2 | done |\n| Total | 9 | |\n"),
         "# Plan\nThese:\n0. Name (done)\n1. Read\n2. Sum\n",
         "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Sprint 1: All\n",
+        "# Fix plan\n## 1. Name [done]\n## 2. Read\n## 3. Sum\n",
+        "# TODO\n## Input\n- ~~Name~~\n- Read\n## Output\n- Sum\n",
+        "## Epic 0: Name\n- [x] a\n## Phase 1: Read\n- [ ] a\n## Phase 2: Sum\n",
+        "| Sub-plan | Status |\n|-|-|\n| [Name](a.md) | ✅ |\n| Read | |\n| Sum | |\n",
         "\xef\xbb\xbf## Done\r\n* Name\r\n## To do\r\n* Read\r\n* Sum\r\n",
         ("{\"id\":\"name\",\"title\":\"a\",\"status\":\"closed\"}\n\n{\"id\":\"sum\",\"title\":\"c\","
          "\"dependencies\":"
@@ -119,6 +123,10 @@ TEST(what_is_left_out_is_noted)
     assert_noted("{\"id\":\"a\",\"title\":\"a\",\"status\":\"odd\"}\n{}",
                  "unknown status, and is taken as open., p:2: a record", arena);
     assert_noted("Why:\n1. a\n2. b\n\nHow:\n1. c\n", "p lists no steps", arena);
+    assert_noted("# Plan\n## 1. Goals\n## 2. Parser\n", "p lists no steps", arena);
+    assert_noted("# P\nStatus: built\n## Task 1: a\n", "p:2: the file's status suggests", arena);
+    assert_noted("{\"tags\":{\"a\":{\"tasks\":[{\"title\":\"a\"}]}},\"b\":{\"tasks\":[{\"title\":\"b\"}]}}",
+                 "of the tags b, a, only b", arena);
     assert_noted("# Idea\nSum it.\n", "p lists no steps", arena);
 }
 

@@ -8,21 +8,25 @@ outlines:
   - name: a plan with Task or Step headings
     forms: [heading]
     step: '(?:(?:sub-?)?(?:task|step)|story)(?&id)'
-    group: '(?:phase|milestone|stage|sprint|sub-?plan|sp|m(?=[0-9]))(?&id)'
+    group: '(?:phase|milestone|epic|stage|sprint|sub-?plan|sp|m(?=[0-9]))(?&id)'
   - name: a numbered checklist, as Kiro and OpenSpec write
     forms: [box]
     group: '[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):*]|(?<=\.[0-9]|\.[0-9]{2}|\.[0-9][a-z])\s)'
     anywhere: true
   - name: a plan with Phase headings
     forms: [heading]
-    group: '(?:phase|milestone|stage|sprint|slice|wave|sub-?plan|sp|m(?=[0-9]))(?&id)'
+    group: '(?:phase|milestone|epic|stage|sprint|slice|wave|sub-?plan|sp|m(?=[0-9]))(?&id)'
   - name: a plan with PR or Track headings
     forms: [heading]
     step: '(?:pr|commit|track|workstream|chunk|week)(?&id)'
   - name: a table of sub-plans or phases
     forms: [row]
     under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plan|sp|phase|milestone|stage|step|task)s?(?: ?(?:#|id|name))?\|'
-    step: '(?:[\w-]+ )?(?:[a-z]{1,3}|sub-?plan)?(?&id)|'
+    step: '(?:[\w-]+ )?(?:[a-z]{1,3}|sub-?plan)?(?&id)'
+  - name: a table of sub-plans or tasks
+    forms: [row]
+    under: '^(?:sub[ -]?plans?\||(?:plan|phase|milestone|task)s?\|(?:.*\|)?status\|)'
+    step: ''
   - name: a list of named steps
     forms: [box, item, line]
     step: '(?:task|step)(?&id)(?=[*_\s]*+[:.(—–-])'
@@ -41,6 +45,17 @@ outlines:
     forms: [item]
     under: '\b(?:steps|tasks|phases|milestones|plan|roadmap|changes|implementation|(?:implementation|execution|build) (?:order|sequence)|order of \w+|to[ -]?do)(?: \(.*\))?\W*$|^$'
     step: '[0-9]{1,3}(?=\.)'
+  - name: a plan with numbered sections
+    forms: [heading]
+    titled: '\b(?:plan|to[ -]?do|tasks)\b'
+    under: '^$'
+    unless: '\b(?:overview|summary|goals?|objectives?|context|background|introduction|purpose|scope|architecture|design|problem|motivation|requirements|current|risks?|stack|structure|decisions|questions|dependencies|notes)\b'
+    step: '[0-9]{1,3}(?=[.)] )'
+    anywhere: true
+  - name: a list of things to do
+    forms: [item]
+    titled: '\bto[ -]?dos?(?: list)?\W*$'
+    step: ''
   - name: a list of things to do
     forms: [item]
     under: '^[\W0-9]*(?:[a-z][.)] )?(?:steps|tasks|phases|to[ -]?dos?(?: list)?|backlog|done)\W*$'
@@ -49,6 +64,7 @@ outlines:
 trackers:
   - name: Task Master's tasks
     list: tasks
+    tags: tags
     tag: master
     id: id
     title: title
@@ -83,7 +99,8 @@ id: '[\s#-]*+(?:[0-9]{1,4}[a-z]?|(?<=[\s-])(?-i:[IVX]{1,4}|[A-Z]{1,2}-?[0-9]{1,4
 asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|prerequisites|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
 done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive)'
 mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
-status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state)[*_]*+ ?:[*_`\s]*+(.+)'
+status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state)(?: \([^()]*+\))?[*_]*+ ?:[*_`\s]*+(.+)'
+claims_done: '✅|\b(?:done|completed?|built|implemented|shipped|merged|superseded)\b'
 needs: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)[*_]*+ ?:[*_`\s]*+((?:(?![.;,] [*_]*+\w+(?: \w+)?[*_]*+:)[^|·])*+)'
 also_needs: '\b(?:depends on|blocked by|(?<=[(\[])(?:after|requires|needs|deps)):? ([^()\]]*+)'
 parallel: '\[P\]|\(P\)|[(\[](?:in )?parallel[)\]]'
