@@ -36,7 +36,7 @@ static void read_row(Builder *builder, OutlineNode *node)
     }
     node->above = builder->columns;
     node->text = row->cells.items[0].text;
-    if (row->cells.len > 1 && phrase_matches(builder->bare_id, node->text)) {
+    if (row->head->cells.len > 1 && row->cells.len > 1 && phrase_matches(builder->bare_id, node->text)) {
         const Cell *named = ROW_CELL(row, "title", "name", "focus", "goal", "scope", "description");
         const char *kind = row->head->cells.items[0].text;
         bool has_kind = g_ascii_isalpha(*kind) && strlen(kind) > strlen("no.") && !strchr(kind, ' ');

@@ -59,6 +59,12 @@ static const char *field(const Tracker *tracker, const json_t *task, const char 
     return text_of(name ? json_object_get(task, name) : NULL, tracker->reader->arena);
 }
 
+/* A field that holds one of a few words, in any letter case. */
+static const char *word(const Tracker *tracker, const json_t *task, const char *name)
+{
+    return arena_take(tracker->reader->arena, g_strstrip(g_ascii_strdown(field(tracker, task, name), -1)));
+}
+
 static void describe(const Tracker *tracker, const json_t *task, GString *body)
 {
     LIST_EACH (name, tracker->dialect->body) {
@@ -125,14 +131,14 @@ static void add_links(const Tracker *tracker, const json_t *task, PlanEntry *ent
     const json_t *links = json_object_get(task, dialect->links);
     for (size_t i = 0; i < json_array_size(links); i++) {
         const json_t *link = json_array_get(links, i);
-        const char *type = field(tracker, link, dialect->link_type);
+        const char *type = word(tracker, link, dialect->link_type);
         const char *id =
             json_is_object(link) ? field(tracker, link, dialect->link_target) : text_of(link, reader->arena);
         PlanEntry *other = g_hash_table_lookup(tracker->by_id, id);
         /* The id of a part, as in 3.2, stands for its task. */
         if (!other && dialect->parts)
             other = g_hash_table_lookup(tracker->by_id, arena_copy(reader->arena, id, strcspn(id, ".")));
-        if (!g_strcmp0(type, dialect->parent) && g_hash_table_contains(groups, other) &&
+        if (other && !g_strcmp0(type, dialect->parent) && g_hash_table_contains(groups, other) &&
             can_contain(other, entry)) {
             entry->parent = other;
             other->is_group = true;
@@ -154,9 +160,10 @@ static void add_tasks(Tracker *tracker, const json_t *tasks, IntList lines)
     PlanEntryList entries = {0};
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         const json_t *task = json_array_get(tasks, i);
-        PlanEntry *entry = add_task(tracker, task, (int)lines.items[MIN(i, lines.len - 1)]);
+        PlanEntry *entry =
+            add_task(tracker, task, lines.len == json_array_size(tasks) ? (int)lines.items[i] : 1);
         *LIST_PUSH(arena, &entries) = entry;
-        if (entry && text_list_has(tracker->dialect->groups, field(tracker, task, tracker->dialect->type)))
+        if (entry && text_list_has(tracker->dialect->groups, word(tracker, task, tracker->dialect->type)))
             g_hash_table_add(groups, entry);
     }
     for (size_t i = 0; i < entries.len; i++)
@@ -166,6 +173,11 @@ static void add_tasks(Tracker *tracker, const json_t *tasks, IntList lines)
         if ((*entry)->parent)
             (*entry)->body = arena_printf(arena, "%s\n\nIt is part of: %s", (*entry)->body,
                                           plan_shared_text((*entry)->parent->body, arena));
+}
+
+static const json_t *tasks_of(const TrackerDialect *dialect, const json_t *tagged)
+{
+    return json_is_array(tagged) ? tagged : json_object_get(tagged, dialect->list);
 }
 
 /* The list is at the top of the document, or under a tag. `*tags` gets the tags that have tasks. */
@@ -179,12 +191,14 @@ static const json_t *find_list(const Tracker *tracker, json_t *document, const c
     json_object_update(all_tags, json_object_get(document, dialect->tags));
     json_object_foreach(all_tags, name, tagged)
     {
-        if (json_array_size(json_object_get(tagged, dialect->list)))
+        if (!g_str_equal(name, dialect->list) &&
+            json_object_get(json_array_get(tasks_of(dialect, tagged), 0), dialect->title))
             *LIST_PUSH(tracker->reader->arena, tags) = arena_text(tracker->reader->arena, name);
     }
-    if (!*tag && tags->len)
+    if (!*tag && tags->len && !json_array_size(json_object_get(document, dialect->list)))
         *tag = text_list_has(*tags, dialect->tag) ? dialect->tag : tags->items[0];
-    return json_object_get(*tag ? json_object_get(all_tags, *tag) : document, dialect->list);
+    return *tag ? tasks_of(dialect, json_object_get(all_tags, *tag))
+                : json_object_get(document, dialect->list);
 }
 
 bool tracker_read(PlanReader *reader, Bytes text, const char *tag, GError **error)
@@ -206,7 +220,7 @@ bool tracker_read(PlanReader *reader, Bytes text, const char *tag, GError **erro
             continue;
         reader->plan->dialect = dialect->name;
         reader->plan->context = "";
-        if (tags.len > 1)
+        if (tag && tags.len > 1)
             plan_reader_note(reader, 0, "of the tags %s, only %s is read; name another as FILE#TAG",
                              text_list_join(reader->arena, tags), tag);
         add_tasks(&tracker, tasks, lines);

@@ -96,7 +96,7 @@ states:
     words: '[^\p{L}]*+(?:done|completed?|finished|closed|merged|shipped|landed|implemented|skipped|cancell?ed|dropped|tombstone)\b|[*_\s]*+(?:[✅✓✔☑]|~~|\[x\]|100 ?%)'
 
 id: '[\s#-]*+(?:[0-9]{1,4}[a-z]?|(?<=[\s-])(?-i:[IVX]{1,4}|[A-Z]{1,2}-?[0-9]{1,4}[a-z]?|[A-Z]))(?:\.(?:[0-9]{1,4}[a-z]?|bis|[a-z]\b)|-(?-i:[0-9]{1,2}|[A-Z])\b)*'
-asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|prerequisites|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
+asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
 done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive)'
 mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
 status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state)(?: \([^()]*+\))?[*_]*+ ?:[*_`\s]*+(.+)'
