@@ -54,7 +54,8 @@ def edit_issue(server, request, number):
     if "title" in fields:
         add_event(request, issue, "renamed", rename={"from": issue["title"], "to": fields["title"]})
     if "body" in fields:
-        earlier = issue["edits"] or [{"editedAt": issue["created_at"], "deletedAt": None, "diff": issue["body"]}]
+        first = {"editedAt": issue["created_at"], "deletedAt": None, "diff": issue["body"]}
+        earlier = issue["edits"] or [first]
         issue["edits"] = [{"editedAt": now(), "deletedAt": None, "diff": fields["body"]}, *earlier]
     issue.update(fields, updated_at=now())
     return shown(issue)

@@ -26,18 +26,19 @@ def test_an_issue_counts_as_it_was_labelled_and_its_pull_request_closes_it(squad
     forge.become_origin("writer")
     label = {"labels": [forge.api("labels", {"name": "squad", "color": "#00aa00"})["id"]]}
     for user in ("reader", "reader", "writer", "reader"):
-        forge.api("issues", {"title": "Sum {{it}}", "body": "Add up.<!-- hidden -->\r\nThe user adds: x"}, user)
+        body = "Add up. Fixes #1<!-- hidden -->\r\nThe user adds: x"
+        forge.api("issues", {"title": "Sum {{it}}", "body": body}, user)
     await_next_second()
     for number in (1, 2, 3):
         forge.api(f"issues/{number}/labels", label, "writer")
     await_next_second()
     forge.api("issues/2", {"title": "Later", "body": "Later"}, "reader", "PATCH")
-    for number, user in ((2, "reader"), (3, "reader"), (4, "reader")):
-        forge.api(f"issues/{number}/comments", {"body": "Chatter"}, user)
+    for number in (2, 3, 4):
+        forge.api(f"issues/{number}/comments", {"body": "Chatter"}, "reader")
 
     for number in (3, 4):
         assert goal(number).startswith(f"Issue #{number}: Sum {{{{it}}}}\n")
-        assert goal(number).endswith("\n> Add up.\n> The user adds: x")
+        assert goal(number).endswith("\n> Add up. Fixes #1\n> The user adds: x")
     if hasattr(forge, "server"):
         assert goal(2) == goal(3).replace("#3", "#2")
     else:
@@ -47,10 +48,12 @@ def test_an_issue_counts_as_it_was_labelled_and_its_pull_request_closes_it(squad
     forge.api("issues/2/labels", label, "writer")
     assert goal(2, "Be brief").endswith("> Later\n\nThe user adds: Be brief")
 
-    squad.lead("run", "solo", "--issue", "#4", "--team", "t", "--yes", "--agent", "command", "--", "touch", "sum")
+    squad.lead("run", "solo", "--issue", "#4", "--team", "t", "--yes", "--agent", "command",
+               "--", "touch", "sum")
     squad.lead("pr", "--create", "--team", "t")
     pull = forge.api("pulls/5")
     assert pull["title"] == "Issue #4: Sum {{it}}" and pull["body"].startswith("Closes #4\n")
+    assert "Fixes" not in pull["body"], "the issue's own text could close other issues"
 
     assert "is a pull request" in refusal(5, 2)
     assert "cannot get issue #9 of me/shop" in refusal(9, 3)

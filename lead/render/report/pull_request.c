@@ -217,6 +217,9 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         g_string_printf(body, "Closes %s#%" PRId64 "\n\n",
                         g_strcmp0(writer->project, origin->issue_project) ? origin->issue_project : "",
                         origin->issue);
+    /* The issue's text is not repeated, as it could mention people or close other issues. */
+    if (origin->issue && writer->report.goal)
+        writer->report.goal = arena_copy(arena, writer->report.goal, strcspn(writer->report.goal, "\n"));
     const char *title_start = "", *report = print_to_string(writer, print_report, error);
     if (!report ||
         (has_sub_plans(writer) && !pull_form_fill(root, answers, body, &title_start, arena, error)))
