@@ -175,6 +175,12 @@ bool children_contain(const Children *children, pid_t pid)
     return g_hash_table_contains(children->by_pid, GINT_TO_POINTER(pid));
 }
 
+bool children_is_independent(const Children *children, pid_t pid)
+{
+    const Child *child = g_hash_table_lookup(children->by_pid, GINT_TO_POINTER(pid));
+    return child && child->watcher.is_independent;
+}
+
 bool children_remain(void)
 {
     siginfo_t info;

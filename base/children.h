@@ -25,6 +25,7 @@ typedef struct {
     bool merge_streams;
     /* Called in place of `exited` if children_free comes first. It may be NULL. */
     void (*abandoned)(void *data);
+    bool is_independent; /* it is no part of the work of a child that was started earlier */
 } ChildWatcher;
 
 /* `reaped`, which may be NULL, is called after each round of exits, those of orphans included. */
@@ -36,5 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Children, children_free)
 pid_t children_start(Children *children, const Program *program, const ChildWatcher *watcher, GError **error);
 /* Whether we started this process, and have not yet seen it exit. */
 bool children_contain(const Children *children, pid_t pid);
+/* Whether we started this process with `is_independent`. */
+bool children_is_independent(const Children *children, pid_t pid);
 /* Whether this process still has any child, including inherited orphans. */
 bool children_remain(void);

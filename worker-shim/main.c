@@ -2,9 +2,11 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "base/paths.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/text_list.h"
+#include "client/member_terminal.h"
 #include "client/token.h"
 #include "worker-shim/call.h"
 #include "worker-shim/exec/exec.h"
@@ -13,6 +15,7 @@
 #include "worker-shim/proxy/handshake.h"
 #include "worker-shim/proxy/resolver.h"
 #include "worker-shim/sandbox/caches.h"
+#include "worker-shim/sandbox/terminal.h"
 #include "worker-shim/steps/steps.h"
 #include "worker-shim/worker/run.h"
 
@@ -33,6 +36,12 @@ static const Option HELP_ONLY_OPTIONS[] = {HELP_OPTION, {0}};
 static const Option RUN_OPTIONS[] = {
     {"join", "TOKEN", "From `lead spawn NAME --manual`, or a file that holds it. Also " TOKEN_VARIABLE, 0},
     {"job", NULL, "For a host: read the job from standard input", 0},
+    HELP_OPTION,
+    {0},
+};
+
+static const Option TERMINAL_OPTIONS[] = {
+    {"team", "NAME", "The member's team, if several teams have a member of that name here", 0},
     HELP_OPTION,
     {0},
 };
@@ -68,6 +77,26 @@ static int run_worker(const Arguments *arguments, GError **error)
     return STATUS_DONE;
 }
 
+static int open_terminal(const Arguments *arguments, bool takes_over, GError **error)
+{
+    g_autofree char *home = home_path();
+    TextList words = arguments->words;
+    TerminalRequest request = {takes_over, .argv = {words.items + 1, words.len - 1, 0}};
+    int status = STATUS_FAILED;
+    member_terminal_run(home, option_text(arguments, "team"), words.items[0], request, &status, error);
+    return status;
+}
+
+static int run_takeover(const Arguments *arguments, GError **error)
+{
+    return open_terminal(arguments, true, error);
+}
+
+static int run_shell(const Arguments *arguments, GError **error)
+{
+    return open_terminal(arguments, false, error);
+}
+
 static int run_step(const Arguments *arguments, G_GNUC_UNUSED GError **error)
 {
     const char *name = arguments->words.items[0];
@@ -93,6 +122,10 @@ static const Subcommand SUBCOMMANDS[] = {
      "host --join TOKEN --audit-only", 0, 0, HOST_OPTIONS, run_host},
     {"run", " --join TOKEN", "Run one member of a team in the current directory", "run --join TOKEN", 0, 1,
      RUN_OPTIONS, run_worker},
+    {"takeover", " NAME", "Pause a member that runs on this machine, and talk to its agent yourself",
+     "takeover backend", 1, 1, TERMINAL_OPTIONS, run_takeover},
+    {"shell", " NAME [-- ARGV...]", "Open a shell in the sandbox of a member that runs on this machine",
+     "shell backend", 1, SIZE_MAX, TERMINAL_OPTIONS, run_shell},
     {"step", " NAME", "Do a job that blocks; a worker or `lead` starts it", "step checks < job.json", 1, 1,
      HELP_ONLY_OPTIONS, run_step},
     {EXEC_COMMAND, " PART ARGUMENT...", "Run a program in a container or pane; a host or worker starts it",
@@ -104,7 +137,7 @@ static void print_overview(void)
 {
     puts("Usage: worker-shim COMMAND\n\nRuns squadbus's workers, and gives agents their tools.\n");
     for (const Subcommand *command = SUBCOMMANDS; command->name; command++)
-        printf("  %-9s%s\n", command->name, command->summary);
+        printf("  %-10s%s\n", command->name, command->summary);
     printf("\nExample: worker-shim %s\n", SUBCOMMANDS[0].example);
 }
 
@@ -139,12 +172,16 @@ static int dispatch(char **argv, GError **error)
         puts("worker-shim " SQUADBUS_VERSION);
         return STATUS_DONE;
     }
-    /* These two commands bypass option parsing, because their arguments are another program's argv, which
+    /* These three commands bypass option parsing, because their arguments are another program's argv, which
      * need not be UTF-8. */
     if (g_str_equal(name, WARM_COMMAND))
         return caches_warm(argv + 2, error);
     if (g_str_equal(name, LAUNCH_COMMAND) && argv[2]) {
         handshake_launch(argv + 2, error);
+        return STATUS_FAILED;
+    }
+    if (g_str_equal(name, ON_TERMINAL_COMMAND) && argv[2]) {
+        sandbox_run_on_terminal(argv + 2, error);
         return STATUS_FAILED;
     }
     Suggestion nearest = {.typed = name};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "lead/core/child_call.h"
+#include "lead/ops/diff.h"
 #include "lead/ops/member.h"
 #include "lead/ops/message.h"
 #include "lead/ops/task.h"
@@ -129,10 +130,21 @@ static bool update_task(Lead *lead, const TaskUpdate *request, Screen *screen, G
     return true;
 }
 
+static bool write_diff(Lead *lead, const DiffTool *request, const Screen *screen, GError **error)
+{
+    Diff diff;
+    if (!lead_diff(lead, request, &diff, error))
+        return false;
+    screen_line(screen, json_encode(&DIFF_TYPE, &diff));
+    return true;
+}
+
 bool action_perform(Lead *lead, const ActionJob *job, Screen *screen, GError **error)
 {
     if (job->interrupt || job->shut_down)
         return act_on_member(lead, job, screen, error);
+    if (job->diff)
+        return write_diff(lead, job->diff, screen, error);
     if (job->add_task)
         return add_task(lead, job, screen, error);
     if (job->update_task)

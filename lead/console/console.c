@@ -138,6 +138,14 @@ Document *console_document(Console *console)
     return console->details.transcript ? transcript_document(console->details.transcript) : NULL;
 }
 
+Document *console_open_page(Console *console, const char *title)
+{
+    g_clear_pointer(&console->page, document_free);
+    console->is_writing = false;
+    console->page_title = title;
+    return console->page = document_new(false);
+}
+
 static void keep_unsent(Console *console, InputField field, const char *text)
 {
     g_free(console->unsent[field]);
@@ -147,6 +155,10 @@ static void keep_unsent(Console *console, InputField field, const char *text)
 void console_action_ended(void *data, const Action *action, const char *message, const GError *error)
 {
     Console *console = data;
+    if (action->job.diff && !error) {
+        diffs_show(console, message);
+        return;
+    }
     console_notify(console, error ? STYLE_BAD : STYLE_GOOD, "%s", message);
     if (!error || !action->typed)
         return;
@@ -203,7 +215,7 @@ static void run_main_loop(Console *console, const TeamView *team)
     terminal_run(console->terminal);
 
     close_team(console);
-    g_clear_pointer(&console->help, document_free);
+    g_clear_pointer(&console->page, document_free);
     prompt_close(console);
     for (TabId id = 0; id < TAB_COUNT; id++)
         tab_close(&console->tabs[id]);

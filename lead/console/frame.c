@@ -124,7 +124,7 @@ static void draw_banners(Console *console, Area *area, Arena *arena)
         draw_banner(area, STYLE_BAD, "The broker is away: reconnecting...", is_local ? "R starts it" : "");
     else if (team && console->details.lacks_host)
         draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");
-    if (!open_approvals || (console->current == TAB_APPROVALS && !console->help))
+    if (!open_approvals || (console->current == TAB_APPROVALS && !console->page))
         return;
     const Approval *first = team->approvals.items;
     g_autofree char *summary = text_clip(first->text, SUMMARY_BYTES);
@@ -165,7 +165,7 @@ static void draw_hints(const Console *console, Pen pen)
         put_hint(&pen, "Tab", "leave the line");
         put_hint(&pen, "Esc", "interrupt");
         put_hint(&pen, "Shift+Tab", console->in_delegate_mode ? "messages" : "delegate");
-    } else if (console->help) {
+    } else if (console->page) {
         put_hint(&pen, "j k", "scroll");
         put_hint(&pen, "q", "back");
     } else {
@@ -185,7 +185,7 @@ static void draw_footer(Console *console, Area *area)
     draw_hints(console, pen_at(area_take_bottom(area, 1), 0));
     if (console->prompt.answered)
         prompt_draw(console, pen_at(area_take_bottom(area, 1), 0));
-    else if (console->current == TAB_MEMBERS && members_recipient(console) && !console->help)
+    else if (console->current == TAB_MEMBERS && members_recipient(console) && !console->page)
         compose_draw(console, pen_at(area_take_bottom(area, 1), 0));
     int rows = MIN(document_height(console->notice, area->width), NOTICE_ROWS);
     if (rows)
@@ -284,9 +284,9 @@ void frame_draw(void *data, Area screen)
         draw_tabs(console, pen_at(area_take_top(&screen, 1), 0));
     draw_banners(console, &screen, arena);
     draw_footer(console, &screen);
-    if (console->help) {
-        document_draw(console->help, pane_interior(screen));
-        draw_document_rule(console->help, screen, "Keys");
+    if (console->page) {
+        document_draw(console->page, pane_interior(screen));
+        draw_document_rule(console->page, screen, console->page_title);
     } else if (console->team || console->directory->teams.len) {
         draw_panes(console, screen, arena);
     } else if (console->directory->is_loaded) {

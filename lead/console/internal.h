@@ -130,7 +130,8 @@ struct Console {
     Prompt prompt; /* open if it has `answered` */
     Arena *prompt_arena;
     char *unsent[INPUT_COUNT]; /* the text of actions that failed, which is offered again */
-    Document *help;            /* NULL unless it is open */
+    Document *page;            /* the help or a diff, which covers the tabs; NULL unless one is open */
+    const char *page_title;
     Document *notice;
 };
 
@@ -150,6 +151,14 @@ void console_act(Console *console, Action action);
 void console_action_ended(void *data, const Action *action, const char *message, const GError *error);
 /* The details of the selected row, or NULL. */
 Document *console_document(Console *console);
+
+/* Opens an empty page in place of the tabs. `title` must be a static text. */
+Document *console_open_page(Console *console, const char *title);
+
+/* diffs.c */
+/* Asks for the diff of a member, of a task, or with neither of the team. diffs_show gets the answer. */
+void diffs_open(Console *console, const char *member, int64_t task);
+void diffs_show(Console *console, const char *json);
 
 /* frame.c */
 void frame_draw(void *data, Area screen);

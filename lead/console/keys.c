@@ -91,6 +91,11 @@ static void show_teams(Console *console)
     console_show(console, TAB_TEAMS);
 }
 
+static void show_team_diff(Console *console)
+{
+    diffs_open(console, NULL, 0);
+}
+
 static void toggle_delegate(Console *console)
 {
     console->in_delegate_mode = !console->in_delegate_mode;
@@ -133,7 +138,7 @@ static void add_keys(Document *help, const char *title, const Binding *bindings)
 
 static void open_help(Console *console)
 {
-    Document *help = console->help = document_new(false);
+    Document *help = console_open_page(console, "Keys");
     const TabKind *first = console->tabs[console->current].kind;
     add_keys(help, first->title, first->bindings);
     add_keys(help, "Everywhere", GLOBAL_BINDINGS);
@@ -159,6 +164,7 @@ const Binding GLOBAL_BINDINGS[] = {
     {{PRESS_TAB}, "Tab 1-5", NULL, "Go to the next tab, or to that one", next_tab},
     {{CONTROL('t'), 't'}, "Ctrl+T t", NULL, "Show the tasks, and go back", toggle_tasks},
     {{'a'}, "a", NULL, "Read the next approval", approvals_read_next},
+    {{'V'}, "V", NULL, "View the team's changes to the code", show_team_diff},
     {{'T'}, "T", NULL, "Switch teams", show_teams},
     {{'/'}, "/", "search", "Search the list, or the text that is open", open_search},
     {{'+'}, "+", "task", "Add a task", compose_task},
@@ -270,9 +276,9 @@ void keys_press(void *data, const KeyPress *press)
         handle_input_line_key(console, press);
     } else if (key == CONTROL('c')) {
         terminal_quit(console->terminal);
-    } else if (console->help) {
-        if (!document_scroll(console->help, key))
-            g_clear_pointer(&console->help, document_free);
+    } else if (console->page) {
+        if (!document_scroll(console->page, key))
+            g_clear_pointer(&console->page, document_free);
     } else if (key >= '1' && key < '1' + TAB_COUNT) {
         console_show(console, (TabId)(key - '1'));
     } else if (key == PRESS_PASTE) {

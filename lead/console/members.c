@@ -135,6 +135,13 @@ bool members_interrupt_if_working(Console *console)
     return has_turn;
 }
 
+static void show_diff(Console *console)
+{
+    const Member *member = members_selected(console);
+    if (member)
+        diffs_open(console, member->spec.name, 0);
+}
+
 static void toggle_prompts(Console *console)
 {
     if (console->details.transcript)
@@ -159,6 +166,8 @@ static void shut_down(Console *console)
 
 static bool key_applies(const Console *console, int key)
 {
+    if (key == 'v')
+        return members_selected(console) && members_selected(console)->spec.worktree;
     return key != 'm' || members_recipient(console);
 }
 
@@ -170,6 +179,7 @@ const TabKind MEMBERS_TAB = {
             {{'m'}, "m", "write", "Write to the member", compose_begin},
             {{0}, "Enter", "transcript", "Open its transcript on the whole screen", NULL},
             {{'i'}, "i", "interrupt", "Interrupt its turn; also Esc", interrupt},
+            {{'v'}, "v", "changes", "View its changes to the code", show_diff},
             {{CONTROL('o'), 'p'}, "Ctrl+O p", NULL, "Show prompts whole, or summarized", toggle_prompts},
             {{'x'}, "x", NULL, "Ask it to shut down", shut_down},
             {.label = NULL},

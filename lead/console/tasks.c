@@ -217,6 +217,12 @@ static void go_to_owner(Console *console)
         compose_begin(console);
 }
 
+static void show_diff(Console *console)
+{
+    if (selected_id(console))
+        diffs_open(console, NULL, selected_id(console));
+}
+
 static void set_status(Console *console, int64_t task, TaskStatus status)
 {
     console_act(console, (Action){.job.update_task = &(TaskUpdate){.task = task, .status = status}});
@@ -248,6 +254,7 @@ const TabKind TASKS_TAB = {
         (const Binding[]){
             {{'w'}, "w", "blocker", "Go to the task that it waits for", go_to_blocker},
             {{'m'}, "m", NULL, "Write to its owner", go_to_owner},
+            {{'v'}, "v", NULL, "View its changes to the code", show_diff},
             {{'r'}, "r", "retry", "Run it again", retry},
             {{'x'}, "x", "cancel", "Cancel it", cancel},
             {.label = NULL},

@@ -2,48 +2,112 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/text_list.h"
 #include "lead/ops/code/branches.h"
 #include "schemas/codec/json.h"
+#include "schemas/duties.h"
+
+#define ANSWER_TIMEOUT (30 * SECOND)
 
 /* What a diff is made from. */
 typedef struct {
     DiffJob job;
+    WorktreeDiff live; /* takes the place of its task's parcels, if it has a `diff` */
     const char *title;
     TextList notes;
 } DiffSources;
 
-/* Lists the last merge and the work that has been accepted since. Returns whether there is no such work. */
-static bool list_result_parcels(ParcelList parcels, IntList *ids, Arena *arena)
+/* Lists the last merge and the work that has been accepted since. `is_merged` says that there is no such
+ * work. */
+static bool list_result_parcels(Lead *lead, IntList *ids, bool *is_merged, GError **error)
 {
-    bool is_merged = true;
-    LIST_EACH (parcel, parcels) {
+    ParcelList parcels = {0};
+    if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error))
+        return false;
+    *is_merged = true;
+    for (size_t i = parcels.len; i--;) {
+        const Parcel *parcel = &parcels.items[i];
+        Task task;
         if (!parcel->accepted)
             continue;
-        is_merged = parcel->kind == PARCEL_MERGED;
-        if (is_merged)
-            *ids = (IntList){0};
-        *LIST_PUSH(arena, ids) = parcel->id;
+        if (parcel->kind == PARCEL_MERGED) {
+            *LIST_PUSH(lead->arena, ids) = parcel->id;
+            break;
+        }
+        if (!ask_task_get(lead, &(TaskGet){parcel->task}, &task, error))
+            return false;
+        /* An entry of a contest counts only once it has won. */
+        if (!task_passes_on_commits(&task))
+            continue;
+        *LIST_PUSH(lead->arena, ids) = parcel->id;
+        *is_merged = false;
     }
-    return is_merged;
+    return true;
 }
 
-static void choose_result(Lead *lead, const TeamView *team, ParcelList parcels, DiffSources *sources)
+static bool choose_result(Lead *lead, const TeamView *team, DiffSources *sources, GError **error)
 {
-    bool is_merged = list_result_parcels(parcels, &sources->job.parcels, lead->arena);
+    bool is_merged;
+    if (!list_result_parcels(lead, &sources->job.parcels, &is_merged, error))
+        return false;
     sources->job.merged = true;
     sources->title = arena_printf(lead->arena, "The %s of team %s",
                                   is_merged && sources->job.parcels.len ? "result" : "completed work",
                                   team->team.spec.name);
     if (!is_merged)
         *LIST_PUSH(lead->arena, &sources->notes) = "Some of this work has not been merged yet.";
+    if (team->team.counts.in_progress)
+        *LIST_PUSH(lead->arena, &sources->notes) =
+            arena_printf(lead->arena, "Tasks are still running; `%s` shows a member's work so far.",
+                         lead_hint(lead, "diff MEMBER"));
+    return true;
+}
+
+static bool is_same_options(const DiffOptions *one, const DiffOptions *other)
+{
+    g_autoptr(json_t) first = json_encode(&DIFF_OPTIONS_TYPE, one),
+                      second = json_encode(&DIFF_OPTIONS_TYPE, other);
+    return json_equal(first, second);
+}
+
+/* If the member's shim does not answer, the diff has only the work that was saved, and a note says so. */
+static bool read_worktree(Lead *lead, const Member *member, DiffSources *sources, GError **error)
+{
+    const MemberSpec *spec = &member->spec;
+    const DiffOptions *options = &sources->job.options;
+    WorktreeDiff *live = &sources->live;
+    g_autoptr(GError) cause = NULL;
+    if (!member->key || !spec->worktree || spec->read_only || spec->merges)
+        return true;
+    /* The shim answers only the latest wish, which may be another reader's. */
+    do {
+        DiffWish wish;
+        if (!ask_diff_ask(lead, &(DiffAsk){*options, spec->name}, &wish, error))
+            return false;
+        if (lead_ask(lead, OP_DIFF_GET, &(DiffGet){spec->name, wish.serial}, live, ANSWER_TIMEOUT, &cause))
+            continue;
+        if (error_code(cause) != ERROR_TIMEOUT)
+            return fail_with(error, &cause);
+        *live = (WorktreeDiff){.error = "its host did not answer"};
+    } while (live->diff && !is_same_options(&live->wish->options, options));
+    if (live->error)
+        *LIST_PUSH(lead->arena, &sources->notes) = arena_printf(
+            lead->arena, "This is only the work that was saved, as the worktree of %s cannot be read: %s",
+            spec->name, live->error);
+    return true;
 }
 
 /* A parcel has all the work of its task so far, so only each task's last parcel counts. */
-static void choose_last_of_each_task(Lead *lead, ParcelList parcels, const char *member, int64_t task,
-                                     DiffSources *sources)
+static bool choose_last_of_each_task(Lead *lead, const char *member, int64_t task, DiffSources *sources,
+                                     GError **error)
 {
+    ParcelList parcels = {0};
+    if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error))
+        return false;
     g_autoptr(GHashTable) completed = g_hash_table_new(NULL, NULL), seen = g_hash_table_new(NULL, NULL);
+    if (sources->live.diff)
+        g_hash_table_add(seen, GINT_TO_POINTER(sources->live.task));
     LIST_EACH (parcel, parcels)
         if (parcel->accepted)
             g_hash_table_add(completed, GINT_TO_POINTER(parcel->task));
@@ -59,7 +123,7 @@ static void choose_last_of_each_task(Lead *lead, ParcelList parcels, const char 
         *LIST_PUSH(lead->arena, &sources->job.parcels) = parcel->id;
         if (parcel->kind == PARCEL_MERGED) {
             sources->job.merged = true;
-            return;
+            return true;
         }
         if (!parcel->accepted)
             *LIST_PUSH(lead->arena, &sources->notes) =
@@ -67,20 +131,25 @@ static void choose_last_of_each_task(Lead *lead, ParcelList parcels, const char 
                     ? arena_printf(lead->arena, "Task %" PRId64 " has unfinished work.", parcel->task)
                     : "Some of this work was done outside any task.";
     }
+    return true;
 }
 
-static bool choose_task(Lead *lead, ParcelList parcels, int64_t id, DiffSources *sources, GError **error)
+static bool choose_task(Lead *lead, int64_t id, DiffSources *sources, GError **error)
 {
     Task task;
     if (!ask_task_get(lead, &(TaskGet){id}, &task, error))
         return false;
     sources->title = arena_printf(lead->arena, "Task %" PRId64 ": %s", id, task.spec.subject);
-    choose_last_of_each_task(lead, parcels, NULL, id, sources);
-    return true;
+    Member holder;
+    if (task.holder && (!ask_member_get(lead, &(MemberGet){.name = task.owner}, &holder, error) ||
+                        !read_worktree(lead, &holder, sources, error)))
+        return false;
+    if (sources->live.task != id)
+        sources->live.diff = NULL;
+    return choose_last_of_each_task(lead, NULL, id, sources, error);
 }
 
-static bool choose_member(Lead *lead, ParcelList parcels, const char *name, DiffSources *sources,
-                          GError **error)
+static bool choose_member(Lead *lead, const char *name, DiffSources *sources, GError **error)
 {
     Member member;
     if (!ask_member_get(lead, &(MemberGet){.name = name}, &member, error))
@@ -89,8 +158,8 @@ static bool choose_member(Lead *lead, ParcelList parcels, const char *name, Diff
         return fail(error, ERROR_CONFLICT,
                     "%s has no worktree, so squadbus does not know what it has changed", member.spec.name);
     sources->title = arena_printf(lead->arena, "The work of %s", member.spec.name);
-    choose_last_of_each_task(lead, parcels, member.spec.name, 0, sources);
-    return true;
+    return read_worktree(lead, &member, sources, error) &&
+           choose_last_of_each_task(lead, member.spec.name, 0, sources, error);
 }
 
 /* If the repository has gone, this machine's mirror may still have the base commit. */
@@ -108,12 +177,10 @@ static bool read_commits(Lead *lead, const TeamView *team, const char *step, Cod
 
 bool lead_find_authors(Lead *lead, const TeamView *team, Remark *remark, GError **error)
 {
-    ParcelList parcels = {0};
     DiffJob result = {0};
     FoundAuthors found;
-    if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error))
+    if (!list_result_parcels(lead, &result.parcels, &(bool){false}, error))
         return false;
-    list_result_parcels(parcels, &result.parcels, lead->arena);
     /* These add the user's own commits on the team's branch. */
     LIST_EACH (start, team->team.code.starts)
         *LIST_PUSH(lead->arena, &result.parcels) = *start;
@@ -122,6 +189,20 @@ bool lead_find_authors(Lead *lead, const TeamView *team, Remark *remark, GError 
         return false;
     *remark = found.remarks.items[0];
     return true;
+}
+
+static void append_diff(Diff *diff, const Diff *more, Arena *arena)
+{
+    LIST_EACH (file, more->files) {
+        if (diff->files.len < LIMIT_DIFF_FILES)
+            *LIST_PUSH(arena, &diff->files) = *file;
+        else
+            diff->more_files++;
+    }
+    diff->more_files += more->more_files;
+    diff->added += more->added;
+    diff->removed += more->removed;
+    text_list_append(arena, &diff->notes, more->notes);
 }
 
 static void note_limits(Diff *diff, Arena *arena)
@@ -141,7 +222,6 @@ static void note_limits(Diff *diff, Arena *arena)
 bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error)
 {
     TeamView team;
-    ParcelList parcels = {0};
     DiffSources sources = {.job.options = request->options};
     *diff = (Diff){0};
     if (request->member && request->task)
@@ -152,15 +232,15 @@ bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error)
         return fail(error, ERROR_CONFLICT,
                     "team %s has no worktrees; it works in %s, where `git diff` shows its changes",
                     team.team.spec.name, team.charter.directory);
-    if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error) ||
-        (request->member && !choose_member(lead, parcels, request->member, &sources, error)) ||
-        (request->task && !choose_task(lead, parcels, request->task, &sources, error)))
+    bool is_chosen = request->member ? choose_member(lead, request->member, &sources, error)
+                     : request->task ? choose_task(lead, request->task, &sources, error)
+                                     : choose_result(lead, &team, &sources, error);
+    if (!is_chosen ||
+        (sources.job.parcels.len &&
+         !read_commits(lead, &team, "diff", (CodeJob){.diff = &sources.job}, &DIFF_TYPE, diff, error)))
         return false;
-    if (!request->member && !request->task)
-        choose_result(lead, &team, parcels, &sources);
-    if (sources.job.parcels.len &&
-        !read_commits(lead, &team, "diff", (CodeJob){.diff = &sources.job}, &DIFF_TYPE, diff, error))
-        return false;
+    if (sources.live.diff)
+        append_diff(diff, sources.live.diff, lead->arena);
     diff->title = sources.title;
     diff->notes = text_list_concat(lead->arena, sources.notes, diff->notes);
     note_limits(diff, lead->arena);

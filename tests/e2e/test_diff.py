@@ -1,7 +1,10 @@
 """`lead diff`: the team's result, a task's changes, and a member's work so far."""
 
+import pytest
 from blueprints import write
 from crew import Repository, run_writer
+from machines import join, listen
+from screens import Screen
 from terminal import on_terminal
 
 LINES = "".join(f"line {number}\n" for number in range(1, 41))
@@ -65,6 +68,71 @@ def test_large_binary_and_hostile_changes_are_bounded_and_harmless(squad):
     assert "Lines are missing from 1 file" in text and "103 more files" in text and "Binary files" in text
     assert "+\\x1b]0;title\\x07" in text and "\033" not in text + squad.lead("diff", "--stat").stdout
     assert list(files_of(squad.json("diff", "--", "many/999"))) == ["many/999"]
+    page = squad.lead("result", "--format", "html").stdout
+    assert "<script>" not in page and "<i>" not in page and "\033" not in page
+    assert '<th>1</th><td>+\\x1b]0;title\\x07 \ufffd &lt;script&gt;</td>' in page and "no room" in page
+
+
+@pytest.mark.parametrize("flags", [(), ("--hosts", "far"), ("--sandbox", "none")],
+                         ids=["local", "remote", "plain"])
+def test_work_in_progress_is_shown_and_not_disturbed(squad, flags):
+    Repository(squad).git("lfs", "install", "--skip-repo")
+    Repository.create(squad, {"lines.txt": LINES, "gone.txt": "gone\n", ".gitignore": "*.log\n",
+                              ".gitattributes": "*.bin filter=lfs -text\n"})
+    if "far" in flags:
+        listen(squad)
+        join(squad, "far")
+        flags = (*flags, "--sandbox-readable", squad.user_home)
+    squad.team()
+    turn = squad.busy("ann", "--worktree", *flags)
+    assert squad.lead("diff", "ann").stdout == "The work of ann (no changes)\n"
+    turn.sh("""echo one >committed; git add committed; git commit -qm One; echo two >staged; git add staged
+            echo three >untracked; echo noise >a.log; echo KEY=1 >.env; rm gone.txt; echo data >new.bin
+            sed -i 's/^line 20$/twenty/' lines.txt; touch .git/index.lock""")
+    state = "find .git -type f | sort | xargs cksum"
+    before = turn.sh(state).stdout
+    diff = squad.json("diff", "ann")
+    assert list(files_of(diff)) == ["committed", "gone.txt", "lines.txt", "new.bin", "staged", "untracked"]
+    assert diff["notes"][0].endswith(": .env") and "+oid sha256:" in files_of(diff)["new.bin"]["hunks"]
+    assert "+twenty" in squad.lead("diff", "--task", "1", "--", "lines.txt").stdout
+    readers = {path: squad.start("diff", "ann", "--stat", "--", path) for path in ("staged", "untracked")}
+    for path, reader in readers.items():
+        shown = reader.communicate()[0]
+        assert "(1 file changed" in shown and path in shown
+    assert turn.sh(state).stdout == before
+    assert "Tasks are still running" in squad.lead("diff").stdout
+
+    squad.add("Next", "--after", "1")
+    turn.end()
+    second = squad.puppets[0].turn("task")
+    second.sh("echo four >>staged")
+    assert [(file["task"], file["added"]) for file in squad.json("diff", "ann", "--", "staged")["files"]] == [
+        ("1", 1), ("2", 1)]
+    assert "not been merged" in squad.lead("diff").stdout
+    second.sh("echo garbage >.git/index")
+    assert "only the work that was saved" in squad.lead("diff", "ann").stdout
+    second.sh("rm .git/index; git reset -q")
+    squad.lead("cancel")
+    assert "Task 2 has unfinished work" in squad.lead("diff", "--task", "2").stdout
+
+
+def test_the_console_shows_changes(squad):
+    Repository.create(squad, {"lines.txt": LINES})
+    squad.team()
+    turn = squad.busy("ann", "--worktree")
+    turn.sh(r"sed -i 's/^line 20$/twenty\x1b[2J/' lines.txt")
+    screen = Screen(squad).lead("console")
+    screen.expect("v changes")
+    screen.press("v")
+    screen.expect("The work of ann", "1 file changed", "20 -line 20", "20 +twenty\\x1b[2J")
+    turn.end()
+    squad.await_task("1", "completed")
+    screen.press("q", "V")
+    screen.expect("The completed work of team t", "+twenty")
+    screen.press("q", "2")
+    screen.expect("Work of ann")
+    screen.press("v")
+    screen.expect("Task 1: Work of ann", "+twenty")
 
 
 def test_a_team_without_worktrees_is_pointed_to_git(squad):

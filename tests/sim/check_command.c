@@ -96,6 +96,8 @@ static bool is_denied(Caller caller, Op op)
     case OP_APPROVAL_DECIDE:
     case OP_BROKER_STOP:
     case OP_CODEBASE_SET:
+    case OP_DIFF_ASK:
+    case OP_DIFF_GET:
     case OP_HOST_DRAIN:
     case OP_COMMENT_ADD:
     case OP_COMMENT_DROP:
@@ -299,6 +301,7 @@ static void check_teams(const Change *change)
         check_agent_questions(change, before, after);
         check_limit_changes(change, before, after);
         check_network_changes(change, before, after);
+        check_steering_changes(change, before, after);
         check_steward_changes(change, before, after);
         check_approvals(change, before, after);
         check_state_put(change, before, after);

@@ -49,6 +49,7 @@ void check_mail_changes(const Change *change, const TeamRecords *before, const T
 void check_agent_questions(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_limit_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_network_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
+void check_steering_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_steward_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_choice(const Change *change);
 void check_inbox_feed(const Change *change);

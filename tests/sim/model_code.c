@@ -89,6 +89,10 @@ void code_manage(Actor *actor, const TeamRecords *team)
         ask(actor, id, OP_CODEBASE_SET, &(CodebaseSet){any_codebase(world)}, NULL);
     else if (percent(world, 10))
         set_pull_request(actor, team);
+    else if (percent(world, 15))
+        ask(actor, id, OP_DIFF_ASK, &(DiffAsk){.name = any_member(world, team)}, NULL);
+    else if (percent(world, 10) && !actor_open_calls(actor, true))
+        ask(actor, id, OP_DIFF_GET, &(DiffGet){any_member(world, team), 1}, NULL);
     else if (percent(world, 40))
         merge(actor, team);
     else if (percent(world, 50))

@@ -13,7 +13,8 @@ typedef struct {
     IntList being_read;
     const Call *tool;
     TurnEnd end;
-    Claim checked_out; /* whose work is in its worktree */
+    int64_t shown_serial; /* of the last wish for a diff that it has answered */
+    Claim checked_out;    /* whose work is in its worktree */
 } ModelShim;
 
 static void feed(ModelShim *shim, Input input);
@@ -57,7 +58,8 @@ void shim_record_work(Actor *shim, ParcelKind kind)
 
 static bool calls_for_turn(const Message *message)
 {
-    return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
+    return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_HINT &&
+           message->type != MAIL_PLAN_APPROVAL_RESPONSE;
 }
 
 static MailSummary mail_of(const ModelShim *shim)
@@ -205,7 +207,7 @@ static void end_turn(ModelShim *shim)
 static void report_end(ModelShim *shim)
 {
     if (shim->worker.turn.cut)
-        shim->end.outcome = TURN_FAILED;
+        shim->end.outcome = shim->worker.turn.cut == CUT_TAKEN_OVER ? TURN_POSTPONED : TURN_FAILED;
     Purpose purpose = shim->worker.turn.purpose;
     if (purpose == PURPOSE_SUMMARISE)
         shim->end.upkeep = UPKEEP_SUMMARISED;
@@ -264,6 +266,8 @@ static void feed(ModelShim *shim, Input input)
         report_end(shim);
     if (actions & ACTION_REPORT_IDLE)
         send_request(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_IDLE}, on_reported);
+    if (actions & ACTION_REPORT_TAKEN_OVER)
+        send_request(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_TAKEN_OVER}, on_reported);
     if (actions & ACTION_AGREE_TO_EXIT)
         send_request(shim, OP_SHUTDOWN_ANSWER,
                      &(ShutdownAnswer){.request = self->stopping.shutdown_request, .approve = true},
@@ -291,9 +295,35 @@ static void go_on_with_turn(ModelShim *shim)
     }
 }
 
+/* What a shim does beside its turns: it shows its worktree, reports changed lines, and lets a person take
+ * over. */
+static void serve_person(ModelShim *shim)
+{
+    World *world = shim->actor.world;
+    const Worker *worker = &shim->worker;
+    const DiffWish *wish = shim_self(&shim->actor)->diff_wish;
+    const Task *task = worker->assignment->task;
+    if (wish && wish->serial != shim->shown_serial) {
+        shim->shown_serial = wish->serial;
+        send_request(shim, OP_DIFF_PUT, &(DiffPut){{.wish = wish}}, NULL);
+    }
+    if (!world->calm && task && shim->checked_out.task && percent(world, task->code.reports_edits ? 60 : 2)) {
+        int64_t gap = 10 * between(world, 0, 1);
+        LineEdit edit = {"file", .first = gap, .last = gap + 1, .content = between(world, 0, 3)};
+        send_request(shim, OP_EDITS_PUT,
+                     &(EditsPut){shim->checked_out.fence, {&edit, 1, 1}, percent(world, 20)}, NULL);
+    }
+    if (worker->takeover_wanted
+            ? world->calm || percent(world, 10)
+            : worker->is_persistent && worker->agent_name && !world->calm && percent(world, 1))
+        feed(shim, (Input){.kind = INPUT_TAKEOVER, .number = !worker->takeover_wanted});
+}
+
 static void act(Actor *actor)
 {
     ModelShim *shim = (ModelShim *)actor;
+    if (shim->worker.assignment)
+        serve_person(shim);
     Stage stage = shim->worker.stage;
     bool vetoed = !actor->world->calm && percent(actor->world, 20);
     if (shim->worker.agent == AGENT_STATE_STARTING) {

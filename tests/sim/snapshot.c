@@ -53,6 +53,7 @@ static void read_team(World *world, Store *store, TeamRecords *team, const TeamR
     read_table(store, KEY(id, TABLE_FILES), &STATE_FILE_TYPE, &team->files, arena);
     read_table(store, KEY(id, TABLE_PARCELS), &PARCEL_TYPE, &team->parcels, arena);
     read_table(store, KEY(id, TABLE_COMMENTS), &COMMENT_TYPE, &team->comments, arena);
+    read_table(store, KEY(id, TABLE_EDITS), &TASK_EDITS_TYPE, &team->edits, arena);
     read_messages(world, store, team, earlier, arena);
     SCAN_EACH (scan, store, scan_all(KEY(id, TABLE_DEPENDENTS)))
         *LIST_PUSH(arena, &team->edges) = (Dependency){key_number(&scan.key, 1), key_number(&scan.key, 0),

@@ -26,6 +26,7 @@ typedef struct {
     StateFileList files;
     ParcelList parcels;
     CommentList comments;
+    TaskEditsList edits;
 
     IntList taken;         /* tokens of claims that were taken away, or given up for another to take */
     IntList unlocked;      /* tokens of claims whose paths the lead has unlocked */

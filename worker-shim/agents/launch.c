@@ -101,6 +101,11 @@ static bool write_file(const Launch *launch, const char *name, const char *text,
     return tree_remove(path, error) && file_save(path, text, error);
 }
 
+static const char *valid_utf8(Arena *arena, const char *path)
+{
+    return arena_take(arena, g_utf8_make_valid(path, -1));
+}
+
 static bool apply_descriptor(Launch *launch, GError **error)
 {
     const AgentDescriptor *agent = launch->agent;
@@ -109,8 +114,19 @@ static bool apply_descriptor(Launch *launch, GError **error)
     g_hash_table_insert(values, "files",
                         arena_printf(launch->arena, "%s/" WORKER_STATE "/" FILES_FOLDER,
                                      sandbox_folder(&launch->profile->confinement)));
-    TextList command = {0};
-    LIST_EACH (word, agent->command)
+    TextList command = {0}, templates = agent->command;
+    if (launch->is_interactive) {
+        bool is_sandboxed = launch->profile->confinement.sandbox != SANDBOX_NONE;
+        templates = text_list_concat(launch->arena, agent->interactive_command,
+                                     is_sandboxed ? agent->interactive_sandboxed : (TextList){0});
+        g_hash_table_insert(values, "program", (void *)(agent->command.len ? agent->command.items[0] : ""));
+        g_hash_table_insert(values, "conversation", (void *)launch->profile->conversation);
+        g_autoptr(json_t) workspace = json_string(
+            valid_utf8(launch->arena, sandbox_workspace(&launch->profile->confinement, launch->arena)));
+        g_hash_table_insert(values, "quoted_workspace",
+                            arena_take(launch->arena, json_print(workspace, false)));
+    }
+    LIST_EACH (word, templates)
         if (!add_rendered(launch, &command, *word, values, error))
             return false;
     launch->words = text_list_concat(launch->arena, command, launch->words);
@@ -154,11 +170,6 @@ bool launch_finish(Launch *launch, Program *program, GError **error)
 const char *effort_name(Effort effort)
 {
     return enum_name(&EFFORT_TYPE, effort);
-}
-
-static const char *valid_utf8(Arena *arena, const char *path)
-{
-    return arena_take(arena, g_utf8_make_valid(path, -1));
 }
 
 ToolsAccess tools_access(const AgentProfile *profile, Arena *arena)

@@ -11,6 +11,7 @@ typedef struct {
     Arena *arena;
     TextList words;
     char **environment;
+    bool is_interactive; /* the command is the one for the agent's own interface */
 } Launch;
 
 Launch launch_begin(const AgentProfile *profile);

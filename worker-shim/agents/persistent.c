@@ -160,6 +160,16 @@ bool persistent_start(PersistentAgent *base, Launch *launch, GError **error)
     return true;
 }
 
+bool persistent_prepare_interface(PersistentAgent *base, Launch *launch, Program *program, GError **error)
+{
+    launch->is_interactive = true;
+    /* The agent chose this name, and it must not pass for an option. */
+    if (*launch->profile->conversation == '-')
+        return fail(error, ERROR_INVALID, "the name of the agent's conversation begins with a dash");
+    return persistent_make_home(base, launch, error) && launch_finish(launch, program, error) &&
+           install_trusted_settings(base, error);
+}
+
 void persistent_ready(PersistentAgent *base, const char *conversation)
 {
     if (base->start_timed_out || !remove_trusted_settings(base))

@@ -47,6 +47,11 @@ bool persistent_make_home(PersistentAgent *base, Launch *launch, GError **error)
 bool persistent_run(PersistentAgent *base, Program program, const ChildWatcher *watcher, GError **error);
 /* Runs the agent itself in the same way, and sets `channel`. */
 bool persistent_start(PersistentAgent *base, Launch *launch, GError **error);
+/*
+ * Gives the program of the agent's own interface, for the caller to run. The interface does not say when it
+ * has read its settings, so the trusted ones stay in place until persistent_free.
+ */
+bool persistent_prepare_interface(PersistentAgent *base, Launch *launch, Program *program, GError **error);
 void persistent_ready(PersistentAgent *base, const char *conversation);
 /* Kills the agent. `exited` follows, with this cause. */
 void persistent_give_up(PersistentAgent *base, const char *format, ...) G_GNUC_PRINTF(2, 3);

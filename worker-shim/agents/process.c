@@ -16,8 +16,9 @@ bool agent_process_start(AgentProcess *process, Children *children, const Confin
 {
     g_autoptr(Arena) arena = arena_new();
     agent_process_clear(process);
-    *process =
-        (AgentProcess){.sandboxed = confinement->sandbox != SANDBOX_NONE, .error_output = g_string_new(NULL)};
+    *process = (AgentProcess){.children = children,
+                              .sandboxed = confinement->sandbox != SANDBOX_NONE,
+                              .error_output = g_string_new(NULL)};
     if (!sandbox_wrap(confinement, &program, arena, error))
         return false;
     pid_t pid = children_start(children, &program, watcher, error);
@@ -38,14 +39,24 @@ void agent_process_add_stderr(AgentProcess *process, const char *bytes, size_t s
     text_keep_tail(process->error_output, bytes, size, ERROR_OUTPUT_BYTES);
 }
 
+/* The agent's orphans become our children, so later children count as the agent's unless they are
+ * independent. */
+static bool belongs_to_agent(const Process *process, void *data)
+{
+    AgentProcess *agent = data;
+    return process_is_our_child(process, &agent->process) &&
+           (process->pid == agent->process.pid || !agent->children ||
+            !children_is_independent(agent->children, process->pid));
+}
+
 void agent_process_terminate(AgentProcess *process)
 {
-    sandbox_terminate(process_is_our_child, &process->process);
+    sandbox_terminate(belongs_to_agent, process);
 }
 
 void agent_process_kill(AgentProcess *process)
 {
-    process_trees_signal(SIGKILL, process_is_our_child, &process->process);
+    process_trees_signal(SIGKILL, belongs_to_agent, process);
 }
 
 /*

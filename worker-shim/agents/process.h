@@ -7,6 +7,7 @@
 /* An AgentProcess begins zeroed, and may be started again after each exit. */
 typedef struct {
     Process process;
+    const Children *children;
     bool sandboxed;
     GString *error_output; /* the end of its standard error */
 } AgentProcess;

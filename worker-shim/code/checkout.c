@@ -162,9 +162,11 @@ static bool run_script(const Checkout *checkout, const char *name, bool runs_hoo
 
     Confinement confinement = *checkout->record.terms.confinement;
     confinement.workspace = confinement.checkout;
-    confinement.may_write = true;
+    confinement.may_write = !checkout->reads_only;
     confinement.proxy = runs_hooks ? confinement.proxy : NULL;
-    Program program = {argv.items, git_in(NULL, arena).environment, .input_fd = call->input_fd};
+    Git git = git_in(NULL, arena);
+    git_set_variable(&git, "SQUADBUS_READS_ONLY", checkout->reads_only ? "1" : "");
+    Program program = {argv.items, git.environment, .input_fd = call->input_fd};
     if (sandbox_wrap(&confinement, &program, arena, error) &&
         git_call_through(&program, call, output, arena, error))
         return true;
@@ -250,6 +252,28 @@ const char *checkout_collect(Checkout *checkout, const char *message, bool runs_
                    import_lfs_files(checkout, tip, error)
                ? tip
                : NULL;
+}
+
+const char *checkout_snapshot(Checkout *checkout, int pack, GError **error)
+{
+    checkout->reads_only = true;
+    if (!find_left_out(checkout, error))
+        return NULL;
+    TextList excluded = {0};
+    LIST_EACH (path, checkout->left_out)
+        if (!strstr(*path, IN_SUBMODULE))
+            *LIST_PUSH(checkout->arena, &excluded) =
+                arena_printf(checkout->arena, ":(exclude,literal)%s", *path);
+    g_auto(Descriptor) input = git_input_file(excluded, error);
+    GitCall call = {GIT_WORDS(checkout->record.start), .more = checkout->record.private, .input_fd = input,
+                    .output_fd = pack};
+    if (input < 0 || !run_script(checkout, "snapshot", false, &call, NULL, error))
+        return NULL;
+    TextList records = read_records(pack, checkout->arena);
+    if (records.len && git_is_object_name(records.items[0]))
+        return records.items[0];
+    error_set(error, ERROR_FAILED, "git named no tree in the worktree");
+    return NULL;
 }
 
 /* The agent's folder, relative to the top of the worktree. */

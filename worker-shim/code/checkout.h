@@ -8,6 +8,7 @@ typedef struct {
     Worktree record;
     MirrorSync sync;
     Arena *arena;
+    bool reads_only; /* scripts get the worktree read-only */
     /* checkout_collect sets the rest. */
     TextList left_out;
     TextList changed_submodules;
@@ -21,6 +22,11 @@ const char *checkout_path(const Checkout *checkout);
 
 /* Commits the uncommitted changes, and copies all new commits to the mirror. Returns their tip, or NULL. */
 const char *checkout_collect(Checkout *checkout, const char *message, bool runs_hooks, GError **error);
+/*
+ * Makes a tree of the files as a commit would have them now, and writes a pack of its new objects to the file
+ * `pack`. It changes nothing in the worktree, so the agent may be at work. Returns the tree, or NULL.
+ */
+const char *checkout_snapshot(Checkout *checkout, int pack, GError **error);
 /* Checks out the commit and discards all changes. Ignored files stay. */
 bool checkout_move(Checkout *checkout, const char *commit, GError **error);
 /* Also runs the job's setup, unless that has run on this commit. A setup that fails is ERROR_VETOED. */

@@ -27,6 +27,11 @@ bool code_share(const CodeStep *step, GError **error);
 bool code_deliver(const CodeStep *step, GError **error);
 /* Prints the Diff of the job's parcels, as JSON. */
 bool code_diff(const CodeStep *step, GError **error);
+/* Answers the job's `diff_wish` with the changes that are in the worktree now. */
+bool code_show(const CodeStep *step, GError **error);
+/* Reports the lines that have changed in the worktree. Prints its tree, unless the worktree is not ready. The
+ * step's name is `edits`. */
+bool code_report_edits(const CodeStep *step, GError **error);
 /* Removes the mirror of the job's repository, unless something here uses it. */
 bool code_prune(const CodeStep *step, GError **error);
 /*

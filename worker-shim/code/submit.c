@@ -11,6 +11,7 @@
 #include "client/repository.h"
 #include "client/step.h"
 #include "schemas/globs.h"
+#include "worker-shim/code/edits.h"
 #include "worker-shim/code/isolation.h"
 #include "worker-shim/code/left_out.h"
 #include "worker-shim/code/steps.h"
@@ -181,6 +182,9 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
     if (!check_work(checkout, task, tip, error) ||
         !changed_files(checkout, record->start, tip, &files, error))
         return false;
+    /* The task may have been too quick for its shim to look. A failure here costs only a warning. */
+    if (task->code.reports_edits)
+        edits_report(checkout, &checkout->sync.mirror, tip, true, NULL);
     /* Files that failed gates leave behind are removed, so that they are not committed or saved as work. */
     if (!run_checks(step, error)) {
         if (access(wrote_mark, F_OK) != 0)

@@ -9,6 +9,7 @@
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/file_access.h"
 #include "worker-shim/sandbox/network.h"
+#include "worker-shim/sandbox/terminal.h"
 #include "worker-shim/sandbox/worktree_mount.h"
 
 #define BWRAP "bwrap"
@@ -120,7 +121,7 @@ static bool bubblewrap_wrap(const Confinement *confinement, Program *program, Ar
         ADD(&command, "--ro-bind", confinement->proxy, INSIDE_PROXY, "--", shim, LAUNCH_COMMAND);
     else
         ADD(&command, "--");
-    text_list_add_all(arena, &command.words, program->argv);
+    text_list_add_all(arena, &command.words, sandbox_terminal_argv(confinement, program->argv, arena));
     *LIST_PUSH(arena, &command.words) = NULL;
     program->argv = command.words.items;
     return network_issue_ticket(confinement, program, error);

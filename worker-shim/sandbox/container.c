@@ -18,6 +18,7 @@
 #include "worker-shim/sandbox/caches.h"
 #include "worker-shim/sandbox/file_access.h"
 #include "worker-shim/sandbox/network.h"
+#include "worker-shim/sandbox/terminal.h"
 #include "worker-shim/sandbox/worktree_mount.h"
 
 #define ENGINE_VARIABLE "SQUADBUS_ENGINE"
@@ -248,6 +249,7 @@ static bool container_wrap(const Confinement *confinement, Program *program, Are
     if (g_str_has_suffix(engine, "podman"))
         ADD(&undo, "--ignore");
 
+    program->argv = sandbox_terminal_argv(confinement, program->argv, arena);
     caches_unset_variables(program, arena);
     set_environment(program, workspace);
     program->environment = environment_with(program->environment, authorities);

@@ -14,6 +14,7 @@
 #include "client/secrets.h"
 #include "worker-shim/sandbox/backend.h"
 #include "worker-shim/sandbox/network.h"
+#include "worker-shim/sandbox/terminal.h"
 
 #define SCRATCHPAD_VARIABLE "SQUADBUS_SCRATCHPAD"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
@@ -31,9 +32,10 @@ void program_set_folder(Program *program, const char *folder)
     program_set_variable(program, SCRATCHPAD_VARIABLE, scratchpad);
 }
 
-static bool wrap_plain(const Confinement *confinement, Program *program, G_GNUC_UNUSED Arena *arena,
+static bool wrap_plain(const Confinement *confinement, Program *program, Arena *arena,
                        G_GNUC_UNUSED GError **error)
 {
+    program->argv = sandbox_terminal_argv(confinement, program->argv, arena);
     if (confinement->folder)
         program_set_folder(program, confinement->folder);
     return true;

@@ -19,6 +19,7 @@ static const struct {
     {"salvage", code_tear_down, false}, {"share", code_share, true},
     {"deliver", code_deliver, false},   {"prune", code_prune, false},
     {"diff", code_diff, false},         {"authors", code_find_authors, false},
+    {"show", code_show, false},         {"edits", code_report_edits, false},
 };
 
 static char *upload(Arena *arena, GError **error)

@@ -15,6 +15,7 @@
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/question.h"
 #include "worker-shim/worker/turn.h"
+#include "worker-shim/worker/worktree_watch.h"
 
 enum {
     /* After so many crashes in a row, the conversation itself may be the cause. */
@@ -106,6 +107,8 @@ static void on_working(void *data, int64_t tools, bool may_have_written)
         g_autofree char *marker_path = g_build_filename(shim->folder, WORKER_WROTE_DURING_CHECKS, NULL);
         g_file_set_contents_full(marker_path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
     }
+    if (shim->worktree.watch && may_have_written)
+        worktree_watch_note_write(shim->worktree.watch);
     delivery_on_working(shim, tools);
     shim_feed(shim, (Input){.kind = INPUT_AGENT_WORKING, .number = tools});
 }

@@ -82,6 +82,7 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          .excerpt = scratchpad_excerpt(shim, shim->turn.arena),
                          .is_briefed = !delivery.briefs,
                          .knows_task = conversation->known_fence == turn->claim.fence,
+                         .was_taken_over = conversation->was_taken_over,
                          .nudge = nudge,
                          .refusal = refusal,
                          .forgotten = conversation->forgotten,
@@ -143,6 +144,7 @@ void delivery_on_kept(void *data, int64_t ticket)
             g_hash_table_add(conversation->unanswered, g_memdup2(&message->id, sizeof message->id));
         if (delivery->is_prompt && shim->worker.turn.claim.task)
             conversation->known_fence = shim->worker.turn.claim.fence;
+        conversation->was_taken_over &= !delivery->is_prompt;
         if (delivery->is_prompt)
             conversation_note_briefed(shim);
     }

@@ -32,7 +32,8 @@ static size_t text_size(const Message *message)
 
 static bool starts_turn(const Message *message)
 {
-    return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_PLAN_APPROVAL_RESPONSE;
+    return message->type != MAIL_SHUTDOWN_REQUEST && message->type != MAIL_HINT &&
+           message->type != MAIL_PLAN_APPROVAL_RESPONSE;
 }
 
 static bool is_selected(const Message *message, MailSelection which)

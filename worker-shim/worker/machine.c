@@ -7,7 +7,7 @@
 
 /* Each of these actions is answered with INPUT_ANSWERED. */
 static const unsigned REPORT_ACTIONS = ACTION_REPORT_READY | ACTION_REPORT_UNPREPARED | ACTION_REPORT_END |
-                                       ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT;
+                                       ACTION_REPORT_IDLE | ACTION_AGREE_TO_EXIT | ACTION_REPORT_TAKEN_OVER;
 
 static const Member *member_of(const Worker *worker)
 {
@@ -155,6 +155,10 @@ static unsigned apply_input(Worker *worker, const Input *input)
         break;
     case INPUT_PREPARED:
         return end_preparing(worker, input->vetoed);
+    case INPUT_TAKEOVER:
+        worker->takeover_wanted = input->number;
+        worker->stage = worker->stage == STAGE_TAKEN_OVER ? STAGE_IDLE : worker->stage;
+        break;
     case INPUT_LEASE_LAPSED:
         if (worker->frozen_at)
             break;
@@ -190,6 +194,8 @@ static CutReason reason_to_cut(Worker *worker, int64_t now)
         return CUT_NONE;
     if (member->hold == HOLD_BUDGET)
         return CUT_BUDGET;
+    if (worker->takeover_wanted)
+        return CUT_TAKEN_OVER;
     return turn->deadline && !turn->asking_since && now >= turn->deadline ? CUT_TIMED_OUT : CUT_NONE;
 }
 
@@ -308,11 +314,11 @@ static unsigned finish_turn(Worker *worker, int64_t now)
         return ACTION_REPORT_END;
     worker->idle_hooks_due = worker->has_idle_hooks;
     worker->continuation_due =
-        !turn->claim.task && (turn->ending == ENDING_LIMITED || turn->cut == CUT_BUDGET);
+        !turn->claim.task && (turn->ending == ENDING_LIMITED || cut_is_pause(turn->cut));
     return ACTION_REPORT_END;
 }
 
-static bool may_write(const Member *member)
+bool member_may_write(const Member *member)
 {
     bool may_work = member->claim.task ? member->claim.phase == PHASE_WORK : !member->spec.plan;
     return may_work && !member->spec.read_only;
@@ -327,7 +333,7 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     Turn turn = {
         .purpose = purpose,
         .fence = member->claim.fence,
-        .may_write = may_write(member),
+        .may_write = member_may_write(member),
         .last_sign_of_life = now,
     };
     if (purpose == PURPOSE_TASK || purpose == PURPOSE_PLAN) {
@@ -413,7 +419,7 @@ static unsigned start_agent(Worker *worker)
     if (member_of(worker)->switching.handover_due)
         worker->compacts_seen = member_of(worker)->compacts_asked;
     worker->agent = AGENT_STATE_STARTING;
-    worker->agent_writes = may_write(member_of(worker));
+    worker->agent_writes = member_may_write(member_of(worker));
     worker->agent_model = g_quark_from_string(assignment_model(worker->assignment));
     return forget_action | ACTION_START_AGENT;
 }
@@ -430,8 +436,14 @@ static bool needs_other_profile(const Worker *worker, Purpose purpose)
 {
     GQuark model = g_quark_from_string(assignment_model(worker->assignment));
     bool any_model_will_do = purpose_is_upkeep(purpose) && worker->turn.ending != ENDING_LIMITED;
-    return worker->is_persistent && (worker->agent_writes != may_write(member_of(worker)) ||
+    return worker->is_persistent && (worker->agent_writes != member_may_write(member_of(worker)) ||
                                      (worker->agent_model != model && !any_model_will_do));
+}
+
+static bool needs_checkout(const Worker *worker)
+{
+    const Claim *claim = &member_of(worker)->claim;
+    return worker->has_worktree && claim->task && claim->fence != worker->prepared.fence;
 }
 
 static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
@@ -441,7 +453,7 @@ static unsigned prepare_turn(Worker *worker, Purpose purpose, int64_t now)
     const Member *member = member_of(worker);
     if (needs_renewal(worker) || needs_other_profile(worker, purpose))
         return stop_agent(worker);
-    if (worker->has_worktree && member->claim.task && member->claim.fence != worker->prepared.fence)
+    if (needs_checkout(worker))
         return prepare_worktree(worker, member->claim);
     return worker->scratchpad_revision >= worker->assignment->team->scratchpad
                ? begin_turn(worker, purpose, now)
@@ -463,6 +475,27 @@ static unsigned follow_lifecycle(Worker *worker)
     return ACTION_REPORT_READY;
 }
 
+/*
+ * The broker hears first, so that it gives the member no task and does not park it. It hears again if taking
+ * a task away has changed the member's activity.
+ */
+static unsigned serve_takeover(Worker *worker)
+{
+    const Member *member = member_of(worker);
+    worker->interrupts_seen = member->interrupts;
+    if (member->activity != ACTIVITY_TAKEN_OVER)
+        return ACTION_REPORT_TAKEN_OVER;
+    if (worker->stage == STAGE_TAKEN_OVER)
+        return 0;
+    if (worker->agent != AGENT_STATE_OFF)
+        return worker->agent == AGENT_STATE_READY ? stop_agent(worker) : 0;
+    /* The person's changes would be lost to the task if the worktree were prepared after them. */
+    if (needs_checkout(worker))
+        return prepare_worktree(worker, member->claim);
+    worker->stage = STAGE_TAKEN_OVER;
+    return ACTION_BEGIN_TAKEOVER;
+}
+
 static unsigned find_work(Worker *worker, int64_t now)
 {
     const Member *member = member_of(worker);
@@ -470,6 +503,11 @@ static unsigned find_work(Worker *worker, int64_t now)
     Purpose purpose;
     if (member->stopping.shutdown == SHUTDOWN_AGREED)
         return begin_leaving(worker, ACTION_EXIT);
+    if (worker->takeover_wanted)
+        return serve_takeover(worker);
+    /* A running member stays reserved until its agent is back, as it may have a turn to go on with. */
+    if (!running && member->activity == ACTIVITY_TAKEN_OVER)
+        return ACTION_REPORT_IDLE;
     if (running && worker->agent == AGENT_STATE_OFF)
         return start_agent(worker);
     if (running && worker->agent == AGENT_STATE_READY && worker->agent_is_new) {
@@ -522,6 +560,7 @@ static unsigned choose_actions(Worker *worker, const Input *input)
     case STAGE_AFTER_TURN:
         return finish_turn(worker, input->now);
     case STAGE_IDLE:
+    case STAGE_TAKEN_OVER:
         /* The assignment is out of date until the broker has shown the effect of the worker's last report. */
         if (worker->unanswered || member_of(worker)->revision < worker->awaited_revision)
             return 0;

@@ -24,6 +24,7 @@ typedef enum {
     INPUT_TURN_ENDED,
     INPUT_STEP_ENDED,
     INPUT_PREPARED, /* the worktree is ready, or with `vetoed` could not be prepared */
+    INPUT_TAKEOVER, /* number: whether a person wants, or still has, the conversation */
     INPUT_LEASE_LAPSED,
     INPUT_LEASE_RENEWED,
     INPUT_DEADLINE,
@@ -82,6 +83,8 @@ typedef enum {
     ACTION_AGREE_TO_EXIT = 1 << 23,
     ACTION_GIVE_UP_HUNG = 1 << 24,
     ACTION_EXIT = 1 << 25,
+    ACTION_REPORT_TAKEN_OVER = 1 << 26,
+    ACTION_BEGIN_TAKEOVER = 1 << 27,
 } Action;
 
 typedef enum {
@@ -89,7 +92,7 @@ typedef enum {
     PURPOSE_PLAN,
     PURPOSE_MESSAGE,
     PURPOSE_KEEP_WORKING, /* a TeammateIdle hook has vetoed */
-    PURPOSE_CONTINUE,     /* a limit cut short a turn that had no task */
+    PURPOSE_CONTINUE,     /* a limit or a takeover cut short a turn that had no task */
     PURPOSE_COMPACT,      /* the agent compacts its conversation itself */
     PURPOSE_SUMMARISE,    /* for an agent that cannot compact: a fresh one starts from its summary */
     PURPOSE_RELAY,
@@ -107,7 +110,14 @@ typedef enum {
     CUT_TIMED_OUT,
     CUT_REVOKED,
     CUT_BUDGET,
+    CUT_TAKEN_OVER,
 } CutReason;
+
+/* After a pause, the agent goes on with the work of the turn that was cut. */
+static inline bool cut_is_pause(CutReason cut)
+{
+    return cut == CUT_BUDGET || cut == CUT_TAKEN_OVER;
+}
 
 /* The current turn, or the last. */
 typedef struct {
@@ -134,6 +144,7 @@ typedef enum {
     STAGE_AFTER_TURN,
     STAGE_STEP,
     STAGE_IDLE_HOOKS,
+    STAGE_TAKEN_OVER, /* a person has the conversation, and the agent is off */
     STAGE_LEAVING,
 } Stage;
 
@@ -168,11 +179,14 @@ typedef struct {
     int64_t unanswered, awaited_revision;
     int64_t frozen_at;
     bool idle_hooks_due, told_to_keep_working, continuation_due;
+    bool takeover_wanted;
     int idle_vetoes;
 } Worker;
 
 /* Returns the model that the member's next turn needs. */
 const char *assignment_model(const Assignment *assignment);
+/* Whether a turn that begins now may write to the workspace. */
+bool member_may_write(const Member *member);
 /* Returns a set of Actions. */
 unsigned worker_step(Worker *worker, const Input *input);
 /* When the shim should send INPUT_DEADLINE, or 0 for never. */

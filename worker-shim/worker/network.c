@@ -6,6 +6,7 @@
 #include "worker-shim/proxy/refusals.h"
 #include "worker-shim/sandbox/network.h"
 #include "worker-shim/worker/confinement.h"
+#include "worker-shim/worker/terminals.h"
 
 #define AGENT_PROXY "agent-proxy.sock"
 #define CHECKS_PROXY "checks-proxy.sock"
@@ -76,7 +77,8 @@ static void on_agent_refused(void *data, const char *grant)
 static Admission admit_agent(void *data, const char *host)
 {
     const Shim *shim = ((Network *)data)->shim;
-    return shim->agent && shim->worker.is_persistent ? persistent_admit(shim->agent, host) : ADMIT_NOW;
+    Agent *agent = shim->agent ? shim->agent : terminals_agent(shim->terminals);
+    return agent && shim->worker.is_persistent ? persistent_admit(agent, host) : ADMIT_NOW;
 }
 
 static void on_check_refused(void *data, const char *grant)

@@ -325,6 +325,8 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
             number_text(&prompt, facts->forgotten.items[facts->forgotten.len - 1].id));
     add_messages(&prompt, facts->forgotten);
     add_unanswered(&prompt, facts->unanswered);
+    if (facts->was_taken_over)
+        add_plain(&prompt, "handed-back");
     if (facts->refusal)
         ADD(&prompt, "refusal", "refusal", quoted(&prompt, facts->refusal));
     if (facts->nudge == NUDGE_ASK_STATUS)

@@ -30,7 +30,7 @@ typedef struct {
     ScratchpadExcerpt excerpt;
 
     /* A persistent agent is not told again what it knows. */
-    bool is_briefed, knows_task;
+    bool is_briefed, knows_task, was_taken_over;
     Nudge nudge;
     const char *refusal;
     MessageList forgotten;

@@ -21,9 +21,11 @@
 #include "worker-shim/worker/permission.h"
 #include "worker-shim/worker/question.h"
 #include "worker-shim/worker/scratchpad.h"
+#include "worker-shim/worker/terminals.h"
 #include "worker-shim/worker/tool_server.h"
 #include "worker-shim/worker/turn.h"
 #include "worker-shim/worker/worktree.h"
+#include "worker-shim/worker/worktree_watch.h"
 
 /*
  * When the broker ends a member, the host kills the shim if the shim takes too long, so this wait can be
@@ -69,7 +71,8 @@ static void on_first_assignment(WorkerProcess *process, const Assignment *first)
     shim->charter = *first->charter;
     record_detach(&CHARTER_TYPE, &shim->charter, shim->arena);
     if (!host_policy_admit_member(shim->host_policy, first, &shim->charter, &shim->workspace, shim->arena,
-                                  &error))
+                                  &error) ||
+        !(shim->terminals = terminals_new(shim, first, &error)))
         shim_fail(shim, error->message);
     else if (first->member->spec.worktree)
         worktree_init(shim, first);
@@ -103,6 +106,8 @@ static void on_assignment(void *data, const void *reply, const GError *error)
     client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){assignment->member->revision},
                          on_assignment, process);
     shim_feed(shim, (Input){.kind = INPUT_ASSIGNMENT, .assignment = assignment});
+    if (shim->worktree.watch)
+        worktree_watch_update(shim->worktree.watch);
 }
 
 static void on_sigterm(void *data)
@@ -168,6 +173,8 @@ static void serve(WorkerProcess *process)
     client_send_retrying(shim->client, OP_WORKER_WATCH, &(WorkerWatch){0}, on_assignment, process);
     while (!shim->leaving)
         g_main_context_iteration(NULL, TRUE);
+    if (shim->terminals)
+        terminals_kill(shim->terminals);
     stop_descendants(shim);
     transcript_flush(shim->transcript);
     wait_while(has_unsent_requests, shim, FLUSH_TIMEOUT);
@@ -179,11 +186,13 @@ static void tear_down(WorkerProcess *process)
     questions_drop(shim);
     if (shim->agent)
         shim_adapter(shim)->stop(shim->agent);
+    g_clear_pointer(&shim->terminals, terminals_free);
     permissions_drop(shim);
     conversation_clear(&shim->conversation);
     g_clear_handle_id(&shim->deadline_source, g_source_remove);
     turn_record_clear(&shim->turn);
     g_clear_pointer(&shim->tools, tool_server_free);
+    g_clear_pointer(&shim->worktree.watch, worktree_watch_free);
     g_clear_pointer(&shim->network, network_free);
     g_clear_pointer(&process->scratchpad, scratchpad_free);
     g_clear_pointer(&process->lease, lease_watch_free);

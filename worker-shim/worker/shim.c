@@ -10,6 +10,7 @@
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/delivery.h"
 #include "worker-shim/worker/step.h"
+#include "worker-shim/worker/terminals.h"
 #include "worker-shim/worker/turn.h"
 #include "worker-shim/worker/worktree.h"
 
@@ -116,6 +117,11 @@ static void report_idle(Shim *shim)
     shim_report(shim, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_IDLE, .notice = notice});
 }
 
+static void report_taken_over(Shim *shim)
+{
+    shim_report(shim, OP_WORKER_REPORT, &(WorkerReport){.activity = ACTIVITY_TAKEN_OVER});
+}
+
 static void agree_to_exit(Shim *shim)
 {
     shim_report(shim, OP_SHUTDOWN_ANSWER,
@@ -167,6 +173,8 @@ static const struct {
     {ACTION_AGREE_TO_EXIT, agree_to_exit},
     {ACTION_GIVE_UP_HUNG, give_up_hung},
     {ACTION_EXIT, mark_leaving},
+    {ACTION_REPORT_TAKEN_OVER, report_taken_over},
+    {ACTION_BEGIN_TAKEOVER, terminals_begin_takeover},
 };
 
 static gboolean on_deadline(void *data)

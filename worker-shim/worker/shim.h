@@ -37,6 +37,8 @@ typedef struct {
     char *id;
     bool briefed;
     bool lost_briefing;  /* a compaction or a forgotten turn has lost the briefing */
+    bool was_taken_over; /* the user has had the conversation, and the model has not been told that this is
+                            over */
     int64_t known_fence; /* the claim whose task the agent has been told of */
     char *refusal;       /* why a tool was refused, until the model has been told */
     char *veto;          /* why its task was vetoed, until the model has been told */
@@ -55,6 +57,7 @@ typedef struct {
     PairList environments; /* the user's virtual environments, which the sandbox keeps in place */
     TurnEnd unprepared;    /* the report to send if it could not be prepared */
     char *setup_failure;   /* the output of a setup that failed, for the agent's prompt */
+    struct WorktreeWatch *watch;
 } ShimWorktree;
 
 typedef struct {
@@ -69,12 +72,13 @@ typedef struct {
     struct ToolServer *tools;
     struct Network *network;
 
-    /* run.c sets these from the broker's assignments: the first two each time, and the next three once. */
+    /* run.c sets these from the broker's assignments: the first two each time, and the next four once. */
     Arena *assignment_arena;
     const Assignment *assignment;
     Charter charter;
     const char *workspace;
     ShimWorktree worktree;
+    struct Terminals *terminals;
     bool revoked; /* the broker has revoked the shim's key */
 
     /* shim.c drives the state machine with these. */

@@ -48,13 +48,15 @@ static gboolean on_not_started(void *step)
     return G_SOURCE_REMOVE;
 }
 
-static Step *start_step(Shim *shim, const Program *program, StepEnded ended, void *data)
+static Step *start_step(Shim *shim, const Program *program, bool is_independent, StepEnded ended, void *data)
 {
     g_autoptr(GError) error = NULL;
     Step *step = g_new(Step, 1);
     *step = (Step){.output = g_string_new(NULL), .ended = ended, .data = data};
-    step->pid = children_start(shim->children, program,
-                               &(ChildWatcher){on_output, on_exited, step, .merge_streams = true}, &error);
+    step->pid = children_start(
+        shim->children, program,
+        &(ChildWatcher){on_output, on_exited, step, .merge_streams = true, .is_independent = is_independent},
+        &error);
     if (step->pid < 0) {
         g_string_append(step->output, error->message);
         g_idle_add(on_not_started, step);
@@ -73,7 +75,7 @@ Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *dat
     g_autoptr(Arena) arena = arena_new();
     ShimJob job = {*client_credentials(shim->client), .path = path, .parent = getpid()};
     Program program = step_program("step", "upload", &SHIM_JOB_TYPE, &job, arena);
-    return start_step(shim, &program, ended, data);
+    return start_step(shim, &program, false, ended, data);
 }
 
 static Step *start_for_task(Shim *shim, Program program, int64_t task_id, const TaskSpec *task,
@@ -81,20 +83,31 @@ static Step *start_for_task(Shim *shim, Program program, int64_t task_id, const 
 {
     g_auto(GStrv) environment = shim_environment(shim, task_id, task);
     program.environment = environment;
-    Step *step = start_step(shim, &program, ended, data);
+    Step *step = start_step(shim, &program, false, ended, data);
     step->network = shim->network;
     step->refusals_at_start = network_refusal_count(shim->network);
     return step;
+}
+
+static Program worktree_step_program(Shim *shim, const char *name, CodeJob job, Arena *arena)
+{
+    job.team = shim->assignment->team->id;
+    job.names = (TextList){&shim->worktree.name, 1, 1};
+    return code_step_program(name, shim->client, job, arena);
 }
 
 Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,
                       void *data)
 {
     g_autoptr(Arena) arena = arena_new();
-    job.team = shim->assignment->team->id;
-    job.names = (TextList){&shim->worktree.name, 1, 1};
-    return start_for_task(shim, code_step_program(name, shim->client, job, arena), job.task, task, ended,
-                          data);
+    return start_for_task(shim, worktree_step_program(shim, name, job, arena), job.task, task, ended, data);
+}
+
+void step_start_reader(Shim *shim, const char *name, CodeJob job, StepEnded ended, void *data)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Program program = worktree_step_program(shim, name, job, arena);
+    start_step(shim, &program, true, ended, data);
 }
 
 /* Whether the event completes a task that may have changed the workspace. */

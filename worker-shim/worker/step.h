@@ -19,6 +19,8 @@ Step *step_start_upload(Shim *shim, const char *path, StepEnded ended, void *dat
 /* Starts a step of code/steps.h on the worker's own worktree. `task` may be NULL. */
 Step *step_start_code(Shim *shim, const char *name, CodeJob job, const TaskSpec *task, StepEnded ended,
                       void *data);
+/* The same for a step that only reads the worktree. It goes on when the agent is interrupted or stopped. */
+void step_start_reader(Shim *shim, const char *name, CodeJob job, StepEnded ended, void *data);
 /*
  * `task` is NULL for TeammateIdle, and `task_id` 0 for a task that is yet to be created. `result` is what the
  * agent says of a completed task, or NULL.

@@ -342,6 +342,8 @@ static bool parse_call(Call *call, const char *name, const json_t *arguments, GE
         return fail(error, ERROR_LIMIT, "a worker is limited to %d tool calls at a time", MAX_OPEN_CALLS);
     if (!shim->assignment)
         return fail(error, ERROR_CONFLICT, "the worker has not started");
+    if (shim->worker.stage == STAGE_TAKEN_OVER)
+        return fail(error, ERROR_CONFLICT, "the team's tools are back when the user ends the takeover");
     if (!tool_read(name, arguments, CALLER_WORKER, &call->tool, call->arena, error))
         return false;
     /* The lead agent gets the lead's forms of SendMessage. The broker checks its rights. */

@@ -385,9 +385,10 @@ static const char *finalize_conversation_turn(Shim *shim)
     if (turn->cut == CUT_TIMED_OUT || turn->cut == CUT_REVOKED)
         return describe_cut(turn, record->arena);
     if (turn->cut) {
-        end->outcome = turn->cut == CUT_BUDGET ? TURN_POSTPONED : TURN_AWAITING;
-        transcript_note(shim->transcript,
-                        turn->cut == CUT_BUDGET ? "Paused: a budget is used up." : "Interrupted.");
+        end->outcome = cut_is_pause(turn->cut) ? TURN_POSTPONED : TURN_AWAITING;
+        transcript_note(shim->transcript, turn->cut == CUT_BUDGET   ? "Paused: a budget is used up."
+                                          : cut_is_pause(turn->cut) ? "Paused."
+                                                                    : "Interrupted.");
     }
     if (!turn->ignored_reminder)
         return NULL;

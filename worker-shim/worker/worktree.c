@@ -7,6 +7,7 @@
 #include "worker-shim/sandbox/worktree_mount.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/step.h"
+#include "worker-shim/worker/worktree_watch.h"
 
 #define WORKER_TRUSTED "trusted"
 
@@ -23,6 +24,7 @@ void worktree_init(Shim *shim, const Assignment *first)
 {
     const char *prefix = shim->charter.code->prefix;
     shim->worker.has_worktree = true;
+    shim->worktree.watch = worktree_watch_new(shim);
     shim->worktree.name = worktree_name(first->team->id, first->member->id, first->team->created_at,
                                         !shim->host_policy, shim->arena);
     if (first->member->spec.isolated)

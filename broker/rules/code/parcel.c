@@ -1,5 +1,6 @@
 #include "broker/rules/code/parcel.h"
 
+#include "broker/rules/code/overlap.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/tasks/contest.h"
 #include "broker/rules/tasks/graph.h"
@@ -53,6 +54,7 @@ void parcels_begin_claim(Context *ctx, Task *task, const Member *member)
         *LIST_PUSH(ctx->arena, &task->code.entries) = task_get(ctx, *id)->code.parcel;
     if (member->spec.worktree && !member->spec.read_only)
         task->code.barred = locks_of_others(ctx, member->id);
+    overlap_begin_claim(ctx, task, member);
 }
 
 /*
@@ -88,6 +90,7 @@ void parcels_end_task(Context *ctx, Task *task, TaskStatus status)
     if (!ctx->team->has_code)
         return;
     task->code.barred = (PairList){0};
+    overlap_end_task(ctx, task);
     /* A judge passes on the work of the winner, which it did not start from. */
     if (!task->holder || task->spec.picks_one) {
         gather_sources(ctx, task);

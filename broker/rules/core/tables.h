@@ -68,4 +68,6 @@ typedef enum {
     TABLE_WORKTREE_HOSTS = 68,  /* host, member that has had a worktree there */
     TABLE_COMMENTS = 72,        /* comment -> Comment */
     TABLE_COMMENT_KEYS = 73,    /* #key -> comment */
+    TABLE_DIFFS = 80,           /* member -> WorktreeDiff */
+    TABLE_EDITS = 81,           /* member -> TaskEdits */
 } Table;

@@ -46,7 +46,7 @@ static MemberState state_of(const Member *member)
         return member->lifecycle == LIFE_FAILED ? MEMBER_FAILED : MEMBER_STOPPED;
     if (member_is_leaving(member))
         return MEMBER_DRAINING;
-    if (member->lifecycle == LIFE_RUNNING)
+    if (member->lifecycle == LIFE_RUNNING || member->activity == ACTIVITY_TAKEN_OVER)
         return running_state(member);
     if (member->lifecycle == LIFE_STARTING)
         return MEMBER_STARTING;
@@ -63,6 +63,8 @@ static Roster roster_of(Context *ctx, const Member *member)
         return ROSTER_WORKING;
     if (member->lifecycle == LIFE_STARTING)
         return ROSTER_STARTING;
+    if (member->activity == ACTIVITY_TAKEN_OVER)
+        return ROSTER_WORKING;
     if (member->lifecycle == LIFE_RUNNING) {
         if (member->hold && member->activity == ACTIVITY_IDLE)
             return ROSTER_RESTING;
@@ -146,6 +148,8 @@ static bool update_hold(Context *ctx, Member *member)
         member->waiting_for =
             arena_printf(ctx->arena, "%s%s%s", rate_limit_describe(ctx, limit),
                          obstacle ? "; it cannot fall back, as " : "", obstacle ? obstacle : "");
+    } else if (member->activity == ACTIVITY_TAKEN_OVER) {
+        member->waiting_for = "the user, who has taken over";
     } else if (member->questions) {
         member->waiting_for = "an answer";
     } else if (may_wait && member->activity == ACTIVITY_WAITING) {

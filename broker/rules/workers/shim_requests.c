@@ -172,6 +172,9 @@ HANDLER(worker_report, WorkerReport, Revision)
     /* A one-shot agent reads messages in a turn of their own, during which its task goes on waiting. */
     if (request->activity == ACTIVITY_BUSY && agent_converses(self->spec.agent))
         claim_wait_for_message(ctx, self, 0);
+    /* What the user says in a takeover counts as the message that the agent was waiting for. */
+    if (request->activity == ACTIVITY_TAKEN_OVER && self->claim.rest_end)
+        claim_advance(ctx, task_get(ctx, self->claim.task), self->claim.phase);
     return reply_with_revision(ctx, reply);
 }
 

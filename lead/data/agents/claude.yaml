@@ -14,6 +14,11 @@ tiers: {haiku: haiku, sonnet: sonnet, opus: opus}
 steers: true
 compacts: true
 
+interactive:
+  command: ['{{program}}', '--resume={{conversation}}']
+  # Its own sandbox cannot start inside ours.
+  sandboxed: ['--settings={"sandbox": {"enabled": false}}']
+
 state:
   folder: ~/.claude
   variable: CLAUDE_CONFIG_DIR

@@ -9,6 +9,13 @@ steers: true
 compacts: true
 costless: true
 
+interactive:
+  # `lead trust` has decided about the folder.
+  command: ['{{program}}', resume, --no-daemon, '--config=projects={ {{quoted_workspace}} = {trust_level = "trusted"} }',
+            '{{conversation}}']
+  # Its own sandbox cannot start inside ours.
+  sandboxed: [--sandbox=danger-full-access]
+
 state:
   folder: ~/.codex
   variable: CODEX_HOME

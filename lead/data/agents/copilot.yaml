@@ -15,6 +15,9 @@ errors: '^Error: '
 stops_when_refused: true
 keeps_prompts: true
 
+interactive:
+  command: ['{{program}}', '--resume={{conversation}}', --disable-builtin-mcps, --no-auto-update, --no-remote-export]
+
 state:
   folder: ~/.copilot
   variable: COPILOT_HOME

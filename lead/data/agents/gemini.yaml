@@ -17,6 +17,9 @@ counts_each_request: true
 forgets_cancelled: true
 retries: '^\[Retry '
 
+interactive:
+  command: ['{{program}}', '--resume={{conversation}}', '--admin-policy={{files}}/squadbus.toml']
+
 state:
   folder: ~/.gemini
   variable: GEMINI_CLI_HOME

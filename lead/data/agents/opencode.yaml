@@ -9,6 +9,9 @@ compacts: true
 opencode_config: true
 keeps_prompts: true
 
+interactive:
+  command: ['{{program}}', '--session={{conversation}}']
+
 state:
   folder: ~/.local/share/opencode
   variable: XDG_DATA_HOME

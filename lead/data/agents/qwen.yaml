@@ -21,6 +21,9 @@ costless: true
 counts_each_request: true
 keeps_prompts: true
 
+interactive:
+  command: ['{{program}}', '--resume={{conversation}}']
+
 state:
   folder: ~/.qwen
   variable: QWEN_HOME

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "lead/ops/diff.h"
 #include "lead/ops/finding.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"
+#include "lead/render/report/html_diff.h"
 #include "lead/render/report/summary.h"
 #include "schemas/budget.h"
 
@@ -145,7 +147,11 @@ static bool put_changes(HtmlReport *html, G_GNUC_UNUSED GError **error)
                  report->commit && report->base
                      ? page_text(page, "%.10s..%.10s", report->base, report->commit)
                      : "");
-    if (report->files.len)
+    /* The names of the files are all that can be shown where the repository is not at hand. */
+    Diff diff;
+    if (html->team.charter.code && lead_diff(html->lead, &(DiffTool){0}, &diff, NULL) && diff.files.len)
+        html_diff(page, &diff, html->lead->arena);
+    else if (report->files.len)
         put_files(page, report->files, report->more_files);
     LIST_EACH (branch, report->saved)
         PAGE_PUT(page, "branch", "label", "Saved, and not merged:", "branch", *branch, "remark", "");

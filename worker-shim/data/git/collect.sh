@@ -24,11 +24,6 @@ left_out() {
     fi | sed "s/^/$1/" | as_records
 }
 
-with_paths() {
-    command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.safecrlf=false \
-        "$@" --pathspec-from-file=- --pathspec-file-nul
-}
-
 add_work() {
     { printf '.\0' && left_out ':(exclude,literal)'; } | with_paths add --all || return
     git add --update

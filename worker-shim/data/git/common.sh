@@ -8,6 +8,12 @@ git() {
         -c submodule.recurse=false --literal-pathspecs "$@"
 }
 
+# Runs git with the pathspecs on standard input, each with a NUL.
+with_paths() {
+    command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c core.safecrlf=false \
+        "$@" --pathspec-from-file=- --pathspec-file-nul
+}
+
 # If the worktree's .git is gone, git must not use a repository in a folder above.
 enter() {
     cd -- "$1"
@@ -80,4 +86,5 @@ check_out_submodule() {
 }
 
 enter .
-remove_locks
+# A script that only reads runs beside the agent, whose git may be holding a lock.
+[ -n "${SQUADBUS_READS_ONLY:-}" ] || remove_locks
