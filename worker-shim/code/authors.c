@@ -198,8 +198,8 @@ bool code_find_authors(const CodeStep *step, GError **error)
     IntList sources;
     if (!open_search(step, &search, &sources, error))
         return false;
-    g_autoptr(Blame) blame = search.blame =
-        blame_new(&search.sync.mirror, search.sync.code->base, search.commit);
+    g_autoptr(Blame) blame = blame_new(&search.sync.mirror, search.sync.code->base, search.commit);
+    search.blame = blame;
     g_autoptr(GHashTable) commits = g_hash_table_new(NULL, NULL);
     LIST_EACH (id, sources)
         if (!add_work(&search, *id, commits, error))

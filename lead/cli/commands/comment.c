@@ -54,7 +54,8 @@ static bool run_comment(Invocation *cli, GError **error)
     screen_outcome(&cli->screen, &COMMENT_TYPE, &comment,
                    "Added comment %" PRId64 " on %s, %s%s. `%s` hands it out.", comment.id, place,
                    comment.member ? "for " : "whose author is not known",
-                   comment.member ? comment.member : "", lead_hint(cli->lead, "resume"));
+                   comment.member ? comment.member : "",
+                   lead_hint(cli->lead, comment.member ? "resume" : "resume --to MEMBER"));
     return true;
 }
 
