@@ -15,7 +15,7 @@ CASTS = [
      "reviewer": "opencode"},
 ]
 CUES = {"architect": "Plan how to add this feature", "backend": "You are `backend`.",
-        "frontend": "You are `frontend`.", "tester": "It has never run together",
+        "frontend": "You are `frontend`.", "tester": "never run together",
         "reviewer": "Review all of the team's work"}
 APIS = {"claude": "anthropic", "codex": "responses", "gemini": "gemini"}
 
