@@ -25,7 +25,8 @@ SETUP = r"""
         mount -t tmpfs -o mode=755 root $root
         for entry in "$4"/*; do
             inside=$root/${entry##*/}
-            if [ -L "$entry" ]; then cp -P "$entry" $inside; else mkdir $inside; mount --bind -o ro "$entry" $inside; fi
+            if [ -L "$entry" ]; then cp -P "$entry" $inside
+            else mkdir $inside; mount --bind -o ro "$entry" $inside; fi
         done
         for shared in dev proc sys; do mkdir -p $root/$shared; mount --rbind /$shared $root/$shared; done
         mkdir -p $root/home $root/tmp
@@ -37,8 +38,8 @@ SETUP = r"""
     ip link set lo up
     echo ready
     read -r _
-    /usr/sbin/sshd -f /dev/null -h /run/own/host -o AuthorizedKeysFile=/run/own/user.pub -o "ChrootDirectory=${root:-none}" \
-        -o "Subsystem=sftp internal-sftp"
+    /usr/sbin/sshd -f /dev/null -h /run/own/host -o AuthorizedKeysFile=/run/own/user.pub \
+        -o "ChrootDirectory=${root:-none}" -o "Subsystem=sftp internal-sftp"
     echo listening
     # As process 1, this shell reaps the orphans while it waits.
     exec 3<&0

@@ -10,6 +10,8 @@ from squad import LONG_PATIENCE, wait_for
 from ssh_servers import SshFleet
 
 pytestmark = pytest.mark.full
+FILTER = "nft 'add table inet t; add chain inet t out { type filter hook output priority 0; }'; " \
+         "nft add rule inet t out "
 SERVICE = "~/.local/lib/squadbus-host"
 
 
@@ -84,8 +86,7 @@ def test_each_server_that_fails_gets_its_cause_and_the_others_join(squad, fleet)
         fleet.start(name)
     fleet.servers["arm"].sh("printf '#!/bin/sh\\necho Linux riscv64\\n' >/run/uname; chmod +x /run/uname; "
                             "mount --bind /run/uname /usr/bin/uname")
-    fleet.servers["walled"].sh("nft 'add table inet t; add chain inet t out { type filter hook output priority 0; };"
-                               "add rule inet t out tcp dport 7411 reject'")
+    fleet.servers["walled"].sh(FILTER + "tcp dport 7411 reject")
     stranger = f"stranger@{fleet.servers['good'].address}"
     added = install(squad, "add", "good", "arm", "walled", stranger, "10.77.0.250", status=1)
     assert added["good"]["outcome"] == "joined"
@@ -97,7 +98,8 @@ def test_each_server_that_fails_gets_its_cause_and_the_others_join(squad, fleet)
 
     again = install(squad, "add", f"ssh://ops@{fleet.servers['good'].address}:22", status=1)
     assert "runs a host already" in again[fleet.servers["good"].address]["error"]
-    assert "no-such-agent" in install(squad, "add", "good", "--allow-agent=no-such-agent", status=1)["good"]["error"]
+    mistyped = install(squad, "add", "good", "--allow-agent=no-such-agent", status=1)
+    assert "no-such-agent" in mistyped["good"]["error"]
     await_host(squad, "good")
 
 
@@ -107,11 +109,12 @@ def test_a_tunnel_comes_back_after_its_ssh_and_its_keeper_are_killed(squad, flee
     assert squad.json("broker", "status")["address"].startswith("tcp://127.0.0.1:")
 
     def tunnels():
-        return {pid: argv for pid, argv in squad.processes().items() if "-R" in argv or argv[1:] == ["host", "tunnels"]}
+        return {pid: argv for pid, argv in squad.processes().items()
+                if "-R" in argv or argv[1:] == ["host", "tunnels"]}
 
     # The server never hears that this connection has ended, so it still holds the tunnel's port.
-    fleet.hub.sh("nft 'add table inet t; add chain inet t out { type filter hook output priority 0; };"
-                 "add rule inet t out tcp sport '$(ss -Htn dport 22 | awk '{ sub(/.*:/, \"\", $4); print $4 }')' drop'")
+    port = fleet.hub.sh("ss -Htn state established dport 22").split()[2].rpartition(":")[2]
+    fleet.hub.sh(f"{FILTER} tcp sport {port} drop")
     old = squad.signal_all(9, tunnels())
     wait_for(lambda: not old.keys() & tunnels().keys(), "the old tunnel to end")
     squad.lead("host", "list")
@@ -140,18 +143,22 @@ def test_an_upgrade_waits_for_running_work(squad, fleet):
         assert json.loads(upgrade.communicate(timeout=LONG_PATIENCE)[0])[0]["outcome"] == "restarted"
     assert squad.json("task", "get", "1", "--team", "t")["status"] == "completed"
     assert (hosts(squad)["web1"]["state"], hosts(squad)["web1"]["capacity"]) == ("online", 3)
-    assert fleet.ssh("web1", f"cat {SERVICE}/build-*/share/squadbus/news; ls -d {SERVICE}/build-*/ | wc -l") == "newer\n1\n"
+    assert fleet.ssh("web1", f"cat {SERVICE}/current/share/squadbus/news") == "newer\n"
+    assert len(fleet.ssh("web1", f"ls -d {SERVICE}/build-*/").split()) == 1
 
 
 def test_an_inventory_gives_the_connections_and_its_groups_become_labels(squad, fleet):
     one, two = fleet.start("one"), fleet.start("two")
-    text = (f"[web]\nfront ansible_host={one.address}\n[db]\nback ansible_host={two.address} ansible_port=22\n"
-            "[prod:children]\nweb\ndb\n[prod:vars]\nansible_user=ops\nansible_ssh_common_args='-o Compression=no'\n"
+    text = (f"[web]\nfront ansible_host={one.address}\n"
+            f"[db]\nback ansible_host={two.address} ansible_port=22\n"
+            "[prod:children]\nweb\ndb\n[prod:vars]\nansible_user=ops\n"
+            "ansible_ssh_common_args='-o Compression=no'\n"
             "[desks]\nwindows ansible_connection=winrm\n")
     (squad.work / "hosts.ini").write_bytes(text.replace("\n", "\r\n").encode())
     assert "windows" in squad.refused("host", "add", "--inventory", "hosts.ini", status=2)["message"]
     assert "missing.ini" in squad.refused("host", "add", "--inventory", "missing.ini", status=2)["message"]
-    assert outcomes(install(squad, "add", "--inventory", "hosts.ini", "prod")) == {"front": "joined", "back": "joined"}
+    added = install(squad, "add", "--inventory", "hosts.ini", "prod")
+    assert outcomes(added) == {"front": "joined", "back": "joined"}
     assert {name: host["labels"] for name, host in hosts(squad).items()} == \
         {"front": {"web": "true", "prod": "true"}, "back": {"db": "true", "prod": "true"}}
     assert outcomes(install(squad, "upgrade", "--hosts", "db=true")) == {"back": "unchanged"}

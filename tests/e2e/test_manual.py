@@ -17,7 +17,6 @@ NOT_RUN = {
     "lead web": "serves until it is ended; test_web_server.py runs it",
     "worker-shim call AskLead": "is run by an agent; test_questions.py does that",
     "lead host add": "needs servers with sshd; test_host_add.py has them",
-    "sh ~/.local/lib/squadbus-host": "is typed on such a server",
     "lead takeover": "needs a terminal; test_takeover.py has one",
     "lead shell": "needs a terminal; test_takeover.py has one",
     "worker-shim takeover": "needs a terminal; test_takeover.py has one",

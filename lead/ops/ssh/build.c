@@ -54,10 +54,10 @@ bool host_build_gather(HostBuild *build, Arena *arena, GError **error)
         return fail(error, ERROR_FAILED,
                     "this machine needs ssh and patchelf for that (apt install openssh-client patchelf)");
     const char *shim = arena_take(arena, program_path("worker-shim"));
-    const char *tar = NULL;
+    const char *staged_data = STAGED "/share/squadbus", *tar = NULL;
     if (!(build->scratch = g_dir_make_tmp("squadbus-build-XXXXXX", error)) ||
         !RUN(build, error, "mkdir", "-p", STAGED "/bin", STAGED "/" LIBRARIES) ||
-        !RUN(build, error, "cp", "-RLT", arena_take(arena, data_path("")), STAGED "/share/squadbus") ||
+        !RUN(build, error, "cp", "-RLT", arena_take(arena, data_path("")), staged_data) ||
         !RUN(build, error, "cp", shim, STAGED "/bin") || !copy_libraries(build, shim, error) ||
         !RUN(build, error, "tar", "--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--mode=go-rwx",
              "-cf", "staged.tar", STAGED) ||
