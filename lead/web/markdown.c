@@ -48,10 +48,11 @@ static cmark_node *make_harmless(cmark_node *node)
 
 static json_t *render(const char *text)
 {
-    static const char *const EXTENSIONS[] = {"strikethrough", "autolink", "table"};
     g_autoptr(cmark_parser) parser = cmark_parser_new(CMARK_OPT_DEFAULT);
-    for (size_t i = 0; i < G_N_ELEMENTS(EXTENSIONS) - may_have_huge_table(text); i++)
-        cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension(EXTENSIONS[i]));
+    const char *extensions[] = {"strikethrough", "autolink", may_have_huge_table(text) ? NULL : "table",
+                                NULL};
+    for (const char **name = extensions; *name; name++)
+        cmark_parser_attach_syntax_extension(parser, cmark_find_syntax_extension(*name));
     cmark_parser_feed(parser, text, strlen(text));
     g_autoptr(cmark_node) document = cmark_parser_finish(parser);
 

@@ -79,7 +79,9 @@ static bool open_browser(const Lead *lead, const char *url, GError **error)
 
 static void announce(const Lead *lead, const WebSettings *settings, const Server *server)
 {
-    const char *url = arena_printf(lead->arena, "%s/?token=%s", server->address.origin, server->guard.token);
+    g_autofree char *team = g_uri_escape_string(settings->team ? settings->team : "", NULL, FALSE);
+    const char *url = arena_printf(lead->arena, "%s/%s%s?token=%s", server->address.origin,
+                                   *team ? "teams/" : "", team, server->guard.token);
     Screen screen = screen_open(stdout, settings->json);
     if (settings->json)
         screen_line(&screen, json_pack("{s:s,s:i}", "url", url, "port", server->address.port));

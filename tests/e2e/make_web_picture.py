@@ -48,8 +48,9 @@ LIMITED = MIDDLEWARE.replace("    return", "    if not allow(key):\n        retu
 
 def finish_a_run(squad):
     blueprint = write(squad.user_home / "solo.yaml", WRITER.replace("ann", "backend"))
-    squad.lead("run", blueprint, "--team", "limit-requests", "--yes", "--gate", "python3 -m compileall -q api",
-               "--", "sh", "-c", 'printf %s "$0" >api/limits.py; printf %s "$1" >api/middleware.py', LIMITS, LIMITED)
+    script = 'printf %s "$0" >api/limits.py; printf %s "$1" >api/middleware.py'
+    squad.lead("run", blueprint, "--team", "limit-requests", "--yes",
+               "--gate", "python3 -m compileall -q api", "--", "sh", "-c", script, LIMITS, LIMITED)
     squad.lead("comment", "api/limits.py:9", "These keys never expire. Give each a time to live.",
                "--team", "limit-requests")
 

@@ -28,7 +28,7 @@ class Console:
         self.process = self.squad.start("web", "--json", "--listen", f"127.0.0.1:{self.port}", *self.flags)
         printed = json.loads(self.process.stdout.readline() or self.process.stderr.read())
         self.url, self.port = printed["url"], printed["port"]
-        self.origin, self.token = self.url.split("/?token=")
+        self.origin, self.token = "/".join(self.url.split("/")[:3]), self.url.split("?token=")[1]
         self.signed = {"Authorization": f"Bearer {self.token}"}
 
     def stop(self):

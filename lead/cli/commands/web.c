@@ -16,6 +16,7 @@ static bool run_web(Invocation *cli, GError **error)
         .cert = flag_text(cli, "cert"),
         .key = flag_text(cli, "key"),
         .behind = flag_text(cli, "behind"),
+        .team = cli->lead->typed_team,
         .read_only = flag_is_set(cli, "read-only"),
         .new_token = flag_is_set(cli, "new-token"),
         .no_open = flag_is_set(cli, "no-open"),

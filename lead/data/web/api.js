@@ -4,8 +4,11 @@ import { onFrame, redraw, redrawIn } from './frame.js';
 
 // The server's redirect brings the page's half of the credentials after `#`; see lead/web/guard.h.
 if (location.hash.startsWith('#key=')) {
-  localStorage.setItem('key', location.hash.slice('#key='.length));
+  const key = location.hash.slice('#key='.length);
   history.replaceState(null, '', location.pathname);
+  // Any site can link here, and a made-up key must not replace a good one.
+  const check = await fetch('/api/hosts', { headers: { 'Squadbus-Key': key } });
+  if (check.status !== 401) localStorage.setItem('key', key);
 }
 
 const RETRY_TIME = 3000;

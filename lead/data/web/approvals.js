@@ -154,6 +154,9 @@ function card(team, approval, isClosed) {
           h('button', { onclick: () => setDraft(draftKey(team, approval), null) }, 'Discard'),
         ),
       answers(team, approval),
+      kind === 'question' &&
+        !isClosed &&
+        h('p.faint.small', h('b', 'Without an answer: '), approval.on_reject),
     ),
   );
 }

@@ -241,25 +241,28 @@ const filesOf = once((/** @type {{files: FileDiff[]}} */ diff) => {
   return previous;
 });
 
+/** @param {FileDiff} [file] */
+const folderOf = (file) => file?.path.slice(0, file.path.lastIndexOf('/') + 1) ?? '';
+
+/** @param {FileDiff} file @param {number} index @param {FileDiff[]} files */
+const indexEntry = (file, index, files) =>
+  h(
+    'li',
+    folderOf(file) !== folderOf(files[index - 1]) && h('p.faint.small', folderOf(file) || './'),
+    h(
+      'a',
+      { href: `#${fileId(file)}`, title: file.path },
+      h('span.clipped', file.path.slice(folderOf(file).length)),
+      lineCounts(file),
+    ),
+  );
+
 const fileIndex = once((/** @type {FileDiff[]} */ files) =>
   h(
     'details.index',
-    { open: innerWidth > 1100 },
+    { open: innerWidth >= 1100 },
     h('summary', count(files.length, 'file')),
-    h(
-      'ul',
-      files.map((file) =>
-        h(
-          'li',
-          h(
-            'a',
-            { href: `#${fileId(file)}`, title: file.path },
-            h('span.clipped', file.path.replace(/.*\//, ''), ' ', faint(file.path.replace(/\/?[^/]*$/, ''))),
-            lineCounts(file),
-          ),
-        ),
-      ),
-    ),
+    h('ul', files.map(indexEntry)),
   ),
 );
 

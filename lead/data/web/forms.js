@@ -3,7 +3,7 @@ import { ApiError, post, reloadAll } from './api.js';
 import { h } from './dom.js';
 import { redraw } from './frame.js';
 import { live } from './live.js';
-import { problem } from './parts.js';
+import { capitalised, problem } from './parts.js';
 /** @import {Content} from './dom.js' */
 
 const TOAST_TIME = 5000;
@@ -91,7 +91,14 @@ export function action(key) {
         if (outcome) say(outcome);
         actions.delete(key);
       } catch (error) {
-        actions.set(key, error instanceof ApiError ? error : new ApiError('failed', String(error), 0));
+        const failure = error instanceof ApiError ? error : new ApiError('failed', String(error), 0);
+        actions.set(key, failure);
+        // The user may have closed the menu or left the screen meanwhile.
+        setTimeout(
+          () =>
+            document.querySelector('[role=alert]:not(details:not([open]) *)') ||
+            say(capitalised(failure.message), true),
+        );
       }
       reloadAll();
     },

@@ -117,7 +117,7 @@ function proposalBox(proposal) {
       table(members.slice(0, MAX_ROWS), (member) => member.name, {
         Member: (member) => member.name,
         'Role.wide': (member) => member.role,
-        Agent: (member) => dotted(member.agent, member.model),
+        'Agent.text': (member) => dotted(member.agent, member.model),
         Hosts: (member) => member.hosts.join(', '),
         Mode: (member) =>
           member.agent !== 'shell' &&
