@@ -33,7 +33,7 @@ enum {
 typedef struct {
     const char *method, *url;
     const char *body_file; /* NULL for no body */
-    bool may_leave_forge;
+    bool may_leave_forge, is_anonymous;
 } HttpRequest;
 
 typedef struct {
@@ -41,23 +41,15 @@ typedef struct {
     const char *headers, *body;
 } HttpReply;
 
-const json_t *forge_field(const json_t *reply, const char *path)
-{
-    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
-    for (char **key = keys; *key; key++)
-        reply = json_object_get(reply, *key);
-    return reply;
-}
-
 const char *forge_text(const Forge *forge, const json_t *reply, const char *path)
 {
-    const char *text = json_string_value(forge_field(reply, path));
+    const char *text = json_string_value(json_at(reply, path));
     return text ? arena_text(forge->arena, text) : "";
 }
 
 int64_t forge_number(const json_t *reply, const char *path)
 {
-    return json_integer_value(forge_field(reply, path));
+    return json_integer_value(json_at(reply, path));
 }
 
 const char *forge_escape(const Forge *forge, const char *text)
@@ -108,7 +100,7 @@ static bool send_once(const Forge *forge, const HttpRequest *request, HttpReply 
     Arena *arena = forge->arena;
     g_autoptr(GString) settings = g_string_new(NULL);
     add_curl_setting(settings, "url", request->url);
-    if (is_in_api(forge, request->url))
+    if (!request->is_anonymous && is_in_api(forge, request->url))
         add_curl_setting(settings, "header", arena_printf(arena, "Authorization: %s", forge->authorization));
     if (request->body_file) {
         add_curl_setting(settings, "header", "Content-Type: application/json");
@@ -289,31 +281,20 @@ const char *forge_download(const Forge *forge, const char *path, GError **error)
     return send_request(forge, request, &reply, error) ? reply.body : NULL;
 }
 
-static bool is_assignable(const Forge *forge, const char *user, bool *is_listed, GError **error)
+/* Parsers disagree about a URL with a user, a space or a backslash, so such a URL is not fetched. */
+const char *forge_download_public(const Forge *forge, const char *url)
 {
-    g_autoptr(json_t) users = forge_list(forge, "assignees", NULL, error);
-    for (size_t i = 0; i < json_array_size(users); i++)
-        *is_listed |= !g_ascii_strcasecmp(forge_text(forge, json_array_get(users, i), "login"), user);
-    return users != NULL;
-}
-
-bool forge_user_can_write(const Forge *forge, const char *user, bool *can_write, GError **error)
-{
-    *can_write = false;
-    if (!*user)
-        return true;
-    g_autoptr(GError) cause = NULL;
-    const char *path = arena_printf(forge->arena, "collaborators/%s/permission", forge_escape(forge, user));
-    g_autoptr(json_t) reply = forge_call(forge, "GET", path, NULL, &cause);
-    if (reply) {
-        *can_write =
-            g_strv_contains(GIT_WORDS("write", "admin", "owner"), forge_text(forge, reply, "permission"));
-        return true;
-    }
-    /* Gitea tells only administrators about others. Anyone may list the assignees, who are its writers. */
-    if (forge->kind == FORGE_GITEA && error_code(cause) == ERROR_FORBIDDEN)
-        return is_assignable(forge, user, can_write, error);
-    return error_code(cause) == ERROR_NOT_FOUND || fail_with(error, &cause);
+    g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
+    if (!uri || g_uri_get_userinfo(uri) || !g_uri_get_host(uri) ||
+        g_ascii_strcasecmp(g_uri_get_host(uri), forge->host) ||
+        g_regex_match_simple("[^!-~]|\\\\", url, G_REGEX_RAW, 0))
+        return NULL;
+    HttpReply reply;
+    if (!send_once(forge, &(HttpRequest){"GET", url, .is_anonymous = true}, &reply, NULL) ||
+        reply.status != HTTP_OK)
+        return NULL;
+    const char *type = find_header(forge, &reply, "content-type");
+    return !type || !g_ascii_strncasecmp(type, "text/plain", strlen("text/plain")) ? reply.body : NULL;
 }
 
 bool forge_comment(const Forge *forge, int64_t number, const char *markdown, GError **error)

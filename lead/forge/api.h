@@ -11,6 +11,9 @@
 #include "lead/forge/forge.h"
 #include "schemas/codec/json.h"
 
+/* Every comment that squadbus writes begins with this, so that none is taken for a person's. */
+#define FORGE_COMMENT_MARK "<!-- squadbus "
+
 /* `fields` may be NULL. Returns the reply, which is JSON's null if it has no content, or NULL on failure. */
 json_t *forge_call(const Forge *forge, const char *method, const char *path, const json_t *fields,
                    GError **error);
@@ -18,15 +21,19 @@ json_t *forge_call(const Forge *forge, const char *method, const char *path, con
 json_t *forge_list(const Forge *forge, const char *path, const char *key, GError **error);
 /* Returns a text such as a log, or NULL. It follows a redirect to another host, but without the login. */
 const char *forge_download(const Forge *forge, const char *path, GError **error);
+/*
+ * Returns the plain text at an address that someone else gave, or NULL. The request has no login and follows
+ * no redirect. It goes only to the forge's own host, so that nobody can make us read from the user's network.
+ */
+const char *forge_download_public(const Forge *forge, const char *url);
 
-/* Finds out whether the user with this login name may push to the repository. */
+/* Finds out whether the user with this login name may push to the repository. In doubt, the answer is no. */
 bool forge_user_can_write(const Forge *forge, const char *user, bool *can_write, GError **error);
 /* Adds a comment to an issue or a pull request. */
 bool forge_comment(const Forge *forge, int64_t number, const char *markdown, GError **error);
 
 /* Escapes a text for a path or a query. */
 const char *forge_escape(const Forge *forge, const char *text);
-/* These three read a field of a reply, such as "user.login". A missing one is NULL, "" or 0. */
-const json_t *forge_field(const json_t *reply, const char *path);
+/* These two read a field of a reply, such as "user.login". A missing one is "" or 0. */
 const char *forge_text(const Forge *forge, const json_t *reply, const char *path);
 int64_t forge_number(const json_t *reply, const char *path);

@@ -45,7 +45,7 @@ static int64_t time_of(const Forge *forge, const json_t *reply, const char *path
 
 static bool has_label(const Forge *forge, const json_t *issue, const char *label)
 {
-    const json_t *labels = forge_field(issue, "labels");
+    const json_t *labels = json_at(issue, "labels");
     for (size_t i = 0; i < json_array_size(labels); i++)
         if (!g_ascii_strcasecmp(forge_text(forge, json_array_get(labels, i), "name"), label))
             return true;
@@ -108,8 +108,7 @@ static bool find_github_body(const Forge *forge, const json_t *issue, const Time
                                         forge_text(forge, issue, "node_id"));
     const char *path = g_str_has_suffix(forge_api_url(forge), "/v3") ? "/../graphql" : "/graphql";
     g_autoptr(json_t) reply = forge_call(forge, "POST", path, query, error);
-    const json_t *history = forge_field(reply, "data.node"),
-                 *edits = forge_field(history, "userContentEdits.nodes");
+    const json_t *history = json_at(reply, "data.node"), *edits = json_at(history, "userContentEdits.nodes");
     if (!reply)
         return false;
     if (!json_is_object(history))
@@ -128,7 +127,7 @@ static bool find_github_body(const Forge *forge, const json_t *issue, const Time
         /* An edit in the second of the label may have come before it or after it. */
         bool is_first_text = i + 1 == json_array_size(edits) && at == time_of(forge, history, "createdAt");
         if ((at < timeline->labelled_at || is_first_text) && !time_of(forge, edit, "deletedAt"))
-            *body = json_string_value(forge_field(edit, "diff")) ? forge_text(forge, edit, "diff") : NULL;
+            *body = json_string_value(json_at(edit, "diff")) ? forge_text(forge, edit, "diff") : NULL;
         break;
     }
     return true;
@@ -176,7 +175,7 @@ static bool read_issue(const Forge *forge, const json_t *reply, const char *labe
 
 static bool is_pull_request(const json_t *issue)
 {
-    return json_is_object(forge_field(issue, "pull_request"));
+    return json_is_object(json_at(issue, "pull_request"));
 }
 
 static int compare_numbers(const void *first, const void *second)
@@ -230,7 +229,7 @@ bool forge_issue_comment_once(const Forge *forge, int64_t number, const char *ke
                               GError **error)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    const char *mark = arena_printf(forge->arena, "<!-- squadbus %.*s -->", MARK_CHARS, digest);
+    const char *mark = arena_printf(forge->arena, FORGE_COMMENT_MARK "%.*s -->", MARK_CHARS, digest);
     const char *text = arena_printf(forge->arena, "%s\n\n%s", mark, markdown);
     g_autoptr(json_t) comments =
         forge_list(forge, arena_printf(forge->arena, "issues/%" PRId64 "/comments", number), NULL, error);

@@ -22,6 +22,7 @@ static Pull read_pull(const Forge *forge, const json_t *json)
     const char *merge_base = forge_text(forge, json, "merge_base");
     return (Pull){
         .number = forge_number(json, "number"),
+        .id = forge_number(json, "id"),
         .url = forge_text(forge, json, "html_url"),
         .title = forge_text(forge, json, "title"),
         .body = forge_text(forge, json, "body"),
@@ -30,12 +31,12 @@ static Pull read_pull(const Forge *forge, const json_t *json)
         .base = forge_text(forge, json, "base.ref"),
         .base_commit = *merge_base ? merge_base : forge_text(forge, json, "base.sha"),
         .is_open = g_str_equal(forge_text(forge, json, "state"), "open"),
-        .is_merged = json_is_true(forge_field(json, "merged")),
+        .is_merged = json_is_true(json_at(json, "merged")),
         .is_draft =
             forge->kind == FORGE_GITEA
                 ? g_regex_match_simple(DRAFT_PATTERN, forge_text(forge, json, "title"), G_REGEX_CASELESS, 0)
-                : json_is_true(forge_field(json, "draft")),
-        .is_mergeable = json_is_true(forge_field(json, "mergeable")),
+                : json_is_true(json_at(json, "draft")),
+        .is_mergeable = json_is_true(json_at(json, "mergeable")),
     };
 }
 

@@ -5,7 +5,7 @@
 
 /* A text that the forge does not give is empty. */
 typedef struct {
-    int64_t number;
+    int64_t number, id;
     const char *url, *title, *body;
     const char *branch, *commit; /* the branch with the work, and its tip */
     const char *base;            /* the branch that the request targets, or was merged into */

@@ -46,8 +46,7 @@ static ParcelRefs work_missing_from(const Parcel *result, const Branches *branch
     return work;
 }
 
-/* Whether some accepted work is not in the result. */
-static bool merge_is_due(const Branches *branches)
+bool merge_is_due(const Branches *branches)
 {
     g_autoptr(Arena) arena = arena_new();
     return work_missing_from(branches->result, branches, arena).len > 0;

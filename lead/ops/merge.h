@@ -21,6 +21,8 @@ typedef struct {
 /* Has the team merge its work if that is needed, and waits. `team` is kept up to date. */
 bool lead_merge(Lead *lead, TeamView *team, MergeGoal goal, WaitOptions options, MergeEnd *end,
                 GError **error);
+/* Whether some accepted work is not in the result. */
+bool merge_is_due(const Branches *branches);
 /* Waits for a merge task that already exists. */
 bool merge_await(Lead *lead, TeamView *team, int64_t id, WaitOptions options, MergeEnd *end, GError **error);
 

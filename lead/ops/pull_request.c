@@ -101,19 +101,16 @@ static bool write_text(TeamPull *it, const char *commit, PullRequest *request, G
         return false;
     if (options->title)
         request->title = arena_take(it->lead->arena, text_for_line(options->title));
-    const char *preface = options->preface ? options->preface : it->state.preface;
-    if (preface)
-        request->body = arena_printf(it->lead->arena, "%s\n\n%s", preface, request->body);
     return true;
 }
 
 static bool record_push(TeamPull *it, const char *commit, PullRequest *request, GError **error)
 {
-    if (it->state.number != it->pull.number)
-        it->state =
-            (PullState){it->forge.remote, it->forge.project, it->pull.number, .preface = it->state.preface};
-    if (it->options->preface)
-        it->state.preface = it->options->preface;
+    const PullState *known = it->team.charter.pull;
+    it->state = known && known->id == it->pull.id ? *known : (PullState){.id = it->pull.id};
+    it->state.remote = it->forge.remote;
+    it->state.project = it->forge.project;
+    it->state.number = it->pull.number;
     it->state.pushed = commit;
     request->url = it->pull.url;
     return team_pull_save(it, (PullSet){0}, error);
@@ -171,7 +168,8 @@ static bool update_open_request(TeamPull *it, PullRequest *request, GError **err
     return team_pull_update(it, local_tip(it), request, error);
 }
 
-/* A request may be open without a record, if an earlier release opened it or this command was killed. */
+/* A request may be open without a record, if an earlier release opened it, this command was killed, or the
+ * repository has moved. */
 static bool open_request(TeamPull *it, PullRequest *request, GError **error)
 {
     const char *commit = local_tip(it);

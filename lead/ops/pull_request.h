@@ -13,11 +13,10 @@ typedef struct {
 } PullFacts;
 
 typedef struct {
-    const char *remote;  /* NULL for the remote of the team's request, or else origin */
-    const char *base;    /* NULL or empty for the branch that the team started from */
-    const char *title;   /* NULL to keep the request's title, or to make one */
-    const char *preface; /* Markdown that begins the body, such as "Closes #7"; may be NULL */
-    bool creates;        /* without this, the text is only written, and nothing is pushed */
+    const char *remote; /* NULL for the remote of the team's request, or else origin */
+    const char *base;   /* NULL or empty for the branch that the team started from */
+    const char *title;  /* NULL to keep the request's title, or to make one */
+    bool creates;       /* without this, the text is only written, and nothing is pushed */
     bool is_draft;
     WaitOptions wait; /* for a merge with commits that others have pushed to the branch */
     /* Writes the text. The caller passes pull_request_write, as operations may not use lead/render. */

@@ -226,3 +226,15 @@ bool json_parse_record(const RecordType *type, const char *text, size_t size, vo
     g_autoptr(json_t) json = json_parse(text, size, error);
     return json && json_decode(type, json, record, arena, error);
 }
+
+json_t *json_at(const json_t *json, const char *path)
+{
+    for (;;) {
+        size_t size = strcspn(path, ".");
+        json_t *found = json_object_getn(json, path, size);
+        if (!path[size])
+            return found;
+        json = found;
+        path += size + 1;
+    }
+}

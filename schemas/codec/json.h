@@ -29,3 +29,11 @@ char *json_print_record(const RecordType *type, const void *record);
 /* Parses the text, and decodes it as json_decode does. */
 bool json_parse_record(const RecordType *type, const char *text, size_t size, void *record, Arena *arena,
                        GError **error);
+
+/* Returns the value at a path such as "user.login", or NULL. */
+json_t *json_at(const json_t *json, const char *path);
+
+/* Iterates over an array. Any other value counts as empty. */
+#define JSON_EACH(item, array)                                                                               \
+    for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++)                     \
+        for (json_t * (item) = json_array_get(array, item##_index); (item); (item) = NULL)

@@ -11,6 +11,7 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
+import github_reviews  # noqa: F401 (it adds routes)
 import pytest
 from blueprints import write
 from crew import Repository
@@ -24,9 +25,11 @@ PASSWORD = "a-test-login"
 
 
 class Forge:
+    project = "me/shop"
+
     def api(self, path, fields=None, user="me", method=None):
         """A path that does not begin with a slash is below the repository."""
-        path = path if path.startswith("/") else f"/repos/me/shop/{path}"
+        path = path if path.startswith("/") else f"/repos/{self.project}/{path}"
         body = None if fields is None else json.dumps(fields).encode()
         headers = {"Authorization": f"token {self.tokens[user]}", "Content-Type": "application/json"}
         request = urllib.request.Request(self.api_url + path, body, headers, method=method)
@@ -35,7 +38,8 @@ class Forge:
 
     def remote(self, user=None):
         """The repository's URL, with this user's login in it."""
-        return self.url.replace("//", f"//{user}:{self.tokens[user]}@" if user else "//") + "/me/shop.git"
+        login = f"{user}:{self.tokens[user]}@" if user else ""
+        return f"{self.url}/{self.project}.git".replace("//", f"//{login}")
 
     def become_origin(self, user="me"):
         """Pushes the squad's `main`, and gives later commands this user's token."""
@@ -103,7 +107,7 @@ class Gitea(Forge):
 
     def add_user(self, name):
         """Returns the user's token. Only `me` may do more than the manual asks of a token."""
-        scopes = "all" if name == "me" else "write:repository,write:issue"
+        scopes = "all" if name == "me" else "write:repository,write:issue,read:organization"
         words = ["admin", "user", "create", "--username", name, "--password", PASSWORD, "--email",
                  f"{name}@example.com", "--must-change-password=false", "--access-token",
                  "--access-token-scopes", scopes]

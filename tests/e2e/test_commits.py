@@ -109,7 +109,8 @@ def test_a_commit_has_the_agents_summary_or_else_the_goal(squad):
     repository.commit({"said": "## Summary\n\n**Retry slow uploads.**\n\nThey timed out.\n\nRan make.\n"})
     settle = json.dumps({"taskId": "2", "status": "completed", "result": "Log each retry"})
     script = f"""touch $SQUADBUS_TASK
-        case $SQUADBUS_TASK in 1) cat said;; 2) worker-shim call TaskUpdate '{settle}';; *) echo Done;; esac"""
+        case $SQUADBUS_TASK in 1) cat said;;
+            2) worker-shim call TaskUpdate '{settle}';; *) echo Done;; esac"""
     text = """members: {ann: {role: engineer}}
 tasks: {a: {prompt: A}, b: {prompt: B, after: [a]}, c: {prompt: C, subject: Build the core, after: [b]}}"""
     squad.lead("run", write(squad.user_home / "b.yaml", text), "Mend uploads", "--team", "t", "--yes", "--",

@@ -25,6 +25,7 @@ NOT_RUN = {
     "lead spawn ann --agent claude --image": "needs a container engine and an image",
     "lead pr --create": "needs a forge; test_pull_request.py has one",
     "lead run feature --issue": "needs a forge; test_issues.py has one",
+    "lead pr --watch": "needs a forge; test_pull_watch.py has one",
     "source <(lead completion zsh)": "is for zsh; test_reference.py types it there",
 }
 RUNNABLE = (*PROGRAMS, "git diff", "man -M", "source <(lead")

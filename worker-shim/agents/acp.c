@@ -56,9 +56,9 @@ static void acp_compact(Agent *agent, G_GNUC_UNUSED const char *advice)
 static json_t *reply_choosing(const json_t *question, const char *kind)
 {
     const json_t *option_id = NULL;
-    JSON_EACH(option, json_at(question, "options"))
-    if (kind && text_at_equals(option, "kind", kind))
-        option_id = json_at(option, "optionId");
+    JSON_EACH (option, json_at(question, "options"))
+        if (kind && text_at_equals(option, "kind", kind))
+            option_id = json_at(option, "optionId");
     return json_pack("{s:{s:s,s:O*}}", "outcome", "outcome", option_id ? "selected" : "cancelled", "optionId",
                      option_id);
 }
@@ -147,10 +147,10 @@ static ToolUse describe_call(const json_t *call, Arena *arena)
                          json_object_size(input) ? arena_take(arena, json_print(input, false)) : "",
                          .asks = true};
     ToolUse use = {EDIT_TOOL, title, .asks = true};
-    JSON_EACH(location, json_at(call, "locations"))
-    add_edit(&use, text_at(location, "path"), arena);
-    JSON_EACH(content, json_at(call, "content"))
-    add_edit(&use, text_at(content, "path"), arena);
+    JSON_EACH (location, json_at(call, "locations"))
+        add_edit(&use, text_at(location, "path"), arena);
+    JSON_EACH (content, json_at(call, "content"))
+        add_edit(&use, text_at(content, "path"), arena);
     return use;
 }
 

@@ -87,9 +87,9 @@ static bool authenticate(AcpSession *session, const json_t *error)
 
 static const json_t *find_option(const AcpSession *session, const char *category, const char *id)
 {
-    JSON_EACH(option, session->options)
-    if (text_at_equals(option, "category", category) || text_at_equals(option, "id", id))
-        return option;
+    JSON_EACH (option, session->options)
+        if (text_at_equals(option, "category", category) || text_at_equals(option, "id", id))
+            return option;
     return NULL;
 }
 
@@ -113,9 +113,9 @@ static void set_model(AcpSession *session)
 /* This recurses because the choices may be nested in groups. */
 static bool offers_choice(const json_t *option, const char *value)
 {
-    JSON_EACH(choice, json_at(option, "options"))
-    if (text_at_equals(choice, "value", value) || offers_choice(choice, value))
-        return true;
+    JSON_EACH (choice, json_at(option, "options"))
+        if (text_at_equals(choice, "value", value) || offers_choice(choice, value))
+            return true;
     return false;
 }
 

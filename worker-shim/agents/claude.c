@@ -157,8 +157,7 @@ static void on_assistant(Agent *agent, const json_t *line)
         return;
     if (!text_at_equals(line, "message.model", "<synthetic>"))
         persistent_report_answered(&agent->base);
-    JSON_EACH(block, json_at(line, "message.content"))
-    {
+    JSON_EACH (block, json_at(line, "message.content")) {
         if (text_at_equals(block, "type", "text"))
             persistent_model_text(&agent->base, text_at(block, "text"), true);
         else if (text_at_equals(block, "type", "tool_use"))
@@ -171,8 +170,7 @@ static void on_assistant(Agent *agent, const json_t *line)
 
 static void on_user(Agent *agent, const json_t *line)
 {
-    JSON_EACH(block, json_at(line, "message.content"))
-    {
+    JSON_EACH (block, json_at(line, "message.content")) {
         const json_t *content = json_at(block, "content");
         persistent_tool_ended(&agent->base, text_at(block, "tool_use_id"),
                               json_is_array(content) ? text_at(json_array_get(content, 0), "text")

@@ -186,8 +186,7 @@ static void on_usage(Agent *agent, const json_t *params)
 static ToolUse describe_changes(const json_t *changes, Arena *arena)
 {
     ToolUse use = {EDIT_TOOL, .asks = true};
-    JSON_EACH(change, changes)
-    {
+    JSON_EACH (change, changes) {
         *LIST_PUSH(arena, &use.edits) = text_at(change, "path");
         if (*text_at(change, "kind.move_path"))
             *LIST_PUSH(arena, &use.edits) = text_at(change, "kind.move_path");

@@ -7,18 +7,6 @@
 /* Numbers from an agent are clamped to this, so that sums of them cannot overflow. */
 #define LARGEST_NUMBER 1e11
 
-json_t *json_at(const json_t *json, const char *path)
-{
-    for (;;) {
-        size_t size = strcspn(path, ".");
-        json_t *found = json_object_getn(json, path, size);
-        if (!path[size])
-            return found;
-        json = found;
-        path += size + 1;
-    }
-}
-
 const char *text_at(const json_t *json, const char *path)
 {
     const char *text = json_string_value(json_at(json, path));

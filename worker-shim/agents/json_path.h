@@ -3,7 +3,6 @@
 
 #include "schemas/codec/json.h"
 
-json_t *json_at(const json_t *json, const char *path);
 /* Returns "" if the value is missing or is not a string. */
 const char *text_at(const json_t *json, const char *path);
 /* The number is clamped to the range that a count of tokens or a time can have. */
@@ -15,8 +14,3 @@ static inline bool text_at_equals(const json_t *json, const char *path, const ch
 {
     return g_str_equal(text_at(json, path), text);
 }
-
-/* Iterates over an array. Any other value counts as empty. */
-#define JSON_EACH(item, array)                                                                               \
-    for (size_t item##_index = 0; item##_index < json_array_size(array); item##_index++)                     \
-        for (json_t * (item) = json_array_get(array, item##_index); (item); (item) = NULL)

@@ -386,8 +386,7 @@ static AgentQuestion read_question(const json_t *given, Arena *arena)
     AgentQuestion question = {.text = text_at(given, json_at(given, "question") ? "question" : "title")};
     if (json_is_true(json_at(given, "multiSelect")))
         question.text = arena_printf(arena, "%s (You may name several.)", question.text);
-    JSON_EACH(option, json_at(given, "options"))
-    {
+    JSON_EACH (option, json_at(given, "options")) {
         const char *label = json_is_string(option) ? json_string_value(option) : text_at(option, "label");
         const char *description = text_at(option, "description");
         *LIST_PUSH(arena, &question.options) =
@@ -400,8 +399,7 @@ void persistent_ask_user(PersistentAgent *base, json_t *handle, const json_t *qu
 {
     g_autoptr(Arena) arena = arena_new();
     AgentQuestionList list = {0};
-    JSON_EACH(given, questions)
-    {
+    JSON_EACH (given, questions) {
         AgentQuestion question = read_question(given, arena);
         *LIST_PUSH(arena, &list) = question;
     }

@@ -8,6 +8,12 @@
 #include "lead/render/report/pull_request.h"
 #include "lead/render/report/write.h"
 
+static WaitOptions wait_options(const FollowOptions *options)
+{
+    return (WaitOptions){.until.or_blocked = !question_is_possible() && !options->wait_when_blocked,
+                         .timeout = options->timeout};
+}
+
 static bool run_merge(Invocation *cli, GError **error)
 {
     MergeGoal goal = {flag_text(cli, "into"), .squashes = flag_is_set(cli, "squash"),
@@ -23,11 +29,9 @@ static bool run_merge(Invocation *cli, GError **error)
     TeamView team;
     if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
         return false;
-    WaitOptions wait = {.until.or_blocked = !question_is_possible() && !options.wait_when_blocked,
-                        .timeout = options.timeout};
     MergeEnd end;
     Report report;
-    if (!lead_merge(cli->lead, &team, goal, wait, &end, error))
+    if (!lead_merge(cli->lead, &team, goal, wait_options(&options), &end, error))
         return false;
     write_back_end(write_back_begin(cli->lead, &team), true);
     ReportScope scope = {
@@ -42,15 +46,32 @@ static bool run_merge(Invocation *cli, GError **error)
     return true;
 }
 
+static bool watch_pr(Invocation *cli, const PullRequestOptions *options, GError **error)
+{
+    PullEnd end;
+    if (!lead_watch_pull_request(cli->lead, &(PullWatchOptions){*options, pull_reply_write}, &end, error))
+        return false;
+    screen_outcome(&cli->screen, &PULL_END_TYPE, &end, "%s was %s.", end.url,
+                   end.merged ? "merged" : "closed");
+    return true;
+}
+
 static bool run_pr(Invocation *cli, GError **error)
 {
-    PullRequestOptions options = {.remote = flag_text(cli, "remote"),
-                                  .base = flag_text(cli, "base"),
-                                  .title = flag_text(cli, "title"),
-                                  .creates = flag_is_set(cli, "create"),
-                                  .is_draft = flag_is_set(cli, "draft"),
-                                  .wait.until.or_blocked = !question_is_possible(),
-                                  .write = pull_request_write};
+    FollowOptions follow;
+    if (!follow_flags_read(cli, &follow, error))
+        return false;
+    PullRequestOptions options = {
+        .remote = flag_text(cli, "remote"),
+        .base = flag_text(cli, "base"),
+        .title = flag_text(cli, "title"),
+        .creates = flag_is_set(cli, "create") || flag_is_set(cli, "watch"),
+        .is_draft = flag_is_set(cli, "draft"),
+        .wait = wait_options(&follow),
+        .write = pull_request_write,
+    };
+    if (flag_is_set(cli, "watch"))
+        return watch_pr(cli, &options, error);
     PullRequest request;
     if (!lead_pull_request(cli->lead, &options, &request, error))
         return false;
@@ -81,18 +102,22 @@ const Command MERGE_COMMANDS[] = {
     },
     {
         .name = "pr",
-        .summary = "Write the pull request for the team's branch",
-        .details =
-            "It prints the title and then the body, and pushes nothing without --create. Forgejo needs "
-            "FORGEJO_URL and FORGEJO_TOKEN, and Gitea GITEA_URL and GITEA_TOKEN, unless git has a login "
-            "for the remote. GitHub needs GH_TOKEN or a login in gh.",
-        .example = "lead pr\nlead pr --create --base develop",
+        .summary = "Write, open or follow the pull request for the team's branch",
+        .details = "It prints the title and then the body, and pushes nothing without --create or --watch. "
+                   "It never merges. "
+                   "Forgejo needs FORGEJO_URL and FORGEJO_TOKEN, and Gitea GITEA_URL and GITEA_TOKEN, unless "
+                   "git has a login "
+                   "for the remote. GitHub needs GH_TOKEN or a login in gh.",
+        .example = "lead pr\nlead pr --create --base develop\nlead pr --watch",
         .groups = {OPTIONS(
             {"create", NULL, "Push the branch, open or update the pull request, and print its address", 0},
+            {"watch", NULL,
+             "Also have the team fix failed checks, comments and conflicts, until the request is closed", 0},
             {"title", "TEXT", "The request's title (made from the goal)", 0},
             {"draft", NULL, "Open the request as a draft", 0},
             {"remote", "NAME", "Where to push (origin)", 0},
-            {"base", "BRANCH", "What to merge into (the branch that the team started from)", 0})},
+            {"base", "BRANCH", "What to merge into (the branch that the team started from)", 0},
+            {"timeout", "DURATION", "Watch no longer than this: exit 5", 0}, ON_BLOCKED_OPTION)},
         .run = run_pr,
     },
     {0},

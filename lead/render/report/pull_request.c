@@ -15,6 +15,7 @@ enum {
     BODY_BYTES = 65000, /* GitHub refuses one of over 65,536 characters */
     COMMAND_BYTES = 500,
     MESSAGE_BYTES = 600,
+    RESULT_BYTES = 3000,
 };
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     FILE *out;
     const char *files_url, *project;
     const ChangeSummary *change;
+    const PullReply *reply;
     PlanOrigin origin;
     Report report;
     int items;
@@ -187,6 +189,15 @@ static const char *print_to_string(Writer *writer, Print print, GError **error)
     return is_printed ? g_strchomp(arena_text(writer->lead->arena, text)) : NULL;
 }
 
+static const char *fit_body(const char *body, Arena *arena)
+{
+    if (strlen(body) <= BODY_BYTES)
+        return arena_printf(arena, "%s\n", body);
+    const char *end = memrchr(body, '\n', BODY_BYTES);
+    return arena_printf(arena, "%.*s\n\n(The rest is left out for its length; `lead result` has it.)\n",
+                        end ? (int)(end - body) : 0, body);
+}
+
 static bool write_body(Writer *writer, const char *root, PullRequest *request, GError **error)
 {
     static const struct {
@@ -228,12 +239,7 @@ static bool write_body(Writer *writer, const char *root, PullRequest *request, G
         if (!answer->is_placed && *answer->markdown)
             g_string_append_printf(body, "### %s\n\n%s\n\n", answer->title, answer->markdown);
     g_string_append_printf(body, "<details><summary>The team's report</summary>\n\n%s\n\n</details>", report);
-    if (body->len > BODY_BYTES) {
-        const char *end = memrchr(body->str, '\n', BODY_BYTES);
-        g_string_truncate(body, end ? (size_t)(end - body->str) : 0);
-        g_string_append(body, "\n\n(The rest is left out for its length; `lead result` has it.)");
-    }
-    request->body = arena_printf(arena, "%s\n", body->str);
+    request->body = fit_body(body->str, arena);
     /* The goal of a run from a plan or an issue begins with a title already. */
     const char *goal = origin->path || origin->issue ? writer->report.goal : writer->change->title;
     g_autofree char *title =
@@ -254,4 +260,45 @@ bool pull_request_write(Lead *lead, const PullFacts *facts, PullRequest *request
         lead_note(lead, "%s", origin_error->message);
     return report_compute(lead, facts->team, &(ReportScope){0}, &writer.report, error) &&
            write_body(&writer, facts->forge->root, request, error);
+}
+
+static bool print_fix(Writer *writer, const Comment *first, GError **error)
+{
+    Arena *arena = writer->lead->arena;
+    Task task;
+    if (!ask_task_get(writer->lead, &(TaskGet){first->task}, &task, error))
+        return false;
+    /* The user's own advice to the team has no source, and stays private. */
+    LIST_EACH (comment, writer->reply->comments)
+        if (comment->task == first->task && comment->given.source)
+            print_part(writer->out, "\n> ", "", comment_headline(&comment->given, arena));
+    fprintf(writer->out, "\n**");
+    markdown_put_text(writer->out, first->member ? first->member : "The team");
+    fprintf(writer->out, "** %s\n",
+            first->status != TASK_COMPLETED ? "could not finish this:"
+            : task.commit                   ? "made a change:"
+                                            : "changed nothing:");
+    char *rest = arena_take(arena, text_clip(first->result ? first->result : "", RESULT_BYTES));
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        print_part(writer->out, "", "", line);
+    return true;
+}
+
+static bool print_reply(Writer *writer, GError **error)
+{
+    const PullReply *reply = writer->reply;
+    g_autoptr(GHashTable) tasks = g_hash_table_new(g_int64_hash, g_int64_equal);
+    fprintf(writer->out, "The squadbus team has answered. The branch is now at %.12s.\n", reply->commit);
+    if (reply->merged)
+        print_part(writer->out, "\nThe team resolved the conflict with ", "", reply->merged);
+    LIST_EACH (comment, reply->comments)
+        if (g_hash_table_add(tasks, &comment->task) && !print_fix(writer, comment, error))
+            return false;
+    return true;
+}
+
+const char *pull_reply_write(Lead *lead, const PullReply *reply, GError **error)
+{
+    const char *text = print_to_string(&(Writer){.lead = lead, .reply = reply}, print_reply, error);
+    return text ? fit_body(text, lead->arena) : NULL;
 }

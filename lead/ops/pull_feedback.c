@@ -1,0 +1,119 @@
+#include "lead/ops/pull_feedback.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "lead/forge/api.h"
+#include "lead/forge/feedback.h"
+#include "lead/ops/comment.h"
+
+enum {
+    NAME_BYTES = 200,
+};
+
+const char *pull_feedback_key(const TeamPull *it, const char *id)
+{
+    return arena_printf(it->lead->arena, "pull %" PRId64 " %s", it->state.id, id);
+}
+
+bool pull_feedback_known(const TeamPull *it, CommentList *known, GError **error)
+{
+    const char *prefix = pull_feedback_key(it, "");
+    CommentList all;
+    *known = (CommentList){0};
+    if (!lead_list_comments(it->lead, true, &all, error))
+        return false;
+    LIST_EACH (comment, all)
+        if (comment->given.key && g_str_has_prefix(comment->given.key, prefix))
+            *LIST_PUSH(it->lead->arena, known) = *comment;
+    return true;
+}
+
+static const char *short_name(const char *name, Arena *arena)
+{
+    g_autofree char *line = text_for_line(name);
+    return arena_take(arena, text_clip(line, NAME_BYTES));
+}
+
+static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *fresh, GError **error)
+{
+    Arena *arena = it->lead->arena;
+    PullCommentList comments;
+    if (!pull_comments(&it->forge, it->state.number, &comments, error))
+        return false;
+    g_autoptr(GHashTable) writers = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (comment, comments) {
+        const char *key = pull_feedback_key(it, comment->id), *author = short_name(comment->author, arena);
+        bool can_write = g_hash_table_lookup(writers, author) != NULL;
+        if (g_hash_table_contains(seen, key))
+            continue;
+        if (!g_hash_table_contains(writers, author) &&
+            !forge_user_can_write(&it->forge, comment->author, &can_write, error))
+            return false;
+        g_hash_table_insert(writers, (void *)author, GINT_TO_POINTER(can_write));
+        if (can_write)
+            *LIST_PUSH(arena, fresh) = (NewComment){
+                strlen(comment->place.file ? comment->place.file : "") <= LIMIT_LINE_BYTES ? comment->place
+                                                                                           : (CodePlace){0},
+                arena_take(arena, text_clip(comment->text, LIMIT_COMMENT_BYTES)),
+                arena_printf(arena, "%s, on the pull request", author), key};
+        else if (g_hash_table_add(seen, g_strdup(key)) && g_hash_table_add(seen, g_strdup(author)))
+            lead_note(it->lead, "ignoring the comments of %s, who is not known to have write access", author);
+    }
+    return true;
+}
+
+/* A check's key ends with the commit, after a line end, which no name has. */
+static int count_fixes(const TeamPull *it, CommentList known, const char *key_start)
+{
+    int count = 0;
+    LIST_EACH (comment, known)
+        count += comment->id > it->state.counted_after && g_str_has_prefix(comment->given.key, key_start);
+    return count;
+}
+
+static bool add_checks(const TeamPull *it, CommentList known, GHashTable *seen, PullFeedback *feedback,
+                       GError **error)
+{
+    Arena *arena = it->lead->arena;
+    PullCheckList checks;
+    bool sees_all, has_failure = false;
+    if (!pull_checks(&it->forge, it->pull.commit, &checks, &sees_all, error))
+        return false;
+    if (!sees_all && g_hash_table_add(seen, g_strdup("check runs")))
+        lead_note(it->lead, "the token may not read check runs, so only commit statuses are followed");
+    int fixes = count_fixes(it, known, pull_feedback_key(it, "check ")), mended = 0;
+    LIST_EACH (check, checks) {
+        const char *name = short_name(check->name, arena);
+        const char *start = pull_feedback_key(it, arena_printf(arena, "check %s\n", name));
+        const char *key = arena_printf(arena, "%s%s", start, it->pull.commit);
+        has_failure |= check->state == CHECK_FAILED;
+        mended += check->state == CHECK_PASSED ? count_fixes(it, known, start) : 0;
+        if (check->state != CHECK_FAILED || g_hash_table_contains(seen, key))
+            continue;
+        if (count_fixes(it, known, start) >= MAX_FIXES) {
+            *LIST_PUSH(arena, &feedback->exhausted) = name;
+            continue;
+        }
+        /* A log that is out of reach is waited for only once, so that it cannot hold up the fix for ever. */
+        bool is_first_try = g_hash_table_add(seen, g_strconcat("log of ", key, NULL));
+        const char *report =
+            pull_check_report(&it->forge, it->pull.commit, check, is_first_try ? error : NULL);
+        if (!report)
+            return false;
+        *LIST_PUSH(arena, &feedback->fresh) =
+            (NewComment){.text = report, .source = "a failed check of the pull request", .key = key};
+    }
+    feedback->has_recovered = fixes && mended >= fixes && !has_failure;
+    return true;
+}
+
+bool pull_feedback_read(const TeamPull *it, CommentList known, bool with_checks, GHashTable *seen,
+                        PullFeedback *feedback, GError **error)
+{
+    *feedback = (PullFeedback){0};
+    LIST_EACH (comment, known)
+        g_hash_table_add(seen, g_strdup(comment->given.key));
+    return add_comments(it, seen, &feedback->fresh, error) &&
+           (!with_checks || add_checks(it, known, seen, feedback, error));
+}

@@ -1,0 +1,503 @@
+#include "lead/ops/pull_watch.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/text_list.h"
+#include "lead/forge/issues.h"
+#include "lead/ops/comment.h"
+#include "lead/ops/host.h"
+#include "lead/ops/notifier.h"
+#include "lead/ops/pull_feedback.h"
+#include "lead/ops/team.h"
+#include "schemas/codec/fields.h"
+
+#define HOME_WATCHERS "watchers"
+#define SHORTEST_PAUSE SECOND
+#define LONGEST_PAUSE (30 * SECOND)
+
+enum {
+    MAX_ERRORS_IN_A_ROW = 3,
+    HEADLINE_BYTES = 200,
+};
+
+typedef struct {
+    Lead *lead;
+    Arena *arena; /* lasts as long as the watch, unlike the lead's arena during a step */
+    const PullWatchOptions *options;
+    PullRequestOptions request;
+    Forge login;
+    int64_t deadline; /* 0 for none */
+    GHashTable *seen; /* see pull_feedback_read */
+    WaitState prompt; /* has a team while the front end shows our question */
+    WaitEnd prompt_end;
+    int64_t pause;
+} Watch;
+
+/* One look at the request. */
+typedef struct {
+    Watch *watch;
+    TeamPull it;
+    CommentList known; /* the team's comments that came from the request */
+    CommentList round; /* those that were handed out and have had no reply */
+    IntList waiting;   /* those that have not been handed out */
+    const char *result;
+    Parcel theirs; /* what others have pushed, and the result lacks */
+    bool has_compared;
+    bool is_asking; /* our question is open */
+    bool has_acted; /* the next step is due at once */
+} Step;
+
+const char *comment_headline(const NewComment *comment, Arena *arena)
+{
+    g_autofree char *place = place_describe(&comment->place);
+    g_autofree char *line =
+        text_for_line(arena_printf(arena, "%s%s%.*s", place ? place : "", place ? ": " : "",
+                                   (int)strcspn(comment->text, "\n"), comment->text));
+    return arena_take(arena, text_clip(line, HEADLINE_BYTES));
+}
+
+static void hide_question(Watch *watch)
+{
+    const Frontend *frontend = &watch->lead->frontend;
+    if (watch->prompt.team && frontend->wait_ended)
+        frontend->wait_ended(frontend->data, &watch->prompt);
+    watch->prompt.team = NULL;
+}
+
+/* The front end shows the approval as it does in any wait, while the watch goes on. */
+static bool show_question(Step *step, GError **error)
+{
+    Watch *watch = step->watch;
+    const Frontend *frontend = &watch->lead->frontend;
+    int64_t id = step->it.state.question;
+    if (watch->request.wait.until.or_blocked)
+        return fail(error, ERROR_BLOCKED,
+                    "%s needs your decision; see `%s`, answer with `%s` or `%s`, and watch again",
+                    step->it.pull.url, lead_hint(watch->lead, "approvals"),
+                    lead_hint(watch->lead, "approve %" PRId64, id),
+                    lead_hint(watch->lead, "reject %" PRId64 " WHY", id));
+    if (watch->prompt.team || !frontend->wait_began)
+        return true;
+    TeamView *team = (void *)arena_copy(watch->arena, &step->it.team, sizeof *team);
+    record_detach(&TEAM_VIEW_TYPE, team, watch->arena);
+    watch->prompt = (WaitState){team, &watch->request.wait, &watch->prompt_end};
+    frontend->wait_began(frontend->data, &watch->prompt);
+    return true;
+}
+
+static WaitOptions begin_wait(Watch *watch)
+{
+    WaitOptions options = watch->request.wait;
+    hide_question(watch);
+    options.timeout = watch->deadline ? MAX(watch->deadline - clock_monotonic(), 1) : 0;
+    return options;
+}
+
+static bool check_wait_ended(const Watch *watch, WaitCause cause, GError **error)
+{
+    if (cause == WAIT_BLOCKED)
+        return fail(error, ERROR_BLOCKED, "the team needs your decision; see `%s`, and then watch again",
+                    lead_hint(watch->lead, "approvals"));
+    return cause == WAIT_REACHED || fail(error, ERROR_TIMEOUT, "timed out; the pull request is still open");
+}
+
+static bool read_comments(Step *step, GError **error)
+{
+    Arena *arena = step->it.lead->arena;
+    step->round = (CommentList){0};
+    step->waiting = (IntList){0};
+    if (!pull_feedback_known(&step->it, &step->known, error))
+        return false;
+    LIST_EACH (comment, step->known) {
+        if (comment->task && comment->id > step->it.state.answered)
+            *LIST_PUSH(arena, &step->round) = *comment;
+        else if (!comment->task && !comment->dropped)
+            *LIST_PUSH(arena, &step->waiting) = comment->id;
+    }
+    return true;
+}
+
+static bool is_round_open(const Step *step)
+{
+    return step->round.len || step->it.state.merging;
+}
+
+/* A team that never ends by itself is waited for only while it has work of ours. */
+static bool await_team(Step *step, GError **error)
+{
+    Lead *lead = step->it.lead;
+    TeamView *team = &step->it.team;
+    bool ends = team->team.spec.one_run || team->team.merging_after || team->team.state != TEAM_RUNNING;
+    bool is_busy = team->team.counts.in_progress || team->team.counts.pending > team->team.counts.stuck;
+    if (team->team.state == TEAM_ARCHIVED || !(ends || (is_busy && is_round_open(step))))
+        return true;
+    WaitOptions options = begin_wait(step->watch);
+    WaitEnd end;
+    options.until.archived = ends;
+    if (!lead_revive_host(lead, team, error) || !lead_wait(lead, team, &options, &end, error))
+        return false;
+    *team = end.team;
+    return check_wait_ended(step->watch, end.cause, error) && read_comments(step, error);
+}
+
+static bool read_answer(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    ApprovalPage page = {0};
+    if (it->state.question &&
+        !ask_list_approvals(it->lead, &(ListApprovals){it->state.question - 1, .all = true}, &page, error))
+        return false;
+    const Approval *approval = page.approvals.len ? page.approvals.items : NULL;
+    step->is_asking = approval && approval->state == APPROVAL_OPEN;
+    if (!step->is_asking)
+        hide_question(step->watch);
+    if (!approval || step->is_asking || approval->state == APPROVAL_REJECTED)
+        return true;
+    if (approval->state == APPROVAL_APPROVED) {
+        const char *id = arena_printf(it->lead->arena, "answer %" PRId64, approval->id);
+        char *advice = arena_take(
+            it->lead->arena, text_clip(approval->feedback ? approval->feedback : "", LIMIT_COMMENT_BYTES));
+        NewComment comment = {.text = g_strstrip(advice), .key = pull_feedback_key(it, id)};
+        if (*advice && !lead_add_comment(it->lead, &comment, &(Comment){0}, error))
+            return false;
+        it->state.attempts = 0;
+        it->state.counted_after = it->team.team.comments;
+    }
+    it->state.question = 0;
+    it->state.subject = NULL;
+    return team_pull_save(it, (PullSet){0}, error) && read_comments(step, error);
+}
+
+/* The user is asked once about each failure. After a no, the watch goes on with everything else. */
+static bool ask_once(Step *step, const char *failure, const char *question, GError **error)
+{
+    TeamPull *it = &step->it;
+    const char *subject = arena_printf(it->lead->arena, "%s at %s", failure, it->pull.commit);
+    if (g_strcmp0(subject, it->state.subject) == 0)
+        return true;
+    hide_question(step->watch);
+    it->state.subject = subject;
+    Daemon notifier;
+    notifier_start(it->lead, &it->team.charter, &it->team, it->team.host_key, &notifier);
+    step->is_asking = team_pull_save(it, (PullSet){.question = question}, error);
+    notifier_release(&notifier);
+    return step->is_asking;
+}
+
+static bool compare_once(Step *step, GError **error)
+{
+    const char *tip;
+    if (!step->has_compared && !team_pull_compare(&step->it, step->result, &tip, &step->theirs, error))
+        return false;
+    return step->has_compared = true;
+}
+
+static const char *unmerged_target(const Step *step)
+{
+    const char *target = step->it.state.merging;
+    return target && !git_contains(&step->it.project.git, step->result, target) ? target : NULL;
+}
+
+/* A run goes on from a failed task when it is resumed. In any other team, the reply tells of the failure. */
+static bool has_unfinished_work(const Step *step)
+{
+    const Team *team = &step->it.team.team;
+    LIST_EACH (comment, step->round)
+        if (comment->status != TASK_COMPLETED && team->spec.one_run && team->outcome != OUTCOME_COMPLETED)
+            return true;
+    return is_round_open(step) && merge_is_due(&step->it.branches);
+}
+
+static bool merge_once(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    const char *target = unmerged_target(step);
+    Parcel with = step->theirs.commit ? step->theirs : (Parcel){.commit = target, .new_base = target};
+    MergeEnd end;
+    if (step->theirs.commit)
+        lead_note(it->lead, "merging the commits that others have pushed to %s", it->pull.branch);
+    if (!lead_merge(it->lead, &it->team, (MergeGoal){.with = with.commit ? &with : NULL},
+                    begin_wait(step->watch), &end, error) ||
+        !check_wait_ended(step->watch, end.cause, error) || !team_pull_read_result(it, error))
+        return false;
+    if (!with.commit || !git_contains(&it->project.git, it->branches.result->commit, with.commit))
+        return true;
+    it->state.attempts = 0;
+    if (step->theirs.commit)
+        it->state.pushed = with.commit;
+    return team_pull_save(it, (PullSet){0}, error);
+}
+
+/* The attempt is counted first, so that a watcher that is killed again and again still asks the user. */
+static bool attempt_to_finish(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    const Team *team = &it->team.team;
+    bool resumes = team->spec.one_run && team->outcome != OUTCOME_COMPLETED && has_unfinished_work(step);
+    it->state.attempts++;
+    step->has_acted = true;
+    hide_question(step->watch);
+    if (!team_pull_save(it, (PullSet){0}, error))
+        return false;
+    if (!resumes)
+        return merge_once(step, error);
+    lead_note(it->lead, "the fix did not get through; trying again");
+    return lead_resume(it->lead, (TeamResume){0}, false, &it->team, error);
+}
+
+static bool retry_or_ask(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    const Team *team = &it->team.team;
+    /* A run that the user has stopped is not started again without their word. */
+    bool was_stopped = it->state.attempts && (team->outcome == OUTCOME_CANCELLED || team->counts.deferred);
+    if (it->state.attempts < MAX_FIXES && !was_stopped)
+        return attempt_to_finish(step, error);
+    const char *question =
+        arena_printf(it->lead->arena,
+                     "The team's work for %s %s, so nothing was pushed. `lead result --team %s` has the "
+                     "details. Try again?",
+                     it->pull.url, was_stopped ? "was stopped" : "has failed twice", team->spec.name);
+    return ask_once(step, arena_printf(it->lead->arena, "%" PRId64 " tasks", team->counts.tasks), question,
+                    error);
+}
+
+/* The reply's key is the same until the round is closed, so a watcher that was killed does not reply twice.
+ */
+static bool push_and_reply(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    Watch *watch = step->watch;
+    PullRequest request;
+    step->has_acted = true;
+    if (!git_contains(&it->project.git, it->state.pushed, step->result)) {
+        if (!team_pull_update(it, step->result, &request, error))
+            return false;
+        lead_note(it->lead, "pushed %.12s to %s", step->result, it->pull.branch);
+    }
+    if (is_round_open(step)) {
+        PullReply reply = {it->state.pushed, it->state.merging ? it->pull.base : NULL, step->round};
+        const char *key =
+            arena_printf(it->lead->arena, "%" PRId64 " %" PRId64 " %s", it->team.team.created_at,
+                         it->state.answered, it->state.merging ? it->state.merging : "");
+        const char *text = watch->options->write_reply(it->lead, &reply, error);
+        if (!text || !forge_issue_comment_once(&it->forge, it->state.number, key, text, error))
+            return false;
+        lead_note(it->lead, "replied on %s", it->pull.url);
+    }
+    LIST_EACH (comment, step->round)
+        it->state.answered = comment->id;
+    it->state.merging = NULL;
+    it->state.attempts = 0;
+    return team_pull_save(it, (PullSet){.withdraws = true}, error);
+}
+
+static bool hand_out(Step *step, NewCommentList fresh, GError **error)
+{
+    TeamPull *it = &step->it;
+    /* The fixes start from what others have pushed. If that fails the gates, the fixes may mend it. */
+    if (!compare_once(step, error))
+        return false;
+    if (step->theirs.commit && !it->state.attempts)
+        return attempt_to_finish(step, error);
+    LIST_EACH (given, fresh) {
+        Comment comment;
+        if (!lead_add_comment(it->lead, given, &comment, error))
+            return false;
+        *LIST_PUSH(it->lead->arena, &step->waiting) = comment.id;
+        lead_note(it->lead, "from %s: %s", given->source, comment_headline(given, it->lead->arena));
+    }
+    step->has_acted = true;
+    hide_question(step->watch);
+    /* Only a run merges the fixes by itself, which is its first attempt. */
+    it->state.attempts = it->team.team.spec.one_run;
+    return team_pull_save(it, (PullSet){.withdraws = true}, error) &&
+           lead_hand_out_comments(it->lead, step->waiting, NULL, &it->team, error);
+}
+
+/* Git decides, because a forge also says "not mergeable" of a draft, and of a request that it is still
+ * checking. */
+static bool look_for_conflict(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    const char *target = NULL, *tip = NULL;
+    GitOutput trial = {0};
+    if (!it->pull.is_mergeable && (!pull_fetch_branch(&it->forge, it->pull.base, &target, error) ||
+                                   !pull_fetch_branch(&it->forge, it->pull.branch, &tip, error)))
+        return false;
+    GitCall call = {GIT_WORDS("merge-tree", "--write-tree", tip, target), .allows_exit_1 = true};
+    if (target && tip && !git_call(&it->project.git, &call, &trial, error))
+        return false;
+    if (!trial.exited_1 || git_contains(&it->project.git, step->result, target))
+        return true;
+    lead_note(it->lead, "the pull request conflicts with %s; the team merges that branch", it->pull.base);
+    it->state.merging = target;
+    step->has_acted = true;
+    return team_pull_save(it, (PullSet){0}, error);
+}
+
+static bool do_what_is_due(Step *step, GError **error)
+{
+    TeamPull *it = &step->it;
+    const Git *git = &it->project.git;
+    step->result = it->branches.result->commit;
+    bool is_due = is_round_open(step) || !git_contains(git, it->state.pushed, step->result);
+    if (is_due && !compare_once(step, error))
+        return false;
+    if (is_due && !step->theirs.commit && !unmerged_target(step) && !has_unfinished_work(step))
+        return push_and_reply(step, error);
+    /* For a moment after a push, the forge may still give the earlier commit, whose checks no longer matter.
+     */
+    bool is_stale = !g_str_equal(it->pull.commit, it->state.pushed) && git_is_object_name(it->pull.commit) &&
+                    git_contains(git, it->state.pushed, it->pull.commit);
+    PullFeedback feedback;
+    if (!pull_feedback_read(it, step->known, !is_due && !is_stale, step->watch->seen, &feedback, error))
+        return false;
+    if (feedback.fresh.len || step->waiting.len)
+        return hand_out(step, feedback.fresh, error);
+    if (is_due)
+        return retry_or_ask(step, error);
+    if (feedback.has_recovered) {
+        it->state.counted_after = it->team.team.comments;
+        if (!team_pull_save(it, (PullSet){.withdraws = true}, error))
+            return false;
+        step->is_asking = false;
+    }
+    if (!look_for_conflict(step, error))
+        return false;
+    const char *question =
+        arena_printf(it->lead->arena, "After two fixes, these checks still fail on %s: %s. Try again?",
+                     it->pull.url, text_list_join(it->lead->arena, feedback.exhausted));
+    return step->has_acted || !feedback.exhausted.len || ask_once(step, "checks", question, error);
+}
+
+static bool take_step(Step *step, PullEnd *end, GError **error)
+{
+    Watch *watch = step->watch;
+    TeamPull *it = &step->it;
+    if (!team_pull_find(watch->lead, &watch->request, it, error))
+        return false;
+    it->forge = watch->login;
+    it->forge.arena = watch->lead->arena;
+    if (!it->state.number)
+        return fail(error, ERROR_INVALID, "the team's pull request is no longer on the remote %s",
+                    it->forge.remote);
+    if (!read_comments(step, error) || !await_team(step, error) ||
+        !pull_get(&it->forge, it->state.number, &it->pull, error))
+        return false;
+    if (!it->pull.is_open) {
+        if (!team_pull_save(it, (PullSet){.withdraws = true}, error))
+            return false;
+        *end = (PullEnd){arena_text(watch->arena, it->pull.url), it->pull.is_merged};
+        return true;
+    }
+    return read_answer(step, error) && team_pull_read_result(it, error) && do_what_is_due(step, error) &&
+           (step->has_acted || !step->is_asking || show_question(step, error));
+}
+
+static gboolean on_tick(void *data)
+{
+    *(bool *)data = true;
+    return G_SOURCE_REMOVE;
+}
+
+/* Pauses grow while nothing happens. An event in the team, such as the user's answer, ends a pause. */
+static void pause_watch(Watch *watch, const TeamView *team)
+{
+    int64_t end = clock_monotonic() + watch->pause;
+    TeamView now = *team;
+    watch->pause = MIN(watch->pause * 3 / 2, LONGEST_PAUSE);
+    if (watch->deadline)
+        end = MIN(end, watch->deadline);
+    while (clock_monotonic() < end && (now.team.events == team->team.events || now.team.counts.in_progress)) {
+        bool has_ticked = false;
+        g_timeout_add((guint)CLAMP(end - clock_monotonic(), 0, SECOND), on_tick, &has_ticked);
+        while (!has_ticked)
+            g_main_context_iteration(NULL, TRUE);
+        if (!team->team.id || !ask_team_get(watch->lead, &(TeamGet){0}, &now, NULL))
+            now = *team;
+    }
+}
+
+/* A forge that is out of reach is waited for. Other errors may be races, such as a push by someone else. */
+static bool should_try_again(const GError *error, int errors_in_a_row)
+{
+    ErrorCode code = error_code(error);
+    return code == ERROR_UNREACHABLE ||
+           ((code == ERROR_FAILED || code == ERROR_CONFLICT) && errors_in_a_row < MAX_ERRORS_IN_A_ROW);
+}
+
+/* Each step has an arena of its own, because a watch may last for weeks. */
+static bool run_steps(Watch *watch, PullEnd *end, GError **error)
+{
+    Lead *lead = watch->lead;
+    for (int errors = 0; !end->url;) {
+        g_autoptr(Arena) arena = lead->arena = arena_new();
+        g_autoptr(GError) cause = NULL;
+        Step step = {.watch = watch};
+        lead->host_key = NULL;
+        if (watch->deadline && clock_monotonic() >= watch->deadline)
+            return check_wait_ended(watch, WAIT_TIMED_OUT, error);
+        errors = take_step(&step, end, &cause) ? 0 : errors + (error_code(cause) != ERROR_UNREACHABLE);
+        if (cause && !should_try_again(cause, errors))
+            return fail_with(error, &cause);
+        if (cause)
+            lead_note(lead, "%s; trying again", cause->message);
+        if (step.has_acted && !cause)
+            watch->pause = SHORTEST_PAUSE;
+        else if (!end->url)
+            pause_watch(watch, &step.it.team);
+    }
+    return true;
+}
+
+/* Two watchers would each reply. Returns the lock's descriptor, or -1. */
+static int lock_watch(const Lead *lead, const Team *team, GError **error)
+{
+    const char *folder = arena_printf(lead->arena, "%s/" HOME_WATCHERS, lead->home);
+    const char *path = arena_printf(lead->arena, "%s/%" PRId64, folder, team->id);
+    if (!file_is_locked(path))
+        return folder_make(folder, error) ? file_lock(path, error) : -1;
+    error_set(error, ERROR_CONFLICT, "another `lead pr --watch` follows the pull request of team %s",
+              team->spec.name);
+    return -1;
+}
+
+bool lead_watch_pull_request(Lead *lead, const PullWatchOptions *options, PullEnd *end, GError **error)
+{
+    const PullRequestOptions *given = &options->request;
+    TeamPull it;
+    PullRequest request = {0};
+    int64_t deadline = given->wait.timeout ? clock_monotonic() + given->wait.timeout : 0;
+    *end = (PullEnd){0};
+    g_auto(Descriptor) lock =
+        team_pull_find(lead, given, &it, error) ? lock_watch(lead, &it.team.team, error) : -1;
+    it.forge.deadline = deadline;
+    if (lock < 0 || !forge_log_in(&it.forge, lead, error) ||
+        (it.state.number && !pull_get(&it.forge, it.state.number, &it.pull, error)))
+        return false;
+    bool has_edits = given->title || given->base || given->is_draft;
+    if ((!it.state.number || (it.pull.is_open && has_edits)) &&
+        !lead_pull_request(lead, given, &request, error))
+        return false;
+    if (request.url || it.pull.is_open)
+        lead_note(lead, "watching %s; Ctrl-C stops only the watching",
+                  request.url ? request.url : it.pull.url);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Watch watch = {lead,
+                   lead->arena,
+                   options,
+                   .request = {it.forge.remote, .creates = true, .wait = given->wait, .write = given->write},
+                   .login = it.forge,
+                   .deadline = deadline,
+                   .seen = seen,
+                   .pause = SHORTEST_PAUSE};
+    bool has_ended = run_steps(&watch, end, error);
+    lead->arena = watch.arena;
+    lead->host_key = NULL;
+    hide_question(&watch);
+    return has_ended;
+}
