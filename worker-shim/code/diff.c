@@ -102,11 +102,9 @@ static bool add_patches(const Git *mirror, GitCall call, FileDiffList files, siz
     g_auto(Descriptor) fd = call.output_fd = mirror_scratch_file(mirror, error);
     if (fd < 0 || !git_call(mirror, &call, NULL, error))
         return false;
-    PatchReader reader = {.patch = fdopen(fd, "r")};
+    PatchReader reader = {.patch = lseek(fd, 0, SEEK_SET) == 0 ? fdopen(dup(fd), "r") : NULL};
     if (!reader.patch)
         return fail_errno(error, ERROR_FAILED, "cannot read git's patch");
-    fd = -1;
-    fseek(reader.patch, 0, SEEK_SET);
     read_line(&reader);
     LIST_EACH (file, files)
         if (reader.size > 0)
