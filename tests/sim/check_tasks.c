@@ -154,7 +154,8 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
     const TurnEnd *end = change_request(change, after, OP_TURN_END);
     bool holds = old->holder == worker->id && (!end || end->fence == old->fence);
     bool made = old->creator == worker->id && old->status == TASK_PENDING;
-    bool stays_with_it = holds && task->spec.escalates && task->assignee_id == worker->id;
+    bool stays_with_it =
+        holds && (task->spec.escalates || task->spec.retest) && task->assignee_id == worker->id;
     const Task *winner = NULL;
     LIST_EACH (other, after->tasks)
         winner = other->won && !task_in(before, other->identity.id)->won ? other : winner;
