@@ -23,7 +23,8 @@ LAYERS: dict[str, list[str]] = {
              "core"],
     "worker-shim": ["host", "worker", "steps", "agents", "code", "sandbox", "exec", "proxy"],
     "broker": ["backup", "server", "rules", "store"],
-    "broker/rules": ["backlog", "code", "sessions", "audit", "workers", "teams", "access", "tasks members mail", "core"],
+    "broker/rules": ["backlog", "code", "sessions", "audit", "workers", "teams", "access",
+                     "tasks members mail", "core"],
 }
 # The only folders that may include each other, directly or through others. Any other cycle is a fault.
 CYCLES: list[set[str]] = [

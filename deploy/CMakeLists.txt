@@ -1,10 +1,11 @@
 # The units name the programs by their paths, and the prefix is known only when they are installed.
-foreach(unit broker host audit)
+foreach(path system/squadbus-broker system/squadbus-host system/squadbus-audit user/squadbus-backlog@)
+    get_filename_component(name ${path} NAME)
     install(CODE "
         set(bin \"\${CMAKE_INSTALL_PREFIX}/bin\")
-        set(unit \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/squadbus-${unit}.service\")
+        set(unit \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/${path}.service\")
         message(STATUS \"Installing: \$ENV{DESTDIR}\${unit}\")
-        configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/squadbus-${unit}.service.in\"
+        configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/systemd/${name}.service.in\"
                        \"\$ENV{DESTDIR}\${unit}\" @ONLY)
         list(APPEND CMAKE_INSTALL_MANIFEST_FILES \"\${unit}\")")
 endforeach()

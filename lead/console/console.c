@@ -4,8 +4,8 @@
 #include "lead/console/internal.h"
 #include "lead/ops/host.h"
 
-static const TabKind *const KINDS[TAB_COUNT] = {&MEMBERS_TAB, &TASKS_TAB, &MESSAGES_TAB, &APPROVALS_TAB,
-                                                &TEAMS_TAB};
+static const TabKind *const KINDS[TAB_COUNT] = {&MEMBERS_TAB,   &TASKS_TAB, &MESSAGES_TAB,
+                                                &APPROVALS_TAB, &TEAMS_TAB, &BACKLOG_TAB};
 
 static void tab_open(Console *console, TabId id)
 {
@@ -104,9 +104,14 @@ void console_select_team(Console *console, const TeamView *team)
     console_show(console, team ? TAB_MEMBERS : TAB_TEAMS);
 }
 
+bool console_has_tab(const Console *console, TabId tab)
+{
+    return tab == TAB_BACKLOG ? backlog_has_items(console) : console->team || tab == TAB_TEAMS;
+}
+
 void console_show(Console *console, TabId tab)
 {
-    if (!console->team && tab != TAB_TEAMS)
+    if (!console_has_tab(console, tab))
         return;
     console->current = tab;
     console->is_zoomed = console->is_writing = false;
@@ -181,7 +186,7 @@ static void on_teams(void *data)
 static void on_default_team(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Console *console = data;
-    if (reply && !console->team)
+    if (reply && !console->team && console->current != TAB_BACKLOG)
         console_select_team(console, reply);
 }
 
@@ -189,7 +194,7 @@ static void on_default_team(void *data, const void *reply, G_GNUC_UNUSED const G
 static void on_team_created(void *data)
 {
     Console *console = data;
-    if (!console->team)
+    if (!console->team && console->current != TAB_BACKLOG)
         client_send(console->client, OP_TEAM_GET, &(TeamGet){0}, on_default_team, console);
 }
 
@@ -209,6 +214,7 @@ static void run_main_loop(Console *console, const TeamView *team)
     console->notice = document_new(false);
     for (TabId id = 0; id < TAB_COUNT; id++)
         tab_open(console, id);
+    backlog_watch_begin(console);
     console_select_team(console, team);
     client_watch_connection(console->client, on_connection, console);
 
@@ -224,6 +230,7 @@ static void run_main_loop(Console *console, const TeamView *team)
     document_free(console->notice);
     input_free(console->answer);
     input_free(console->line);
+    backlog_watch_end(console);
     team_directory_free(console->directory);
 }
 

@@ -87,14 +87,17 @@ static void draw_team(const Console *console, Pen pen, Arena *arena)
 static void draw_tabs(const Console *console, Pen pen)
 {
     const TeamView *view = console->team ? &console->team->view : NULL;
-    const int64_t badges[TAB_COUNT] = {
-        [TAB_MESSAGES] = view ? view->unread : 0, [TAB_APPROVALS] = view ? view->team.open_approvals : 0};
+    const int64_t badges[TAB_COUNT] = {[TAB_MESSAGES] = view ? view->unread : 0,
+                                       [TAB_APPROVALS] = view ? view->team.open_approvals : 0,
+                                       [TAB_BACKLOG] = backlog_count_needs(console)};
     if (console->in_delegate_mode) {
         Pen mode = pen_take_end(&pen, paint_width(" delegate "));
         mode.inverse = true;
         pen_put(&mode, STYLE_WARNING, " delegate ");
     }
-    for (TabId id = 0; view && id < TAB_COUNT; id++) {
+    for (TabId id = 0; id < TAB_COUNT; id++) {
+        if (!console_has_tab(console, id))
+            continue;
         pen.inverse = id == console->current;
         pen_putf(&pen, pen.inverse ? STYLE_ACTIVE : STYLE_FAINT, " %d ", id + 1);
         pen_put(&pen, pen.inverse ? STYLE_ACTIVE : STYLE_PLAIN, console->tabs[id].kind->title);
@@ -207,7 +210,8 @@ static void draw_list(Console *console, Area area, Arena *arena)
     int64_t rows = tab_rows(console, console->current);
     const char *title = tab->query ? arena_printf(arena, "%s with '%s'%s", tab->kind->title, tab->query,
                                                   is_searching(console) ? ", searching..." : "")
-                                   : tab->kind->title;
+                        : tab->kind->summarise ? tab->kind->summarise(console, arena)
+                                               : tab->kind->title;
     const char *position_label = arena_printf(arena, "%" PRId64 " of %" PRId64, tab->cursor.row + 1, rows);
     paint_rule(area_take_top(&area, 1), title, rows && tab->cursor.row >= 0 ? position_label : NULL);
     Grid grid = {.arena = arena};
@@ -280,14 +284,14 @@ void frame_draw(void *data, Area screen)
     if (console->team && console->team->error)
         console_select_team(console, NULL);
     draw_team(console, pen_at(area_take_top(&screen, 1), 0), arena);
-    if (console->team)
+    if (console->team || backlog_has_items(console))
         draw_tabs(console, pen_at(area_take_top(&screen, 1), 0));
     draw_banners(console, &screen, arena);
     draw_footer(console, &screen);
     if (console->page) {
         document_draw(console->page, pane_interior(screen));
         draw_document_rule(console->page, screen, console->page_title);
-    } else if (console->team || console->directory->teams.len) {
+    } else if (console->team || console->directory->teams.len || console->current == TAB_BACKLOG) {
         draw_panes(console, screen, arena);
     } else if (console->directory->is_loaded) {
         teams_draw_welcome(screen);

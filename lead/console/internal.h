@@ -17,6 +17,7 @@
 #include "lead/render/records.h"
 
 typedef struct Console Console;
+typedef struct BacklogWatch BacklogWatch;
 
 typedef enum {
     TAB_MEMBERS,
@@ -24,6 +25,7 @@ typedef enum {
     TAB_MESSAGES,
     TAB_APPROVALS,
     TAB_TEAMS,
+    TAB_BACKLOG,
     TAB_COUNT,
 } TabId;
 
@@ -54,9 +56,11 @@ typedef struct {
 
     /* Whether the key applies to the selected row, and so gets a hint. May be NULL if all keys apply. */
     bool (*key_applies)(const Console *console, int key);
+    /* Returns a heading for the list, in place of `title`. May be NULL. */
+    const char *(*summarise)(const Console *console, Arena *arena);
 } TabKind;
 
-extern const TabKind MEMBERS_TAB, TASKS_TAB, MESSAGES_TAB, APPROVALS_TAB, TEAMS_TAB;
+extern const TabKind MEMBERS_TAB, TASKS_TAB, MESSAGES_TAB, APPROVALS_TAB, TEAMS_TAB, BACKLOG_TAB;
 
 typedef struct {
     const TabKind *kind;
@@ -118,6 +122,7 @@ struct Console {
     Terminal *terminal;
     ActionQueue *actions;
     TeamDirectory *directory;
+    BacklogWatch *backlog;
     TeamModel *team; /* NULL while no team is selected */
     TeamDetails details;
     bool has_tried_to_connect;
@@ -137,6 +142,8 @@ struct Console {
 
 /* console.c */
 void console_select_team(Console *console, const TeamView *team);
+/* A team's tabs need a team, and the backlog's tab needs an item. */
+bool console_has_tab(const Console *console, TabId tab);
 void console_show(Console *console, TabId tab);
 int64_t tab_rows(const Console *console, TabId id);
 /* For a tab with `shown`: the item under the cursor, or NULL. */
@@ -202,6 +209,13 @@ const char *approval_caption(const Approval *approval, Arena *arena);
 void approvals_read_next(Console *console);
 /* The first open approval for this task, or NULL. */
 const Approval *approvals_of_task(const Console *console, int64_t task);
+
+/* backlog.c */
+void backlog_watch_begin(Console *console);
+void backlog_watch_end(Console *console);
+bool backlog_has_items(const Console *console);
+/* How many things in the backlog need the user. */
+int64_t backlog_count_needs(const Console *console);
 
 /* teams.c */
 void teams_draw_welcome(Area area);

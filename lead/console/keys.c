@@ -78,7 +78,10 @@ static void toggle_zoom(Console *console)
 
 static void next_tab(Console *console)
 {
-    console_show(console, (console->current + 1) % TAB_COUNT);
+    TabId tab = (console->current + 1) % TAB_COUNT;
+    while (!console_has_tab(console, tab))
+        tab = (tab + 1) % TAB_COUNT;
+    console_show(console, tab);
 }
 
 static void toggle_tasks(Console *console)
@@ -161,7 +164,7 @@ const Binding GLOBAL_BINDINGS[] = {
      NULL,
      "Interrupt the member that is shown, if it works; else go back",
      interrupt_or_go_back},
-    {{PRESS_TAB}, "Tab 1-5", NULL, "Go to the next tab, or to that one", next_tab},
+    {{PRESS_TAB}, "Tab 1-6", NULL, "Go to the next tab, or to that one", next_tab},
     {{CONTROL('t'), 't'}, "Ctrl+T t", NULL, "Show the tasks, and go back", toggle_tasks},
     {{'a'}, "a", NULL, "Read the next approval", approvals_read_next},
     {{'V'}, "V", NULL, "View the team's changes to the code", show_team_diff},

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "lead/ops/backlog/items.h"
-#include "lead/render/listing.h"
 
 const char *item_standing(const BacklogItem *item, Style *style)
 {
@@ -64,7 +63,7 @@ static void add_row(Table *table, const void *record)
     table_cell(table, STYLE_FAINT, item_needs_user(item) ? NULL : item->reason);
 }
 
-static const RecordFormat ITEM_FORMAT = {
+const RecordFormat BACKLOG_ITEM_FORMAT = {
     .type = &BACKLOG_ITEM_TYPE,
     .columns = (const Column[]){{"ITEM", .right = true},
                                 {.title = "STATE"},
@@ -79,25 +78,26 @@ static const RecordFormat ITEM_FORMAT = {
 
 void backlog_print(Screen *screen, const Backlog *backlog, BacklogItemList items, Arena *arena)
 {
-    screen_list(screen, &ITEM_FORMAT, &items, "The backlog is empty. `lead backlog add TEXT` adds an item.");
+    screen_list(screen, &BACKLOG_ITEM_FORMAT, &items,
+                "The backlog is empty. `lead backlog add TEXT` adds an item.");
     if (screen->json || !items.len)
         return;
     screen_put(screen, STYLE_PLAIN, "\n");
     screen_say(screen, "%s", backlog_summary(backlog, items, arena));
-    bool needs_user = backlog->queue.notice || backlog->queue.follow_notice;
+    TextList notices = backlog_notices(backlog, arena);
+    bool needs_user = notices.len > 0;
     LIST_EACH (item, items)
         needs_user |= item_needs_user(item);
     if (needs_user)
         screen_heading(screen, "Needs you");
-    if (backlog->queue.notice)
-        screen_say(screen, "%s", backlog->queue.notice);
-    if (backlog->queue.follow_notice)
-        screen_say(screen, "%s", backlog->queue.follow_notice);
+    LIST_EACH (notice, notices)
+        screen_say(screen, "%s", *notice);
     LIST_EACH (item, items) {
         if (!item_needs_user(item))
             continue;
         screen_say(screen, "Item %" PRId64 " (%s): %s", item->id, item_standing(item, &(Style){0}),
                    item->reason ? item->reason : "no reason was given");
-        screen_say(screen, "  Next: %s", item_next_command(item, arena));
+        screen_put(screen, STYLE_PLAIN, "  ");
+        screen_say(screen, "Next: %s", item_next_command(item, arena));
     }
 }

@@ -1,8 +1,9 @@
 /* The morning's report: what a backlog has landed, what that cost, and what needs the user. */
 #pragma once
 
-#include "lead/render/screen.h"
-#include "schemas/types.h"
+#include "lead/render/listing.h"
+
+extern const RecordFormat BACKLOG_ITEM_FORMAT;
 
 /* The item's state, with "blocked" or "stuck" in its place where that applies. */
 const char *item_standing(const BacklogItem *item, Style *style);

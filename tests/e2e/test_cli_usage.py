@@ -60,7 +60,7 @@ def test_version(squad):
     (["stauts"], "did you mean 'status'?"),
     (["taks", "list"], "did you mean 'task'?"),
     (["task", "lsit"], "did you mean 'task list'?"),
-    (["retry", "3"], "did you mean 'task retry'?"),
+    (["retry", "3"], "did you mean 'backlog retry' or 'task retry'?"),
     (["lock", "xyzzy"], "list, release"),
     (["xyzzy"], "lead --help"),
     (["help", "inbx"], "did you mean 'inbox'?"),

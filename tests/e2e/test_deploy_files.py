@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 
@@ -55,6 +56,10 @@ def test_systemd_accepts_the_units_and_the_accounts(prefix, tmp_path):
     units = sorted((prefix / "lib/systemd/system").iterdir())
     done = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, encoding="utf-8")
     assert (len(units), done.returncode, done.stdout + done.stderr) == (4, 0, "")
+    shutil.copy(prefix / "lib/systemd/user/squadbus-backlog@.service", tmp_path)
+    done = subprocess.run(["systemd-analyze", "verify", tmp_path / "squadbus-backlog@srv-shop.service"],
+                          capture_output=True, encoding="utf-8")
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
     (tmp_path / "etc").mkdir()
     output_of("systemd-sysusers", "--root", tmp_path, prefix / "lib/sysusers.d/squadbus.conf")
     assert ":/var/lib/squadbus-host:" in (tmp_path / "etc/passwd").read_text()

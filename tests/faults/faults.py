@@ -1,4 +1,4 @@
-"""Runs the fault run or the soak, and prints its figures. See docs/fault-testing.md."""
+"""Runs a fault run or the soak, and prints its figures. See docs/fault-testing.md."""
 
 import argparse
 import dataclasses
@@ -7,6 +7,7 @@ import sys
 import time
 
 from ledger import violations
+from night import Night
 from rig import own_squad
 from soak import Soak
 from storm import Size, Storm
@@ -33,6 +34,15 @@ def run_soak(squad, options):
     return [f"the {whose}'s {what} grew: {peaks}" for (whose, what), peaks in soak.growth().items()]
 
 
+def run_night(squad, options):
+    print(f"seed: {options.seed}", flush=True)
+    night = Night(squad, options.items, options.kills, options.seed)
+    failures = night.run()
+    for name, figure in night.figures().items():
+        print(f"{name}: {figure}")
+    return failures[:SHOWN]
+
+
 def positive(text):
     if int(text) < 1:
         raise ValueError(text)
@@ -51,6 +61,11 @@ def main():
     soak.set_defaults(run=run_soak)
     soak.add_argument("--rounds", type=positive, default=90, help="of two teams (%(default)s)")
     soak.add_argument("--hours", type=positive, default=4, help="that pass after each (%(default)s)")
+    night = commands.add_parser("backlog", help="a backlog on three hosts, with kills and the user's commits")
+    night.set_defaults(run=run_night)
+    night.add_argument("--seed", type=int, default=random.randrange(10**6), help="(random)")
+    night.add_argument("--items", type=positive, default=50, help="(%(default)s)")
+    night.add_argument("--kills", type=positive, default=5, help="of each of the two (%(default)s)")
     options = parser.parse_args()
 
     began = time.monotonic()

@@ -313,6 +313,7 @@ static void check_teams(const Change *change)
                      !store_has_any(change->store, KEY(before->team.id))),
                 "team %" PRId64 " is gone, but not by a clean purge", before->team.id);
     check_records(change);
+    check_backlog(change);
 }
 
 bool check_command(const Change *change)

@@ -51,5 +51,6 @@ void check_limit_changes(const Change *change, const TeamRecords *before, const 
 void check_network_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_steering_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_steward_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
+void check_backlog(const Change *change);
 void check_choice(const Change *change);
 void check_inbox_feed(const Change *change);

@@ -70,6 +70,7 @@ static void create_team(Actor *actor)
     if (percent(world, 25))
         make_session(world, &create);
     (percent(world, world->squads) ? squad_compile : improvise)(world, &create);
+    backlog_link_team(world, &create);
     rehearse_and_tell(actor, 0, OP_TEAM_CREATE, &create);
 }
 
@@ -239,6 +240,7 @@ static void resume_or_purge(Actor *actor, const TeamRecords *team)
     }
     TeamResume resume = {.host_key = new_key(world), .host_name = "here"};
     resume.tasks = any_tasks(world, team, team->tasks.len < MOST_TASKS ? between(world, 0, 2) : 0);
+    resume.target = percent(world, 10) ? between(world, 1, team->team.code.parcels) : 0;
     resume.grants = any_grants(actor->world);
     comments_choose(world, team, &resume);
     rehearse_and_tell(actor, team->team.id, OP_TEAM_RESUME, &resume);
@@ -358,6 +360,8 @@ void ask_as_a_lead_would(Actor *actor)
     const TeamRecords *team = any_team(world);
     if (percent(world, world->known->root.joined_hosts ? world->remoteness / 8 : world->remoteness))
         fleet_manage(actor);
+    else if (percent(world, world->backlogs))
+        backlog_manage(actor);
     else if (percent(world, 4))
         find_team(actor, team);
     else if (!team || (world->known->teams.len < (size_t)world->most_teams && percent(world, 20)))

@@ -27,6 +27,10 @@ void code_manage(Actor *actor, const TeamRecords *team);
 /* Adds, drops or lists comments, or hands them to a team that may be running. */
 void comments_manage(Actor *actor, const TeamRecords *team);
 void comments_choose(World *world, const TeamRecords *team, TeamResume *resume);
+/* Adds, changes or reads the items of the backlog. */
+void backlog_manage(Actor *actor);
+/* Often makes a new team one of the backlog's, whether or not the backlog is ready for it. */
+void backlog_link_team(World *world, TeamCreate *create);
 
 /* Invites, drains or revokes a host. */
 void fleet_manage(Actor *actor);

@@ -83,6 +83,8 @@ static Snapshot *take_outline(World *world, Store *store)
     Snapshot *snapshot = ARENA_NEW(arena, Snapshot);
     snapshot->arena = arena;
     read_table(store, KEY(NO_TEAM, TABLE_HOSTS), &HOST_TYPE, &snapshot->hosts, arena);
+    store_get(store, KEY(NO_TEAM, TABLE_BACKLOGS, text_hash(SIMULATED_REPOSITORY)), &BACKLOG_TYPE,
+              &snapshot->backlog, arena);
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TEAMS))) {
         TeamRecords *team = LIST_PUSH(arena, &snapshot->teams);
         store_get(store, scan.key, &TEAM_TYPE, &team->team, arena);
@@ -109,6 +111,7 @@ Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
     Snapshot *snapshot = take_outline(world, store);
     Arena *arena = snapshot->arena;
     store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &snapshot->root, arena);
+    read_table(store, KEY(NO_TEAM, TABLE_ITEMS), &BACKLOG_ITEM_TYPE, &snapshot->items, arena);
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS)))
         if (key_number(&scan.key, 2))
             store_get(store, scan.key, &TIMER_TYPE, LIST_PUSH(arena, &snapshot->timers), arena);
@@ -133,7 +136,7 @@ int64_t team_mark(const TeamRecords *team)
 
 int64_t snapshot_mark(const Snapshot *snapshot)
 {
-    int64_t mark = 0;
+    int64_t mark = snapshot->backlog.revision;
     LIST_EACH (host, snapshot->hosts)
         mark += host->revision;
     LIST_EACH (team, snapshot->teams)

@@ -6,6 +6,8 @@
 
 #include "tests/sim/world.h"
 
+#define SIMULATED_REPOSITORY "/project"
+
 typedef struct {
     int64_t task, blocker;
     EdgeKind kind;
@@ -41,6 +43,8 @@ struct Snapshot {
     HostList hosts;
     TimerList timers; /* those of teams */
     LIST_OF(TeamRecords) teams;
+    Backlog backlog; /* of SIMULATED_REPOSITORY */
+    BacklogItemList items;
 };
 
 /* `earlier` may be NULL. */

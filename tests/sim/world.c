@@ -126,6 +126,7 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
     world.failed_starts = ONE_OF(&world, int, 0, 0, 0, 10, 70);
     world.remoteness = ONE_OF(&world, int, 0, 0, 30, 80);
     world.squads = ONE_OF(&world, int, 0, 30, 90);
+    world.backlogs = ONE_OF(&world, int, 0, 0, 10, 25);
     world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
     world.lead_key = new_key(&world);
     for (size_t i = 0; i < G_N_ELEMENTS(world.model_keys); i++)

@@ -80,7 +80,7 @@ struct World {
     bool calm;    /* faults have stopped, and everyone works towards the end */
     bool over;
     /* Percentages, which each seed chooses. */
-    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts, remoteness, squads;
+    int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts, remoteness, squads, backlogs;
     int most_teams;
 
     Broker *broker;

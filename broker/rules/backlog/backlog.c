@@ -127,14 +127,15 @@ HANDLER(backlog_update, BacklogUpdate, Backlog)
         *queue = *request->queue;
         queue->version++;
     }
-    if (request->budget) {
-        const char *budget = *request->budget ? request->budget : NULL;
-        if (budget && !budget_parse(budget, &(Budget){0}, error))
-            return false;
-        Allowance *allowance = record_ensure(ctx, budget_common_key(id), &ALLOWANCE_TYPE);
+    const char *budget = text_is_empty(request->budget) ? NULL : request->budget;
+    if (budget && !budget_parse(budget, &(Budget){0}, error))
+        return false;
+    Allowance *allowance = record_ensure(ctx, budget_common_key(id), &ALLOWANCE_TYPE);
+    if (request->budget)
         *allowance = (Allowance){.declared = budget, .granted = budget};
-        record_changed(ctx, allowance);
-    }
+    if (request->ends_count)
+        allowance->declared = NULL;
+    record_changed(ctx, allowance);
     backlog_changed(ctx, id);
     *reply = backlog_view(ctx, id);
     return true;

@@ -62,7 +62,17 @@ static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
            followup_check(ctx, spec->follow_up, error);
 }
 
-static bool check_new_tasks(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+/* This is only for blockers that a caller names. A rule may name a task that the calling worker cannot see.
+ */
+static bool check_blockers(Context *ctx, const NewTask *task, GError **error)
+{
+    LIST_EACH (edge, task->blockers)
+        if (edge->task && !task_find(ctx, edge->task, error))
+            return false;
+    return true;
+}
+
+static bool check_new_tasks(Context *ctx, NewTaskList tasks, bool is_derived, GError **error)
 {
     if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
         return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
@@ -70,10 +80,9 @@ static bool check_new_tasks(Context *ctx, NewTaskList tasks, bool hosts_are_inhe
         return false;
     LIST_EACH (task, tasks) {
         const TaskSpec *spec = &task->spec;
-        LIST_EACH (edge, task->blockers)
-            if (edge->task && !task_find(ctx, edge->task, error))
-                return false;
-        if (check_spec(ctx, spec, error) && (hosts_are_inherited || hosts_check(ctx, spec->hosts, error)))
+        if (!is_derived && !check_blockers(ctx, task, error))
+            return false;
+        if (check_spec(ctx, spec, error) && (is_derived || hosts_check(ctx, spec->hosts, error)))
             continue;
         if (tasks.len > 1)
             g_prefix_error(error, "task '%.80s': ", spec->key ? spec->key : spec->subject);
@@ -98,10 +107,10 @@ static void add_task(Context *ctx, const TaskSpec *spec)
     task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_CREATED, spec->subject);
 }
 
-static bool add_tasks_and_edges(Context *ctx, NewTaskList tasks, bool hosts_are_inherited, GError **error)
+static bool add_tasks_and_edges(Context *ctx, NewTaskList tasks, bool is_derived, GError **error)
 {
     int64_t first = ctx->team->counts.tasks + 1;
-    if (!check_new_tasks(ctx, tasks, hosts_are_inherited, error))
+    if (!check_new_tasks(ctx, tasks, is_derived, error))
         return false;
     LIST_EACH (task, tasks)
         add_task(ctx, &task->spec);
@@ -177,6 +186,8 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     const TaskSpec *spec = &given->spec;
     if (spec->command || spec->env.len || spec->follow_up || spec->check)
         return fail(error, ERROR_FORBIDDEN, "a worker's task carries no command, variables or template");
+    if (!check_blockers(ctx, given, error))
+        return false;
     Task *held_task = self->claim.task ? task_get(ctx, self->claim.task) : NULL;
     NewTask task = {
         .blockers = given->blockers,

@@ -8,6 +8,7 @@
 #include "lead/cli/question.h"
 #include "lead/ops/backlog/items.h"
 #include "lead/ops/backlog/run.h"
+#include "lead/ops/backlog/sources.h"
 #include "lead/render/report/pull_request.h"
 
 static const OptionGroup RUN_OPTIONS = {
@@ -20,6 +21,9 @@ static const OptionGroup RUN_OPTIONS = {
             {"pr", NULL, "Push each item's branch and open a pull request, instead of landing it", 0},
             {"remote", "NAME", "The remote whose forge has the pull requests and the issues (origin)", 0},
             {"watch", NULL, "Keep running, and take new items and newly labelled issues", 0},
+            {"issues", "LABEL", "First add the issues with this label. --watch then looks for no other label",
+             0},
+            {"every", "DURATION", "How often --watch looks for issues (1m)", 0},
             {"base", "BRANCH", "The branch to follow, or to open pull requests for (the one checked out)", 0},
             {"budget", "BUDGET",
              "What all items together may spend before you are asked, as in 2Mtok or 5usd", 0},
@@ -28,12 +32,11 @@ static const OptionGroup RUN_OPTIONS = {
         },
     .record = &RUN_SETTINGS_TYPE,
     .omitted = (const char *const[]){"detach", "report", "display", "check", "config", "fail_on", "paths",
-                                     "plan_file", "sub_plan", "aa_ma", NULL},
+                                     "issue", "plan_file", "sub_plan", "aa_ma", NULL},
 };
 
-static bool run_add(Invocation *cli, GError **error)
+static bool add_text(Invocation *cli, const char *text, GError **error)
 {
-    const char *text = invocation_word(cli, 0);
     BacklogItem item;
     if (!text_or_input(cli, &text, LIMIT_ITEM_BYTES, error) ||
         !lead_backlog_add(cli->lead, text, &item, error))
@@ -41,6 +44,44 @@ static bool run_add(Invocation *cli, GError **error)
     screen_outcome(&cli->screen, &BACKLOG_ITEM_TYPE, &item, "Added item %" PRId64 ": %s", item.id,
                    item.spec.title);
     return true;
+}
+
+static bool add_issues(Invocation *cli, const char *label, ItemsAdded *added, GError **error)
+{
+    TextList skipped = {0};
+    IssueSource source = {flag_text(cli, "remote"), label, .may_wait = true};
+    bool were_added = lead_backlog_add_issues(cli->lead, &source, added, &skipped, error);
+    lead_notes(cli->lead, skipped);
+    return were_added;
+}
+
+static bool print_added(Invocation *cli, const ItemsAdded *added, GError **error)
+{
+    BacklogItemList all = {0}, items = {0};
+    if (!lead_backlog_list(cli->lead, &(Backlog){0}, &all, error))
+        return false;
+    LIST_EACH (item, all)
+        if (item->id >= added->first && item->id < added->first + added->count)
+            *LIST_PUSH(cli->arena, &items) = *item;
+    screen_list(&cli->screen, &BACKLOG_ITEM_FORMAT, &items, "Nothing is new, so no item was added.");
+    if (items.len)
+        screen_say(&cli->screen, "Added %s. `lead backlog run` starts the work.",
+                   arena_take(cli->arena, count_describe(added->count, "item")));
+    return true;
+}
+
+static bool run_add(Invocation *cli, GError **error)
+{
+    const char *text = invocation_word(cli, 0), *file = flag_text(cli, "file"),
+               *label = flag_text(cli, "issues");
+    if ((text != NULL) + (file != NULL) + (label != NULL) != 1)
+        return fail(error, ERROR_INVALID, "give one of TEXT, --file PLAN and --issues LABEL");
+    if (text)
+        return add_text(cli, text, error);
+    ItemsAdded added;
+    return (file ? lead_backlog_add_plan(cli->lead, file, &added, error)
+                 : add_issues(cli, label, &added, error)) &&
+           print_added(cli, &added, error);
 }
 
 static bool run_list(Invocation *cli, GError **error)
@@ -120,6 +161,12 @@ static bool run_run(Invocation *cli, GError **error)
                               .jobs = jobs.max_workers,
                               .watches = flag_is_set(cli, "watch"),
                               .remote = flag_text(cli, "remote")};
+    options.labels = option_texts(&cli->arguments, "issues");
+    if (!flag_duration(cli, "every", &options.every, error))
+        return false;
+    LIST_EACH (label, options.labels)
+        if (!flags.values.run.dry_run && !add_issues(cli, *label, &(ItemsAdded){0}, error))
+            return false;
     RunDraft draft;
     if (!lead_backlog_propose(cli->lead, &options, &draft, error))
         return false;
@@ -127,6 +174,12 @@ static bool run_run(Invocation *cli, GError **error)
     options.waits_for_user = run->on_blocked == ON_BLOCKED_WAIT || question_is_possible();
     if (run->dry_run)
         return run_print_preview(cli, &draft);
+    Backlog backlog;
+    if (!lead_backlog_list(cli->lead, &backlog, &(BacklogItemList){0}, error))
+        return false;
+    /* With no item to start, there is nothing to propose. */
+    if (!backlog.open && !options.watches && !run->yes)
+        return run_list(cli, error);
     return run_confirm_sample(cli, &draft, "Work through the backlog with teams like this one?", error) &&
            work_and_report(cli, &options, run->quiet, error);
 }
@@ -134,10 +187,17 @@ static bool run_run(Invocation *cli, GError **error)
 const Command BACKLOG_COMMANDS[] = {
     {
         .name = "backlog add",
-        .arguments = "TEXT",
+        .arguments = "[TEXT]",
         .summary = "Add work to this repository's backlog",
-        .details = "TEXT, which may be `-` for standard input, is the goal of one item.",
-        .example = "lead backlog add 'Fix the retry loop in src/client.py'",
+        .details = "TEXT, which may be `-` for standard input, is the goal of one item. A plan or a label "
+                   "gives an item "
+                   "for each open step or issue, and adding it again adds only what is new.",
+        .example = "lead backlog add 'Fix the retry loop in src/client.py'\n"
+                   "lead backlog add --file TODO.md\nlead backlog add --issues squad",
+        .groups = {OPTIONS(
+            {"file", "PLAN", "Add the open steps of this plan, in their order", 0},
+            {"issues", "LABEL", "Add the open issues that someone with write access gave this label", 0},
+            {"remote", "NAME", "The remote whose forge has the issues (origin)", 0})},
         .run = run_add,
     },
     {

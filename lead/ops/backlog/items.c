@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "schemas/budget.h"
 
 enum {
     TITLE_BYTES = 200,
@@ -60,6 +61,19 @@ bool lead_backlog_retry(Lead *lead, int64_t id, BacklogItem *item, GError **erro
 bool lead_backlog_cancel(Lead *lead, int64_t id, BacklogItem *item, GError **error)
 {
     return set_state(lead, id, BACKLOG_CANCELLED, item, error);
+}
+
+TextList backlog_notices(const Backlog *backlog, Arena *arena)
+{
+    TextList notices = {0};
+    if (backlog->queue.notice)
+        *LIST_PUSH(arena, &notices) = backlog->queue.notice;
+    if (backlog->queue.follow_notice)
+        *LIST_PUSH(arena, &notices) = backlog->queue.follow_notice;
+    if (backlog->open && backlog->allowance && budget_is_used_up(backlog->allowance))
+        *LIST_PUSH(arena, &notices) = arena_printf(
+            arena, "The budget of %s is used up, so no more items start.", backlog->allowance->granted);
+    return notices;
 }
 
 const char *item_next_command(const BacklogItem *item, Arena *arena)

@@ -26,5 +26,7 @@ static inline bool item_needs_user(const BacklogItem *item)
     return item->blocked || item->stuck || item->state == BACKLOG_FAILED;
 }
 
+/* What needs the user in the backlog as a whole, as sentences. */
+TextList backlog_notices(const Backlog *backlog, Arena *arena);
 /* The command that helps an item that needs the user, or NULL. */
 const char *item_next_command(const BacklogItem *item, Arena *arena);

@@ -11,12 +11,14 @@
 #include "lead/core/describe.h"
 #include "lead/ops/backlog/items.h"
 #include "lead/ops/backlog/pass.h"
+#include "lead/ops/backlog/sources.h"
 #include "lead/ops/code/user_branch.h"
 #include "lead/ops/host.h"
 #include "schemas/budget.h"
 
 /* The user's branches and the local hosts tell nobody of a change, so a pass is made at least this often. */
 #define POLL_INTERVAL (2 * SECOND)
+#define DEFAULT_ISSUE_INTERVAL MINUTE
 #define FORGE_RETRY_INTERVAL (20 * SECOND)
 
 enum {
@@ -33,7 +35,7 @@ typedef struct {
     GHashTable *notes; /* the last note on each subject */
     GHashTable *shown; /* the ids of the items that were open at their last note */
     GError *failure;   /* the first error of this pass */
-    int64_t next_try_of_forge;
+    int64_t next_look_for_issues, next_try_of_forge;
     int64_t wait_call; /* the request that waits for a change, if one is unanswered */
 } Runner;
 
@@ -146,10 +148,14 @@ bool lead_backlog_propose(Lead *lead, const BacklogOptions *options, RunDraft *d
     draft->request.spec.name = sample.id ? draft->request.spec.name : "item";
     g_autofree char *count = count_describe(pass->backlog.open, "open item");
     run_draft_explain(
-        lead, draft, "The backlog has %s. Each item gets a team %s, and up to %" PRId64 " run at once.",
+        lead, draft, "The backlog has %s. Each item gets a team %s, and they run %" PRId64 " at a time.",
         count, options->blueprint ? "from this blueprint" : "that is chosen for its text, as this one was",
         runner.jobs);
     run_draft_explain(lead, draft, "%s", describe_target(pass));
+    TextList labels = options->labels.len ? options->labels : pass->backlog.labels;
+    if (options->watches && labels.len)
+        run_draft_explain(lead, draft, "Each issue that a writer gives the label %s becomes an item too.",
+                          arena_take(lead->arena, texts_describe(labels, " or ", labels.len)));
     if (runner.budget)
         run_draft_explain(lead, draft, "The budget of %s is for all items together.", runner.budget);
     else
@@ -226,13 +232,9 @@ static void note_changes(Runner *runner, const Pass *pass)
     for (const GList *id = ids; id; id = id->next)
         if (ask_item_get(pass->lead, &(ItemGet){pass->repository, GPOINTER_TO_INT(id->data)}, &item, NULL))
             note_item(runner, &item);
-    note_once(runner, "target", pass->backlog.queue.notice);
-    note_once(runner, "user's branch", pass->backlog.queue.follow_notice);
-}
-
-static bool is_budget_used_up(const Pass *pass)
-{
-    return pass->backlog.allowance && budget_is_used_up(pass->backlog.allowance);
+    TextList notices = backlog_notices(&pass->backlog, pass->lead->arena);
+    LIST_EACH (notice, notices)
+        note_once(runner, *notice, *notice);
 }
 
 /* Keeps the team's local host running. One answer about the common budget holds for every team. */
@@ -264,8 +266,7 @@ static void start_items(Runner *runner, Pass *pass)
     int64_t room = runner->jobs;
     LIST_EACH (item, pass->items)
         room -= item->state == BACKLOG_RUNNING && !item->blocked;
-    bool is_used_up = is_budget_used_up(pass);
-    note_once(runner, "budget", is_used_up ? "the budget is used up, so no more items start" : NULL);
+    bool is_used_up = pass->backlog.allowance && budget_is_used_up(pass->backlog.allowance);
     /* On a broken base, the gates would refuse any work. */
     if (is_used_up || g_strcmp0(pass->base, pass->backlog.queue.broken) == 0)
         return;
@@ -289,9 +290,32 @@ static bool begin(const Runner *runner, Pass *pass, GError **error)
         queue->failure = NULL;
     queue->broken = queue->unfollowed = queue->notice = queue->follow_notice = NULL;
     BacklogUpdate update = {pass->repository, .queue = queue};
-    if (g_strcmp0(pass->backlog.allowance ? pass->backlog.allowance->declared : NULL, runner->budget) != 0)
+    const char *counted = pass->backlog.allowance ? pass->backlog.allowance->declared : NULL;
+    if (!counted || g_strcmp0(counted, runner->budget) != 0)
         update.budget = runner->budget ? runner->budget : "";
     return ask_backlog_update(pass->lead, &update, &pass->backlog, error) && stack_find_landed(pass, error);
+}
+
+static bool comment_on_issue(Pass *pass, BacklogItem *item, GError **error)
+{
+    return backlog_comment_on_issue(pass->lead, item, pass->target, error) &&
+           pass_update_item(pass, item, (ItemUpdate){.reported = true}, error);
+}
+
+static void add_new_issues(Runner *runner, const Pass *pass)
+{
+    const BacklogOptions *options = pass->options;
+    TextList labels = options->labels.len ? options->labels : pass->backlog.labels, skipped = {0};
+    LIST_EACH (label, labels) {
+        GError *cause = NULL;
+        lead_backlog_add_issues(pass->lead, &(IssueSource){options->remote, .label = *label},
+                                &(ItemsAdded){0}, &skipped, &cause);
+        keep_failure(runner, arena_printf(pass->lead->arena, "the issues with the label %s", *label), cause);
+    }
+    LIST_EACH (sentence, skipped)
+        note_once(runner, *sentence, *sentence);
+    runner->next_look_for_issues =
+        clock_monotonic() + (options->every ? options->every : DEFAULT_ISSUE_INTERVAL);
 }
 
 /* A forge that has failed is left alone for a while, unless the run is about to end. */
@@ -304,7 +328,11 @@ static void use_forge(Runner *runner, Pass *pass)
     LIST_EACH (item, pass->items) {
         if (!pass->target && item_can_land(item))
             succeeded &= try_item_step(runner, pass, item, item_open_pull_request);
+        if (item->unreported)
+            succeeded &= try_item_step(runner, pass, item, comment_on_issue);
     }
+    if (options->watches && clock_monotonic() >= runner->next_look_for_issues)
+        add_new_issues(runner, pass);
     if (!succeeded)
         runner->next_try_of_forge = clock_monotonic() + FORGE_RETRY_INTERVAL;
 }
@@ -396,7 +424,8 @@ static bool end_budget(Pass *pass, GError **error)
     LIST_EACH (item, pass->items)
         if (item->state == BACKLOG_RUNNING)
             return true;
-    return ask_backlog_update(pass->lead, &(BacklogUpdate){pass->repository, .budget = ""}, NULL, error);
+    return ask_backlog_update(pass->lead, &(BacklogUpdate){pass->repository, .ends_count = true}, NULL,
+                              error);
 }
 
 bool lead_backlog_run(Lead *lead, const BacklogOptions *options, GError **error)

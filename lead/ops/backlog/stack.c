@@ -7,10 +7,15 @@
 #include "git/merge.h"
 #include "git/mirror.h"
 #include "lead/ops/backlog/pass.h"
+#include "lead/ops/code/squash.h"
 
 #define TRAILER_KEY "Squadbus-Item"
 /* A landing is looked for in the next pass at the latest, so its commit is among the newest. */
 #define SEARCHED_COMMITS "--max-count=2000"
+
+enum {
+    MESSAGE_BYTES = 4000,
+};
 
 bool stack_open_git(const Pass *pass, Git *git, GError **error)
 {
@@ -63,6 +68,23 @@ static bool sign(const Pass *pass, const char **commit, TextList known, GError *
     return copy || !is_required;
 }
 
+/* The subject is the item's title, and the body has the messages of the team's own commits. */
+static const char *describe_item(const Pass *pass, const BacklogItem *item)
+{
+    Arena *arena = pass->lead->arena;
+    ChangeSummary summary =
+        change_summarise(&pass->project, NULL, item->work.result, ONE_TEXT(item->work.start));
+    GString *message = g_string_new(arena_take(arena, text_for_line(item->spec.title)));
+    LIST_EACH (text, summary.messages)
+        if (message->len < MESSAGE_BYTES)
+            g_string_append_printf(message, "\n\n%s",
+                                   g_strchomp(arena_take(arena, text_clip(*text, MESSAGE_BYTES))));
+    if (item->spec.issue.set)
+        g_string_append_printf(message, "\n\nCloses %s#%" PRId64 ".", item->spec.project,
+                               item->spec.issue.value);
+    return arena_take(arena, g_string_free(message, FALSE));
+}
+
 bool stack_item(const Pass *pass, const Git *git, const BacklogItem *item, const char *onto,
                 const char **commit, TextList *conflicted, GError **error)
 {
@@ -76,11 +98,7 @@ bool stack_item(const Pass *pass, const Git *git, const BacklogItem *item, const
         return true;
     CommitAuthor author = user_as_author(pass);
     author.trailer = arena_printf(arena, TRAILER_KEY ": %s", trailer_value(item, arena));
-    g_autofree char *subject = text_for_line(item->spec.title);
-    const char *message = item->spec.issue.set ? arena_printf(arena, "%s\n\nCloses #%" PRId64 ".", subject,
-                                                              item->spec.issue.value)
-                                               : subject;
-    *commit = history_commit(git, &author, merged.commit, ONE_TEXT(onto), message, error);
+    *commit = history_commit(git, &author, merged.commit, ONE_TEXT(onto), describe_item(pass, item), error);
     return sign(pass, commit, ONE_TEXT(onto), error);
 }
 
@@ -107,15 +125,19 @@ bool stack_find_landed(Pass *pass, GError **error)
 {
     Arena *arena = pass->lead->arena;
     TextList records;
-    const char *format = "--format=%H%x00%(trailers:key=" TRAILER_KEY ",valueonly,separator=%x20)";
-    if (!git_list_records(
-            &pass->project.git,
-            GIT_WORDS("log", "-z", "--no-show-signature", SEARCHED_COMMITS, format, pass->base, "--"),
-            &records, error))
+    if (!git_list_records(&pass->project.git,
+                          GIT_WORDS("log", "-z", "--no-show-signature", SEARCHED_COMMITS, "--format=%H%x00%B",
+                                    pass->base, "--"),
+                          &records, error))
         return false;
     g_autoptr(GHashTable) commits = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; i + 1 < records.len; i += 2)
-        g_hash_table_insert(commits, (void *)records.items[i + 1], (void *)records.items[i]);
+    for (size_t i = 0; i + 1 < records.len; i += 2) {
+        /* Git's own reader of trailers stops at a line of scissors, which an agent's message may have. */
+        const char *line = g_strrstr(records.items[i + 1], "\n" TRAILER_KEY ": ");
+        const char *value = line ? line + strlen("\n" TRAILER_KEY ": ") : "";
+        g_hash_table_insert(commits, arena_copy(arena, value, strcspn(value, "\n")),
+                            (void *)records.items[i]);
+    }
     LIST_EACH (item, pass->items) {
         ItemUpdate update = {.state = BACKLOG_LANDED,
                              .commit = g_hash_table_lookup(commits, trailer_value(item, arena))};

@@ -56,8 +56,12 @@ bool pass_draft_item(const Pass *pass, const BacklogItem *item, const char *base
 {
     Lead *lead = pass->lead;
     const char *blueprint = pass->options->blueprint;
-    if (!pass_open_draft(pass, item->spec.text ? item->spec.text : item->spec.title, base, draft, error) ||
-        !(blueprint ? run_draft_choose(lead, blueprint, draft, error)
+    if (!pass_open_draft(pass, item->spec.text ? item->spec.text : item->spec.title, base, draft, error))
+        return false;
+    PlanOrigin *origin = ARENA_NEW(lead->arena, PlanOrigin);
+    *origin = (PlanOrigin){.issue = item->spec.issue.value, .issue_project = item->spec.project};
+    draft->issue = item->spec.issue.set ? origin : NULL;
+    if (!(blueprint ? run_draft_choose(lead, blueprint, draft, error)
                     : classify_goal(lead, draft, NULL, error)) ||
         !plans_compile_run(lead, draft, error))
         return false;
