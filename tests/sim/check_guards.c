@@ -136,7 +136,8 @@ static void check_new_merge(const World *world, const TeamRecords *team, int64_t
         bool is_called_off = task->status == TASK_CANCELLED && !task->swept;
         bool guards = task->objects ? !is_with_a_person(team, task)
                                     : (is_guard(task) || task->spec.picks_one) && !is_called_off;
-        REQUIRE(world, guards ? edge == EDGE_AFTER : edge || !task_passes_on_commits(task),
+        /* The commits of a contest's winner reach the merge through its judge. */
+        REQUIRE(world, guards ? edge == EDGE_AFTER : edge || !task_passes_on_commits(task) || task->won,
                 "P9: the merge %" PRId64 " does not wait for task %" PRId64, merge, task->identity.id);
     }
 }

@@ -14,7 +14,7 @@
 #include "lead/compose/roles/resolver.h"
 #include "lead/ops/broker.h"
 
-#define PROBE_TIMEOUT (20 * SECOND)
+#define TRIAL_TIMEOUT (20 * SECOND)
 
 enum {
     MAX_OUTPUT_BYTES = 4096,
@@ -30,11 +30,11 @@ typedef struct {
     pid_t pid; /* 0 once it has exited, and negative if it could not start */
     int status;
     bool timed_out;
-} Probe;
+} Trial;
 
-typedef LIST_OF(Probe) ProbeList;
+typedef LIST_OF(Trial) TrialList;
 
-static const Probe TOOL_PROBES[] = {
+static const Trial TOOL_TRIALS[] = {
     {{"git", .fix = "apt install git"}, .argv = {"git", "--version"}},
     {{"tmux", .fix = "apt install tmux; only panes and the tmux runtime need it"}, .argv = {"tmux", "-V"}},
     {{"docker", .fix = "apt install docker.io; only containers need it or podman"},
@@ -47,54 +47,54 @@ static const Probe TOOL_PROBES[] = {
 
 static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *bytes, size_t size)
 {
-    Probe *probe = data;
-    if (probe->output->len < MAX_OUTPUT_BYTES)
-        g_string_append_len(probe->output, bytes, (gssize)size);
+    Trial *trial = data;
+    if (trial->output->len < MAX_OUTPUT_BYTES)
+        g_string_append_len(trial->output, bytes, (gssize)size);
 }
 
 static void on_exited(void *data, int status)
 {
-    ((Probe *)data)->pid = 0;
-    ((Probe *)data)->status = status;
+    ((Trial *)data)->pid = 0;
+    ((Trial *)data)->status = status;
 }
 
-static gboolean on_probes_timed_out(void *data)
+static gboolean on_trials_timed_out(void *data)
 {
-    LIST_EACH (probe, *(ProbeList *)data)
-        if ((probe->timed_out = probe->pid > 0))
-            kill(-probe->pid, SIGKILL);
+    LIST_EACH (trial, *(TrialList *)data)
+        if ((trial->timed_out = trial->pid > 0))
+            kill(-trial->pid, SIGKILL);
     return G_SOURCE_CONTINUE;
 }
 
-static void start_probe(Children *children, Probe *probe)
+static void start_trial(Children *children, Trial *trial)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = g_find_program_in_path(probe->argv[0]);
-    probe->output = g_string_new(NULL);
-    probe->diagnosis.state = path ? HEALTH_OK : HEALTH_MISSING;
+    g_autofree char *path = g_find_program_in_path(trial->argv[0]);
+    trial->output = g_string_new(NULL);
+    trial->diagnosis.state = path ? HEALTH_OK : HEALTH_MISSING;
     if (path)
-        probe->pid =
-            children_start(children, &(Program){probe->argv, .directory = "/"},
-                           &(ChildWatcher){on_output, on_exited, probe, .merge_streams = true}, &error);
+        trial->pid =
+            children_start(children, &(Program){trial->argv, .directory = "/"},
+                           &(ChildWatcher){on_output, on_exited, trial, .merge_streams = true}, &error);
     if (error)
-        g_string_assign(probe->output, error->message);
+        g_string_assign(trial->output, error->message);
 }
 
-static Diagnosis diagnose_probe(const Probe *probe, Arena *arena)
+static Diagnosis diagnose_trial(const Trial *trial, Arena *arena)
 {
-    Diagnosis diagnosis = probe->diagnosis;
-    g_autofree char *raw = g_string_free(probe->output, FALSE), *valid = g_utf8_make_valid(raw, -1),
+    Diagnosis diagnosis = trial->diagnosis;
+    g_autofree char *raw = g_string_free(trial->output, FALSE), *valid = g_utf8_make_valid(raw, -1),
                     *line = g_strstrip(text_for_line(valid));
     diagnosis.detail = diagnosis.state == HEALTH_MISSING
                            ? "not on the PATH"
                            : arena_take(arena, text_clip(line, MAX_DETAIL_BYTES));
-    if (probe->timed_out)
+    if (trial->timed_out)
         diagnosis.detail = "it does not answer";
-    else if (probe->status && !*line)
-        diagnosis.detail = arena_printf(arena, "it %s", arena_take(arena, exit_describe(probe->status)));
-    if (probe->pid < 0 || probe->status) {
+    else if (trial->status && !*line)
+        diagnosis.detail = arena_printf(arena, "it %s", arena_take(arena, exit_describe(trial->status)));
+    if (trial->pid < 0 || trial->status) {
         diagnosis.state = HEALTH_BROKEN;
-        diagnosis.fix = probe->fix_if_broken ? probe->fix_if_broken : diagnosis.fix;
+        diagnosis.fix = trial->fix_if_broken ? trial->fix_if_broken : diagnosis.fix;
     }
     diagnosis.fix = diagnosis.state == HEALTH_OK ? NULL : diagnosis.fix;
     return diagnosis;
@@ -102,7 +102,7 @@ static Diagnosis diagnose_probe(const Probe *probe, Arena *arena)
 
 static void examine_programs(Arena *arena, DiagnosisList *diagnoses)
 {
-    ProbeList probes = {0};
+    TrialList trials = {0};
     AgentDescriptorList agents = agents_all();
     LIST_EACH (agent, agents) {
         const char *program = agent_program(agent->name);
@@ -111,19 +111,19 @@ static void examine_programs(Arena *arena, DiagnosisList *diagnoses)
                 (Diagnosis){agent->name, .state = HEALTH_BROKEN, .detail = agent->error,
                             .fix = "mend that file, or remove it"};
         else if (program)
-            *LIST_PUSH(arena, &probes) =
-                (Probe){{agent->name, .fix = agent->install}, .argv = {program, "--version"}};
+            *LIST_PUSH(arena, &trials) =
+                (Trial){{agent->name, .fix = agent->install}, .argv = {program, "--version"}};
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(TOOL_PROBES); i++)
-        *LIST_PUSH(arena, &probes) = TOOL_PROBES[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(TOOL_TRIALS); i++)
+        *LIST_PUSH(arena, &trials) = TOOL_TRIALS[i];
     g_autoptr(Children) children = children_new(NULL, NULL);
-    LIST_EACH (probe, probes)
-        start_probe(children, probe);
-    guint timer = g_timeout_add(PROBE_TIMEOUT, on_probes_timed_out, &probes);
-    LIST_EACH (probe, probes) {
-        while (probe->pid > 0)
+    LIST_EACH (trial, trials)
+        start_trial(children, trial);
+    guint timer = g_timeout_add(TRIAL_TIMEOUT, on_trials_timed_out, &trials);
+    LIST_EACH (trial, trials) {
+        while (trial->pid > 0)
             g_main_context_iteration(NULL, TRUE);
-        *LIST_PUSH(arena, diagnoses) = diagnose_probe(probe, arena);
+        *LIST_PUSH(arena, diagnoses) = diagnose_trial(trial, arena);
     }
     g_source_remove(timer);
 }
@@ -136,7 +136,7 @@ static Diagnosis examine_sandbox(const Invocation *cli)
                            "apt install bubblewrap; without it, agents run only with --sandbox none"};
     CheckJob job = {.confinement =
                         &(Confinement){.sandbox = SANDBOX_BUBBLEWRAP, .workspace = cli->lead->directory},
-                    .timeout = PROBE_TIMEOUT};
+                    .timeout = TRIAL_TIMEOUT};
     LIST_PUSH(cli->arena, &job.inputs)->hook_event_name = HOOK_TASK_COMPLETED;
     *LIST_PUSH(cli->arena, &job.gates) = "true";
     g_autoptr(GError) error = NULL;
@@ -172,9 +172,10 @@ static Diagnosis examine_home(const Invocation *cli)
     while (!g_file_test(existing_path, G_FILE_TEST_EXISTS) && !g_str_equal(existing_path, "/"))
         existing_path = arena_take(cli->arena, g_path_get_dirname(existing_path));
     if (!g_file_test(existing_path, G_FILE_TEST_IS_DIR) || access(existing_path, W_OK | X_OK) != 0)
-        return (Diagnosis){"broker", HEALTH_BROKEN,
-                           arena_printf(cli->arena, "%s is no folder that you can write", existing_path),
-                           "set SQUADBUS_HOME to one"};
+        return (Diagnosis){
+            "broker", HEALTH_BROKEN,
+            arena_printf(cli->arena, "%s is not a folder that you can write to", existing_path),
+            "set SQUADBUS_HOME to one"};
     return (Diagnosis){
         "broker", HEALTH_OK,
         arena_printf(cli->arena, "not running; it starts in %s when it is needed", cli->lead->home), NULL};
