@@ -252,7 +252,8 @@ json_t *forge_list(const Forge *forge, const char *path, const char *key, GError
     const char *first_query =
         arena_printf(arena, "%s%s%s", path[size] ? path + size + 1 : "", path[size] ? "&" : "",
                      forge->kind == FORGE_GITHUB ? "per_page=100" : "limit=50");
-    const char *query = forge->kind == FORGE_GITHUB ? first_query : next_query(forge, NULL, first_query, 0);
+    const char *query =
+        forge->kind == FORGE_GITHUB ? first_query : arena_printf(arena, "%s&page=1", first_query);
     g_autoptr(json_t) all = json_array();
     for (int page = 1; query; page++) {
         HttpReply reply;

@@ -435,9 +435,10 @@ static bool run_steps(Watch *watch, PullEnd *end, GError **error)
 {
     Lead *lead = watch->lead;
     for (int errors = 0; !end->url;) {
-        g_autoptr(Arena) arena = lead->arena = arena_new();
+        g_autoptr(Arena) arena = arena_new();
         g_autoptr(GError) cause = NULL;
         Step step = {.watch = watch};
+        lead->arena = arena;
         lead->host_key = NULL;
         if (watch->deadline && clock_monotonic() >= watch->deadline)
             return check_wait_ended(watch, WAIT_TIMED_OUT, error);

@@ -47,7 +47,6 @@ ASSUMES = {
     ("model-lead.md", "lead run ours.yaml"): Reader.have_ours,
     ("operations.md", "lead broker backup"): Reader.have_team,
     ("plans.md", "lead run implement --aa-ma"): Reader.have_milestone,
-    ("pull-requests.md", "lead pr"): Reader.have_finished_run,
     ("questions.md", "lead approvals"): Reader.have_question,
     ("roles.md", "lead spawn"): Reader.have_team,
     ("runs.md", "lead run"): Reader.have_failing_release,

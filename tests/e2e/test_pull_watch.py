@@ -3,6 +3,7 @@
 import datetime
 import http.server
 import json
+import os
 import threading
 import urllib.request
 
@@ -13,6 +14,7 @@ from forges import Gitea
 from github_stand_in import Refusal
 from plan_files import git
 from squad import wait_for
+from terminal import Console
 
 TEAM = """\
 members: {ann: {role: engineer}, bob: {role: engineer}}
@@ -75,9 +77,9 @@ def await_reply(forge, count, watcher):
     return reply
 
 
-def fixes(squad):
-    """The owner and the description of each task that came after the first run."""
-    tasks = [squad.task(task["id"]) for task in squad.json("task", "list")[3:] if task["owner"] != "merge"]
+def fixes(squad, earlier=3):
+    """The owner and the description of each task that came after the first run's."""
+    """The owner and the description of each task after the `earlier` ones, except merges."""
     return [(task["owner"], task["description"]) for task in tasks if task["duty"] != "baseline"]
 
 
@@ -158,19 +160,20 @@ def test_after_two_failed_fixes_the_user_is_asked(squad, github, logs):
     assert "still fail" in question["text"] and "tests" in question["text"]
     wait_for(lambda: "still fail" in (squad.folder / "notices").read_text(), "the notice")
 
-    watcher = squad.start("pr", "--watch", "--on-blocked", "wait")
+    console = Console(squad, "pr", "--watch")
+    console.expect("Approve?")
     squad.lead("approve", question["id"], "Count from one in bob.txt")
-    assert "Count from one" not in await_reply(github, 3, watcher)
+    assert "Count from one" not in await_reply(github, 3, console.process)
     assert "The lead writes: Count from one" in fixes(squad)[2][1] and "Too long" in fixes(squad)[2][1]
 
     github.server.refusals += [Refusal(502, "Bad Gateway")]
     wait_for(lambda: not github.server.refusals, "the watcher to look")
     github.api("pulls/1", {"state": "closed"}, method="PATCH")
-    out, err = watcher.communicate(timeout=60)
-    assert out.endswith("was closed.\n") and "502: Bad Gateway; trying again" in err
+    status, shown = console.finish()
+    assert status == 0 and "was closed." in shown and "502: Bad Gateway; trying again" in shown
 
 
-def test_a_team_made_by_hand_keeps_a_forced_push_and_pushes_nothing_that_fails_the_gates(squad, github):
+def test_a_team_made_by_hand_keeps_a_forced_push_and_pushes_only_what_passes(squad, github, logs):
     repository = Repository.create(squad, {"readme.txt": "A project\n"})
     github.become_origin()
     squad.team("--gate", "test ! -e broken")
@@ -182,22 +185,36 @@ def test_a_team_made_by_hand_keeps_a_forced_push_and_pushes_nothing_that_fails_t
 
     theirs = github.push_as_another("squad/t", {"ann.txt": "Rewritten\n"}, "--amend")
     github.api("issues/1/comments", {"body": "Add a line"})
-    watcher = squad.start("pr", "--watch", "--on-blocked", "wait")
-    await_reply(github, 1, watcher)
+    set_status(github, "error", target_url=logs.url.replace("127.0.0.1", "localhost"))
+
+    class KillsAtReply(list):
+        def append(self, comment):
+            super().append(comment)
+            watcher.kill()
+
+    github.server.comments = KillsAtReply(github.server.comments)
+    watcher = squad.start("pr", "--watch")
+    watcher.communicate(timeout=60)
+    github.server.comments = list(github.server.comments)
+    assert "could not be fetched" in fixes(squad, 1)[0][1] and not logs.logins
     history = repository.git("rev-list", github.tip("squad/t"))
     assert theirs in history and dropped not in history
     assert repository.show("squad/t", "ann.txt").startswith("Rewritten\ntask")
 
     pushed = github.tip("squad/t")
     github.push_as_another("main", {"ann.txt": "Upstream\n", "broken": ""})
-    question = squad.await_approval()
-    assert "has failed twice" in question["text"]
-    squad.lead("reject", question["id"], "Mine")
+    console = Console(squad, "pr", "--watch")
+    console.expect("has failed twice")
+    console.expect("Approve?")
+    os.write(console.master, b"n\n")
+    console.expect("What should change?")
+    os.write(console.master, b"Mine\n")
+    console.expect("Rejected")
     asked = len(github.server.requests)
     look = ("GET", "/api/v3/repos/me/shop/pulls/1")
     wait_for(lambda: github.server.requests[asked:].count(look) > 1, "two looks")
-    assert squad.json("approvals") == [] and github.tip("squad/t") == pushed
-    kill(watcher)
+    assert squad.json("approvals") == [] and github.tip("squad/t") == pushed and len(replies(github)) == 1
+    console.hang_up()
 
 
 @pytest.mark.full
