@@ -116,6 +116,23 @@ def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser, github):
     assert repository.git("log", "--format=%s", "main").splitlines() == ["Spell two", "Change"]
 
 
+def test_work_in_progress_is_shown_live_and_takes_comments(squad, browser):
+    Repository.create(squad, {"a.txt": "one\ntwo\nthree\n"})
+    squad.team()
+    turn = squad.busy("ann", "--worktree")
+    turn.sh("sed -i s/two/2/ a.txt")
+    console = Console(squad)
+    browser.open(f"{console.origin}/teams/t/changes?token={console.token}", "No work is completed yet")
+    browser.click("ann", within=".empty")
+    browser.click("Added line 2")
+    browser.press("Is this")
+    turn.sh("echo four >>a.txt")
+    browser.expect("+2 −1")
+    browser.press(" right?", CONTROL, ENTER)
+    browser.expect("Sent to ann")
+    assert squad.json("messages")[-1]["text"] == "About a.txt:2:\n\n    2\n\nIs this right?"
+
+
 def test_whatever_needs_the_user_is_answered_on_one_screen(squad, browser):
     squad.team(name="other")
     acp.spawn(squad, "cy", [["job", ["sh", "echo allowed"], ["await_cancel"]]], "--permissions", "ask")

@@ -5,7 +5,7 @@ import { diffView, lineCounts } from '../diff.js';
 import { h } from '../dom.js';
 import { every } from '../frame.js';
 import { live, useTeam } from '../live.js';
-import { dotted, empty, link, loaded, parameter, pill, tab, tabs, teamPath } from '../parts.js';
+import { dotted, empty, link, loaded, parameter, pill, tab, tabs, teamPath, withCode } from '../parts.js';
 import { useMembers } from './overview.js';
 import { shipping } from './shipping.js';
 /** @import {FileDiff} from '../diff.js' */
@@ -20,7 +20,11 @@ const LIVE_PERIOD = 2000;
 const heading = (diff, hint) =>
   h(
     'p.faint',
-    dotted([diff.title, ' ', lineCounts(diff)], diff.notes.join(' '), !live.console.read_only && hint),
+    dotted(
+      [diff.title, ' ', lineCounts(diff)],
+      diff.notes.length > 0 && withCode(diff.notes.join(' ')),
+      !live.console.read_only && hint,
+    ),
   );
 
 /** @param {Team} team @param {Diff} diff @param {Member[]} working */
@@ -53,7 +57,7 @@ const part = (team, diff, worker) =>
       ),
       diffView(diff, worker ? reviewOfWork(team, worker.name) : { notes: () => new Map(), choose: null }),
     ]
-  : empty(worker ? 'No changes yet' : 'No changes', diff.notes.join(' '));
+  : empty(worker ? 'No changes yet' : 'No changes', withCode(diff.notes.join(' ')));
 
 /** @param {Team} team */
 export function changesScreen(team) {
