@@ -49,7 +49,8 @@ static void update_backlog(Actor *actor)
     World *world = actor->world;
     MergeQueue queue = {.version = world->known->backlog.queue.version, .target = new_text(world)};
     BacklogUpdate update = {SIMULATED_REPOSITORY, percent(world, 70) ? &queue : NULL,
-                            ONE_OF(world, const char *, NULL, NULL, NULL, "", "3000tok", "much")};
+                            ONE_OF(world, const char *, NULL, NULL, NULL, "", "3000tok", "much"),
+                            percent(world, 20)};
     ask(actor, 0, OP_BACKLOG_UPDATE, &update, NULL);
 }
 

@@ -441,7 +441,8 @@ bool lead_backlog_run(Lead *lead, const BacklogOptions *options, GError **error)
     runner.notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     runner.shown = g_hash_table_new(NULL, NULL);
     for (int failed_passes = 0; failed_passes < MAX_FAILED_PASSES;) {
-        g_autoptr(Arena) arena = lead->arena = arena_new();
+        g_autoptr(Arena) arena = arena_new();
+        lead->arena = arena;
         g_clear_error(&runner.failure);
         bool is_at_rest = make_pass(&runner);
         if (is_at_rest && !runner.failure)
