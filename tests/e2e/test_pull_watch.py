@@ -78,8 +78,9 @@ def await_reply(forge, count, watcher):
 
 
 def fixes(squad, earlier=3):
-    """The owner and the description of each task that came after the first run's."""
     """The owner and the description of each task after the `earlier` ones, except merges."""
+    listed = squad.json("task", "list")[earlier:]
+    tasks = [squad.task(task["id"]) for task in listed if task["owner"] != "merge"]
     return [(task["owner"], task["description"]) for task in tasks if task["duty"] != "baseline"]
 
 
