@@ -22,7 +22,6 @@ NOT_RUN = {
     "worker-shim takeover": "needs a terminal; test_takeover.py has one",
     "worker-shim shell": "needs a terminal; test_takeover.py has one",
     "lead backlog add --issues": "needs a forge; test_backlog.py has one",
-    "systemctl --user": "needs a user's systemd; test_deploy_files.py checks the unit",
     "kubectl": "needs a cluster",
     "lead spawn ann --agent claude --image": "needs a container engine and an image",
     "lead pr --create": "needs a forge; test_pull_request.py has one",
