@@ -3,6 +3,7 @@
 #include <glib-unix.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
@@ -26,6 +27,10 @@ typedef struct {
 struct Child {
     ChildWatcher watcher;
     Pipe *pipes[2];
+    Children *children;
+    pid_t pid;
+    int report_fd; /* from the child's keeper; valid while `report_source` is set */
+    guint report_source;
 };
 
 struct Children {
@@ -94,7 +99,43 @@ static void child_free(void *data)
     for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
         if (child->pipes[i])
             child->pipes[i]->child = NULL;
+    if (child->report_source) {
+        g_source_remove(child->report_source);
+        close(child->report_fd);
+    }
     g_free(child);
+}
+
+static bool receive_report(const Child *child, KeeperReport *report)
+{
+    return child->report_source &&
+           recv(child->report_fd, report, sizeof *report, MSG_DONTWAIT) == sizeof *report;
+}
+
+/* `report` is NULL unless a keeper has sent one. */
+static void child_finish(Child *child, int status, const KeeperReport *report)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
+        if (child->pipes[i])
+            pipe_drain(child->pipes[i]);
+    ChildWatcher watcher = child->watcher;
+    g_hash_table_remove(child->children->by_pid, GINT_TO_POINTER(child->pid));
+    if (report)
+        watcher.kept(watcher.data, report);
+    watcher.exited(watcher.data, report ? report->status : status);
+}
+
+static gboolean on_report(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+{
+    Child *child = data;
+    KeeperReport report;
+    if (receive_report(child, &report)) {
+        child_finish(child, report.status, &report);
+    } else {
+        child->report_source = 0;
+        close(fd);
+    }
+    return G_SOURCE_REMOVE;
 }
 
 static void on_child_signal(void *data)
@@ -103,14 +144,9 @@ static void on_child_signal(void *data)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         Child *child = g_hash_table_lookup(children->by_pid, GINT_TO_POINTER(pid));
-        if (!child)
-            continue;
-        for (size_t i = 0; i < G_N_ELEMENTS(child->pipes); i++)
-            if (child->pipes[i])
-                pipe_drain(child->pipes[i]);
-        ChildWatcher watcher = child->watcher;
-        g_hash_table_remove(children->by_pid, GINT_TO_POINTER(pid));
-        watcher.exited(watcher.data, status);
+        KeeperReport report;
+        if (child)
+            child_finish(child, status, receive_report(child, &report) ? &report : NULL);
     }
     if (children->reaped)
         children->reaped(children->data);
@@ -146,13 +182,24 @@ void children_free(Children *children)
     g_free(children);
 }
 
+static pid_t start_kept(const Program *program, Child *child, int out, int err, GError **error)
+{
+    const Pipe *errors = child->pipes[child->watcher.merge_streams ? STREAM_OUTPUT : STREAM_ERRORS];
+    KeeperPipes pipes = {{out, err}, {child->pipes[STREAM_OUTPUT]->fd, errors->fd}};
+    pid_t pid = keeper_start(program, &pipes, &child->report_fd, error);
+    if (pid > 0)
+        child->report_source = g_unix_fd_add(child->report_fd, G_IO_IN | G_IO_HUP, on_report, child);
+    return pid;
+}
+
 static pid_t start_piped(Children *children, const Program *program, Child *child, GError **error)
 {
     bool merged = child->watcher.merge_streams;
     g_auto(Descriptor) out = pipe_open(children, child, STREAM_OUTPUT);
     g_auto(Descriptor) err = merged ? -1 : pipe_open(children, child, STREAM_ERRORS);
     if (out >= 0 && (merged || err >= 0))
-        return program_start(program, out, merged ? out : err, error);
+        return child->watcher.kept ? start_kept(program, child, out, merged ? out : err, error)
+                                   : program_start(program, out, merged ? out : err, error);
     error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
     return -1;
 }
@@ -163,6 +210,8 @@ pid_t children_start(Children *children, const Program *program, const ChildWatc
     child->watcher = *watcher;
     pid_t pid = watcher->output ? start_piped(children, program, child, error)
                                 : program_start(program, STDERR_FILENO, STDERR_FILENO, error);
+    child->children = children;
+    child->pid = pid;
     if (pid < 0)
         child_free(child);
     else

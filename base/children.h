@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/program.h"
+#include "base/keeper.h"
 
 typedef struct Children Children;
 
@@ -26,6 +26,11 @@ typedef struct {
     /* Called in place of `exited` if children_free comes first. It may be NULL. */
     void (*abandoned)(void *data);
     bool is_independent; /* it is no part of the work of a child that was started earlier */
+    /*
+     * If this is set, the program runs under a keeper, and `output` must be set too. It is called before
+     * `exited` if the keeper has sent a report.
+     */
+    void (*kept)(void *data, const KeeperReport *report);
 } ChildWatcher;
 
 /* `reaped`, which may be NULL, is called after each round of exits, those of orphans included. */

@@ -25,3 +25,8 @@ char *endpoint_parse(const char *text, bool to_listen, GError **error)
         return g_strdup_printf("tcp://127.0.0.1:%u", (unsigned)port);
     return g_strdup_printf("tcp://%s:%u", host, (unsigned)port);
 }
+
+bool endpoint_has_name(const char *endpoint)
+{
+    return !g_regex_match_simple("^tcp://(?:\\[|[0-9.]+:)", endpoint, 0, 0);
+}

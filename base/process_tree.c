@@ -1,14 +1,17 @@
 #include "base/process_tree.h"
+#include "base/children.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 enum {
     STAT_STATE = 0,
     STAT_PARENT = 1,
+    STAT_SESSION = 3,
     STAT_THREADS = 17,
     STAT_STARTED = 19,
 };
@@ -24,10 +27,18 @@ char *process_file(pid_t pid, const char *name, size_t *size)
     return g_file_get_contents(path, &content, size, NULL) ? content : NULL;
 }
 
+/* A sandboxed process can give itself any name, but it cannot leave its PID namespace. */
+static bool shares_our_namespace(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/pid", pid);
+    struct stat ours, theirs;
+    return stat("/proc/self/ns/pid", &ours) == 0 && stat(path, &theirs) == 0 && ours.st_ino == theirs.st_ino;
+}
+
 bool process_read(pid_t pid, Process *process)
 {
-    g_autofree char *stat = process_file(pid, "stat", NULL);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_autofree char *line = process_file(pid, "stat", NULL);
+    const char *name_end = line ? strrchr(line, ')') : NULL;
     if (!name_end || !name_end[1])
         return false;
     g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", STAT_STARTED + 2);
@@ -39,11 +50,14 @@ bool process_read(pid_t pid, Process *process)
         .started = strtoull(fields[STAT_STARTED], NULL, 10),
         /* A process whose first thread has ended shows as a zombie while the others run. */
         .dead = fields[STAT_STATE][0] == 'Z' && strtol(fields[STAT_THREADS], NULL, 10) <= 1,
+        .session = (pid_t)strtol(fields[STAT_SESSION], NULL, 10),
+        .is_sleeping = !strchr("RD", fields[STAT_STATE][0]),
+        .is_keeper = strstr(line, " (" KEEPER_NAME ") ") && shares_our_namespace(pid),
     };
     return true;
 }
 
-static GArray *list_processes(void)
+GArray *process_list(void)
 {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(Process));
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
@@ -55,22 +69,57 @@ static GArray *list_processes(void)
     return all;
 }
 
+/* Returns the nearest keeper above the process, or 0. A reused id could make a cycle, so the walk is bounded.
+ */
+static pid_t keeper_above(GHashTable *by_pid, pid_t pid)
+{
+    const Process *process = g_hash_table_lookup(by_pid, GINT_TO_POINTER(pid));
+    for (guint steps = g_hash_table_size(by_pid); process && steps; steps--) {
+        process = g_hash_table_lookup(by_pid, GINT_TO_POINTER(process->parent));
+        if (process && process->is_keeper)
+            return process->pid;
+    }
+    return 0;
+}
+
+/* We may be such a daemon ourselves, so the keeper above us spares nothing. */
+static GArray *list_without_daemons(void)
+{
+    g_autoptr(GArray) all = process_list();
+    g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < all->len; i++)
+        g_hash_table_insert(by_pid, GINT_TO_POINTER(g_array_index(all, Process, i).pid),
+                            &g_array_index(all, Process, i));
+    pid_t our_keeper = keeper_above(by_pid, getpid());
+    GArray *rest = g_array_new(FALSE, FALSE, sizeof(Process));
+    for (guint i = 0; i < all->len; i++) {
+        const Process *process = &g_array_index(all, Process, i);
+        pid_t keeper = keeper_above(by_pid, process->pid);
+        if (!keeper || keeper == our_keeper || keeper == process->session)
+            g_array_append_vals(rest, process, 1);
+    }
+    return rest;
+}
+
 typedef struct {
     int number;
     bool (*is_spared)(const Process *process);
+    size_t count;
 } SignalRequest;
 
-static void send_signal(const SignalRequest *request, const Process *process)
+static void send_signal(SignalRequest *request, const Process *process)
 {
+    if (process->is_keeper)
+        return;
+    request->count++;
     if (!request->is_spared || !request->is_spared(process))
         kill(process->pid, request->number);
 }
 
 /* Returns whether it found a process that was not in `signalled` yet. */
-static bool signal_round(const SignalRequest *request, ProcessFilter is_root, void *data,
-                         GHashTable *signalled)
+static bool signal_round(SignalRequest *request, ProcessFilter is_root, void *data, GHashTable *signalled)
 {
-    g_autoptr(GArray) all = list_processes();
+    g_autoptr(GArray) all = list_without_daemons();
     guint count_before = g_hash_table_size(signalled);
     for (guint i = 0; i < all->len; i++) {
         const Process *process = &g_array_index(all, Process, i);
@@ -103,9 +152,10 @@ size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data
     g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
     /* Only these two signals keep a process from forking, so only with them can further rounds catch up. */
     int rounds = number == SIGKILL || number == SIGSTOP ? MAX_ROUNDS : 1;
-    while (rounds-- && signal_round(&(SignalRequest){number, is_spared}, is_root, data, signalled))
+    SignalRequest request = {.number = number, .is_spared = is_spared};
+    while (rounds-- && signal_round(&request, is_root, data, signalled))
         continue;
-    return g_hash_table_size(signalled);
+    return request.count;
 }
 
 bool process_is_our_child(const Process *process, void *since)
@@ -116,4 +166,9 @@ bool process_is_our_child(const Process *process, void *since)
     /* Start times are coarse, so the process id breaks a tie. */
     return !first || process->started > first->started ||
            (process->started == first->started && process->pid >= first->pid);
+}
+
+bool process_descendants_remain(void)
+{
+    return children_remain() && process_trees_signal(0, process_is_our_child, NULL) > 0;
 }

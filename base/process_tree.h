@@ -11,8 +11,15 @@ typedef struct {
     pid_t parent;
     uint64_t started; /* clock ticks since boot */
     bool dead;
+    pid_t session;
+    bool is_sleeping; /* it waits for an event, and not for a CPU or a disk */
+    bool is_keeper;   /* see keeper.h */
 } Process;
 
+#define KEEPER_NAME "squadbus-keeper"
+
+/* Returns an array of the live processes. */
+GArray *process_list(void);
 bool process_read(pid_t pid, Process *process);
 /* Returns the contents of /proc/PID/NAME, which the caller frees, or NULL. `size` may be NULL. */
 char *process_file(pid_t pid, const char *name, size_t *size);
@@ -21,7 +28,8 @@ typedef bool (*ProcessFilter)(const Process *process, void *data);
 
 /*
  * Signals each process that the filter picks, and all its descendants. With SIGKILL and SIGSTOP it repeats
- * until it finds no new process. Returns how many were alive, so signal 0 only counts them.
+ * until it finds no new process. Returns how many were alive, so signal 0 only counts them. Keepers and their
+ * daemons are left out.
  */
 size_t process_trees_signal(int number, ProcessFilter is_root, void *data);
 /*
@@ -36,3 +44,5 @@ size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data
  * that started later.
  */
 bool process_is_our_child(const Process *process, void *since);
+/* Whether any of our descendants is alive, apart from keepers and their daemons. */
+bool process_descendants_remain(void);

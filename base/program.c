@@ -30,8 +30,7 @@ static void redirect(posix_spawn_file_actions_t *actions, int fd, int target)
         posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
 }
 
-/* Searches the PATH of the program's own environment, because posix_spawnp would search ours. */
-static char *find_executable(const Program *program)
+char *program_find(const Program *program)
 {
     const char *name = program->argv[0];
     const char *search_path = strchr(name, '/') ? NULL : g_environ_getenv(program->environment, "PATH");
@@ -65,7 +64,7 @@ static pid_t start_with_fds(const Program *program, const int fds[3], GError **e
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
     pid_t pid;
-    g_autofree char *path = find_executable(program);
+    g_autofree char *path = program_find(program);
     int cause = posix_spawnp(&pid, path, &actions, &attributes, (char *const *)program->argv,
                              program->environment ? program->environment : environ);
     posix_spawn_file_actions_destroy(&actions);

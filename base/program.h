@@ -17,6 +17,9 @@ typedef struct {
     int input_fd;          /* if not 0, a file that is its standard input */
 } Program;
 
+/* Searches the PATH of the program's own environment, because posix_spawnp would search ours. */
+char *program_find(const Program *program);
+
 /*
  * Starts the program without waiting; see children.h. Output to a descriptor of -1 is discarded. Returns -1
  * on failure.

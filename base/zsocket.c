@@ -69,9 +69,9 @@ bool zsocket_set(void *socket, int option, int value)
     return zmq_setsockopt(socket, option, &value, sizeof value) == 0;
 }
 
-bool zsocket_tune_tcp(void *socket, const char *endpoint)
+bool zsocket_tune_tcp(void *socket, const char *endpoint, bool prefers_ipv6)
 {
-    return zsocket_set(socket, ZMQ_IPV6, strchr(endpoint, '[') != NULL) &&
+    return zsocket_set(socket, ZMQ_IPV6, prefers_ipv6 || strchr(endpoint, '[') != NULL) &&
            zsocket_set(socket, ZMQ_TCP_KEEPALIVE, 1) &&
            zsocket_set(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_IDLE_SECONDS) &&
            zsocket_set(socket, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_SECONDS) &&

@@ -4,6 +4,7 @@
 #include <zmq.h>
 
 #include "base/clock.h"
+#include "base/endpoint.h"
 #include "base/error.h"
 #include "client/broker_start.h"
 #include "client/link.h"
@@ -48,6 +49,7 @@ typedef struct {
 } Call;
 
 struct Client {
+    bool prefers_ipv6;
     Arena *arena;
     ClientOptions options;
     const char *no_answer_message, *wrong_broker_message; /* for failed calls */
@@ -235,6 +237,10 @@ static void on_lost(void *data, LinkLoss loss)
         call->unanswered_sends -= call->state == CALL_SENT && !client->connected;
         call->state = CALL_UNSENT;
     }
+    /* A name may have addresses of both kinds, and the broker may listen on either. */
+    const char *address = client->options.credentials.address;
+    if (address && !client->connected && endpoint_has_name(address))
+        client->prefers_ipv6 = !client->prefers_ipv6;
     if (client->connected)
         client->heard_at = MAX(client->heard_at, client->linked_at);
     client->connected = false;
@@ -306,7 +312,8 @@ static gboolean on_flush(void *data)
     client->flush_source = 0;
     if (!client->link && !client->reconnect_source && client->calls.length) {
         LinkListener listener = {on_connected, on_received, on_lost, client};
-        client->link = link_open(client->context, &client->options.credentials, &listener);
+        client->link =
+            link_open(client->context, &client->options.credentials, client->prefers_ipv6, &listener);
         client->linked_at = clock_monotonic();
         if (!client->link)
             on_lost(client, LOSS_ABSENT);

@@ -86,7 +86,8 @@ static bool set_curve_keys(void *socket, const Credentials *credentials)
            zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, keys.secret, KEY_CHARS + 1) == 0;
 }
 
-Link *link_open(void *context, const Credentials *credentials, const LinkListener *listener)
+Link *link_open(void *context, const Credentials *credentials, bool prefers_ipv6,
+                const LinkListener *listener)
 {
     Link *link = g_new0(Link, 1);
     link->listener = *listener;
@@ -96,7 +97,8 @@ Link *link_open(void *context, const Credentials *credentials, const LinkListene
     g_autofree char *path = short_path(link->home_fd, HOME_BROKER_SOCKET);
     g_autofree char *endpoint = address ? g_strdup(address) : g_strconcat("ipc://", path, NULL);
     if ((!address && link->home_fd < 0) || !link->socket || !zsocket_set(link->socket, ZMQ_LINGER, 0) ||
-        !zsocket_set(link->socket, ZMQ_SNDHWM, 0) || (address && !zsocket_tune_tcp(link->socket, address)) ||
+        !zsocket_set(link->socket, ZMQ_SNDHWM, 0) ||
+        (address && !zsocket_tune_tcp(link->socket, address, prefers_ipv6)) ||
         !set_curve_keys(link->socket, credentials) || !attach_monitor(link, context) ||
         zmq_connect(link->socket, endpoint) != 0) {
         link_free(link);

@@ -21,7 +21,8 @@ typedef struct {
 } LinkListener;
 
 /* NULL if no socket could be made. */
-Link *link_open(void *context, const Credentials *credentials, const LinkListener *listener);
+Link *link_open(void *context, const Credentials *credentials, bool prefers_ipv6,
+                const LinkListener *listener);
 void link_free(Link *link);
 /* Queues the frame. It is lost if the connection fails. */
 void link_send(Link *link, RequestFrame *frame);

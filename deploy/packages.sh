@@ -12,7 +12,9 @@ test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python
 # These change a machine by being there: gawk becomes its awk, and the others add accounts and units.
 full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodejs npm
     apparmor docker-compose python3-yaml libfaketime nftables tcpdump maven chromium chromium-driver python3-selenium
-    openssh-server ansible-core debootstrap'
+    ansible-core debootstrap'
+# Each of these is PACKAGE or PACKAGE:SERVICE; see install_servers.
+full_test_servers='openssh-server:ssh nginx postgresql'
 bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack python3-pytest'
 bench_servers='redis-server beanstalkd'
 fuzz_packages='clang libclang-rt-14-dev llvm-14 libcmocka-dev'
@@ -58,16 +60,22 @@ install_packages() {
         sh $missing </dev/null >&2 || cannot_install "The packages could not be installed."
 }
 
-# Debian starts a server that it installs, and the benchmarks start their own. One that was there is left alone.
-install_bench_packages() {
-    new_servers=
-    ! command -v dpkg-query >/dev/null || new_servers=$(missing_packages "$bench_servers")
-    install_packages "$bench_packages" "$bench_servers"
-    for server in $new_servers; do
-        $as_root update-rc.d "$server" disable >&2
-        [ ! -d /run/systemd/system ] || $as_root systemctl disable --now "$server" >&2
-        $as_root invoke-rc.d "$server" stop >&2
+# install_servers LIST: Debian starts a server that it installs, but the tests and benchmarks start their own.
+# A server that was already installed is left alone.
+install_servers() {
+    for server in $1; do
+        missing=
+        install_packages "${server%:*}"
+        [ -n "$missing" ] || continue
+        $as_root update-rc.d "${server#*:}" disable >&2
+        [ ! -d /run/systemd/system ] || $as_root systemctl disable --now "${server#*:}" >&2
+        $as_root invoke-rc.d "${server#*:}" stop >&2
     done
+}
+
+install_bench_packages() {
+    install_packages "$bench_packages"
+    install_servers "$bench_servers"
 }
 
 # library_packages PROGRAM...: prints the packages whose libraries they load.

@@ -82,6 +82,7 @@ typedef struct {
     bool waits;
     bool essential; /* may use the reserve when the disk is full */
     bool service;   /* the rules only admit the request, and the server answers it */
+    bool open_to_read_only, open_to_some_hosts; /* a lead that was invited with that limit may send it */
 } OpType;
 
 typedef struct {

@@ -1,7 +1,26 @@
 /* The tasks that squadbus adds for itself. */
 #pragma once
 
+#include "base/clock.h"
 #include "schemas/protocol.h"
+
+#define COMMAND_TIMEOUT (30 * MINUTE)
+
+/* Returns the time limit of one turn, or 0 if there is none. */
+static inline int64_t task_timeout(const TaskSpec *task)
+{
+    return task->timeout || !task->command ? task->timeout : COMMAND_TIMEOUT;
+}
+
+/*
+ * Whether the task's claim outlasts its worker's lease. A command on its last attempt cannot move to another
+ * worker, so stopping it would only leave its work half done. A check changes nothing, and its audit must
+ * end.
+ */
+static inline bool task_outlasts_lease(const Task *task)
+{
+    return task->spec.command && !task->spec.check && task->tries.losses + 1 >= task->spec.max_attempts;
+}
 
 /* Whether a person answers the task, so that no member claims it. */
 static inline bool task_is_question(const TaskSpec *task)

@@ -6,6 +6,7 @@ Usage: generate.py OUTPUT_FOLDER FILE.toml...
 [enum.Name]    doc, values; prefix (of the C constants)
 [record.Name]  doc, fields; include = {member = "Record"} embeds a record and shares its map
 [request.name] doc, fields, who, reply; team ("live" or "any"), writes, waits, essential, service
+               open_to (the limited leads that may send it: "read_only", "some_hosts"; see limited_leads)
 [tool.Name]    doc, fields, who; read_only; for a lead's model, brief (in place of doc) and listed (the fields
                that it is told of, if not all); operation and result, for a tool that only calls that function
                of lead/ops and returns that record
@@ -162,6 +163,15 @@ def callers(declared: Table) -> str:
     return " | ".join(f"1U << CALLER_{who.upper()}" for who in declared["who"]) or "0"
 
 
+def limited_leads(request: Table) -> list[str]:
+    """Unless `open_to` says otherwise: a read-only lead may send what cannot change anything, and a lead with
+    some hosts what stays within a team, which must then be its own."""
+    by_default = {"read_only": not (request.get("writes") or request.get("service")),
+                  "some_hosts": "team" in request}
+    kinds = request.get("open_to", [kind for kind, is_open in by_default.items() if is_open])
+    return list(kinds) if "lead" in request["who"] else []
+
+
 def source(schema: Schema) -> Iterator[str]:
     yield '#include "schemas/types.h"\n'
     for name, enum in schema.enums.items():
@@ -178,6 +188,7 @@ def source(schema: Schema) -> Iterator[str]:
         yield (f"    {{.name = {c_text(name)}, .request = &{type_symbol(camel(name))}, "
                f".reply = &{type_symbol(request.get('reply', 'Nothing'))}, .callers = {callers(request)}, "
                f".scope = SCOPE_{request.get('team', 'no').upper()}_TEAM"
+               f"{''.join(f', .open_to_{kind} = true' for kind in limited_leads(request))}"
                f"{c_flags(request, 'writes', 'waits', 'essential', 'service')}}},")
     yield "};\nconst ToolType TOOLS[] = {"
     for name, tool in schema.tools.items():
@@ -205,6 +216,7 @@ def page(schema: Schema) -> Iterator[str]:
     for name, request in schema.requests.items():
         traits = [trait for trait in ("writes", "waits") if request.get(trait)]
         traits += [f"names a team ({request['team']})"] if "team" in request else []
+        traits += [f"open to {', '.join(limited_leads(request))}"] if limited_leads(request) else []
         yield f"### `{name}`\n\n{request['doc']}\n"
         yield "; ".join([f"For: {', '.join(request['who'])}", *traits,
                          f"reply: `{request.get('reply', 'Nothing')}`.\n"])

@@ -20,6 +20,8 @@ LevelNeed sandbox_need(const Team *team, const Charter *charter, const MemberSpe
 /* The features are tested from the highest level down. */
 LevelNeed member_need(const MemberSpec *member)
 {
+    if (member->runs_direct)
+        return (LevelNeed){LEVEL_DIRECT, "`lead exec`"};
     if (member->isolated)
         return (LevelNeed){LEVEL_ISOLATION, "an isolated member"};
     if (member->fallback.len)

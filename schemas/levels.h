@@ -13,6 +13,7 @@ enum {
     LEVEL_CLOSED_SANDBOX = 4, /* with its own network, an empty home and no secret variables */
     LEVEL_FALLBACK = 5,       /* changes a running member's agent */
     LEVEL_ISOLATION = 6,      /* gives a member a mirror of its own, and a judge the entries */
+    LEVEL_DIRECT = 6,         /* runs `direct` commands, and lets their daemons live */
     HOST_LEVEL = LEVEL_ISOLATION,
 };
 

@@ -22,6 +22,7 @@ esac
 
 install_packages "$build_packages" "$run_packages" "$test_packages" "$packaging_packages" "$more_packages"
 [ "$preset" != ci ] || install_bench_packages
+[ "$preset" != ci ] || install_servers "$full_test_servers"
 [ "$preset" != ci ] || tests/agents/install.sh
 [ "$preset" != ci ] || tests/deploy/install.sh
 [ "$preset" != ci ] || tests/packages/install.sh

@@ -1,6 +1,8 @@
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
+#include "base/keeper.h"
 #include "base/options.h"
 #include "base/paths.h"
 #include "base/suggest.h"
@@ -183,6 +185,10 @@ static int dispatch(char **argv, GError **error)
     if (g_str_equal(name, ON_TERMINAL_COMMAND) && argv[2]) {
         sandbox_run_on_terminal(argv + 2, error);
         return STATUS_FAILED;
+    }
+    if (g_str_equal(name, KEEPER_COMMAND) && argv[2]) {
+        keeper_stay((int)strtol(argv[2], NULL, 10));
+        return STATUS_DONE;
     }
     Suggestion nearest = {.typed = name};
     for (const Subcommand *command = SUBCOMMANDS; command->name; command++) {

@@ -140,7 +140,7 @@ void router_close(Router *router)
 
 char *router_listen(Router *router, const char *endpoint, GError **error)
 {
-    if (zsocket_tune_tcp(zsock_resolve(router->socket), endpoint) &&
+    if (zsocket_tune_tcp(zsock_resolve(router->socket), endpoint, false) &&
         zsock_bind(router->socket, "%s", endpoint) >= 0)
         return zsock_last_endpoint(router->socket);
     error_set(error, errno == EADDRINUSE ? ERROR_CONFLICT : ERROR_INVALID, "cannot listen on %s: %s",

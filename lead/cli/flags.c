@@ -123,6 +123,13 @@ bool id_parse(const char *text, int64_t *id, GError **error)
     return field_parse(&(Field){.kind = KIND_ID}, text, id, NULL, error);
 }
 
+bool flag_hosts(const Invocation *cli, TextList *selector, GError **error)
+{
+    *selector = user_list(option_texts(&cli->arguments, "hosts"), cli->arena);
+    return selector->len || !flag_is_set(cli, "hosts") ||
+           fail(error, ERROR_INVALID, "--hosts is empty; give a selector, such as all or role=web");
+}
+
 bool flag_ids(const Invocation *cli, const char *name, IntList *ids, GError **error)
 {
     TextList items = flag_list(cli, name);

@@ -22,6 +22,8 @@ bool flag_is_set(const Invocation *cli, const char *name);
 const char *flag_text(const Invocation *cli, const char *name);
 /* The items of `--name A,B --name C`. A comma between braces, as in `*.{c,h}`, does not separate. */
 TextList flag_list(const Invocation *cli, const char *name);
+/* Reads --hosts. An empty value is refused, because an unset shell variable must not select the default. */
+bool flag_hosts(const Invocation *cli, TextList *selector, GError **error);
 bool flag_ids(const Invocation *cli, const char *name, IntList *ids, GError **error);
 bool flag_choice(const Invocation *cli, const char *name, const EnumType *type, int *choice, GError **error);
 /* Refuses 0, which could mean "at once" or "never". */

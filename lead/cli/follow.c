@@ -101,12 +101,17 @@ static bool await_team(Invocation *cli, const TeamView *team, const FollowOption
     return true;
 }
 
+void follow_note_detached(Invocation *cli, const WaitEnd *end)
+{
+    screen_note("detached; the team goes on. To follow it again: lead attach --team %s",
+                end->team.team.spec.name);
+    cli->status = STATUS_SIGNALLED(end->signal);
+}
+
 static bool report_wait_end(Invocation *cli, const WaitEnd *end, const FollowOptions *options, GError **error)
 {
-    const char *name = end->team.team.spec.name;
     if (end->cause == WAIT_ABANDONED) {
-        screen_note("detached; the team goes on. To follow it again: lead attach --team %s", name);
-        cli->status = STATUS_SIGNALLED(end->signal);
+        follow_note_detached(cli, end);
         return true;
     }
     Report report;

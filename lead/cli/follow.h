@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lead/cli/invocation.h"
+#include "lead/ops/wait.h"
 
 typedef struct {
     const char *report_path;    /* --report, or NULL */
@@ -49,3 +50,5 @@ bool follow_stop(Invocation *cli, const TeamView *team, const FollowOptions *opt
 void follow_inherit_options(const Invocation *cli, const TeamView *team, FollowOptions *options);
 /* Brings a session's --report up to date. A failure is only noted, as the work itself is done. */
 void session_save_report(Invocation *cli, const TeamView *team);
+/* After WAIT_ABANDONED, says how to follow the team again, and sets the exit status. */
+void follow_note_detached(Invocation *cli, const WaitEnd *end);

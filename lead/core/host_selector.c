@@ -9,6 +9,7 @@
 #include "client/user_input.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
+#include "schemas/selector.h"
 
 bool hosts_are_local(TextList selector)
 {
@@ -26,6 +27,8 @@ static int compare_names(const void *first, const void *second)
 bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names, Arena *arena, GError **error)
 {
     TextList terms = user_list(selector, arena), remote = {0}, joined = {0};
+    if (!selector_check(terms, error))
+        return false;
     LIST_EACH (term, terms)
         if (!name_equal(*term, LOCAL_HOST))
             *LIST_PUSH(arena, &remote) = *term;
@@ -38,7 +41,7 @@ bool hosts_resolve(const HostFinder *finder, TextList selector, TextList *names,
 
     *names = (TextList){0};
     /* A machine that has joined its own broker is one host, with one row in a report and one last audit. */
-    bool has_local = !terms.len || remote.len < terms.len;
+    bool has_local = !terms.len || selector_matches_local(terms, NULL);
     LIST_EACH (name, joined)
         has_local &= !name_equal(*name, g_get_host_name());
     if (has_local)

@@ -117,7 +117,12 @@ bool lead_invite(Lead *lead, Invite request, const char *address, IssuedInvitati
     if (!lead_issue_token(lead, request.kind, address, issued, error))
         return false;
     request.key = issued->invitation.key;
-    return ask_invite(lead, &request, &issued->invitation, error);
+    const Invitation *made = &issued->invitation;
+    if (!ask_invite(lead, &request, &issued->invitation, error))
+        return false;
+    /* An older broker ignores the limits. Nobody has seen the token, so its invitation is harmless. */
+    return (made->read_only == request.read_only && made->hosts.len == request.hosts.len) ||
+           fail(error, ERROR_VERSION, "the broker is too old to limit a lead; upgrade it, and restart it");
 }
 
 static const char *membership_path(const Lead *lead)

@@ -26,8 +26,10 @@ static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
         .readable = team->charter.readable,
         .passed = team->charter.sandbox_env,
     };
+    /* A lead that is limited to some hosts must not get a command run on another lead's machine. */
+    bool is_foreign = team->team.owner && !team->host_is_near;
     return (CheckJob){.confinement = confinement,
-                      .hooks = hooks_for(&team->charter, event, arena),
+                      .hooks = is_foreign ? (TextList){0} : hooks_for(&team->charter, event, arena),
                       .vars = team->charter.vars};
 }
 

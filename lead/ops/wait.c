@@ -7,6 +7,10 @@
 #include "lead/ops/baseline.h"
 #include "schemas/codec/fields.h"
 
+enum {
+    POLL_MS = 250,
+};
+
 typedef struct {
     Lead *lead;
     WaitEnd *end;
@@ -14,6 +18,7 @@ typedef struct {
     StopMode requested_stop;
     int64_t wait_call, stop_call;
     guint timer, interrupt_watch, terminate_watch, hangup_watch;
+    guint poll_timer;
 } Wait;
 
 static bool is_over(const Wait *wait)
@@ -42,6 +47,27 @@ static gboolean on_timeout(void *data)
     if (!is_over(wait))
         wait->end->cause = WAIT_TIMED_OUT;
     return G_SOURCE_REMOVE;
+}
+
+static gboolean on_poll_due(void *data)
+{
+    ((Wait *)data)->poll_timer = 0;
+    return G_SOURCE_REMOVE;
+}
+
+static void run_until_over(Wait *wait, const WaitOptions *options)
+{
+    while (!is_over(wait)) {
+        if (options->poll && !wait->poll_timer)
+            wait->poll_timer = g_timeout_add(POLL_MS, on_poll_due, wait);
+        g_main_context_iteration(NULL, TRUE);
+        GError *error = NULL;
+        if (options->poll && !wait->poll_timer && !is_over(wait) && !options->poll(options->data, &error)) {
+            g_clear_error(&wait->error);
+            wait->error = error;
+        }
+    }
+    g_clear_handle_id(&wait->poll_timer, g_source_remove);
 }
 
 static void on_stop_answered(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
@@ -128,7 +154,7 @@ bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, Wai
         watch_signals(&wait);
     const Frontend *frontend = &lead->frontend;
     WaitState state = {team, options, end};
-    if (frontend->wait_began)
+    if (frontend->wait_began && !options->poll)
         frontend->wait_began(frontend->data, &state);
     Baseline *baseline = options->quiet ? NULL : baseline_watch(lead, team);
     HostRestarter *restarter = team->team.members ? host_restarter_new(lead, team->host_key) : NULL;
@@ -136,13 +162,12 @@ bool lead_wait(Lead *lead, const TeamView *team, const WaitOptions *options, Wai
     if (options->timeout)
         wait.timer = g_timeout_add((guint)MIN(options->timeout, G_MAXINT), on_timeout, &wait);
 
-    while (!is_over(&wait))
-        g_main_context_iteration(NULL, TRUE);
+    run_until_over(&wait, options);
 
     g_clear_pointer(&restarter, host_restarter_free);
     if (baseline)
         baseline_end(baseline, end->cause == WAIT_REACHED || end->cause == WAIT_BLOCKED);
-    if (frontend->wait_ended)
+    if (frontend->wait_ended && !options->poll)
         frontend->wait_ended(frontend->data, &state);
     client_forget(client, wait.wait_call);
     client_forget(client, wait.stop_call);

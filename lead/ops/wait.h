@@ -13,6 +13,12 @@ typedef struct {
     bool signals_stop_team;
     bool in_console; /* the front end is asked to show the console, and not progress lines */
     bool quiet;      /* shows no messages, and no note about a gate that already fails on the base commit */
+    /*
+     * If set, this is called several times a second, and the front end shows no progress of its own. It may
+     * block. If it fails, the wait ends.
+     */
+    bool (*poll)(void *data, GError **error);
+    void *data;
 } WaitOptions;
 
 typedef enum {

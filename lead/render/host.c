@@ -75,6 +75,15 @@ const RecordFormat HOST_INSTALL_FORMAT = {
     .add_row = add_install_row,
 };
 
+static char *describe_limits(const Invitation *invitation)
+{
+    g_autofree char *hosts = texts_describe(invitation->hosts, ",", SIZE_MAX);
+    bool has_hosts = invitation->hosts.len > 0;
+    return g_strconcat(invitation->read_only ? "read-only" : "",
+                       invitation->read_only && has_hosts ? ", " : "", has_hosts ? "hosts " : "", hosts,
+                       NULL);
+}
+
 static void add_invitation_row(Table *table, const void *record)
 {
     const Invitation *invitation = record;
@@ -86,6 +95,7 @@ static void add_invitation_row(Table *table, const void *record)
     table_cellf(table, STYLE_PLAIN, "%" PRId64 "/%" PRId64, invitation->used, invitation->uses);
     table_take(table, STYLE_PLAIN, open ? moment_describe(invitation->expires_at) : NULL);
     table_take(table, STYLE_PLAIN, join_labels(invitation->labels));
+    table_take(table, STYLE_PLAIN, describe_limits(invitation));
 }
 
 const RecordFormat INVITATION_FORMAT = {
@@ -96,6 +106,7 @@ const RecordFormat INVITATION_FORMAT = {
                                 {"USED", .right = true},
                                 {"EXPIRES", .optional = true},
                                 {"LABELS", .elastic = true, .optional = true},
+                                {"LIMITS", .elastic = true, .optional = true},
                                 {0}},
     .add_row = add_invitation_row,
 };

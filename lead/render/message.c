@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "lead/render/records.h"
+#include "schemas/names.h"
 
 const char *message_kind(const Message *message)
 {
@@ -144,6 +145,11 @@ void event_print(const Screen *screen, const Event *event)
     append_id(about, "approval", event->approval);
     if (event->member)
         g_string_append_printf(about, "%s%s", about->len ? ", " : "", event->member);
+    /* Only another lead is worth naming: the other actors follow from the kind of event. */
+    bool is_by_lead =
+        event->actor && (!strchr(event->actor, ':') || g_str_has_prefix(event->actor, "model:"));
+    if (is_by_lead && !name_is_lead(event->actor) && !name_equal(event->actor, SYSTEM_NAME))
+        g_string_append_printf(about, "%sby %s", about->len ? ", " : "", event->actor);
     if (!text_is_empty(event->text))
         g_string_append_printf(about, "%s%s", about->len ? ": " : "", event->text);
 

@@ -136,6 +136,7 @@ void task_print(const Screen *screen, const Task *task, const char *output_file)
     print_section(screen, "Command", task->spec.command);
     print_section(screen, "Error", task->end.error);
     print_section(screen, "Result", task->end.result);
+    print_section(screen, "Standard error", task->end.errors);
     print_findings(screen, task->end.findings);
 }
 

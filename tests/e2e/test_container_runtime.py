@@ -35,10 +35,10 @@ def output(squad, command):
     return squad.await_task(squad.add("Look", "--command", command), "completed")["result"]
 
 
-def linger(squad, *flags, script="sleep 301"):
+def linger(squad, *flags, script="sleep 301", attempts=1):
     """Starts a turn that lasts, and returns the pid of its `sleep 301`."""
     squad.shell("sh", *CONTAINED, *flags)
-    squad.add("Linger", "--command", script)
+    squad.add("Linger", "--attempts", attempts, "--command", script)
     return wait_for(lambda: squad.pids_of("sleep", "301"), "the command")[0]
 
 
@@ -150,7 +150,7 @@ def test_a_command_that_ignores_an_interrupt_is_killed_and_its_container_removed
 @pytest.mark.full
 def test_it_is_frozen_while_the_broker_is_silent(squad, engine):
     squad.team("--lease", "3s")
-    pid = linger(squad)
+    pid = linger(squad, attempts=2)
     broker = squad.broker_pid()
     os.kill(broker, signal.SIGSTOP)
     wait_for(lambda: process_state(pid) == "T", "the freeze")

@@ -93,7 +93,8 @@ def test_a_broker_stopped_for_three_leases_costs_nobody_a_claim(squad):
     ann = squad.busy("ann")
     ann.call("LockPaths", paths=["src"])
     squad.shell("builder")
-    squad.add("Daemonise", "--command", "setsid sleep 600 & until test -e go; do sleep 0.1; done")
+    squad.add("Daemonise", "--attempts", "2", "--command",
+              "setsid sleep 600 & until test -e go; do sleep 0.1; done")
     (daemon,) = wait_for(lambda: squad.pids_of("sleep", "600"))
     pids, broker = [daemon, agent_pid(squad, squad.puppets[0])], squad.broker_pid()
     os.kill(broker, signal.SIGSTOP)

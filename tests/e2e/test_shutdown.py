@@ -181,12 +181,18 @@ def test_a_shim_that_hangs_is_killed_by_its_host(squad):
 
 
 @pytest.mark.parametrize("command", ["stop", "cancel"])
-def test_daemons_of_finished_tasks_end_with_the_team(squad, command):
+def test_of_what_finished_commands_leave_only_unsandboxed_daemons_outlive_the_team(squad, command):
     squad.team(*NO_TIMERS)
     squad.shell("builder")
-    squad.await_task(squad.add("Daemonise", "--command", DAEMONISE), "completed")
-    wait_for(lambda: squad.pids_of("sleep", "600"))
+    squad.shell("confined", "--sandbox", "bubblewrap")
+    squad.await_task(squad.add("Confined", "--owner", "confined", "--command", DAEMONISE), "completed")
+    task = squad.add("Daemonise", "--owner", "builder", "--command", f"sleep 601 & {DAEMONISE}")
+    result = squad.await_task(task, "completed")["result"]
+    (daemon,) = wait_for(lambda: squad.pids_of("sleep", "600"))
+    assert "left running" in result and f"(pid {daemon})" in result
     squad.lead(command, status=None)
+    assert squad.pids_of("sleep", "600") == [daemon] and not squad.pids_of("sleep", "601")
+    os.kill(daemon, signal.SIGKILL)
     assert_all_is_gone(squad)
 
 

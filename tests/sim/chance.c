@@ -90,6 +90,10 @@ TextList any_hosts(World *world, int chance)
             continue;
         const char *label = arena_printf(world->arena, "zone=%s", host->labels.items[0].value);
         const char *name = arena_text(world->arena, host->name);
+        if (!selector.len && percent(world, 10)) {
+            *LIST_PUSH(world->arena, &selector) = arena_printf(world->arena, "all&!%s", label);
+            break;
+        }
         *LIST_PUSH(world->arena, &selector) = ONE_OF(world, const char *, name, name, label, "all", "local");
     }
     return selector;
@@ -164,6 +168,9 @@ static TaskSpec any_task_spec(World *world, const TeamRecords *team)
     spec.retries = percent(world, 25);
     spec.plan = !spec.command && percent(world, 20);
     spec.check = spec.command && percent(world, 30) ? "disk" : NULL;
+    spec.timeout = spec.command && percent(world, 50) ? between(world, 5, 20) * SECOND : 0;
+    if (spec.command && !spec.check && percent(world, 15))
+        spec.max_failures = some(between(world, 0, 1));
     spec.follow_up = percent(world, 25) ? any_template(world, team) : NULL;
     spec.review = !spec.command && percent(world, 12) ? any_review_terms(world) : NULL;
     spec.duty = !spec.command && !spec.review && percent(world, 8) ? DUTY_GATE : DUTY_UNSET;

@@ -32,6 +32,9 @@ static const Team *team_chosen(const Change *change, const TeamChoice *choice, E
 
 void check_choice(const Change *change)
 {
+    /* Such a lead chooses among its own teams only, which check_lead_limits covers. */
+    if (change_is_by_limited_lead(change))
+        return;
     const Call *call = change->packet->call;
     const Reply *reply = &change->applied->reply;
     bool is_revoked = reply->code && error_code_named(reply->code) == ERROR_REVOKED;

@@ -99,6 +99,7 @@ static bool is_denied(Caller caller, Op op)
     case OP_DIFF_ASK:
     case OP_DIFF_GET:
     case OP_HOST_DRAIN:
+    case OP_HOST_LABEL:
     case OP_COMMENT_ADD:
     case OP_COMMENT_DROP:
     case OP_INVITE:
@@ -291,6 +292,7 @@ static void check_teams(const Change *change)
         before = before ? before : &NONE;
         check_task_changes(change, before, after);
         check_placements(change, before, after);
+        check_server_changes(change, before, after);
         check_code_changes(change, before, after);
         check_contest_changes(change, before, after);
         check_guard_changes(change, before, after);
@@ -330,6 +332,7 @@ bool check_command(const Change *change)
     if (call->actor && !reply->code) {
         check_rights(change);
         check_steward_rights(change);
+        check_lead_limits(change);
         check_fence(change);
     }
     if (!OPS[call->op].writes) {

@@ -147,7 +147,9 @@ static void check_worker_change(const Change *change, const TeamRecords *after, 
 {
     const TeamRecords *before = team_in(change->before, after->team.id);
     const Member *worker = change_worker(change, NULL);
-    if (is_ended_by_contest(before, after, old, task) ||
+    bool is_ended_by_rollout = old->spec.max_failures.set && old->status == TASK_PENDING &&
+                               (task->status == TASK_FAILED || task->status == TASK_CANCELLED);
+    if (is_ended_by_rollout || is_ended_by_contest(before, after, old, task) ||
         (old->status == TASK_PENDING && task->status == TASK_COMPLETED &&
          may_waive(before, after, worker, old)))
         return;

@@ -24,6 +24,7 @@ const Member *change_worker(const Change *change, const TeamRecords **team);
 /* The lead agent of a team asks for some things with the rights of a model's lead. */
 bool change_is_by_deputy(const Change *change);
 bool change_is_by_person(const Change *change);
+bool change_is_by_limited_lead(const Change *change);
 /* The request, if it is of this kind and was carried out in this team. */
 const void *change_request(const Change *change, const TeamRecords *team, Op op);
 
@@ -32,6 +33,7 @@ bool are_kept_apart(const Member *sender, const Member *recipient);
 
 /* For a request that was granted. */
 void check_steward_rights(const Change *change);
+void check_lead_limits(const Change *change);
 
 /* What must hold at any time. */
 void check_records(const Change *change);
@@ -52,5 +54,6 @@ void check_network_changes(const Change *change, const TeamRecords *before, cons
 void check_steering_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_steward_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_backlog(const Change *change);
+void check_server_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_choice(const Change *change);
 void check_inbox_feed(const Change *change);

@@ -42,11 +42,13 @@ static void invite(Actor *actor, const char *name)
 {
     World *world = actor->world;
     Invite request = {
-        .name = name, .kind = percent(world, 10) ? GUEST_LEAD : GUEST_HOST, .key = new_key(world)};
+        .name = name, .kind = percent(world, 15) ? GUEST_LEAD : GUEST_HOST, .key = new_key(world)};
     Pair zone = {"zone", ONE_OF(world, const char *, "a", "a", "a", "b", "b", "b", "a,b")};
     request.labels = (PairList){&zone, request.kind == GUEST_HOST || percent(world, 10), 1};
     request.uses = request.kind == GUEST_HOST && percent(world, 20) ? 2 : 0;
     request.expires = percent(world, 20) ? between(world, 1, 500) : 0;
+    request.read_only = request.kind == GUEST_LEAD && percent(world, 25);
+    request.hosts = any_hosts(world, request.kind == GUEST_LEAD ? 70 : 0);
     ask(actor, 0, OP_INVITE, &request, fleet_join);
 }
 
@@ -58,6 +60,10 @@ void fleet_manage(Actor *actor)
         invite(actor, name);
     else if (percent(world, 15))
         ask(actor, 0, OP_LIST_FLEET, &(ListFleet){any_hosts(world, 50)}, NULL);
+    else if (percent(world, 30))
+        ask(actor, 0, OP_HOST_LABEL,
+            &(HostLabel){name, .labels = {&(Pair){"zone", ONE_OF(world, const char *, "a", "b")}, 1, 1}},
+            NULL);
     else if (percent(world, 75))
         ask(actor, 0, OP_HOST_DRAIN, &(HostDrain){.name = name, .undo = percent(world, 50)}, NULL);
     else

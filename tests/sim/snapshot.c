@@ -264,6 +264,8 @@ static bool term_selects(const TeamRecords *team, const char *term, const Host *
 {
     if (host->team)
         return host->team == team->team.id && g_str_equal(term, "local");
+    if (g_str_has_prefix(term, "all&!"))
+        return !term_selects(team, term + strlen("all&!"), host);
     LIST_EACH (label, host->labels) {
         g_autofree char *pair = g_strconcat(label->name, "=", label->value, NULL);
         if (g_str_equal(term, pair))
@@ -278,6 +280,15 @@ static bool selects(const TeamRecords *team, TextList selector, const Host *host
         if (host->state != HOST_REVOKED && term_selects(team, *term, host))
             return true;
     return false;
+}
+
+bool is_selected(const TeamRecords *team, const Member *member, const Host *host)
+{
+    if (!host->team && team->team.host_limit.len && !selects(team, team->team.host_limit, host))
+        return false;
+    return member->spec.manual      ? host->id == member->own_host
+           : member->spec.hosts.len ? !host->member && selects(team, member->spec.hosts, host)
+                                    : host->id == team->host.id;
 }
 
 bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member)
@@ -308,9 +319,8 @@ bool has_place(const TeamRecords *team, const Member *member, const Task *task, 
 {
     bool needs_seat = with_room && !agent_is_shell(member->spec.agent);
     LIST_EACH (host, team->hosts) {
-        bool allowed = member->spec.manual      ? host->id == member->own_host
-                       : member->spec.hosts.len ? !host->member && selects(team, member->spec.hosts, host)
-                                                : host->id == team->host.id;
+        /* A busy member stays on a host whose labels have changed. */
+        bool allowed = (member->host_id == host->id && !host->team) || is_selected(team, member, host);
         bool is_full = host->seated >= host->capacity || team->team.seated >= team->team.spec.max_workers;
         if (allowed && (!member->host_id || member->host_id == host->id) &&
             (!task || !task->spec.hosts.len || selects(team, task->spec.hosts, host)) &&

@@ -81,6 +81,8 @@ bool blockers_allow(const TeamRecords *team, const Task *task);
 bool fits(const Task *task, const Member *member);
 /* Whether the host's release can run the member, as far as the host has reported. */
 bool is_new_enough(const TeamRecords *team, const Host *host, const Member *member);
+/* Whether the member's selector, and that of a limited lead whose team it is in, match the host. */
+bool is_selected(const TeamRecords *team, const Member *member, const Host *host);
 bool is_within_limits(const TeamRecords *team, const Host *host, const Member *member);
 /* The member is on a host where the task, if any, may run, or could be started on one. */
 bool has_place(const TeamRecords *team, const Member *member, const Task *task, bool with_room);

@@ -19,8 +19,9 @@ typedef struct {
 } LimitScope;
 
 typedef struct {
-    int status;      /* of a one-shot agent, as from waitpid */
-    const char *end; /* a description of how the turn went wrong */
+    int status;               /* of a one-shot agent, as from waitpid */
+    const char *end;          /* a description of how the turn went wrong */
+    const KeeperReport *kept; /* of a one-shot agent: what it has left running */
     /* The rest is for a persistent agent. */
     const char *answer;           /* what the agent said after its last tool call */
     ProviderError provider_error; /* how the request to the model's provider failed, if it did */
@@ -109,6 +110,7 @@ typedef struct {
     const char *conversation; /* the conversation to resume, or NULL */
     int64_t micro_usd;        /* what that conversation has cost so far */
     int64_t start_timeout;    /* 0 for the default */
+    const TaskSpec *task;     /* for a `shell` agent's turn, the task */
 } AgentProfile;
 
 typedef struct Agent Agent;

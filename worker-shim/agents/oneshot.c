@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "worker-shim/agents/process.h"
 
 #define INTERRUPT_TIMEOUT (2 * SECOND)
@@ -16,12 +17,14 @@ struct Agent {
     bool in_trial_run, interrupted;
     AgentProcess process;
     guint timer;
+    KeeperReport kept;
 };
 
 static void on_output(void *data, ChildStream stream, const char *bytes, size_t size)
 {
     Agent *agent = data;
-    if (stream == STREAM_ERRORS)
+    /* A command's standard error is kept in its result, so its error need not repeat that. */
+    if (stream == STREAM_ERRORS && (!agent->is_shell || agent->in_trial_run))
         agent_process_add_stderr(&agent->process, bytes, size);
     if (!agent->in_trial_run)
         agent->listener.output(agent->listener.data, bytes, size, stream == STREAM_OUTPUT);
@@ -48,15 +51,26 @@ static void on_exited(void *data, int raw_status)
     else if (WIFSIGNALED(status) && !agent->is_shell && !agent->interrupted)
         listener->exited(listener->data, description);
     else
-        listener->turn_ended(listener->data, &(TurnReport){.status = status, .end = description});
+        listener->turn_ended(listener->data,
+                             &(TurnReport){.status = status, .end = description, .kept = &agent->kept});
+}
+
+static void on_kept(void *data, const KeeperReport *report)
+{
+    ((Agent *)data)->kept = *report;
 }
 
 static bool start_process(Agent *agent, const AgentProfile *profile, Program program, GError **error)
 {
     program.environment = profile->environment;
-    ChildWatcher watcher = {on_output, on_exited, agent,
-                            .merge_streams = agent->is_shell && !agent->in_trial_run};
+    const TaskSpec *command = agent->is_shell && !agent->in_trial_run ? profile->task : NULL;
+    ChildWatcher watcher = {on_output, on_exited, agent, .merge_streams = command && !command->direct};
+    /* Only an unsandboxed command may start a daemon. A check is there to look, and not to change its host.
+     */
+    if (command && !command->check && profile->confinement.sandbox == SANDBOX_NONE)
+        watcher.kept = on_kept;
     agent->interrupted = false;
+    agent->kept = (KeeperReport){0};
     return agent_process_start(&agent->process, agent->children, &profile->confinement, program, &watcher,
                                error);
 }
@@ -90,9 +104,13 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
 static bool prompt(Agent *agent, const AgentProfile *profile, const char *text, G_GNUC_UNUSED int64_t ticket,
                    GError **error)
 {
+    g_auto(GStrv) direct = NULL;
+    if (agent->is_shell && profile->task->direct && !g_shell_parse_argv(text, NULL, &direct, NULL))
+        return fail(error, ERROR_INVALID, "the words of the command are not quoted properly");
+    const char *const shell[] = {"/bin/sh", "-c", "--", text, NULL};
     if (agent->is_shell)
-        return start_process(agent, profile,
-                             (Program){.argv = (const char *[]){"/bin/sh", "-c", "--", text, NULL}}, error);
+        return start_process(agent, profile, (Program){.argv = direct ? (const char *const *)direct : shell},
+                             error);
     TextList words = profile->spec->argv;
     g_autofree const char **argv = g_new0(const char *, words.len + 1);
     for (size_t i = 0; i < words.len; i++)

@@ -22,6 +22,8 @@
 #include "worker-shim/host/pane.h"
 
 #define KILL_TIMEOUT (2 * SECOND)
+/* A shim gives its command a shorter time than this between SIGTERM and SIGKILL. */
+#define COMMAND_KILL_DELAY (3 * SECOND)
 #define RESTARTED_REASON "its host was restarted"
 
 enum {
@@ -47,6 +49,7 @@ typedef struct {
     int last_signal; /* the last signal that it was sent */
     int status;      /* as from waitpid */
     bool is_placed;
+    guint kill_timer;
     GString *failure_output;
 } HostedShim;
 
@@ -64,6 +67,7 @@ struct ShimTable {
 static void shim_free(void *data)
 {
     HostedShim *shim = data;
+    g_clear_handle_id(&shim->kill_timer, g_source_remove);
     g_string_free(shim->failure_output, TRUE);
     g_free(shim->placement_name);
     g_free(shim->name);
@@ -279,6 +283,25 @@ static void send_signal(HostedShim *shim, int signal_number)
         kill(shim->pid, signal_number);
 }
 
+static gboolean on_kill_due(void *data)
+{
+    HostedShim *shim = data;
+    shim->kill_timer = 0;
+    send_signal(shim, SIGKILL);
+    return G_SOURCE_REMOVE;
+}
+
+/* An agent is killed at once. A command first gets SIGTERM from its shim, unless it has had that already. */
+static void kill_shim(HostedShim *shim)
+{
+    if (shim->kill_timer)
+        return;
+    bool warns_first = shim->placement.shell && shim->stage == SHIM_RUNNING && !shim->last_signal;
+    send_signal(shim, warns_first ? SIGTERM : SIGKILL);
+    if (warns_first)
+        shim->kill_timer = g_timeout_add(COMMAND_KILL_DELAY, on_kill_due, shim);
+}
+
 static void add_shim(ShimTable *table, const char *name, const Placement *placement)
 {
     HostedShim *shim = g_new(HostedShim, 1);
@@ -331,7 +354,7 @@ void shims_reconcile(ShimTable *table, PlacementList placements)
     for (GList *at = known; at; at = at->next) {
         HostedShim *shim = at->data;
         if (!shim->is_placed || shim->placement.lifecycle == LIFE_KILLING)
-            send_signal(shim, SIGKILL);
+            kill_shim(shim);
         else if (shim->placement.lifecycle == LIFE_ENDING)
             send_signal(shim, SIGTERM);
     }
@@ -341,7 +364,10 @@ static void signal_all_and_wait(ShimTable *table, int signal_number, int64_t tim
 {
     g_autoptr(GList) all = g_hash_table_get_values(table->shims);
     for (GList *at = all; at; at = at->next)
-        send_signal(at->data, signal_number);
+        if (signal_number == SIGKILL)
+            kill_shim(at->data);
+        else
+            send_signal(at->data, signal_number);
     g_auto(Timeout) wait_timeout = {.limit = timeout};
     while ((table->running || (until_reported && g_hash_table_size(table->shims))) &&
            timeout_wait(&wait_timeout))
@@ -368,7 +394,7 @@ void shims_stop_all(ShimTable *table, int64_t timeout)
     table->stopping = true;
     if (timeout)
         signal_all_and_wait(table, SIGTERM, timeout, true);
-    signal_all_and_wait(table, SIGKILL, KILL_TIMEOUT, false);
+    signal_all_and_wait(table, SIGKILL, COMMAND_KILL_DELAY + KILL_TIMEOUT, false);
     clean_up_all(table->folder);
 }
 

@@ -19,17 +19,20 @@ enum {
 struct Capture {
     char *path;
     int fd, write_errno;
-    bool is_long;
+    bool is_long, keeps_bytes;
     int64_t size;
     GString *head; /* the whole output, until `is_long` is set */
     GString *tail;
 };
 
-Capture *capture_new(const char *path)
+Capture *capture_new(const char *path, bool keeps_bytes)
 {
     Capture *capture = g_new(Capture, 1);
-    *capture =
-        (Capture){.path = g_strdup(path), .fd = -1, .head = g_string_new(NULL), .tail = g_string_new(NULL)};
+    *capture = (Capture){.path = g_strdup(path),
+                         .fd = -1,
+                         .head = g_string_new(NULL),
+                         .tail = g_string_new(NULL),
+                         .keeps_bytes = keeps_bytes};
     return capture;
 }
 
@@ -51,13 +54,18 @@ static void append_to_file(Capture *capture, const char *bytes, size_t size)
         capture->write_errno = errno;
 }
 
+static void copy_to_file(Capture *capture)
+{
+    capture->fd = open(capture->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    capture->write_errno = capture->fd < 0 ? errno : 0;
+    append_to_file(capture, capture->head->str, capture->head->len);
+}
+
 static void spill_to_file(Capture *capture)
 {
     GString *output = capture->head;
     capture->is_long = true;
-    capture->fd = open(capture->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    capture->write_errno = capture->fd < 0 ? errno : 0;
-    append_to_file(capture, output->str, output->len);
+    copy_to_file(capture);
     text_keep_tail(capture->tail, output->str, output->len, HEAD_AND_TAIL_BYTES);
     g_string_truncate(output, HEAD_AND_TAIL_BYTES);
 }
@@ -91,9 +99,12 @@ const char *capture_finish(Capture *capture)
     g_autofree char *text = valid_text(capture->head);
     if (strlen(text) > LIMIT_TEXT_BYTES)
         spill_to_file(capture);
+    if (capture->keeps_bytes && !capture->is_long &&
+        !g_utf8_validate_len(capture->head->str, capture->head->len, NULL))
+        copy_to_file(capture);
     if (capture->size > LIMIT_OUTPUT_BYTES)
         append_to_file(capture, CUT_MARK, strlen(CUT_MARK));
-    return capture->is_long && !capture->write_errno ? capture->path : NULL;
+    return capture->fd >= 0 && !capture->write_errno ? capture->path : NULL;
 }
 
 char *capture_text(const Capture *capture, const char *loss_reason)

@@ -6,8 +6,9 @@
 
 typedef struct Capture Capture;
 
-/* The file is created only for long output, and is removed with the capture. */
-Capture *capture_new(const char *path);
+/* The file is created only for long output or, with `keeps_bytes`, for output that is not UTF-8. It is
+ * removed with the capture. */
+Capture *capture_new(const char *path, bool keeps_bytes);
 void capture_free(Capture *capture);
 
 void capture_add(Capture *capture, const char *bytes, size_t size);

@@ -86,6 +86,8 @@ char **shim_environment(const Shim *shim, int64_t task_id, const TaskSpec *task)
     if (task)
         environment = environment_with(environment, task->env);
     environment = set_or_unset(environment, "SQUADBUS_TEAM", shim->assignment->team->spec.name);
+    environment =
+        set_or_unset(environment, "SQUADBUS_HOST", shim->host_policy ? shim_member(shim)->host : LOCAL_HOST);
     environment = set_or_unset(environment, "SQUADBUS_WORKER", spec->name);
     environment = set_or_unset(environment, "SQUADBUS_MODEL", assignment_model(shim->assignment));
     return set_or_unset(environment, "SQUADBUS_TASK", task_id_text);

@@ -159,11 +159,15 @@ const char *host_policy_restrict(const HostPolicy *policy, Assignment *assignmen
     g_autoptr(GError) error = NULL;
     Task *task = assignment->task ? (void *)arena_copy(arena, assignment->task, sizeof *task) : NULL;
     assignment->task = task;
+    const char *command = task ? task->spec.command : NULL;
     /* A check that exits 3 counts as `unknown`. */
     if (task && !admit_task(policy, &task->spec, arena, &error)) {
         task->spec.command = "printf '%s\\n' \"$SQUADBUS_REFUSAL\"; exit 3";
         *LIST_PUSH(arena, &task->spec.env) = (Pair){"SQUADBUS_REFUSAL", arena_text(arena, error->message)};
     }
+    /* What this host has put in the command's place is a script. */
+    if (task && task->spec.command != command)
+        task->spec.direct = false;
     /* Hosts that `lead allow` adds beyond this host's limits stay refused, but the member keeps running. */
     Team *team = (void *)arena_copy(arena, assignment->team, sizeof *team);
     team->allowed = terms_allowed_network(&policy->terms, team->allowed, arena);

@@ -1,8 +1,8 @@
 #include "worker-shim/worker/machine.h"
 
 #include "base/clock.h"
+#include "schemas/duties.h"
 
-#define COMMAND_TIMEOUT (30 * MINUTE)
 #define INTERRUPT_TIMEOUT (30 * SECOND)
 
 /* Each of these actions is answered with INPUT_ANSWERED. */
@@ -160,7 +160,9 @@ static unsigned apply_input(Worker *worker, const Input *input)
         worker->stage = worker->stage == STAGE_TAKEN_OVER ? STAGE_IDLE : worker->stage;
         break;
     case INPUT_LEASE_LAPSED:
-        if (worker->frozen_at)
+        /* No other turn can follow meanwhile, because the broker must first answer this turn's report. */
+        if (worker->frozen_at ||
+            (turn->outlasts_lease && worker->stage >= STAGE_TURN && worker->stage <= STAGE_STEP))
             break;
         worker->frozen_at = input->now;
         return ACTION_FREEZE;
@@ -338,7 +340,8 @@ static unsigned begin_turn(Worker *worker, Purpose purpose, int64_t now)
     };
     if (purpose == PURPOSE_TASK || purpose == PURPOSE_PLAN) {
         turn.claim = worker->last_claim_turn = member->claim;
-        turn.timeout = task->spec.timeout || !task->spec.command ? task->spec.timeout : COMMAND_TIMEOUT;
+        turn.timeout = task_timeout(&task->spec);
+        turn.outlasts_lease = task_outlasts_lease(task);
         turn.is_retry = worker->turn.ending == ENDING_LIMITED && worker->turn.purpose == purpose &&
                         worker->turn.claim.fence == turn.claim.fence;
         turn.deadline = turn.timeout ? now + turn.timeout : 0;

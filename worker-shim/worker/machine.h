@@ -127,6 +127,7 @@ typedef struct {
     bool may_write;
     int64_t timeout;
     CutReason cut;
+    bool outlasts_lease;   /* see task_outlasts_lease */
     bool is_retry;         /* a limit ended the last turn, which was for the same work */
     bool ignored_reminder; /* its claim was left open even after a reminder */
 

@@ -13,6 +13,7 @@
 #include "client/step.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/exec/cleanup.h"
+#include "worker-shim/exec/exec.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/conversation.h"
 #include "worker-shim/worker/host_policy.h"
@@ -33,8 +34,13 @@
  */
 #define ORDERED_END_TIMEOUT (15 * SECOND)
 #define END_TIMEOUT SECOND
+#define COMMAND_END_TIMEOUT (2 * SECOND)
 #define KILL_TIMEOUT (5 * SECOND)
 #define FLUSH_TIMEOUT (2 * SECOND)
+
+enum {
+    POLL_MS = 50,
+};
 
 typedef struct {
     Shim shim;
@@ -116,21 +122,29 @@ static void on_sigterm(void *data)
     shim_fail(&process->shim, getppid() == process->host ? "its shim was told to stop" : "its host has died");
 }
 
+static gboolean wake_up(G_GNUC_UNUSED void *data)
+{
+    return G_SOURCE_CONTINUE;
+}
+
+/* This also polls, because we get no signal when a child of a keeper exits. */
 static void wait_while(bool (*condition)(const Shim *shim), const Shim *shim, int64_t limit)
 {
     g_auto(Timeout) timeout = {.limit = limit};
+    guint poll_source = g_timeout_add(POLL_MS, wake_up, NULL);
     while (condition(shim) && timeout_wait(&timeout))
         continue;
+    g_source_remove(poll_source);
 }
 
 static bool has_children(G_GNUC_UNUSED const Shim *shim)
 {
-    return children_remain();
+    return process_descendants_remain();
 }
 
 static bool may_still_clean_up(const Shim *shim)
 {
-    return children_remain() && !shim->revoked;
+    return !shim->revoked && has_children(shim);
 }
 
 static bool is_ordered_to_end(const Shim *shim)
@@ -143,18 +157,27 @@ static bool has_unsent_requests(const Shim *shim)
     return client_is_writing(shim->client) && !shim->revoked;
 }
 
-/* An agent whose lease has lapsed or whose key is revoked is killed at once, with no chance to clean up. */
+/*
+ * An agent whose lease has lapsed or whose key is revoked is killed at once, with no chance to clean up. A
+ * command always gets SIGTERM first, because its traps may have to undo half of a change.
+ */
 static void stop_descendants(const Shim *shim)
 {
-    if (may_still_clean_up(shim) && !shim->worker.frozen_at) {
+    if (!has_children(shim))
+        return;
+    bool is_shell = shim->assignment && agent_is_shell(shim_member(shim)->spec.agent);
+    if (is_shell || (!shim->revoked && !shim->worker.frozen_at)) {
         sandbox_terminate(process_is_our_child, NULL);
-        wait_while(may_still_clean_up, shim, END_TIMEOUT);
+        if (shim->worker.frozen_at) {
+            exec_signal_all(shim->folder, SIGCONT);
+            process_trees_signal(SIGCONT, process_is_our_child, NULL);
+        }
+        wait_while(is_shell ? has_children : may_still_clean_up, shim,
+                   is_shell ? COMMAND_END_TIMEOUT : END_TIMEOUT);
         wait_while(is_ordered_to_end, shim, ORDERED_END_TIMEOUT);
     }
-    if (children_remain()) {
-        process_trees_signal(SIGKILL, process_is_our_child, NULL);
+    if (children_remain() && process_trees_signal(SIGKILL, process_is_our_child, NULL))
         wait_while(has_children, shim, KILL_TIMEOUT);
-    }
 }
 
 static bool set_up(WorkerProcess *process, GError **error)
@@ -231,5 +254,5 @@ int worker_run(GError **error)
     /* The host usually removes leftover containers, but it may have died. */
     cleanup_run_abandoned(job.path, false);
     g_source_remove(signal_source);
-    return children_remain() ? STATUS_FAILED : STATUS_DONE;
+    return process_descendants_remain() ? STATUS_FAILED : STATUS_DONE;
 }

@@ -21,9 +21,12 @@ typedef LIST_OF(Delivery) DeliveryList;
 typedef struct {
     Arena *arena;
     Capture *capture;
+    Capture *errors; /* a `direct` command's standard error */
     MessageList messages;
     TaskSpec task;
-    const char *output_file, *upload_error;
+    const char *actor;                     /* the lead for whom the task runs */
+    const char *output_file, *errors_file; /* each is set until its upload has ended */
+    const char *upload_error;
     TurnEnd end;
 
     DeliveryList deliveries;

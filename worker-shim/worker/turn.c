@@ -1,9 +1,11 @@
 #include "worker-shim/worker/turn.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "schemas/codec/fields.h"
 #include "worker-shim/sandbox/sandbox.h"
@@ -27,6 +29,7 @@ enum {
 void turn_record_clear(TurnRecord *record)
 {
     g_clear_pointer(&record->capture, capture_free);
+    g_clear_pointer(&record->errors, capture_free);
     arena_free(record->arena);
     *record = (TurnRecord){0};
 }
@@ -35,9 +38,24 @@ void turn_on_output(void *data, const char *bytes, size_t size, bool is_answer)
 {
     Shim *shim = data;
     transcript_output(shim->transcript, bytes, size);
-    if (is_answer && shim->turn.capture)
-        capture_add(shim->turn.capture, bytes, size);
+    Capture *capture = is_answer ? shim->turn.capture : shim->turn.errors;
+    if (capture)
+        capture_add(capture, bytes, size);
     shim_feed(shim, (Input){.kind = INPUT_SIGN_OF_LIFE});
+}
+
+static const char *copy_list(const char *list, Arena *arena)
+{
+    return *list ? arena_take(arena, g_utf8_make_valid(list, -1)) : NULL;
+}
+
+/* A joined host's log tells its administrator what ran there, and for whom. */
+static void log_task(const Shim *shim, const char *verb, const char *what)
+{
+    const Assignment *assignment = shim->assignment;
+    if (shim->host_policy && !shim->host_policy->shared && shim->worker.turn.claim.task)
+        log_line("task %" PRId64 " of team %s, for %s, %s: %s", shim->worker.turn.claim.task,
+                 assignment->team->spec.name, shim->turn.actor ? shim->turn.actor : "a lead", verb, what);
 }
 
 static void record_program_outcome(Shim *shim, const TurnReport *report)
@@ -45,6 +63,10 @@ static void record_program_outcome(Shim *shim, const TurnReport *report)
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
     bool exited = WIFEXITED(report->status);
+    end->end.daemons = copy_list(report->kept->daemons, record->arena);
+    end->end.background = copy_list(report->kept->background, record->arena);
+    if (record->task.command && !record->task.check)
+        log_task(shim, "has ended", report->end);
     if (exited && !shim->worker.turn.cut)
         end->end.exit_code = some(WEXITSTATUS(report->status));
     /* The assignment alone could be out of date, and still count a question whose answer the agent has. */
@@ -169,9 +191,10 @@ void turn_on_ended(void *data, const TurnReport *report)
     delivery_requeue_unread(shim, false);
     record_program_outcome(shim, report);
     record->output_file = record->capture ? capture_finish(record->capture) : NULL;
+    record->errors_file = record->errors ? capture_finish(record->errors) : NULL;
     shim_feed(shim, (Input){.kind = INPUT_TURN_ENDED,
                             .mail = inbox_summary(shim->inbox),
-                            .needs_upload = record->output_file != NULL,
+                            .needs_upload = record->output_file || record->errors_file,
                             .needs_checks = record->capture && needs_step(shim)});
 }
 
@@ -196,8 +219,11 @@ static void run_program(Shim *shim)
 {
     const Turn *turn = &shim->worker.turn;
     TurnRecord *record = &shim->turn;
+    bool is_direct = turn->claim.task && shim->assignment->task->spec.direct;
     if (turn->claim.task || purpose_is_upkeep(turn->purpose))
-        record->capture = capture_new(arena_printf(record->arena, "%s/output", shim->folder));
+        record->capture = capture_new(arena_printf(record->arena, "%s/output", shim->folder), is_direct);
+    if (is_direct)
+        record->errors = capture_new(arena_printf(record->arena, "%s/errors", shim->folder), true);
     if (turn->claim.task) {
         record->task = shim->assignment->task->spec;
         record_detach(&TASK_SPEC_TYPE, &record->task, record->arena);
@@ -226,6 +252,7 @@ static void run_program(Shim *shim)
         record->task.command ? record->task.command : prompt_compose(&facts, record->arena, &error);
     g_auto(GStrv) environment = turn_environment(shim);
     AgentProfile profile = conversation_profile(shim, turn->may_write, environment);
+    profile.task = &record->task;
     if (prompt)
         transcript_begin_turn(shim->transcript, turn->claim.task,
                               record->task.check ? record->task.subject : prompt);
@@ -254,6 +281,15 @@ void turn_begin(Shim *shim)
     turn_record_clear(&shim->turn);
     shim->turn = (TurnRecord){
         .arena = arena_new(), .end = {.fence = claim->fence, .step = claim->step}, .is_running = true};
+    const Task *task = claim->task ? shim->assignment->task : NULL;
+    if (task) {
+        shim->turn.actor = task->actor ? arena_text(shim->turn.arena, task->actor) : NULL;
+        log_task(shim,
+                 task->spec.check     ? arena_printf(shim->turn.arena, "checks %s", task->spec.check)
+                 : task->spec.command ? "runs"
+                                      : "goes to an agent",
+                 task->spec.command ? task->spec.command : task->spec.subject);
+    }
     if (shim->worker.turn.purpose == PURPOSE_COMPACT)
         compact(shim);
     else if (shim->worker.is_persistent)
@@ -284,14 +320,20 @@ static void on_uploaded(void *data, StepResult result, const char *output)
 {
     Shim *shim = data;
     TurnRecord *record = &shim->turn;
-    *(result == STEP_PASSED ? &record->end.end.output : &record->upload_error) =
-        arena_text(record->arena, output);
-    end_step(shim, false);
+    const char **blob = record->output_file ? &record->end.end.output : &record->end.end.errors_output;
+    *(result == STEP_PASSED ? blob : &record->upload_error) = arena_text(record->arena, output);
+    *(record->output_file ? &record->output_file : &record->errors_file) = NULL;
+    if (record->errors_file && result == STEP_PASSED)
+        turn_upload(shim);
+    else
+        end_step(shim, false);
 }
 
 void turn_upload(Shim *shim)
 {
-    shim->step = step_start_upload(shim, shim->turn.output_file, on_uploaded, shim);
+    const TurnRecord *record = &shim->turn;
+    shim->step = step_start_upload(shim, record->output_file ? record->output_file : record->errors_file,
+                                   on_uploaded, shim);
 }
 
 static void on_checked(void *data, StepResult result, const char *output)
@@ -361,6 +403,14 @@ static const char *describe_cut(const Turn *turn, Arena *arena)
     return turn->cut == CUT_INTERRUPTED ? "the lead interrupted it" : "the task was taken from this worker";
 }
 
+/* The end of a long result makes room for the line, as a result has a limit. */
+static const char *mention_daemons(const char *result, const char *daemons, Arena *arena)
+{
+    const char *kept = arena_take(arena, text_clip(result, LIMIT_TEXT_BYTES - LIMIT_LINE_BYTES));
+    return arena_printf(arena, "%s%s[squadbus: left running: %s]\n", kept,
+                        !*kept || g_str_has_suffix(kept, "\n") ? "" : "\n", daemons);
+}
+
 /* Returns why the attempt has failed, or NULL. */
 static const char *finalize_program_turn(const Turn *turn, TurnRecord *record)
 {
@@ -368,8 +418,12 @@ static const char *finalize_program_turn(const Turn *turn, TurnRecord *record)
     if (record->capture) {
         char *result = arena_take(record->arena, capture_text(record->capture, record->upload_error));
         end->cursor = record->task.check ? take_cursor(result) : NULL;
-        end->end.result = result;
+        end->end.result = end->end.daemons && !record->task.direct
+                              ? mention_daemons(result, end->end.daemons, record->arena)
+                              : result;
     }
+    if (record->errors)
+        end->end.errors = arena_take(record->arena, capture_text(record->errors, record->upload_error));
     if (turn->cut)
         return describe_cut(turn, record->arena);
     bool no_plan = end->outcome == TURN_PLANNED && !turn->settled && !*g_strstrip((char *)end->end.result);

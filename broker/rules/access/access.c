@@ -1,6 +1,8 @@
 #include "broker/rules/access/access.h"
 
 #include "base/suggest.h"
+#include "base/text_list.h"
+#include "broker/rules/access/actor.h"
 #include "broker/rules/access/model_lead.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/core/identity.h"
@@ -16,9 +18,11 @@ static const char *list_team_names(Context *ctx, Key prefix)
     const char *names = "";
     int count = 0;
     SCAN_EACH (scan, ctx->store, scan_all(prefix)) {
+        const Team *team = team_get(ctx, key_last_number(&scan.key));
+        if (!caller_may_use(ctx, team))
+            continue;
         if (count++ == MAX_LISTED_TEAMS)
             return arena_printf(ctx->arena, "%s and more", names);
-        const Team *team = team_get(ctx, key_last_number(&scan.key));
         names = arena_printf(ctx->arena, "%s%s%s", names, *names ? ", " : "", team->spec.name);
     }
     return names;
@@ -39,11 +43,18 @@ static bool find_by_name(Context *ctx, const char *name, int64_t *id, GError **e
                              : "; `lead team list` shows them");
 }
 
+static bool is_open_to_caller(Context *ctx, const Scan *scan)
+{
+    return !ctx->caller.hosts.len || caller_may_use(ctx, team_get(ctx, key_last_number(&scan->key)));
+}
+
 /* Finds the directory's only live team or, if it has none, its newest archived team. */
 static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, GError **error)
 {
     int64_t directory_hash = text_hash(directory);
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE, directory_hash))) {
+        if (!is_open_to_caller(ctx, &scan))
+            continue;
         if (*id)
             return fail(error, ERROR_CONFLICT,
                         "several teams are live in this directory: %s; choose with --team",
@@ -53,7 +64,8 @@ static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, 
     if (*id)
         return true;
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_PLACES, directory_hash)))
-        *id = key_last_number(&scan.key);
+        if (is_open_to_caller(ctx, &scan))
+            *id = key_last_number(&scan.key);
     if (*id)
         return true;
     const char *live_names = list_team_names(ctx, KEY(NO_TEAM, TABLE_LIVE));
@@ -76,6 +88,10 @@ static bool enter_chosen_team(Context *ctx, const TeamChoice *choice, TeamScope 
         return false;
     team_enter(ctx, id);
     const char *name = ctx->team->spec.name;
+    if (!caller_may_use(ctx, ctx->team))
+        return fail(error, ERROR_FORBIDDEN,
+                    "team %s is another lead's, and a lead that is limited to some hosts has only its own",
+                    name);
     return scope == SCOPE_ANY_TEAM || ctx->team->state != TEAM_ARCHIVED ||
            fail(error, ERROR_CONFLICT, "team %s is archived; `lead resume --team %s` reopens it", name, name);
 }
@@ -90,7 +106,23 @@ static bool identify_caller(Context *ctx, GError **error)
     if (!identity || identity->revoked)
         return fail(error, ERROR_REVOKED, "%s", identity ? identity->revoked : UNKNOWN_KEY_MESSAGE);
     ctx->caller = *identity;
+    /* A model has the limits of the person who admitted it. */
+    const Identity *patron = identity->patron ? identity_find(ctx, identity->patron) : NULL;
+    if (patron) {
+        ctx->caller.read_only = patron->read_only;
+        ctx->caller.hosts = patron->hosts;
+    }
     return true;
+}
+
+static bool check_lead_limits(const Context *ctx, const OpType *op, GError **error)
+{
+    if (ctx->caller.read_only && !op->open_to_read_only)
+        return fail(error, ERROR_FORBIDDEN,
+                    "this lead was invited with --read-only, so it may not ask for %s", op->name);
+    return !ctx->caller.hosts.len || op->open_to_some_hosts ||
+           fail(error, ERROR_FORBIDDEN, "this lead is limited to the hosts %s, so it may not ask for %s",
+                text_list_join(ctx->arena, ctx->caller.hosts), op->name);
 }
 
 /* A host may upload for a team if it is the team's local host, or has had one of its worktrees. */
@@ -119,8 +151,10 @@ static bool is_closed_to_isolated(Op op)
 
 bool access_check(Context *ctx, const OpType *op, GError **error)
 {
-    if (!identify_caller(ctx, error))
+    if (!identify_caller(ctx, error) || !check_lead_limits(ctx, op, error))
         return false;
+    if (op->writes)
+        ctx->actor = actor_name(ctx, &ctx->caller);
     if (deputy_enter_as_lead(ctx, (Op)(op - OPS)))
         return true;
     if (!caller_may(op->callers, ctx->caller.caller))

@@ -61,7 +61,8 @@ const char *caller_as_steward(const Context *ctx)
 
 bool caller_may_see(const Context *ctx, const Team *team)
 {
-    return !ctx->caller.patron || g_strcmp0(team->steward, ctx->caller.key) == 0;
+    return caller_may_use(ctx, team) &&
+           (!ctx->caller.patron || g_strcmp0(team->steward, ctx->caller.key) == 0);
 }
 
 static bool model_may_answer(Question question)

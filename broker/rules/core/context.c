@@ -174,6 +174,7 @@ void event_add(Context *ctx, Event event)
     event.seq = ++ctx->team->events;
     event.at = ctx->command->now;
     event.text = text;
+    event.actor = ctx->actor;
     store_put(ctx->store, TEAM_KEY(ctx, TABLE_EVENTS, event.seq), &EVENT_TYPE, &event);
     team_touch(ctx);
 }

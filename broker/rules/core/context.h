@@ -39,6 +39,7 @@ typedef struct {
     Arena *result_arena; /* for what goes into `applied` */
 
     Identity caller;
+    const char *actor; /* for a write, the name under which the caller is recorded */
     Team *team;
     Member *self; /* the caller, if it is a worker */
     PendingWork pending;

@@ -92,6 +92,24 @@ static inline void team_settle(Context *ctx)
     ctx->hooks->settle(ctx);
 }
 
+/* The caller's key or, if the caller is a model, the key of the person who admitted it. */
+static inline const char *caller_person_key(const Context *ctx)
+{
+    return ctx->caller.patron ? ctx->caller.patron : ctx->caller.key;
+}
+
+/* A lead that is limited to some hosts has only the teams that it created. */
+static inline bool caller_may_use(const Context *ctx, const Team *team)
+{
+    return !ctx->caller.hosts.len || g_strcmp0(team->owner, caller_person_key(ctx)) == 0;
+}
+
+/* Returns the lead for whom a task runs if the caller adds or retries it now. */
+static inline const char *responsible_lead(const Context *ctx)
+{
+    return ctx->caller.caller == CALLER_LEAD ? ctx->actor : ctx->team->creator;
+}
+
 /* Makes this team the current one, after settling the previous one. */
 void team_enter(Context *ctx, int64_t id);
 Key team_name_key(Context *ctx, const char *name);

@@ -50,7 +50,8 @@ void hosts_adjust_lease(Context *ctx)
     int64_t shortest = 0;
     SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         const Team *team = team_get(ctx, key_last_number(&scan.key));
-        if (team->remote && (!shortest || team->spec.lease < shortest))
+        /* This lease applies to all hosts, so a lead that is limited to some has no say in it. */
+        if (team->remote && !team->owner && (!shortest || team->spec.lease < shortest))
             shortest = team->spec.lease;
     }
     if (shortest == root->host_lease)
@@ -81,6 +82,9 @@ Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
     Root *root = root_get(ctx);
     draft.id = ++root->hosts;
     draft.since = ctx->command->now;
+    /* Audits are kept by the host's name, which a limited lead must not borrow from another host. */
+    if (draft.team && team_get(ctx, draft.team)->owner)
+        draft.name = arena_printf(ctx->arena, "%s@%s", team_get(ctx, draft.team)->creator, draft.name);
     record_changed(ctx, root);
     Host *host = record_ensure(ctx, KEY(NO_TEAM, TABLE_HOSTS, draft.id), &HOST_TYPE);
     *host = draft;
@@ -96,13 +100,18 @@ Host *host_add(Context *ctx, Host draft, const char *invited_by, GError **error)
 bool host_add_local(Context *ctx, const char *key, const char *name, GError **error)
 {
     Team *team = ctx->team;
+    /* The team's owner could otherwise run commands on the machine of the lead that reopens the team. */
+    if (team->owner && g_strcmp0(team->owner, caller_person_key(ctx)) != 0)
+        return fail(error, ERROR_FORBIDDEN,
+                    "only %s may reopen team %s, as that lead is limited to some hosts", team->creator,
+                    team->spec.name);
     Host draft = {
         .name = name,
         .state = HOST_ONLINE,
         .capacity = team->spec.max_workers ? team->spec.max_workers : LIMIT_HOST_WORKERS,
         .team = team->id,
         .key = key,
-        .lead_key = ctx->caller.patron ? ctx->caller.patron : ctx->caller.key,
+        .lead_key = caller_person_key(ctx),
     };
     const Host *host = host_add(ctx, draft, NULL, error);
     team->host = host ? host->id : 0;

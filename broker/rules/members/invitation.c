@@ -9,6 +9,7 @@
 #include "broker/rules/core/identity.h"
 #include "broker/rules/core/timer.h"
 #include "broker/rules/members/host.h"
+#include "broker/rules/members/host_settings.h"
 #include "broker/rules/members/member.h"
 #include "broker/rules/members/placement.h"
 #include "schemas/names.h"
@@ -56,26 +57,17 @@ static Invitation *add_invitation(Context *ctx, Invitation draft, int64_t lifeti
     return invitation;
 }
 
-static bool check_labels(PairList labels, GError **error)
-{
-    LIST_EACH (label, labels) {
-        const char *value = label->value ? label->value : "";
-        bool valid = g_str_is_ascii(label->name) && !strpbrk(label->name, "=, \t\r\n") && *value &&
-                     !strpbrk(value, ",\r\n") &&
-                     strlen(label->name) + strlen(value) <= LIMIT_SCRATCHPAD_PATH_BYTES;
-        if (!valid)
-            return fail(error, ERROR_INVALID,
-                        "'%.80s' cannot be a label: write KEY=VALUE, short and with no comma", label->name);
-    }
-    return true;
-}
-
 HANDLER(invite, Invite, Invitation)
 {
     int64_t uses = MAX(request->uses, 1);
     if (request->kind == GUEST_WORKER || (request->kind == GUEST_LEAD && (uses > 1 || request->labels.len)))
         return fail(error, ERROR_INVALID, "an invitation is for hosts, or for one lead");
-    if (!name_check_unreserved(request->name, error) || !check_labels(request->labels, error))
+    if (request->kind != GUEST_LEAD && (request->read_only || request->hosts.len))
+        return fail(error, ERROR_INVALID, "only a lead can be read-only, or limited to some hosts");
+    /* Events name a lead as their actor, so no lead may have the name of squadbus itself. */
+    if (!(request->kind == GUEST_LEAD ? name_check_for_member : name_check_unreserved)(request->name,
+                                                                                       error) ||
+        !labels_check(request->labels, error) || !hosts_check(ctx, request->hosts, error))
         return false;
     Invitation *earlier = invitation_find(ctx, request->name);
     if (host_named(ctx, request->name) || (earlier && earlier->guest_key))
@@ -83,8 +75,9 @@ HANDLER(invite, Invite, Invitation)
                     request->name, request->name);
     if (earlier)
         withdraw_invitation(ctx, earlier, "this token has been replaced by a newer one");
-    Invitation draft = {request->name, request->kind, .labels = request->labels, .uses = uses,
-                        .key = request->key};
+    Invitation draft = {request->name,          request->kind,       .labels = request->labels,
+                        .uses = uses,           .key = request->key, .read_only = request->read_only,
+                        .hosts = request->hosts};
     const Invitation *added =
         add_invitation(ctx, draft, request->expires ? request->expires : DEFAULT_LIFETIME, error);
     if (added)
@@ -224,8 +217,13 @@ static bool admit_lead(Context *ctx, Invitation *invitation, const Join *request
 {
     invitation->guest_key = request->key;
     reply->name = invitation->name;
-    return identity_add(
-        ctx, &(Identity){.key = request->key, .caller = CALLER_LEAD, .invited_by = invitation->key}, error);
+    Identity lead = {.key = request->key,
+                     .caller = CALLER_LEAD,
+                     .invited_by = invitation->key,
+                     .name = invitation->name,
+                     .read_only = invitation->read_only,
+                     .hosts = invitation->hosts};
+    return identity_add(ctx, &lead, error);
 }
 
 HANDLER(join, Join, Welcome)
@@ -246,14 +244,6 @@ HANDLER(join, Join, Welcome)
         return admit_lead(ctx, invitation, request, reply, error);
     return (invitation->kind == GUEST_HOST ? admit_host : admit_worker)(ctx, invitation, request, reply,
                                                                         error);
-}
-
-static Host *find_host(Context *ctx, const char *name, GError **error)
-{
-    Host *host = host_named(ctx, name);
-    if (!host && hosts_check(ctx, (TextList){&name, 1, 1}, error))
-        error_set(error, ERROR_INVALID, "'%.80s' is not the name of one joined host", name);
-    return host;
 }
 
 /*
@@ -322,7 +312,7 @@ HANDLER(revoke, Revoke, FleetPage)
     bool has_revocable_invitation =
         invitation && (invitation->guest_key || invitation->used < invitation->uses);
     Host *host =
-        has_revocable_invitation ? host_named(ctx, request->name) : find_host(ctx, request->name, error);
+        has_revocable_invitation ? host_named(ctx, request->name) : host_find(ctx, request->name, error);
     if (!host && !has_revocable_invitation)
         return false;
     if (host) {
@@ -334,21 +324,5 @@ HANDLER(revoke, Revoke, FleetPage)
     revoke_invitation(ctx, invitation);
     invitation->state = INVITATION_REVOKED;
     *LIST_PUSH(ctx->arena, &reply->invitations) = *invitation;
-    return true;
-}
-
-HANDLER(host_drain, HostDrain, Host)
-{
-    Host *host = find_host(ctx, request->name, error);
-    if (!host)
-        return false;
-    host->draining = !request->undo;
-    record_changed(ctx, host);
-    host_set_reachable(ctx, host, host->state != HOST_OFFLINE);
-    SCAN_EACH (scan, ctx->store, host_members(host)) {
-        team_enter(ctx, key_number(&scan.key, 1));
-        member_leave_if_drained(ctx, member_get(ctx, key_last_number(&scan.key)));
-    }
-    *reply = *host;
     return true;
 }

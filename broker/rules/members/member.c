@@ -10,10 +10,12 @@
 #include "broker/rules/members/fallback.h"
 #include "broker/rules/members/host.h"
 #include "broker/rules/members/invitation.h"
+#include "broker/rules/members/placement.h"
 #include "broker/rules/members/rate_limit.h"
 #include "broker/rules/tasks/claim.h"
 #include "broker/rules/tasks/lock.h"
 #include "broker/rules/tasks/task.h"
+#include "schemas/duties.h"
 
 /* A member that lived this long was not crashing in a loop. */
 #define HEALTHY_UPTIME MINUTE
@@ -231,13 +233,16 @@ bool member_leave_if_drained(Context *ctx, Member *member)
 {
     bool has_no_work = member->scheduling.roster == ROSTER_IDLE || member->lifecycle == LIFE_STARTING ||
                        member->lifecycle == LIFE_PARKED;
-    if (!member->host_id || !host_get(ctx, member->host_id)->draining || !has_no_work || member->claim.task ||
-        member_is_leaving(member))
+    if (!member->host_id || !has_no_work || member->claim.task || member_is_leaving(member))
         return false;
+    const Host *host = host_get(ctx, member->host_id);
+    if (!host->draining && host_is_selected_for(ctx, host, member))
+        return false;
+    const char *reason = host->draining ? "its host is draining" : "its host has other labels now";
     if (member->key)
-        identity_revoke(ctx, member->key, "its host is draining");
+        identity_revoke(ctx, member->key, reason);
     locks_release_all(ctx, member->id);
-    member_event(ctx, member, EVENT_MEMBER_PARKED, "its host is draining");
+    member_event(ctx, member, EVENT_MEMBER_PARKED, reason);
     member_recall(ctx, member);
     return true;
 }
@@ -319,6 +324,26 @@ void member_fence_out(Context *ctx, Member *member, const char *reason)
     member_lose_shim(ctx, member, reason);
     if (task)
         task->code.draft_fence = 0;
+}
+
+bool member_outlasts_lease(Context *ctx, Member *member)
+{
+    const Task *task = member->claim.task ? task_get(ctx, member->claim.task) : NULL;
+    if (!task || !task_outlasts_lease(task) || member->lifecycle != LIFE_RUNNING)
+        return false;
+    if (member->claim.silence_end)
+        return ctx->command->clock < member->claim.silence_end;
+    member->claim.silence_end = ctx->command->clock + task_timeout(&task->spec);
+    record_changed(ctx, member);
+    const char *notice =
+        arena_printf(ctx->arena,
+                     "%s on %s has been silent for a lease, but its command may still run. Task %" PRId64
+                     " waits up to %s for the result, unless you cancel or retry it",
+                     member->spec.name, member->host, task->identity.id,
+                     context_format_duration(ctx, task_timeout(&task->spec)));
+    member_event(ctx, member, EVENT_MEMBER_STALLED, notice);
+    mail_notify_lead(ctx, notice);
+    return true;
 }
 
 void member_end_back_off(Context *ctx, Member *member)

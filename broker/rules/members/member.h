@@ -17,7 +17,8 @@ void member_park(Context *ctx, Member *member);
 /* Takes the member off its host and makes it cold, without counting a failure. */
 void member_recall(Context *ctx, Member *member);
 /*
- * If the member's host is draining and the member has no work, makes it cold so that it can start elsewhere.
+ * If the member's host is draining or no longer selected for it, and the member has no work, makes it cold so
+ * that it can start elsewhere.
  */
 bool member_leave_if_drained(Context *ctx, Member *member);
 /*
@@ -30,6 +31,11 @@ void member_lose_shim(Context *ctx, Member *member, const char *reason);
  * saves.
  */
 void member_fence_out(Context *ctx, Member *member, const char *reason);
+/*
+ * Call this when the member's lease has run out. Returns true if the member keeps its claim all the same: see
+ * task_outlasts_lease. The wait lasts for one time-out of the command, by which time the command has ended.
+ */
+bool member_outlasts_lease(Context *ctx, Member *member);
 void member_end_back_off(Context *ctx, Member *member);
 /* Ends a member that has no shim. `end` is LIFE_STOPPED or LIFE_FAILED. */
 void member_finish(Context *ctx, Member *member, Lifecycle end, const char *reason);

@@ -4,81 +4,77 @@
 #include <string.h>
 
 #include "base/suggest.h"
+#include "base/text_list.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/members/host.h"
 #include "broker/rules/members/invitation.h"
 #include "schemas/levels.h"
 #include "schemas/names.h"
+#include "schemas/selector.h"
 #include "schemas/terms.h"
 
 #define ALL_HOSTS "all"
 
-static bool has_label(const Host *host, const char *term)
-{
-    const char *value = strchr(term, '=');
-    size_t size = (size_t)(value - term);
-    LIST_EACH (label, host->labels)
-        if (strlen(label->name) == size && g_ascii_strncasecmp(label->name, term, size) == 0 &&
-            name_equal(label->value ? label->value : "", value + 1))
-            return true;
-    return false;
-}
-
-static bool is_host_name(const char *term)
-{
-    return !strchr(term, '=') && !name_equal(term, ALL_HOSTS) && !name_equal(term, LOCAL_HOST);
-}
-
-/* If a joined host has the same name as the lead's machine, the name means the joined host. */
-static bool term_matches(Context *ctx, const Host *host, const char *term)
-{
-    if (host->state == HOST_REVOKED)
-        return false;
-    if (!host_is_joined(host))
-        return name_equal(term, LOCAL_HOST) || (name_equal(term, host->name) && !host_named(ctx, term));
-    return strchr(term, '=') ? has_label(host, term)
-                             : name_equal(term, ALL_HOSTS) || name_equal(term, host->name);
-}
-
-/* An empty selector matches every host. */
+/* An empty selector matches every host. A name that a joined host has never means the lead's machine. */
 static bool host_matches(Context *ctx, const Host *host, TextList selector)
 {
-    LIST_EACH (term, selector)
-        if (term_matches(ctx, host, *term))
-            return true;
-    return !selector.len;
+    if (!selector.len || host->state == HOST_REVOKED)
+        return !selector.len;
+    return host_is_joined(host)
+               ? selector_matches(selector, host)
+               : selector_matches_local(selector, host_named(ctx, host->name) ? NULL : host->name);
+}
+
+/* Whether the lead that created the current team, or without a team the caller, may use the host. */
+static bool is_within_limit(Context *ctx, const Host *host)
+{
+    return !host_is_joined(host) ||
+           host_matches(ctx, host, ctx->team ? ctx->team->host_limit : ctx->caller.hosts);
+}
+
+bool host_is_selected_for(Context *ctx, const Host *host, const Member *member)
+{
+    return !host_is_joined(host) ||
+           (host_matches(ctx, host, member->spec.hosts) && is_within_limit(ctx, host));
 }
 
 bool selector_can_match_several(TextList selector)
 {
-    return selector.len > 1 ||
-           (selector.len && !is_host_name(*selector.items) && !name_equal(*selector.items, LOCAL_HOST));
+    return selector.len > 1 || (selector.len && !selector_is_name(*selector.items));
 }
 
-static void add_unless_matched_earlier(Context *ctx, HostChoices *hosts, Host *host, TextList earlier_terms)
+/* Ignores any limit. Names are looked up, so that a member for each of many hosts needs no scan. */
+static HostChoices match_joined_hosts(Context *ctx, TextList selector)
 {
-    if (!earlier_terms.len || !host_matches(ctx, host, earlier_terms))
-        *LIST_PUSH(ctx->arena, hosts) = host;
+    HostChoices hosts = {0};
+    bool has_only_names = true;
+    LIST_EACH (item, selector)
+        has_only_names &= selector_is_name(*item);
+    if (!has_only_names) {
+        SCAN_EACH (scan, ctx->store, joined_hosts_scan())
+            if (host_matches(ctx, host_get(ctx, key_last_number(&scan.key)), selector))
+                *LIST_PUSH(ctx->arena, &hosts) = host_get(ctx, key_last_number(&scan.key));
+        return hosts;
+    }
+    GHashTable *seen = selector.len > 1 ? context_new_set(ctx) : NULL;
+    LIST_EACH (name, selector) {
+        Host *host = host_named(ctx, *name);
+        if (host && (!seen || g_hash_table_add(seen, host)))
+            *LIST_PUSH(ctx->arena, &hosts) = host;
+    }
+    return hosts;
 }
 
 /* Without a current team, only joined hosts match. */
 static HostChoices select_hosts(Context *ctx, TextList selector)
 {
-    HostChoices hosts = {0};
+    HostChoices hosts = {0}, joined = match_joined_hosts(ctx, selector);
     Host *local = ctx->team ? host_get(ctx, ctx->team->host) : NULL;
     if (local && host_matches(ctx, local, selector))
         *LIST_PUSH(ctx->arena, &hosts) = local;
-    for (size_t i = 0; i < selector.len; i++) {
-        const char *term = selector.items[i];
-        TextList earlier = {selector.items, i, i};
-        if (is_host_name(term) && host_named(ctx, term))
-            add_unless_matched_earlier(ctx, &hosts, host_named(ctx, term), earlier);
-        if (is_host_name(term) || name_equal(term, LOCAL_HOST))
-            continue;
-        SCAN_EACH (scan, ctx->store, joined_hosts_scan())
-            if (term_matches(ctx, host_get(ctx, key_last_number(&scan.key)), term))
-                add_unless_matched_earlier(ctx, &hosts, host_get(ctx, key_last_number(&scan.key)), earlier);
-    }
+    LIST_EACH (host, joined)
+        if (is_within_limit(ctx, *host))
+            *LIST_PUSH(ctx->arena, &hosts) = *host;
     return hosts;
 }
 
@@ -101,13 +97,39 @@ static bool refuse_term(Context *ctx, const char *term, GError **error)
                              : "; `lead host list` shows them");
 }
 
+static bool selects_any(Context *ctx, TextList selector)
+{
+    return selector_matches_local(selector, NULL) || select_hosts(ctx, selector).len;
+}
+
+/* A negated term must match too, because a misspelt `!env=prod` would select production. */
+static bool check_terms(Context *ctx, TextList selector, GError **error)
+{
+    TextList terms = selector_terms(selector, ctx->arena);
+    if (terms.len > LIMIT_PAGE_ITEMS)
+        return fail(error, ERROR_LIMIT, "hosts are limited to %d names; use a label", (int)LIMIT_PAGE_ITEMS);
+    LIST_EACH (term, terms)
+        if (!match_joined_hosts(ctx, (TextList){term, 1, 1}).len && !selects_any(ctx, (TextList){term, 1, 1}))
+            return refuse_term(ctx, *term, error);
+    return true;
+}
+
 bool hosts_check(Context *ctx, TextList selector, GError **error)
 {
-    if (selector.len > LIMIT_PAGE_ITEMS)
-        return fail(error, ERROR_LIMIT, "hosts are limited to %d names; use a label", (int)LIMIT_PAGE_ITEMS);
-    LIST_EACH (term, selector)
-        if (!name_equal(*term, LOCAL_HOST) && !select_hosts(ctx, (TextList){term, 1, 1}).len)
-            return refuse_term(ctx, *term, error);
+    if (!selector.len)
+        return true;
+    if (!selector_check(selector, error) || !check_terms(ctx, selector, error))
+        return false;
+    LIST_EACH (text, selector) {
+        TextList item = {text, 1, 1};
+        if (selects_any(ctx, item))
+            continue;
+        if (!match_joined_hosts(ctx, item).len)
+            return fail(error, ERROR_NOT_FOUND, "no host matches '%.200s'; `lead host list` shows them",
+                        *text);
+        return fail(error, ERROR_FORBIDDEN, "'%.200s' is outside the hosts that this lead may use: %s", *text,
+                    text_list_join(ctx->arena, ctx->team ? ctx->team->host_limit : ctx->caller.hosts));
+    }
     return true;
 }
 
@@ -286,7 +308,9 @@ HANDLER(list_fleet, ListFleet, FleetPage)
         return hosts_check(ctx, request->hosts, error);
     }
     SCAN_EACH (scan, ctx->store, joined_hosts_scan())
-        *LIST_PUSH(ctx->arena, &reply->hosts) = *host_get(ctx, key_last_number(&scan.key));
-    reply->invitations = invitations_list(ctx);
+        if (is_within_limit(ctx, host_get(ctx, key_last_number(&scan.key))))
+            *LIST_PUSH(ctx->arena, &reply->hosts) = *host_get(ctx, key_last_number(&scan.key));
+    if (!ctx->caller.hosts.len)
+        reply->invitations = invitations_list(ctx);
     return true;
 }

@@ -1,15 +1,13 @@
-/*
- * These rules decide where members and tasks may run. A selector is a list of terms, and matches every host
- * that one of its terms matches. A term is `local`, `all` (every joined host), a host's name, or a label as
- * `key=value`.
- */
+/* These rules decide where members and tasks may run. schemas/selector.h describes selectors. */
 #pragma once
 
 #include "broker/rules/core/records.h"
 
 typedef LIST_OF(Host *) HostChoices;
 
-/* Refuses a term that matches no host. */
+/* Whether the member may stay on the host, whose labels may have changed since the member was placed. */
+bool host_is_selected_for(Context *ctx, const Host *host, const Member *member);
+/* Refuses a selector that is unclear, or that has an item or term that matches no host that may be used. */
 bool hosts_check(Context *ctx, TextList selector, GError **error);
 bool selector_matches_joined_host(Context *ctx, TextList selector);
 /* Returns a message that names the host to upgrade, or NULL if the host's release can run the member. */

@@ -147,6 +147,10 @@ void task_merge_result(Task *task, const TaskResult *given)
     end->error = given->error ? given->error : end->error;
     end->exit_code = given->exit_code.set ? given->exit_code : end->exit_code;
     end->output = given->output ? given->output : end->output;
+    end->errors = given->errors ? given->errors : end->errors;
+    end->errors_output = given->errors_output ? given->errors_output : end->errors_output;
+    end->daemons = given->daemons ? given->daemons : end->daemons;
+    end->background = given->background ? given->background : end->background;
     end->verdict = given->verdict ? given->verdict : end->verdict;
     end->winner = given->winner ? given->winner : end->winner;
     end->authors = given->findings.len || given->authors.len ? given->authors : end->authors;

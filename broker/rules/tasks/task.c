@@ -157,6 +157,7 @@ void task_reopen(Context *ctx, Task *task)
                          : NULL;
     task->tries.losses = task->tries.failures = task->code.conflicts = 0;
     task->swept = false;
+    task->actor = responsible_lead(ctx);
     task_requeue(ctx, task, "the lead reopened it");
 }
 
@@ -196,6 +197,26 @@ static const char *describe_blocker(Context *ctx, int64_t blocker)
                         ENDINGS[task_get(ctx, blocker)->status]);
 }
 
+/*
+ * Cancels a step of a roll-out that follows too many failures. Only the tasks up to its last blocker count,
+ * so that a batch that has begun is run whole.
+ */
+static bool cancel_after_failures(Context *ctx, Task *task)
+{
+    int64_t last_blocker = 0, failures = 0, allowed = task->spec.max_failures.value;
+    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id))
+        last_blocker = MAX(last_blocker, key_last_number(&scan.key));
+    for (Scan scan = tasks_with_status(ctx, TASK_FAILED);
+         failures <= allowed && scan_next(ctx->store, &scan);)
+        failures += key_last_number(&scan.key) <= last_blocker;
+    if (failures <= allowed)
+        return false;
+    task->end.error =
+        allowed ? "the roll-out stopped at too many failures" : "the roll-out stopped at a failure";
+    task_end(ctx, task, TASK_CANCELLED);
+    return true;
+}
+
 static void evaluate_task(Context *ctx, Task *task)
 {
     /*
@@ -217,7 +238,8 @@ static void evaluate_task(Context *ctx, Task *task)
                   blocker_failed && task_get(ctx, blocker)->scheduling.held_up);
         return;
     }
-    if (contest_settle_unopposed(ctx, task))
+    if (contest_settle_unopposed(ctx, task) ||
+        (task->spec.max_failures.set && cancel_after_failures(ctx, task)))
         return;
     if (question_ask_if_needed(ctx, task)) {
         set_stuck(ctx, task, NULL, false);
@@ -225,6 +247,12 @@ static void evaluate_task(Context *ctx, Task *task)
     }
     bool unblocked = blocker && !task->scheduling.queued;
     const char *reason = lane_join(ctx, task);
+    /* A step that waited for its host would later run out of order, beside another batch. */
+    if (reason && task->spec.max_failures.set) {
+        task->end.error = reason;
+        task_end(ctx, task, TASK_FAILED);
+        return;
+    }
     const char *behind_idle_lock = reason ? NULL : idle_locks_why_stuck(ctx, task);
     set_stuck(ctx, task, reason ? reason : behind_idle_lock, behind_idle_lock != NULL);
     if (unblocked && !task->stuck)
@@ -281,7 +309,8 @@ HANDLER(list_tasks, ListTasks, TaskPage)
         task->code.barred = (PairList){0};
         task->feedback = NULL;
         if (request->brief)
-            task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;
+            task->spec.description = task->spec.command = task->spec.metadata = task->end.result =
+                task->end.errors = NULL;
     }
     return true;
 }

@@ -99,6 +99,7 @@ static void add_task(Context *ctx, const TaskSpec *spec)
         .identity.id = id,
         .spec = *spec,
         .created_at = ctx->command->now,
+        .actor = responsible_lead(ctx),
     };
     if (!spec->max_attempts)
         task->spec.max_attempts = spec->command ? COMMAND_ATTEMPTS : AGENT_ATTEMPTS;

@@ -81,6 +81,9 @@ static bool claim_name(Context *ctx, const char **name, bool numbered, GError **
         return true;
     }
     Team *old = team_get(ctx, taken_by);
+    if (!caller_may_use(ctx, old))
+        return fail(error, ERROR_CONFLICT, "another lead has a team named %s; choose another name",
+                    old->spec.name);
     if (old->state != TEAM_ARCHIVED)
         return fail(error, ERROR_CONFLICT, "a team named %s is live; stop it, or choose another name",
                     old->spec.name);
@@ -113,6 +116,9 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
         .steward = caller_as_steward(ctx),
         .place = text_hash(given->directory),
         .has_code = given->code != NULL,
+        .creator = ctx->actor,
+        .owner = ctx->caller.hosts.len ? caller_person_key(ctx) : NULL,
+        .host_limit = ctx->caller.hosts,
     };
     Charter *charter = record_ensure(ctx, TEAM_KEY(ctx, TABLE_CHARTER), &CHARTER_TYPE);
     *charter = *given;
@@ -126,6 +132,8 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
 HANDLER(team_create, TeamCreate, TeamView)
 {
     TeamSpec spec = with_defaults(request->spec);
+    if (ctx->caller.hosts.len && (spec.backlog || spec.item))
+        return fail(error, ERROR_FORBIDDEN, "a lead that is limited to some hosts cannot work for a backlog");
     if (!name_check_unreserved(spec.name, error) || !budget_check_team(&spec, error) ||
         !grants_check(GRANTS_OF(&request->charter), error) ||
         !claim_name(ctx, &spec.name, request->numbered, error))

@@ -34,6 +34,7 @@ HANDLER(host_watch, HostWatch, HostOrders)
             .worktree = member->spec.worktree,
             .name = arena_printf(ctx->arena, "%s/%s", ctx->team->spec.name, member->spec.name),
             .created_at = ctx->team->created_at,
+            .shell = agent_is_shell(member->spec.agent),
         };
     }
     return true;
@@ -209,9 +210,14 @@ HANDLER(lease_lapse, LeaseLapse, Nothing)
         host_go_offline(ctx, host_get(ctx, identity->host), false);
     } else if (identity->caller == CALLER_WORKER) {
         team_enter(ctx, identity->team);
-        member_fence_out(ctx, member_get(ctx, identity->member),
-                         arena_printf(ctx->arena, "its lease ran out: it sent no beat for %s",
-                                      context_format_duration(ctx, identity->lease)));
+        Member *member = member_get(ctx, identity->member);
+        /* With a new lease, the broker looks again if the silence goes on. */
+        if (member_outlasts_lease(ctx, member))
+            announce_lease(ctx, request->key, identity->lease);
+        else
+            member_fence_out(ctx, member,
+                             arena_printf(ctx->arena, "its lease ran out: it sent no beat for %s",
+                                          context_format_duration(ctx, identity->lease)));
     }
     return true;
 }

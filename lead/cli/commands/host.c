@@ -1,6 +1,8 @@
 /* Inviting other machines as hosts or leads, and revoking them. */
 #include <inttypes.h>
+#include <string.h>
 
+#include "base/text_list.h"
 #include "lead/cli/flags.h"
 #include "lead/ops/broker.h"
 #include "lead/ops/ssh/ssh.h"
@@ -36,7 +38,8 @@ static bool run_invite_host(Invocation *cli, GError **error)
 
 static bool run_invite_lead(Invocation *cli, GError **error)
 {
-    return issue_invitation(cli, &(Invite){.kind = GUEST_LEAD}, error);
+    Invite request = {.kind = GUEST_LEAD, .read_only = flag_is_set(cli, "read-only")};
+    return flag_hosts(cli, &request.hosts, error) && issue_invitation(cli, &request, error);
 }
 
 static bool run_list(Invocation *cli, GError **error)
@@ -73,6 +76,28 @@ static bool run_drain(Invocation *cli, GError **error)
     else
         screen_outcome(&cli->screen, &HOST_TYPE, &host, "%s takes no new work; it has %s left.", host.name,
                        workers);
+    return true;
+}
+
+static bool run_label(Invocation *cli, GError **error)
+{
+    HostLabel request = {invocation_word(cli, 0), .remove = flag_list(cli, "remove")};
+    for (size_t i = 1; i < cli->arguments.words.len; i++) {
+        const char *word = invocation_word(cli, i), *equals = strchr(word, '=');
+        if (!equals)
+            return fail(error, ERROR_INVALID, "'%.80s' is not KEY=VALUE; --remove KEY takes a label away",
+                        word);
+        *LIST_PUSH(cli->arena, &request.labels) =
+            (Pair){arena_printf(cli->arena, "%.*s", (int)(equals - word), word), equals + 1};
+    }
+    Host host;
+    if (!ask_host_label(cli->lead, &request, &host, error))
+        return false;
+    TextList labels = {0};
+    LIST_EACH (label, host.labels)
+        *LIST_PUSH(cli->arena, &labels) = arena_printf(cli->arena, "%s=%s", label->name, label->value);
+    screen_outcome(&cli->screen, &HOST_TYPE, &host, "The labels of %s: %s", host.name,
+                   labels.len ? text_list_join(cli->arena, labels) : "none");
     return true;
 }
 
@@ -147,9 +172,18 @@ const Command HOST_COMMANDS[] = {
         .alias = "hosts",
         .summary = "List the hosts that have joined, and the invitations",
         .example = "lead host list --hosts role=web",
-        .groups = {OPTIONS({"hosts", "HOST,...", "Only those that these names or labels match", 0},
+        .groups = {OPTIONS({"hosts", "HOST,...", "Only those that this selector matches", 0},
                            {"invitations", NULL, "Only the invitations, and the leads that have joined", 0})},
         .run = run_list,
+    },
+    {
+        .name = "host label",
+        .arguments = "NAME [KEY=VALUE...]",
+        .summary = "Change a host's labels",
+        .details = "A label replaces the one that has the same key.",
+        .example = "lead host label web1 env=prod zone=eu\nlead host label web1 --remove zone",
+        .groups = {OPTIONS({"remove", "KEY,...", "Take these labels away", 0})},
+        .run = run_label,
     },
     {
         .name = "host drain",
@@ -170,9 +204,13 @@ const Command HOST_COMMANDS[] = {
         .name = "invite",
         .arguments = "NAME",
         .summary = "Print the command with which a lead on another machine joins",
-        .details = "That lead may do all that this one may, until `lead host revoke NAME`.",
-        .example = "lead invite laptop",
-        .groups = {&INVITE_OPTIONS},
+        .details =
+            "Unless a flag limits it, that lead may do all that this one may, until `lead host revoke NAME`.",
+        .example =
+            "lead invite laptop\nlead invite ann --hosts env=staging\nlead invite dashboard --read-only",
+        .groups = {OPTIONS({"read-only", NULL, "It can read everything, and change nothing", 0},
+                           {"hosts", "HOST,...", "It can use only these hosts, and only its own teams", 0}),
+                   &INVITE_OPTIONS},
         .run = run_invite_lead,
     },
     {

@@ -11,6 +11,7 @@
 #include "lead/compose/blueprint/compiler.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
+#include "schemas/selector.h"
 
 #define ALL_HOSTS "all"
 
@@ -108,7 +109,7 @@ static bool match_term(Compiler *compiler, ConfigEntry *entry, const char *term,
     if (is_this_machine)
         *LIST_PUSH(compiler->arena, &found) = LOCAL_HOST;
     LIST_EACH (name, found)
-        *LIST_PUSH(compiler->arena, &entry->hosts[strchr(term, '=') ? MATCH_LABEL : MATCH_NAME]) = *name;
+        *LIST_PUSH(compiler->arena, &entry->hosts[selector_is_name(term) ? MATCH_NAME : MATCH_LABEL]) = *name;
     if (!found.len) {
         source_prefix_error(compiler->config->source, entry, NULL, &cause);
         *LIST_PUSH(compiler->arena, compiler->notes) = arena_text(compiler->arena, cause->message);
@@ -155,6 +156,8 @@ static bool check_entry(Compiler *compiler, ConfigEntry *entry, GError **error)
         if (!check_skip_name(compiler, *name, error))
             return source_prefix_error(source, &entry->skip, entry, error);
     TextList terms = user_list((TextList){&entry->selector, entry->selector != NULL, 1}, compiler->arena);
+    if (!selector_check(terms, error))
+        return source_prefix_error(source, entry, NULL, error);
     LIST_EACH (term, terms)
         if (!match_term(compiler, entry, *term, error))
             return false;

@@ -1,0 +1,39 @@
+/*
+ * A keeper lets the daemons that a command starts live on. The keeper is the command's parent, the leader of
+ * its session and the subreaper of its orphans.
+ *
+ * If the command exits by itself and leaves processes, the keeper takes the name KEEPER_NAME and stays until
+ * the last of them has exited. Every process below it that has left its session is then a daemon, which
+ * process_tree.h spares. The keeper reads and drops their output, so that none gets SIGPIPE.
+ *
+ * A keeper that gets SIGTERM before that keeps nothing. It waits for all its children, and exits.
+ */
+#pragma once
+
+#include "base/program.h"
+
+#define KEEPER_COMMAND "keep"
+
+enum {
+    KEEPER_LIST_BYTES = 512,
+};
+
+/* A keeper sends this unless its own exit status says it all. The lists are like "nginx (pid 71)". */
+typedef struct {
+    int status; /* the command's, as from waitpid */
+    char daemons[KEEPER_LIST_BYTES];
+    char background[KEEPER_LIST_BYTES]; /* the processes that are still in the session */
+} KeeperReport;
+
+/* Both ends of the pipes for standard output and error. The two pipes may be the same one. */
+typedef struct {
+    int writers[2], readers[2];
+} KeeperPipes;
+
+/*
+ * Starts the program, with no input, under a keeper. Returns the keeper's id, or -1. The caller must close
+ * `report_fd` once it has read the report, and the output up to then.
+ */
+pid_t keeper_start(const Program *program, const KeeperPipes *pipes, int *report_fd, GError **error);
+/* The body of `worker-shim keep STATUS`, which a keeper becomes if it has processes to keep. */
+void keeper_stay(int status);
