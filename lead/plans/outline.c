@@ -9,6 +9,12 @@
 enum {
     LONGEST_RANGE = 100,
     SAME_TITLE_BYTES = 12,
+    LONGEST_INTRODUCTION = 4,
+    /* How much of a file's lines its steps must be, unless their labels or their heading show what they are.
+     */
+    LEAST_PERCENT = 10,
+    SURE_PERCENT = 50,
+    SURE_PERCENT_UNDER_HEADING = 15,
 };
 
 /* A node whose title begins with a label of the dialect. */
@@ -32,7 +38,8 @@ typedef struct {
     Match **owners; /* of each node: the innermost match that has it, or NULL */
     size_t steps;
     bool has_plain_step;
-    bool is_refuted; /* by `unless`, or as its numbers start again under no heading */
+    bool is_refuted;            /* by `unless`, or as its numbers start again under no heading */
+    const OutlineNode *restart; /* the first step whose plain number an earlier step has */
 } Reading;
 
 typedef struct {
@@ -40,27 +47,28 @@ typedef struct {
     const Markdown *markdown;
     OutlineTree tree;
     GPtrArray *patterns; /* owns them all */
-    GRegex *mark, *status, *needs, *also_needs, *parallel, *reference, *labelled;
+    GRegex *mark, *status, *needs, *also_needs, *parallel, *reference, *labelled, *step_sections;
+    const char *terms;  /* defines the named groups that patterns include */
     GHashTable *labels; /* matches, by label and by number; the first counts */
     Arena *arena;
 } Outline;
 
 static GRegex *compile(const Outline *outline, const char *pattern)
 {
-    GRegex *regex = pattern ? phrase_new(pattern) : NULL;
+    GRegex *regex =
+        pattern ? phrase_new(arena_printf(outline->arena, "%s%s", pattern, outline->terms)) : NULL;
     if (regex)
         g_ptr_array_add(outline->patterns, regex);
     return regex;
 }
 
+/* A box or a section's number may come before the label, as in "3. Phase 1". */
 static GRegex *compile_label(const Outline *outline, const char *label)
 {
-    return compile(outline, label ? arena_printf(outline->arena,
-                                                 "^(?:\\[[ x]\\])?" ORNAMENT
-                                                 "(%s)(?:(?<![\\p{L}\\p{N}])|(?![\\p{L}\\p{N}]))" SEPARATOR
-                                                 "(.*)(?(DEFINE)(?<id>%s))",
-                                                 label, outline->reader->dialects.id)
-                                  : NULL);
+    static const char BEFORE[] =
+        "^(?:\\[[ x]\\])?" ORNAMENT "(?:[0-9][0-9.]*+\\s[*_]*+(?=\\p{L}++ [\\w.]++ ?[:—–-] )){0,1}?";
+    static const char AFTER[] = "(?:(?<![\\p{L}\\p{N}])|(?![\\p{L}\\p{N}]))" SEPARATOR "(.*)";
+    return compile(outline, label ? arena_printf(outline->arena, "%s(%s)%s", BEFORE, label, AFTER) : NULL);
 }
 
 static const char *normal_label(const char *written, Arena *arena)
@@ -75,6 +83,12 @@ static const char *normal_label(const char *written, Arena *arena)
     }
     *end = '\0';
     return label;
+}
+
+/* As "task2" is, and "2" is not. */
+static bool is_named(const char *label)
+{
+    return g_unichar_isalpha(g_utf8_get_char(label));
 }
 
 static const char *number_of(const char *label)
@@ -121,12 +135,20 @@ static const OutlineNode *end_of_line_step(const Outline *outline, const Reading
     return node;
 }
 
+/* "Phase 4.5" follows "Phase 4" if their headings have one level, and "Phase 4" has work of its own. */
+static bool is_neighbour(const Match *match, const Match *earlier)
+{
+    int level = match->node->piece->level;
+    return level && level == earlier->node->piece->level &&
+           earlier->end - earlier->node > LONGEST_INTRODUCTION;
+}
+
 /* Returns the group that the match belongs to, or NULL. */
 static Match *find_parent(const Reading *reading, const Match *match, Match *owner)
 {
     const Match *earlier = reading->matches.len ? reading->matches.items[reading->matches.len - 1] : NULL;
     for (; earlier; earlier = earlier->parent)
-        if (extends_label(match, earlier))
+        if (extends_label(match, earlier) && !is_neighbour(match, earlier))
             return (Match *)earlier;
     return owner;
 }
@@ -150,7 +172,7 @@ static const char *identity_of(const Outline *outline, const Match *match)
 /* "Phase 1" may also head a summary, or have a row in another table. */
 static bool is_repeat(const Outline *outline, const Match *match, const Match *first)
 {
-    if (!first || !g_ascii_isalpha(*match->label))
+    if (!first || !is_named(match->label))
         return false;
     if (match->node->piece->head)
         return !g_str_equal(match->node->above, first->node->above);
@@ -202,6 +224,8 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
         Match *match = g_hash_table_lookup(seen, found.label);
         reading.is_refuted |=
             (match && reading.under && !*node->above) || (unless && phrase_matches(unless, found.words));
+        if (match && !reading.restart && g_ascii_isdigit(*found.label) && reading.under)
+            reading.restart = node;
         if (!is_repeat(outline, &found, match))
             match = add_match(outline, &reading, &found, owner);
         g_hash_table_insert(seen, (void *)match->label, match);
@@ -219,6 +243,15 @@ static bool has_box(const Match *match, Box box)
     return false;
 }
 
+/* The first two letters tell a sprint from a stage, and a milestone from its short form. */
+static const char *kind_of(const char *label, Arena *arena)
+{
+    const char *end = label;
+    for (int letters = 0; letters < 2 && is_named(end); letters++)
+        end = g_utf8_next_char(end);
+    return arena_copy(arena, label, (size_t)(end - label));
+}
+
 /*
  * A file may describe its work twice, as phases and as sprints. So a group with no steps counts only if it is
  * of a kind that has steps or open boxes elsewhere, or of the first step's kind.
@@ -229,16 +262,16 @@ static Reading read_main_view(const Outline *outline, const OutlineDialect *dial
     TextList kinds = {0};
     bool has_other_kind = false, has_step = reading.has_plain_step;
     LIST_EACH (match, reading.matches) {
-        const char *kind = arena_printf(outline->arena, "%.2s", (*match)->label);
+        const char *kind = kind_of((*match)->label, outline->arena);
         if ((*match)->may_group && ((*match)->is_group || !has_step || has_box(*match, BOX_OPEN)) &&
-            g_ascii_isalpha(*kind) && !text_list_has(kinds, kind))
+            is_named(kind) && !text_list_has(kinds, kind))
             *LIST_PUSH(outline->arena, &kinds) = kind;
         has_step |= !(*match)->is_group;
-        has_other_kind |= (*match)->may_group && g_ascii_isalpha(*kind) && !text_list_has(kinds, kind);
+        has_other_kind |= (*match)->may_group && is_named(kind) && !text_list_has(kinds, kind);
     }
     g_autoptr(GString) wanted = g_string_new("(?=(*FAIL)");
     LIST_EACH (kind, kinds)
-        g_string_append_printf(wanted, "|%.*s", g_ascii_isalpha((*kind)[1]) ? 2 : 1, *kind);
+        g_string_append_printf(wanted, "|%s", *kind);
     g_string_append_printf(wanted, ")(?:%s)", dialect->group ? dialect->group : "");
     return has_other_kind ? read_as(outline, dialect, wanted->str) : reading;
 }
@@ -248,18 +281,67 @@ static bool has_only_ticks(const Match *match)
     return has_box(match, BOX_TICKED) && !has_box(match, BOX_OPEN);
 }
 
-/* A dialect does not fit if most of the file's open checkboxes are outside its steps. */
-static bool fits(const Outline *outline, const Reading *reading)
+static size_t lines_of(const OutlineNode *node)
 {
-    size_t inside = 0, outside = 0;
+    return (size_t)MAX(node->piece->last - node->piece->line, 0) + 1;
+}
+
+/* How much of the file is in the steps. Asides do not count. */
+static size_t percent_of(const Outline *outline, const Reading *reading)
+{
+    size_t inside = 0, all = 0;
+    LIST_EACH (node, outline->tree) {
+        bool is_inside = reading->owners[node - outline->tree.items] != NULL;
+        inside += is_inside ? lines_of(node) : 0;
+        all += is_inside || (!node->is_aside && !node->piece->level) ? lines_of(node) : 0;
+    }
+    return all ? inside * 100 / all : 0;
+}
+
+/* A heading "Task 1" is a step wherever it stands. A number or a box may also list features or checks. */
+static bool is_evident(const Match *match)
+{
+    return match->node->piece->head ||
+           (is_named(match->label) && (match->node->piece->level || match->node->box));
+}
+
+/* Whether a heading above the step, or the file's title, says that steps follow. */
+static bool is_announced(const Outline *outline, const Match *match)
+{
+    for (const OutlineNode *above = match->node->heading; above; above = above->heading)
+        if (phrase_matches(outline->step_sections, above->text))
+            return true;
+    const char *title = outline->reader->plan->title;
+    return title && phrase_matches(outline->step_sections, title);
+}
+
+/*
+ * Open boxes outside the steps show that the dialect is wrong, if they are the most. But a list of checks at
+ * the end of a plan is much shorter than the steps, and nobody has ticked it yet.
+ */
+static bool is_outweighed(const Outline *outline, const Reading *reading)
+{
+    size_t inside = 0, outside = 0, lines_inside = 0;
+    bool is_ticked_outside = false;
     LIST_EACH (node, outline->tree) {
         const Match *owner = reading->owners[node - outline->tree.items];
         inside += owner && (node->box == BOX_OPEN || (owner->node == node && node->state != PLAN_STATE_DONE &&
                                                       !has_only_ticks(owner)));
+        lines_inside += owner && owner->node->state != PLAN_STATE_DONE ? lines_of(node) : 0;
         outside += !owner && node->box == BOX_OPEN && !node->is_aside;
+        is_ticked_outside |= !owner && node->box == BOX_TICKED && !node->is_aside;
     }
-    return reading->steps && !reading->is_refuted && (reading->has_plain_step || !reading->step) &&
-           inside >= outside;
+    return inside < outside && (!inside || is_ticked_outside || lines_inside < 2 * outside);
+}
+
+static bool fits(const Outline *outline, const Reading *reading)
+{
+    if (!reading->steps || reading->is_refuted || (reading->step && !reading->has_plain_step) ||
+        is_outweighed(outline, reading))
+        return false;
+    const Match *first = reading->matches.items[0];
+    return is_evident(first) || is_named(first->label) || (reading->under && *first->node->above) ||
+           is_announced(outline, first) || percent_of(outline, reading) >= LEAST_PERCENT;
 }
 
 /* Whether one plain step, such as a file's only task, includes all of the other reading's steps. */
@@ -288,6 +370,20 @@ static Reading choose_reading(const Outline *outline)
     return single;
 }
 
+/* Whether the step has parts of this form, and each of them is marked done. */
+static bool are_all_done(const Match *match, const char *form)
+{
+    bool has_part = false;
+    for (const OutlineNode *node = match->node + 1; node < match->end;) {
+        bool is_part = g_str_equal(node->form, form) && !node->is_aside;
+        if (is_part && node->state != PLAN_STATE_DONE)
+            return false;
+        has_part |= is_part;
+        node = is_part ? node->end : node + 1;
+    }
+    return has_part;
+}
+
 /* What a step says of itself comes first, then its boxes, then its group and the headings above it. */
 static void set_state(const Outline *outline, const Match *match)
 {
@@ -298,7 +394,8 @@ static void set_state(const Outline *outline, const Match *match)
         entry->status = phrase_find(outline->status, node->text, 1, outline->arena);
         entry->state = plan_reader_state(outline->reader, entry->status);
     }
-    if (!entry->state && has_only_ticks(match))
+    if (!entry->state &&
+        (has_only_ticks(match) || (are_all_done(match, "heading") && !has_box(match, BOX_OPEN))))
         entry->state = PLAN_STATE_DONE;
 }
 
@@ -308,7 +405,11 @@ static void inherit_state(const Match *match)
     const PlanEntry *group = entry->parent;
     PlanState state = group ? group->state : PLAN_STATE_UNSET;
     const char *status = group ? group->status : NULL;
+    /* The tick in a heading such as "✅ Checklist" is an ornament, if no box under it has one. */
+    bool is_untouched = has_box(match, BOX_OPEN) && !has_box(match, BOX_TICKED);
     for (const OutlineNode *above = match->node->heading; !state && above; above = above->heading) {
+        if (above->state == PLAN_STATE_DONE && is_untouched && !g_ascii_isalpha(*above->status))
+            continue;
         state = above->state;
         status = above->status;
     }
@@ -390,7 +491,8 @@ static void add_entries(Outline *outline, const Reading *reading)
         set_state(outline, match);
         if (!g_hash_table_contains(outline->labels, match->label))
             g_hash_table_insert(outline->labels, (void *)match->label, match);
-        else if (!match->parent && g_ascii_isalpha(*match->label) && entry->state != PLAN_STATE_DONE)
+        else if ((!match->parent || strchr(match->label, '.')) && is_named(match->label) &&
+                 entry->state != PLAN_STATE_DONE)
             plan_reader_note(outline->reader, entry->line,
                              "'%s' has the label of an earlier step, and is taken as another", entry->title);
         if (!match->is_group && !g_hash_table_contains(outline->labels, number_of(match->label)))
@@ -458,9 +560,11 @@ static void note_left_out(const Outline *outline, const LeftOut *left_out)
         left_out->reason);
 }
 
-/* Whether the node is a heading such as "Chore 3: Tidy" with no step under it. */
+/* Whether the node is a heading such as "Chore 3: Tidy" with no step under it, or a row among the steps. */
 static bool is_unread_section(const Outline *outline, const Reading *reading, const OutlineNode *node)
 {
+    if (node->piece->head && reading->steps)
+        return node->piece->head == reading->matches.items[0]->node->piece->head;
     if (!g_str_equal(node->form, "heading") || !phrase_matches(outline->labelled, node->text))
         return false;
     for (const OutlineNode *part = node; reading->steps && part < node->end; part++)
@@ -480,7 +584,7 @@ static void report_left_out(const Outline *outline, const Reading *reading, cons
         bool is_in_done = owner && owner->entry->state == PLAN_STATE_DONE;
         bool is_taken = owner && (owner->node == node || (!is_in_done && !owner->is_group));
         if (is_taken || is_summary[node - outline->tree.items] || node->state == PLAN_STATE_DONE ||
-            (!node->box && !is_unread_section(outline, reading, node)))
+            node->box == BOX_TICKED || (!node->box && !is_unread_section(outline, reading, node)))
             continue;
         LeftOut *left_out = is_in_done ? &in_done : node->is_aside ? &in_aside : &other;
         left_out->first = left_out->count++ ? left_out->first : node;
@@ -488,6 +592,76 @@ static void report_left_out(const Outline *outline, const Reading *reading, cons
     note_left_out(outline, &other);
     note_left_out(outline, &in_done);
     note_left_out(outline, &in_aside);
+}
+
+static void report_doubt(const Outline *outline, const Reading *reading)
+{
+    if (!reading->steps)
+        return;
+    const Match *first = reading->matches.items[0];
+    size_t percent = percent_of(outline, reading);
+    if (!is_evident(first) &&
+        percent < (is_announced(outline, first) ? SURE_PERCENT_UNDER_HEADING : SURE_PERCENT))
+        plan_reader_note(outline->reader, first->node->piece->line,
+                         "it is not certain that the steps begin here, as they are only %zu %% of the file. "
+                         "Check the tasks",
+                         percent);
+    if (reading->restart)
+        plan_reader_note(outline->reader, reading->restart->piece->line,
+                         "the numbers start again here, so some of these may be no steps. Check the tasks");
+}
+
+static bool share_a_word(const char *one, const char *other)
+{
+    g_auto(GStrv) words = g_str_tokenize_and_fold(one, NULL, NULL);
+    for (char **word = words; *word; word++)
+        if (strlen(*word) > strlen("the") && g_str_match_string(*word, other, FALSE))
+            return true;
+    return false;
+}
+
+/* Elsewhere the file may say that an open step is done, or give the steps' labels to other work. */
+static void report_other_mentions(const Outline *outline, const Reading *reading)
+{
+    const OutlineNode *stranger = NULL;
+    int strangers = 0, namesakes = 0;
+    LIST_EACH (node, outline->tree) {
+        Match found;
+        if (!reading->steps || !*node->form || !read_label(outline, reading, node, &found) ||
+            !is_named(found.label))
+            continue;
+        const Match *match = g_hash_table_lookup(outline->labels, found.label);
+        const Match *owner = reading->owners[node - outline->tree.items];
+        if (!match || match->node == node || (owner && owner != match))
+            continue;
+        if (node->state == PLAN_STATE_DONE && match->entry->state != PLAN_STATE_DONE)
+            plan_reader_note(outline->reader, node->piece->line,
+                             "this line suggests that '%s' is done, but it is taken as open",
+                             match->entry->title);
+        if (owner || node->is_aside || node->piece->head || !phrase_matches(outline->labelled, node->text))
+            continue;
+        if (share_a_word(found.words, match->words))
+            namesakes++;
+        else if (!strangers++)
+            stranger = node;
+    }
+    if (strangers > namesakes + 2)
+        plan_reader_note(
+            outline->reader, stranger->piece->line,
+            "from here the steps' labels have other titles, which are not read. Check the tasks");
+}
+
+/* People put a tick before what they have finished, but also before what they hope for. */
+static void report_ticked_parts(const Outline *outline, const Reading *reading)
+{
+    LIST_EACH (each, reading->matches) {
+        const Match *match = *each;
+        if (!match->is_group && !match->entry->state &&
+            (are_all_done(match, "item") || are_all_done(match, "row")))
+            plan_reader_note(outline->reader, match->entry->line,
+                             "'%s' is taken as open, although all that it lists has a tick",
+                             match->entry->title);
+    }
 }
 
 /* "Status: complete" at the top may be about the document or about its work, so only the user can tell. */
@@ -513,6 +687,10 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     const PlanDialects *dialects = &reader->dialects;
     Outline outline = {reader,   markdown,         outline_tree_make(reader, markdown),
                        patterns, .labels = labels, .arena = reader->arena};
+    outline.terms = "";
+    LIST_EACH (term, dialects->terms)
+        outline.terms = arena_printf(outline.arena, "%s(?(DEFINE)%s)", outline.terms, *term);
+    outline.step_sections = compile(&outline, dialects->step_sections);
     outline.mark = compile(&outline, dialects->mark);
     outline.status = compile(&outline, dialects->status);
     outline.needs = compile(&outline, dialects->needs);
@@ -536,6 +714,9 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     reader->plan->dialect = reading.steps ? reading.dialect->name : "a document with no steps";
     reader->plan->context = reading.steps ? share_out_text(&outline, &reading, is_summary)
                                           : markdown_excerpt(markdown, markdown->pieces);
+    report_doubt(&outline, &reading);
+    report_other_mentions(&outline, &reading);
     report_left_out(&outline, &reading, is_summary);
+    report_ticked_parts(&outline, &reading);
     report_own_status(&outline, &reading);
 }

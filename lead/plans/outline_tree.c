@@ -22,6 +22,11 @@ static void set_state(const Builder *builder, OutlineNode *node, const char *sta
     }
 }
 
+static Box box_of(const char *written)
+{
+    return g_ascii_tolower(written[1]) == 'x' || !g_str_is_ascii(written) ? BOX_TICKED : BOX_OPEN;
+}
+
 /* A row reads as a heading would: `| 2 | Export |` under `Phase` becomes "Phase 2: Export". */
 static void read_row(Builder *builder, OutlineNode *node)
 {
@@ -37,13 +42,17 @@ static void read_row(Builder *builder, OutlineNode *node)
     node->above = builder->columns;
     node->text = row->cells.items[0].text;
     if (row->head->cells.len > 1 && row->cells.len > 1 && phrase_matches(builder->bare_id, node->text)) {
-        const Cell *named = ROW_CELL(row, "title", "name", "focus", "goal", "scope", "description");
+        const Cell *named =
+            ROW_CELL(row, "title", "name", "focus", "goal", "scope", "description", "content");
         const char *kind = row->head->cells.items[0].text;
         bool has_kind = g_ascii_isalpha(*kind) && strlen(kind) > strlen("no.") && !strchr(kind, ' ');
         bool needs_kind = has_kind && (g_ascii_isdigit(*node->text) || !node->text[1]);
         node->text = arena_printf(arena, "%s%s%s: %s", needs_kind ? kind : "", needs_kind ? " " : "",
                                   node->text, (named && has_kind ? named : &row->cells.items[1])->text);
     }
+    const char *box = phrase_find(builder->box, node->text, 0, arena);
+    if (box)
+        node->box = box_of(box);
     const Cell *status = ROW_CELL(row, "status", "state", "done", "progress");
     set_state(builder, node, status ? status->text : phrase_find(builder->mark, node->text, 1, arena));
 }
@@ -56,7 +65,7 @@ static void read_item(const Builder *builder, OutlineNode *node)
     const Piece *piece = node->piece;
     const char *box = piece->box ? NULL : phrase_find(builder->box, piece->text, 0, arena);
     if (box) {
-        node->box = g_ascii_tolower(box[1]) == 'x' || !g_str_is_ascii(box) ? BOX_TICKED : BOX_OPEN;
+        node->box = box_of(box);
         node->text += strlen(box) + strspn(node->text + strlen(box), " ");
     }
     const char *line = markdown_line(builder->markdown, piece->line).data;

@@ -4,7 +4,7 @@
 #include "lead/plans/markdown.h"
 
 /* SEPARATOR matches the text between a label and its title, and ORNAMENT any symbols before a label. */
-#define SEPARATOR "[\\s*_`]*+(?:[:.)—–-]++[\\s*_]*+)?"
+#define SEPARATOR "[\\s*_`]*+(?:[:：.、)—–-]++[\\s*_]*+)?"
 #define ORNAMENT "[^\\p{L}\\p{N}]*+"
 /* Matches the marks that say that a title is done. */
 #define DONE_MARK                                                                                            \

@@ -8,6 +8,10 @@
 #include "lead/plans/master.h"
 #include "lead/plans/phrases.h"
 
+enum {
+    BYTES_FOR_EACH_ADDED = 50,
+};
+
 /* Each sub-plan is a group, and its phases are the steps. */
 static void add_sub_plans(PlanReader *reader, const MasterPlan *master)
 {
@@ -88,6 +92,19 @@ static void summarise(PlanReader *reader)
                            reader->file);
 }
 
+/* Editors leave a stray byte here and there. A file with many has another encoding, and is refused later. */
+static void replace_stray_bytes(PlanReader *reader)
+{
+    Bytes *text = &reader->plan->text;
+    if (text->size > LIMIT_FILE_BYTES || g_utf8_validate_len(text->data, text->size, NULL))
+        return;
+    const char *valid = arena_take(reader->arena, g_utf8_make_valid(text->data, (gssize)text->size));
+    if (strlen(valid) > text->size + text->size / BYTES_FOR_EACH_ADDED)
+        return;
+    *text = (Bytes){valid, strlen(valid)};
+    plan_reader_note(reader, 0, "a few of its bytes are not UTF-8, and are read as \uFFFD");
+}
+
 static bool parse_tag(const char *file, Bytes text, const char *tag, Plan *plan, Arena *arena, GError **error)
 {
     *plan = (Plan){.file = file, .text = user_text_as_utf8(text, arena)};
@@ -97,6 +114,7 @@ static bool parse_tag(const char *file, Bytes text, const char *tag, Plan *plan,
         return false;
     LIST_EACH (state, reader.dialects.states)
         g_ptr_array_add(states, phrase_new(state->words));
+    replace_stray_bytes(&reader);
     if (!read_entries(&reader, plan->text, tag, error) || !entries_order(&reader, error))
         return false;
     if (!plan->steps.len && !*plan->context)

@@ -61,8 +61,10 @@ TEST(a_request_for_a_change_gets_writers_whatever_else_it_mentions)
     ASSERT_TYPES(GOAL_IMPLEMENTATION, "Add a retry when the upload fails",
                  "Could you please add a dark mode?", "[cli] Remove the analysis page",
                  "Audit log for admins", "Validate the email at sign-up", "feat: how the cache is keyed",
-                 "\uFEFF\r\n UPDATE the guide\r\nIt is wrong", "Review/fix it");
-    ASSERT_TYPES(GOAL_HYBRID, "Why is the start slow? Fix it.", "Compare the caches\n\n- add the faster one");
+                 "\uFEFF\r\n UPDATE the guide\r\nIt is wrong", "Review/fix it",
+                 "Audit events should name the host");
+    ASSERT_TYPES(GOAL_HYBRID, "Why is the start slow? Fix it.", "Compare the caches\n\n- add the faster one",
+                 "Is it possible to add a flag?");
 }
 
 TEST(a_bug_report_is_known_by_its_tag_or_symptom)
@@ -77,8 +79,9 @@ TEST(only_a_question_or_a_plain_order_gets_a_team_that_cannot_write)
     ASSERT_TYPES(GOAL_RESEARCH, "How does the error handling work?", "Is the cache thread-safe?",
                  "[Question] proxies", "Can you explain the build?", "Investigate the crash");
     ASSERT_TYPES(GOAL_REVIEW, "Review the crash fix", "Please review main..topic", "Check my changes");
-    ASSERT_TYPES(GOAL_UNSET, "Check for updates at start", "Windows support?", "What about a dark mode?",
-                 "A page to compare plans", "`review` as an alias", "How-to for plugins", "\xff", "");
+    ASSERT_TYPES(GOAL_UNSET, "Check for updates at start", "Windows support?", "Could there be a quiet mode?",
+                 "What about a dark mode?", "A page to compare plans", "`review` as an alias",
+                 "How-to for plugins", "\xff", "");
 }
 
 int main(void)

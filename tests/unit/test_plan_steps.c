@@ -54,6 +54,14 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "# Plan\nThese:\n0. Name (done)\n1. Read\n2. Sum\n",
         "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Sprint 1: All\n",
         "# Fix plan\n## 1. Name [done]\n## 2. Read\n## 3. Sum\n",
+        "## 1. Phase 0: Name ✅\n## 2. Phase 1: Read\n## 3. Phase 2: Sum\n",
+        "## 阶段 1：Name（已完成）\n## 阶段 2：Read\n## 阶段 3：Sum\n",
+        "## Fase 1 - Name\n| Ok | What |\n|-|-|\n| `[x]` | a |\n## Fase 2 - Read\n## Fase 3 - Sum\n",
+        "## Phase 1: Name\n### a ✅\n### b ✅\n## Phase 2: Read\na\nb\nc\nd\n## Phase 2.5: Sum\n",
+        "## Phase 0: Name ✅\n## ✅ Checklist\n### Phase 1: Read\n- [ ] a\n### Phase 2: Sum\n- [ ] a\n",
+        "## Day 1: Name ✅\n## Day 2: Read\na\nb\nc\nd\n## Day 3: Sum\n## Ready?\n- [ ] a\n- [ ] b\n- [ ] c\n",
+        "# Plan\n## A. Input\n### A1. Name (done)\n### A2. Read\n## B. Output\n### B1. Sum\n",
+        "## Phases\n### Name (done)\n### Read\n### Sum\n",
         "# TODO\n## Input\n- ~~Name~~\n- Read\n## Output\n- Sum\n",
         "## Epic 0: Name\n- [x] a\n## Phase 1: Read\n- [ ] a\n## Phase 2: Sum\n",
         "| Sub-plan | Status |\n|-|-|\n| [Name](a.md) | ✅ |\n| Read | |\n| Sum | |\n",
@@ -130,6 +138,23 @@ TEST(what_is_left_out_is_noted)
     assert_noted("# Idea\nSum it.\n", "p lists no steps", arena);
 }
 
+TEST(a_doubtful_reading_is_announced_or_left_to_the_architect)
+{
+    const char *design = repeated(arena, "Words.\n", 20);
+    assert_noted(arena_printf(arena, "%s## Ready?\n- [ ] a\n", design), "p lists no steps", arena);
+    assert_noted(arena_printf(arena, "%s## Next steps\n1. a\n2. b\n", design), "p:22: it is not certain",
+                 arena);
+    assert_noted("## Steps\n1. a\n2. b\n## Changes\n1. c\n", "p:5: the numbers start again", arena);
+    assert_noted("## Phase 1: a\n- ✅ b\n## Phase 2: c\n", "all that it lists has a tick", arena);
+    assert_noted("## Phase 1: a\n## Phase 2: b\n## Risks\nPhase 1 ✅\n", "p:4: this line suggests", arena);
+    assert_noted("## Stage 1: Read\n## Stage 2: Parse\n## Stage 3: Print\n## Schedule\n"
+                 "- Stage 1: Trial\n- Stage 2: Beta\n- Stage 3: Launch\n",
+                 "p:5: from here the steps' labels have other titles", arena);
+    assert_noted("| Batch | Title |\n|-|-|\n| Audit | a |\n| A | b |\n| B | c |\n", "p:3: 'Audit' is not",
+                 arena);
+    assert_noted(arena_printf(arena, "%s## Task 1: caf\xe9\n", design), "1 step is open", arena);
+}
+
 TEST(a_contradiction_or_a_broken_file_is_refused_with_its_line)
 {
     static const char *const CASES[][2] = {
@@ -155,6 +180,7 @@ int main(void)
         cmocka_unit_test(keys_tell_equal_long_and_foreign_titles_apart),
         cmocka_unit_test(marks_and_dependencies_change_the_order),
         cmocka_unit_test(what_is_left_out_is_noted),
+        cmocka_unit_test(a_doubtful_reading_is_announced_or_left_to_the_architect),
         cmocka_unit_test(a_contradiction_or_a_broken_file_is_refused_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

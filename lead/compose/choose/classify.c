@@ -34,6 +34,9 @@ static bool infer_type(Lead *lead, RunDraft *draft, const char *milestone, bool 
     }
     if (draft->type) {
         run_draft_explain(lead, draft, "The type is %s: %s.", type_name(draft->type), evidence);
+        if (goal_type_only_reads(draft->type) && !has_hosts)
+            run_draft_explain(lead, draft,
+                              "This team changes no files. For a change, pass --type implementation.");
         return true;
     }
     draft->type = GOAL_IMPLEMENTATION;

@@ -10,7 +10,7 @@ types:
     patterns:
       - '^\W*(?:question|q)\s*[\]:]|[\[(]question[\])]|^questions? (?:about|on|regarding)\b'
       - '^(?:\[[^\]]*\]\W*)*(?:how|what|why|where|which|who)(?![\w-])(?! about| not| if| clause)'
-      - '^(?:is|are|was|were|does|do|did|has|have|when|should|can|could|will|would)(?![\w''-])(?! you| we (?:have|get))(?=.*\?\s*$)'
+      - '^(?:is|are|was|were|does|do|did|has|have|when|should|can|could|will|would)(?![\w''-])(?! you| (?:we|i) (?:have|get)| there be)(?=.*\?\s*$)'
       - '^(?:investigate|research|explore|compare|analy[sz]e|evaluate|explain)(?= (?:the|my|our|this|these|why|how|what|which|whether|if)\b)'
       - '^(?:find|figure|work) out\b|^look into\b|^tell me\b'
     words:
@@ -54,6 +54,7 @@ types:
     patterns:
       - '^\W*(?:feature(?: request)?|feat|enhancement|proposal|request|fr|rfe)\s*[\]:)-]'
       - '^(?:audit|review|compare|explore|analysis|research) (?:logs?|logging|trail|mode|view|page|tab|button|command|feature|option)\b(?!.*(?:\bnot|n''t)\b)'
+      - '^(?:audit|review|compare|explore|research)(?: [\w-]+){1,2} (?:should|must|needs|is|are|too)\b(?!.*(?:\bnot|n''t)\b)'
       - '^validate\b(?!.*\b(?:servers?|hosts?|machines?|fleet)\b)'
     words:
       - implement implementing
@@ -71,7 +72,7 @@ types:
       - switch tidy translate tweak unify update upgrade use wrap write
 
 # What stands before the verb of a clause.
-clause_break: '[.,:;!?\]/&\n]|\b(?:and|then|also|please|let''s|(?:can|could|would|will) (?:you|we)|(?:we|i) (?:should|must|need to|want to))\b'
+clause_break: '[.,:;!?\]/&\n]|\b(?:and|then|also|please|let''s|(?:can|could|would|will) (?:you|we)|(?:is it|would it be) possible to|(?:we|i) (?:should|must|need to|want to))\b'
 
 # The tier of a task from a plan, the lowest first. The highest that matches wins; with none, sonnet.
 tiers:

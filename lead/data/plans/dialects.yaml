@@ -7,21 +7,22 @@ outlines:
     anywhere: true
   - name: a plan with Task or Step headings
     forms: [heading]
-    step: '(?:(?:sub-?)?(?:task|step)|story)(?&id)'
-    group: '(?:phase|milestone|epic|stage|sprint|sub-?plan|sp|m(?=[0-9]))(?&id)'
+    step: '(?&task)'
+    group: '(?&phase)'
   - name: a numbered checklist, as Kiro and OpenSpec write
     forms: [box]
     group: '[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):*]|(?<=\.[0-9]|\.[0-9]{2}|\.[0-9][a-z])\s)'
     anywhere: true
   - name: a plan with Phase headings
     forms: [heading]
-    group: '(?:phase|milestone|epic|stage|sprint|slice|wave|sub-?plan|sp|m(?=[0-9]))(?&id)'
+    group: '(?&phase)|(?:slice|wave)(?&id)'
+    unless: '^(?:outline & research|design & contracts)'
   - name: a plan with PR or Track headings
     forms: [heading]
-    step: '(?:pr|commit|track|workstream|chunk|week)(?&id)'
+    step: '(?:pr|commit|track|workstream|chunk|week|day|checkpoint|iteration|batch|fix|change|work package|wp)(?&id)'
   - name: a table of sub-plans or phases
     forms: [row]
-    under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plan|sp|phase|milestone|stage|step|task)s?(?: ?(?:#|id|name))?\|'
+    under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plan|sp|phase|milestone|stage|step|task|batch|chunk|wave|sprint|workstream|fase)s?(?: ?(?:#|id|name|file))?\||\|sub[ -]?plan\|'
     step: '(?:[\w-]+ )?(?:[a-z]{1,3}|sub-?plan)?(?&id)'
   - name: a table of sub-plans or tasks
     forms: [row]
@@ -29,29 +30,37 @@ outlines:
     step: ''
   - name: a list of named steps
     forms: [box, item, line]
-    step: '(?:task|step)(?&id)(?=[*_\s]*+[:.(—–-])'
-    group: '(?:phase|milestone|stage|sub-?plan|sp)(?&id)(?=[*_\s]*+[:.(—–-])'
+    step: '(?&task)(?=[*_\s]*+[:：.(—–-])'
+    group: '(?&phase)(?=[*_\s]*+[:：.(—–-])'
   - name: a list of named phases
     forms: [box, item, line]
-    group: '(?:phase|milestone|stage|sub-?plan|sp)(?&id)(?=[*_\s]*+[:.(—–-])'
+    group: '(?&phase)(?=[*_\s]*+[:：.(—–-])'
   - name: a plan with numbered headings
     forms: [heading]
-    under: '\b(?:steps|tasks|phases|changes|implementation(?: plan| order)?|work items|to[ -]?do)(?: \(.*\))?\W*$|^[\W0-9]*plan\W*$'
-    step: '[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):]|(?<=\.[0-9])\s)'
+    under: '(?&work)(?: \(.*\))?\W*$|^[\W0-9]*(?:(?:detailed|action|execution|work) )?plan\W*$'
+    step: '(?&number)'
   - name: a checklist
     forms: [box]
     step: ''
   - name: a numbered list of steps
     forms: [item]
-    under: '\b(?:steps|tasks|phases|milestones|plan|roadmap|changes|implementation|(?:implementation|execution|build) (?:order|sequence)|order of \w+|to[ -]?do)(?: \(.*\))?\W*$|^$'
+    under: '(?:(?&work)|\b(?:milestones|plan|roadmap|(?:execution|build|priority|suggested|recommended|work|development) (?:order|sequence)|order of \w+))(?: \(.*\))?\W*$|^$'
     step: '[0-9]{1,3}(?=\.)'
+  - name: a plan with lettered steps
+    forms: [heading]
+    titled: '\b(?:plan|roadmap|to[ -]?do|tasks)\b'
+    step: '(?-i:[A-Z]{1,2}[.-]?[0-9]{1,2})(?:\.[0-9]{1,2})?(?=[.):]|\s[—–-]\s)'
   - name: a plan with numbered sections
     forms: [heading]
-    titled: '\b(?:plan|to[ -]?do|tasks)\b'
+    titled: '\b(?:plano?|план|to[ -]?do|tasks)\b'
     under: '^$'
     unless: '\b(?:overview|summary|goals?|objectives?|context|background|introduction|purpose|scope|architecture|design|problem|motivation|requirements|current|risks?|stack|structure|decisions|questions|dependencies|notes)\b'
     step: '[0-9]{1,3}(?=[.)] )'
     anywhere: true
+  - name: a plan with a heading for each step
+    forms: [heading]
+    under: '^[\W0-9]*(?:[a-z][.)] )?(?:implementation )?(?:steps|tasks|phases|milestones)\W*$'
+    step: ''
   - name: a list of things to do
     forms: [item]
     titled: '\bto[ -]?dos?(?: list)?\W*$'
@@ -93,13 +102,19 @@ states:
   - state: blocked
     words: '[^\p{L}]*+blocked\b'
   - state: done
-    words: '[^\p{L}]*+(?:done|completed?|finished|closed|merged|shipped|landed|implemented|skipped|cancell?ed|dropped|tombstone)\b|[*_\s]*+(?:[✅✓✔☑]|~~|\[x\]|100 ?%)'
+    words: '[^\p{L}]*+(?:done|completed?|finished|closed|merged|shipped|landed|implemented|resolved|delivered|skipped|cancell?ed|dropped|superseded|won.?t ?(?:fix|do)|tombstone|conclu[ií]d[oa]|complet(?:ad)?[oa]|terminée?|erledigt|готово|выполнено|завершено?|已?完成|完了|완료)\b|[*_\s]*+(?:[✅✓✔☑]|~~|\[x\]|100 ?%)'
 
-id: '[\s#-]*+(?:[0-9]{1,4}[a-z]?|(?<=[\s-])(?-i:[IVX]{1,4}|[A-Z]{1,2}-?[0-9]{1,4}[a-z]?|[A-Z]))(?:\.(?:[0-9]{1,4}[a-z]?|bis|[a-z]\b)|-(?-i:[0-9]{1,2}|[A-Z])\b)*'
-asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
-done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive)'
-mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
-status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state)(?: \([^()]*+\))?[*_]*+ ?:[*_`\s]*+(.+)'
+terms:
+  - '(?<id>[\s#-]*+(?:[0-9]{1,4}[a-z]?|[一二三四五六七八九十]++|(?<= )(?:one|two|three|four|five|six|seven|eight|nine|ten)\b|(?<=[\s-])(?-i:[IVX]{1,4}|[A-Z]{1,2}-?[0-9]{1,4}[a-z]?|[A-Z]))(?:\.(?:[0-9]{1,4}[a-z]?|bis|[a-z]\b)|-(?-i:[0-9]{1,2}|[A-Z])\b)*)'
+  - '(?<number>[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):、\x{FE0F}\x{20E3}]|\s[—–-]\s|(?<=\.[0-9]|\.[0-9]{2})\s))'
+  - '(?<task>(?:(?:sub-?)?(?:task|step)|story|paso|passo|tarea|tarefa|tâche|étape|schritt|aufgabe|krok|bước|шаг|задача|步[骤驟]|任[务務]|ステップ|タスク)(?&id)|第(?&id) ?步)'
+  - '(?<phase>(?:phase|milestone|epic|stage|sprint|sub-?plan|sp|m(?=[0-9])|fa[sz][ea]|etapa?|giai đoạn|этап|фаза|[阶階]段|里程碑|フェーズ|단계)(?&id)|第(?&id) ?[阶階]段|[0-9]{1,2}단계)'
+  - '(?<work>\b(?:steps|tasks|phases|changes|fixes|implementation(?: plan| order| sequence)?|(?:work|task) breakdown|(?:work|action) items|to[ -]?do|pasos|passos|tareas|tarefas|étapes|schritte|шаги|задачи)|步[骤驟]|任[务務]|手順|タスク)'
+step_sections: '(?&work)|\b(?:to[ -]?dos|task|backlog|roadmap|milestones|progress|remaining|work)\b|^[\W0-9]*(?:(?:\w+ )?plan|checklist)\W*$'
+asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|(?:quality|qa|security|review|approval) checklist|constitution check|crit[eé]rios de|критерии|.{0,4}(?:验收|验证|驗收|検証|검증|风险)|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
+done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive|已完成|완료된)'
+mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(（\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)）\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
+status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state|estado|statut|статус|状[态態]|상태)(?: \([^()]*+\))?[*_]*+ ?[:：][*_`\s]*+(.+)'
 claims_done: '✅|\b(?:done|completed?|built|implemented|shipped|merged|superseded)\b'
 needs: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)[*_]*+ ?:[*_`\s]*+((?:(?![.;,] [*_]*+\w+(?: \w+)?[*_]*+:)[^|·])*+)'
 also_needs: '\b(?:depends on|blocked by|(?<=[(\[])(?:after|requires|needs|deps)):? ([^()\]]*+)'
