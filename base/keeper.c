@@ -107,9 +107,10 @@ static G_NORETURN void run_fork(Fork *plan)
     /* The other processes of a command that is being ended may still be running their traps. */
     sigpending(&signals);
     if (reap(sigismember(&signals, SIGTERM) ? 0 : WNOHANG) && chdir("/") == 0) {
-        char status_text[sizeof "-2147483648"];
+        char status_text[sizeof "-2147483648"], session_text[sizeof status_text];
+        snprintf(session_text, sizeof session_text, "%d", command);
         snprintf(status_text, sizeof status_text, "%d", status);
-        execl(plan->shim_path, plan->shim_path, KEEPER_COMMAND, status_text, NULL);
+        execl(plan->shim_path, plan->shim_path, KEEPER_COMMAND, status_text, session_text, NULL);
     }
     exit_as(status);
 }
@@ -127,7 +128,7 @@ static void prepare_spawn(Fork *plan)
     posix_spawnattr_setsigmask(&plan->attributes, &none);
     posix_spawnattr_setsigdefault(&plan->attributes, &all);
     posix_spawnattr_setflags(&plan->attributes,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
 pid_t keeper_start(const Program *program, const KeeperPipes *pipes, int *report_fd, GError **error)
@@ -157,38 +158,38 @@ pid_t keeper_start(const Program *program, const KeeperPipes *pipes, int *report
     return pid;
 }
 
-static bool session_is_busy(const GArray *all)
+static bool session_is_busy(const GArray *all, pid_t session)
 {
     for (guint i = 0; i < all->len; i++) {
         const Process *process = &g_array_index(all, Process, i);
-        if (process->session == getpid() && process->pid != getpid() && !process->is_sleeping)
+        if (process->session == session && !process->is_sleeping)
             return true;
     }
     return false;
 }
 
 /* After `setsid server &`, the shell may exit before its child has had the CPU to leave the session. */
-static GArray *list_settled_processes(void)
+static GArray *list_settled_processes(pid_t session)
 {
     int64_t deadline = clock_monotonic() + SETTLE_TIMEOUT;
     GArray *all;
-    while (session_is_busy(all = process_list()) && clock_monotonic() < deadline) {
+    while (session_is_busy(all = process_list(), session) && clock_monotonic() < deadline) {
         g_array_unref(all);
         g_usleep(SETTLE_PAUSE_US);
     }
     return all;
 }
 
-static void send_report(int status)
+static void send_report(int status, pid_t session)
 {
     KeeperReport report = {.status = status};
-    g_autoptr(GArray) all = list_settled_processes();
+    g_autoptr(GArray) all = list_settled_processes(session);
     for (guint i = 0; i < all->len; i++) {
         const Process *process = &g_array_index(all, Process, i);
         g_autofree char *name = process->parent == getpid() ? process_file(process->pid, "comm", NULL) : NULL;
         if (!name)
             continue;
-        char *list = process->session == getpid() ? report.background : report.daemons;
+        char *list = process->session == session ? report.background : report.daemons;
         g_autofree char *entry =
             g_strdup_printf("%s%s (pid %d)", *list ? ", " : "", g_strchomp(name), process->pid);
         g_strlcat(list, entry, KEEPER_LIST_BYTES);
@@ -197,10 +198,10 @@ static void send_report(int status)
     send(REPORT_FD, &report, sizeof report, MSG_NOSIGNAL);
 }
 
-void keeper_stay(int status)
+void keeper_stay(int status, pid_t session)
 {
     g_autofree char *dropped = g_malloc(READ_BYTES);
-    send_report(status);
+    send_report(status, session);
     /* The output so far is the shim's, which closes the socket once it has read that. */
     recv(REPORT_FD, dropped, 1, 0);
     sigset_t child_exits;

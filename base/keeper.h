@@ -1,9 +1,9 @@
 /*
- * A keeper lets the daemons that a command starts live on. The keeper is the command's parent, the leader of
- * its session and the subreaper of its orphans.
+ * A keeper lets the daemons that a command starts live on. The keeper is the command's parent, and the
+ * subreaper of its orphans.
  *
  * If the command exits by itself and leaves processes, the keeper takes the name KEEPER_NAME and stays until
- * the last of them has exited. Every process below it that has left its session is then a daemon, which
+ * the last of them has exited. Every process below it that has left the command's session is a daemon, which
  * process_tree.h spares. The keeper reads and drops their output, so that none gets SIGPIPE.
  *
  * A keeper that gets SIGTERM before that keeps nothing. It waits for all its children, and exits.
@@ -35,5 +35,5 @@ typedef struct {
  * `report_fd` once it has read the report, and the output up to then.
  */
 pid_t keeper_start(const Program *program, const KeeperPipes *pipes, int *report_fd, GError **error);
-/* The body of `worker-shim keep STATUS`, which a keeper becomes if it has processes to keep. */
-void keeper_stay(int status);
+/* The body of `worker-shim keep STATUS SESSION`, which a keeper becomes if it has processes to keep. */
+void keeper_stay(int status, pid_t session);

@@ -82,6 +82,15 @@ static pid_t keeper_above(GHashTable *by_pid, pid_t pid)
     return 0;
 }
 
+/* The session of a keeper's command is the keeper's last argument. */
+static pid_t kept_session(pid_t keeper)
+{
+    size_t size;
+    g_autofree char *words = process_file(keeper, "cmdline", &size);
+    const char *gap = words && size ? memrchr(words, '\0', size - 1) : NULL;
+    return gap ? (pid_t)strtol(gap + 1, NULL, 10) : 0;
+}
+
 /* We may be such a daemon ourselves, so the keeper above us spares nothing. */
 static GArray *list_without_daemons(void)
 {
@@ -95,7 +104,7 @@ static GArray *list_without_daemons(void)
     for (guint i = 0; i < all->len; i++) {
         const Process *process = &g_array_index(all, Process, i);
         pid_t keeper = keeper_above(by_pid, process->pid);
-        if (!keeper || keeper == our_keeper || keeper == process->session)
+        if (!keeper || keeper == our_keeper || kept_session(keeper) == process->session)
             g_array_append_vals(rest, process, 1);
     }
     return rest;

@@ -186,8 +186,8 @@ static int dispatch(char **argv, GError **error)
         sandbox_run_on_terminal(argv + 2, error);
         return STATUS_FAILED;
     }
-    if (g_str_equal(name, KEEPER_COMMAND) && argv[2]) {
-        keeper_stay((int)strtol(argv[2], NULL, 10));
+    if (g_str_equal(name, KEEPER_COMMAND) && argv[2] && argv[3]) {
+        keeper_stay((int)strtol(argv[2], NULL, 10), (pid_t)strtol(argv[3], NULL, 10));
         return STATUS_DONE;
     }
     Suggestion nearest = {.typed = name};
