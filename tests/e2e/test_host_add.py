@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 
 import pytest
 from machines import await_host, host_states
@@ -103,9 +104,82 @@ def test_each_server_that_fails_gets_its_cause_and_the_others_join(squad, fleet)
     await_host(squad, "good")
 
 
+def test_systemd_and_cron_start_the_hosts_after_a_reboot(squad, fleet):
+    server = fleet.boot()
+    server.run("""useradd -m -d '/home/a 100%l' -s /usr/bin/fish lingers; loginctl enable-linger lingers
+                  useradd -m -d '/home/b 100%c' -s /usr/bin/tcsh plain
+                  echo 'echo -n Welcome' >~plain/.cshrc
+                  echo 'printf Hello; export XDG_STATE_HOME=~/elsewhere' >>~plain/.profile
+                  echo '@daily true' | crontab -u plain -""")
+    services = {"root": "systemd", "lingers": "systemd", "plain": "cron"}
+    for user in services:
+        fleet.alias(f"as-{user}", server, user)
+    added = install(squad, "add", *(f"as-{user}" for user in services))
+    assert [row["service"] for row in added.values()] == list(services.values())
+
+    def users_with_a_host():
+        return sorted(server.run("ps -o user= -C worker-shim || true").split())
+
+    server.boot()
+    wait_for(lambda: users_with_a_host() == sorted(services), "the hosts to start")
+    for user in services:
+        run_on(squad, f"as-{user}", "true")
+
+    # The host of a killed service must not keep the next host from starting.
+    server.run("kill -9 $(cut -d ' ' -f 1 ~plain/.local/lib/squadbus-host/service.pid)")
+    server.run("loginctl enable-linger plain")
+    assert install(squad, "add", "as-plain", "--max-workers", "1")["as-plain"]["service"] == "systemd"
+    assert server.run("crontab -u plain -l") == "@daily true\n"
+    for user in services:
+        fleet.ssh(f"as-{user}", f"sh {SERVICE}/current/share/squadbus/ssh/host.sh uninstall")
+    assert users_with_a_host() == []
+    assert server.run("find /etc/systemd /home /root -name 'squadbus-*host*'") == ""
+
+
+def test_a_full_disk_a_kill_and_a_reinstalled_server_leave_nothing_behind(squad, fleet):
+    server = fleet.start("web1")
+    temporary = squad.folder / "temporary"
+    temporary.mkdir()
+    squad.env["TMPDIR"] = str(temporary)
+    server.sh("mount -o remount,size=2m /home")
+    assert "No space left" in install(squad, "add", "web1", status=1)["web1"]["error"]
+    assert fleet.ssh("web1", f"ls {SERVICE}") == ""
+    server.sh("mount -o remount,size=2g /home")
+
+    # This server never answers, so the command is still waiting when it is interrupted.
+    fleet.alias("mute", server, "ops", "ProxyCommand sleep 30")
+    with squad.start("host", "add", "mute") as add:
+        wait_for(lambda: squad.pids_of("sleep", "30") and any(temporary.iterdir()), "the build")
+        add.send_signal(signal.SIGINT)
+    wait_for(lambda: not any(temporary.iterdir()), "the temporary folder to go")
+
+    install(squad, "add", "web1")
+    host = server.sh("pgrep -x worker-shim").strip()
+    server.sh("kill -STOP $1", host)
+    with squad.start("host", "add", "web1", "--max-workers", "1") as add:
+        wait_for(lambda: host_states(squad)["web1"] == "draining" and "sleep 0.1" in server.sh("ps -eo args"),
+                 "the restart to begin")
+        add.kill()
+    server.sh("kill -CONT $1", host)
+    wait_for(lambda: server.sh("ps -eo args").count("worker-shim host\n") == 1 and
+             (hosts(squad)["web1"]["state"], hosts(squad)["web1"]["capacity"]) == ("online", 1), "the host")
+
+    fleet.ssh("web1", f"sh {SERVICE}/current/share/squadbus/ssh/host.sh uninstall; rm -r .local")
+    assert "lead host revoke web1" in install(squad, "upgrade", status=1)["web1"]["error"]
+    squad.lead("host", "revoke", "web1")
+    assert outcomes(install(squad, "add", "web1")) == {"web1": "joined"}
+
+
 def test_a_tunnel_comes_back_after_its_ssh_and_its_keeper_are_killed(squad, fleet):
     fleet.start("far")
+    fleet.start("near")
     assert outcomes(install(squad, "add", "far", "--tunnel")) == {"far": "joined"}
+    assert "only on loopback" in install(squad, "add", "near", status=1)["near"]["error"]
+    # A host that cannot reach its new address keeps its tunnel.
+    install(squad, "add", "far", "--address", "10.77.0.1:9", status=1)
+    squad.lead("broker", "stop")
+    squad.lead("broker", "start")
+    run_on(squad, "far", "true", "--lease", "2m")
     assert squad.json("broker", "status")["address"].startswith("tcp://127.0.0.1:")
 
     def tunnels():

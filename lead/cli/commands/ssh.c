@@ -76,6 +76,7 @@ static bool run_upgrade(Invocation *cli, GError **error)
         return false;
     LIST_EACH (host, fleet.hosts) {
         SshTarget target = ssh_target_load(cli->lead, host->name);
+        target.labels = host->labels;
         if (host->state != HOST_REVOKED && target.name)
             *LIST_PUSH(cli->arena, &request.targets) = target;
         else if (host->state != HOST_REVOKED)

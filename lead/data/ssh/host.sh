@@ -3,13 +3,14 @@
 # `lead` sends this file to `sh` over ssh, followed by a call of one function. The installed copy runs the service.
 
 folder=$HOME/.local/lib/squadbus-host
-script=$folder/current/share/squadbus/ssh/host.sh
+# systemd and cron get this path without the home's, because both give `%` a meaning.
+script_in_home=.local/lib/squadbus-host/current/share/squadbus/ssh/host.sh
 shim=$folder/current/bin/worker-shim
 unit=squadbus-ssh-host.service
 
-# A process is recorded with its start time, because its id may be reused.
+# A process is recorded with its boot and its start time, because its id may be reused.
 identify() {
-    printf '%s ' "$1"
+    printf '%s %s ' "$1" "$(cat /proc/sys/kernel/random/boot_id)"
     sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | awk '$1 != "Z" { print $20 }'
 }
 
@@ -22,6 +23,12 @@ end_process() {
     while is_running "$1"; do sleep 0.1; done
 }
 
+# A host outlives a service that was killed.
+end_service() {
+    end_process service
+    end_process host
+}
+
 # Prints the lines that `lead` reads, each with a mark, because a login script may print too.
 describe() {
     mkdir -p "$folder" && cd -P "$folder" || exit
@@ -30,6 +37,8 @@ describe() {
     echo "squadbus client ${SSH_CONNECTION%% *}"
     ! [ -e "$1.complete" ] || echo "squadbus copied yes"
     ! is_running service || echo "squadbus running $(readlink current)"
+    read_environment
+    ! [ -e "$SQUADBUS_HOME/keys/joined-host" ] || echo "squadbus joined yes"
 }
 
 # The service. It restarts the host, except after an orderly stop, bad flags or a refused key.
@@ -37,11 +46,13 @@ serve() {
     cd "$HOME" && ! is_running service || exit
     identify $$ >"$folder/service.pid"
     trap 'kill "$child"; wait "$child"; exit 0' TERM INT
+    end_process host
     read_environment
     while :; do
         [ ! -e "$folder/log" ] || [ "$(wc -c <"$folder/log")" -lt 4000000 ] || mv "$folder/log" "$folder/log.1"
         "$shim" host >>"$folder/log" 2>&1 &
         child=$!
+        identify "$child" >"$folder/host.pid"
         wait "$child"
         case $? in 0 | 2 | 3) exit 0 ;; esac
         sleep 2 &
@@ -50,8 +61,10 @@ serve() {
     done
 }
 
+# The host's home is fixed, because ssh, systemd and cron each run other login scripts, which may move it.
 read_environment() {
     set -a
+    SQUADBUS_HOME=$HOME/.local/state/squadbus
     # shellcheck disable=SC1091 # the file is the user's
     [ ! -e "$HOME/.config/squadbus/host.env" ] || . "$HOME/.config/squadbus/host.env"
     set +a
@@ -77,7 +90,7 @@ Description=squadbus host
 
 [Service]
 $account
-ExecStart=/bin/sh -l "$script" serve
+ExecStart=/bin/sh -c 'exec sh -l ~/$script_in_home serve'
 KillMode=process
 OOMPolicy=continue
 Restart=on-failure
@@ -94,16 +107,18 @@ edit_crontab() {
         *"no crontab"* | *"No such file"*) table= ;;
         *) return 1 ;;
     esac
-    { [ -z "$table" ] || printf '%s\n' "$table" | grep -vF "$script"; [ $# = 0 ] || echo "$1"; } | crontab -
+    others=$(printf '%s\n' "$table" | grep -vF "$script_in_home")
+    [ "$#$others" = "0$table" ] || printf '%s\n' ${others:+"$others"} "$@" | crontab -
 }
 
 start_service() {
     if start_with_systemd >/dev/null 2>&1; then
+        edit_crontab >/dev/null 2>&1
         echo "squadbus service systemd"
         return
     fi
-    setsid sh -l "$script" serve </dev/null >/dev/null 2>&1 &
-    ! edit_crontab "@reboot sh -l '$script' serve" >/dev/null 2>&1 || echo "squadbus service cron"
+    setsid sh -l "$HOME/$script_in_home" serve </dev/null >/dev/null 2>&1 &
+    ! edit_crontab "@reboot sh -l ~/$script_in_home serve" >/dev/null 2>&1 || echo "squadbus service cron"
 }
 
 await_tunnel() {
@@ -115,17 +130,20 @@ await_tunnel() {
 }
 
 # install BUILD TUNNEL_PORT TOKEN FLAG...: if the new build cannot join, the earlier one goes on.
+# Nothing is printed while the service is down, because that would end this script if `lead` has gone.
 install() {
     build=$1 port=$2 token=$3
     shift 3
     cd "$folder" || exit
     [ "$port" = 0 ] || await_tunnel "$port"
     was_running=$(is_running service && echo yes)
-    end_process service
-    if ! (read_environment && cd && SQUADBUS_JOIN_TOKEN=$token "$folder/$build/bin/worker-shim" host --join-only "$@"); then
+    end_service
+    if ! said=$(read_environment && cd && SQUADBUS_JOIN_TOKEN=$token \
+        "$folder/$build/bin/worker-shim" host --join-only "$@" </dev/null 2>&1); then
         [ -z "$was_running" ] || start_service
+        printf '%s\n' "$said"
         exit 1
-    fi </dev/null
+    fi
     rm -f current && ln -s "$build" current || exit
     for old in build-*; do
         [ "${old%.complete}" = "$build" ] || rm -rf "$old"
@@ -142,7 +160,7 @@ hold_tunnel() {
 
 # The host's home, with its key and any saved work, is left.
 uninstall() {
-    end_process service
+    end_service
     edit_crontab >/dev/null 2>&1
     systemctl --user disable "$unit" 2>/dev/null
     [ "$(id -u)" != 0 ] || { systemctl disable "$unit"; rm -f "/etc/systemd/system/$unit"; } 2>/dev/null

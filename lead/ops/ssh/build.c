@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "base/text_list.h"
+#include "lead/ops/ssh/cleanup.h"
 
 #define STAGED "staged"
 /* Every sandbox shows the built-in data, so the libraries go there. */
@@ -55,8 +56,10 @@ bool host_build_gather(HostBuild *build, Arena *arena, GError **error)
                     "this machine needs ssh and patchelf for that (apt install openssh-client patchelf)");
     const char *shim = arena_take(arena, program_path("worker-shim"));
     const char *staged_data = STAGED "/share/squadbus", *tar = NULL;
-    if (!(build->scratch = g_dir_make_tmp("squadbus-build-XXXXXX", error)) ||
-        !RUN(build, error, "mkdir", "-p", STAGED "/bin", STAGED "/" LIBRARIES) ||
+    if (!(build->scratch = g_dir_make_tmp("squadbus-build-XXXXXX", error)))
+        return false;
+    build->cleanup = cleanup_arrange((const char *[]){"rm", "-rf", "--", build->scratch, NULL}, arena);
+    if (!RUN(build, error, "mkdir", "-p", STAGED "/bin", STAGED "/" LIBRARIES) ||
         !RUN(build, error, "cp", "-RLT", arena_take(arena, data_path("")), staged_data) ||
         !RUN(build, error, "cp", shim, STAGED "/bin") || !copy_libraries(build, shim, error) ||
         !RUN(build, error, "tar", "--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--mode=go-rwx",
@@ -75,14 +78,10 @@ const char *host_build_archive(HostBuild *build, const char *folder, GError **er
     Arena *arena = build->arena;
     archive = arena_printf(arena, "%s/%u.tar.gz", build->scratch, g_hash_table_size(build->archives));
     const char *libraries = arena_printf(arena, "%s/%s/" LIBRARIES, folder, build->id);
-    /* The mark is unpacked last, so a copy that was cut short has none. */
-    const char *mark = arena_printf(arena, "%s.complete", build->id);
     /* Unlike a RUNPATH, an RPATH also applies to the libraries' own libraries. */
     if (!RUN(build, error, "patchelf", "--set-interpreter", path_join(arena, libraries, build->loader),
              "--force-rpath", "--set-rpath", libraries, path_join(arena, build->id, "bin/worker-shim")) ||
-        !RUN(build, error, "touch", mark) ||
-        !RUN(build, error, "tar", "--mtime=@1", "--mode=go-w", "-I", "gzip -1", "-cf", archive, build->id,
-             mark))
+        !RUN(build, error, "tar", "--mtime=@1", "--mode=go-w", "-I", "gzip -1", "-cf", archive, build->id))
         return NULL;
     g_hash_table_insert(build->archives, (void *)folder, (void *)archive);
     return archive;
@@ -92,6 +91,7 @@ void host_build_clear(HostBuild *build)
 {
     if (build->scratch)
         tree_remove(build->scratch, NULL);
+    cleanup_cancel(&build->cleanup);
     g_free(build->scratch);
     g_clear_pointer(&build->archives, g_hash_table_unref);
 }

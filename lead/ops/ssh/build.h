@@ -7,6 +7,7 @@
 
 typedef struct {
     char *scratch;  /* a temporary folder */
+    int cleanup;    /* removes that folder if we are killed */
     const char *id; /* the name of the build's folder on a server, made from its content */
     const char *loader;
     GHashTable *archives; /* by the folder on a server */

@@ -6,16 +6,23 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "base/text_list.h"
 #include "client/identity.h"
 #include "lead/core/helper_process.h"
 #include "lead/ops/broker.h"
 #include "lead/ops/ssh/build.h"
+#include "lead/ops/ssh/cleanup.h"
 #include "schemas/names.h"
 
-/* data/ssh/host.sh has the same folder. ssh starts in the user's home. */
-#define UNPACK_COMMAND "tar -xozf - -C .local/lib/squadbus-host"
+/*
+ * The build's id follows this command. Only a whole copy gets its mark, and any other is removed, because it
+ * may have filled the disk. data/ssh/host.sh has the same folder. Every login shell reads these quotes alike.
+ */
+#define UNPACK_COMMAND                                                                                       \
+    "sh -c 'cd && cd .local/lib/squadbus-host || exit; "                                                     \
+    "tar -xozf - && : >$0.complete || { rm -rf $0; exit 1; }' "
 #define DEFAULT_LISTEN "tcp://0.0.0.0:7411"
 #define ONLINE_TIMEOUT MINUTE
 
@@ -25,15 +32,18 @@ enum {
     FIRST_TUNNEL_PORT = 20000,
     LAST_TUNNEL_PORT = 32000,
     SHOWN_OUTPUT_BYTES = 600,
+    /* Each drained host holds a descriptor and a process here. */
+    MOST_DRAINED_AT_ONCE = 100,
 };
 
 typedef struct {
-    SshTarget target;
+    SshTarget target, earlier_target;
     HostInstall *result;
     SshCall call;
     const char *description; /* what the script's `describe` printed */
     Host host;               /* the broker's record; its name is NULL if the server has not joined */
-    bool is_new, is_drained_by_us, is_started, has_told_of_work;
+    int undrain;             /* while we have drained the host, the cleanup that undoes that */
+    bool is_new, is_started, has_told_of_work;
     int64_t started_at;
 } Server;
 
@@ -94,9 +104,9 @@ static void run_calls(Installer *installer, SshCalls calls)
     EACH_UNFINISHED (server, installer) {
         if (!server->call.output || server->call.succeeded)
             continue;
-        /* The lines that begin with a date are the host's log, which comes before its error. */
-        TextList lines =
-            text_list_matches(arena, "(?m)^(?![0-9]{4}-|squadbus )([^\\r\\n]+)", 0, server->call.output);
+        /* The host's log, whose lines begin with a date, comes before its error. tar ends with no cause. */
+        TextList lines = text_list_matches(arena, "(?m)^(?![0-9]{4}-|squadbus |tar: Exiting)([^\\r\\n]+)", 0,
+                                           server->call.output);
         const char *cause = lines.len ? lines.items[lines.len - 1] : "ssh failed, and printed nothing";
         for (size_t i = 0; i < G_N_ELEMENTS(ADVICE); i++)
             if (g_regex_match_simple(ADVICE[i].pattern, server->call.output, 0, 0))
@@ -130,6 +140,15 @@ static void finish(Installer *installer, Server *server, InstallOutcome outcome)
             arena_text(installer->lead->arena, *program);
 }
 
+static bool lacks_a_label(const Server *server)
+{
+    size_t held = 0;
+    LIST_EACH (wanted, server->target.labels)
+        LIST_EACH (label, server->host.labels)
+            held += g_str_equal(wanted->name, label->name) && g_str_equal(wanted->value, label->value);
+    return held < server->target.labels.len;
+}
+
 static void examine_servers(Installer *installer)
 {
     Arena *arena = installer->lead->arena;
@@ -144,6 +163,9 @@ static void examine_servers(Installer *installer)
     EACH_UNFINISHED (server, installer) {
         server->description = server->call.output;
         server->is_new = !server->host.name;
+        if (!server->is_new && lacks_a_label(server))
+            lead_note(installer->lead, "%s has joined already, so its labels stay as they are",
+                      server->target.name);
         const char *system = find_fact(server->description, "system", arena);
         const char *running = find_fact(server->description, "running", arena);
         bool changes_settings = request->host_flags.len || request->address || request->tunnel;
@@ -156,6 +178,13 @@ static void examine_servers(Installer *installer)
                                          system, our_system));
         else if (running && server->is_new)
             give_up(server, "it runs a host already, under another name or for another broker");
+        else if (!server->is_new && !find_fact(server->description, "joined", arena))
+            give_up(server,
+                    arena_printf(arena,
+                                 "a host has this name, but this server lacks its key. If the server "
+                                 "was reinstalled, run `lead host revoke %s`, and add it again with its "
+                                 "labels and limits. If it is another server, give it an alias in ssh",
+                                 server->target.name));
         else if (running && g_str_equal(running, installer->build.id) && !changes_settings &&
                  server->host.state != HOST_OFFLINE)
             finish(installer, server, INSTALL_UNCHANGED);
@@ -173,8 +202,8 @@ static bool copy_build(Installer *installer, GError **error)
             host_build_archive(&installer->build, find_fact(server->description, "folder", arena), error);
         if (!archive)
             return false;
-        server->call =
-            (SshCall){ssh_program(&server->target, NULL, UNPACK_COMMAND, arena), .input_path = archive};
+        const char *command = arena_printf(arena, UNPACK_COMMAND "%s", installer->build.id);
+        server->call = (SshCall){ssh_program(&server->target, NULL, command, arena), .input_path = archive};
         *LIST_PUSH(arena, &calls) = &server->call;
     }
     run_calls(installer, calls);
@@ -240,6 +269,12 @@ static bool prepare_start(Installer *installer, Server *server, SshCalls *calls,
     if (request->tunnel && !target->tunnel_port)
         target->tunnel_port = g_random_int_range(FIRST_TUNNEL_PORT, LAST_TUNNEL_PORT);
     const char *address = choose_address(installer, server);
+    const char *ssh_client = find_fact(server->description, "client", lead->arena);
+    if (server->is_new && !address && g_str_has_prefix(installer->broker.address, "tcp://127.") &&
+        ssh_client && !g_regex_match_simple("^(127\\.|::1$)", ssh_client, 0, 0))
+        return fail(error, ERROR_CONFLICT,
+                    "the broker listens only on loopback. Use --tunnel, or first run `lead broker start "
+                    "--listen " DEFAULT_LISTEN "`");
     IssuedInvitation issued = {.token = ""};
     bool has_token = server->is_new
                          ? lead_invite(lead, (Invite){target->name, GUEST_HOST, .labels = target->labels},
@@ -259,6 +294,22 @@ static bool prepare_start(Installer *installer, Server *server, SshCalls *calls,
     return true;
 }
 
+static void drain(Lead *lead, Server *server)
+{
+    Arena *arena = lead->arena;
+    const char *undo[] = {"env",
+                          arena_printf(arena, "SQUADBUS_HOME=%s", lead->home),
+                          arena_take(arena, program_path("lead")),
+                          "host",
+                          "drain",
+                          "--undo",
+                          server->target.name,
+                          NULL};
+    server->undrain = cleanup_arrange(undo, arena);
+    if (server->undrain)
+        ask_host_drain(lead, &(HostDrain){.name = server->target.name}, &server->host, NULL);
+}
+
 /*
  * A host is drained only once it is idle, because draining would strand the remaining tasks of its runs. The
  * drain then keeps new work away until the restart is over.
@@ -267,8 +318,8 @@ static bool reserve_if_idle(Installer *installer, Server *server, int64_t deadli
 {
     Lead *lead = installer->lead;
     Host *host = &server->host;
-    if (host->state == HOST_ONLINE && !host->workers)
-        server->is_drained_by_us = ask_host_drain(lead, &(HostDrain){.name = host->name}, host, NULL);
+    if (host->state == HOST_ONLINE && !host->workers && !server->undrain)
+        drain(lead, server);
     if (!host->workers || host->state == HOST_OFFLINE)
         return true;
     if (!server->has_told_of_work)
@@ -286,8 +337,8 @@ static void start_idle_servers(Installer *installer, int64_t deadline)
     SshCalls calls = {0};
     EACH_UNFINISHED (server, installer) {
         g_autoptr(GError) cause = NULL;
-        if (!server->is_started && reserve_if_idle(installer, server, deadline) &&
-            !prepare_start(installer, server, &calls, &cause))
+        if (!server->is_started && calls.len < MOST_DRAINED_AT_ONCE &&
+            reserve_if_idle(installer, server, deadline) && !prepare_start(installer, server, &calls, &cause))
             give_up(server, arena_text(lead->arena, cause->message));
     }
     if (!calls.len)
@@ -313,9 +364,10 @@ static void settle_servers(Installer *installer)
             give_up(server, "it did not come online; see ~/.local/lib/squadbus-host/log there");
     }
     LIST_EACH (server, installer->servers)
-        if (server->result->outcome && server->is_drained_by_us)
-            server->is_drained_by_us = !ask_host_drain(
-                installer->lead, &(HostDrain){server->target.name, .undo = true}, &(Host){0}, NULL);
+        if (server->undrain && (server->is_started || server->result->outcome) &&
+            ask_host_drain(installer->lead, &(HostDrain){server->target.name, .undo = true}, &(Host){0},
+                           NULL))
+            cleanup_cancel(&server->undrain);
 }
 
 static bool start_servers(Installer *installer, GError **error)
@@ -332,12 +384,15 @@ static bool start_servers(Installer *installer, GError **error)
     }
 }
 
-/* A server that never joined leaves no invitation and no tunnel. */
+/* A server that never joined leaves no invitation and no tunnel. A host that did not change keeps its tunnel.
+ */
 static void forget_failures(Installer *installer)
 {
     Lead *lead = installer->lead;
     LIST_EACH (server, installer->servers) {
         const char *name = server->target.name;
+        if (!server->is_new && server->is_started && !server->call.succeeded && server->earlier_target.name)
+            ssh_target_save(lead, &server->earlier_target, NULL);
         if (server->is_new && server->is_started && server->result->error &&
             !ask_list_fleet(lead, &(ListFleet){{&name, 1, 1}}, &(FleetPage){0}, NULL)) {
             ask_revoke(lead, &(Revoke){name}, &(FleetPage){0}, NULL);
@@ -360,15 +415,14 @@ bool lead_install_hosts(Lead *lead, const InstallRequest *request, HostInstalls 
     for (size_t i = 0; i < results->len; i++) {
         Server *server = LIST_PUSH(lead->arena, &installer.servers);
         *server = (Server){request->targets.items[i], .result = &results->items[i]};
-        server->target.tunnel_port =
-            request->address ? 0 : ssh_target_load(lead, server->target.name).tunnel_port;
+        server->earlier_target = ssh_target_load(lead, server->target.name);
+        server->target.tunnel_port = request->address ? 0 : server->earlier_target.tunnel_port;
     }
     bool done = host_build_gather(&installer.build, lead->arena, error) &&
                 refresh_hosts(&installer, lead->arena, error);
     if (done)
         examine_servers(&installer);
     done = done && copy_build(&installer, error);
-    /* The wait for running work may be long, and end with Ctrl-C. */
     host_build_clear(&installer.build);
     done = done && ensure_listening(&installer, error) && start_servers(&installer, error);
     forget_failures(&installer);

@@ -121,9 +121,11 @@ bool inventory_read(const Lead *lead, const char *path, TextList wanted, SshTarg
             continue;
         SshTarget *target = LIST_PUSH(arena, targets);
         target->name = target->destination = arena_text(arena, host);
-        json_object_foreach(groups, group,
-                            unused) if (!g_str_equal(group, "all") && !g_str_equal(group, "ungrouped")) *
-            LIST_PUSH(arena, &target->labels) = (Pair){arena_text(arena, group), "true"};
+        json_object_foreach(groups, group, unused)
+        {
+            if (!g_str_equal(group, "all") && !g_str_equal(group, "ungrouped"))
+                *LIST_PUSH(arena, &target->labels) = (Pair){arena_text(arena, group), "true"};
+        }
         if (!apply_variables(json_object_get(variables, host), target, arena, error)) {
             g_prefix_error(error, "%s: cannot add %.80s, so name the hosts or groups that you want: ", path,
                            host);
