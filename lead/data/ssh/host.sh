@@ -1,6 +1,7 @@
 #!/bin/sh
 # The server's side of `lead host add`. It needs only a POSIX shell and busybox's tools.
-# `lead` sends this file to `sh` over ssh, followed by a call of one function. The installed copy runs the service.
+# `lead` sends this file to `sh` over ssh, followed by a call of one function.
+# The installed copy runs the service.
 
 folder=$HOME/.local/lib/squadbus-host
 # systemd and cron get this path without the home's, because both give `%` a meaning.
@@ -49,7 +50,8 @@ serve() {
     end_process host
     read_environment
     while :; do
-        [ ! -e "$folder/log" ] || [ "$(wc -c <"$folder/log")" -lt 4000000 ] || mv "$folder/log" "$folder/log.1"
+        [ ! -e "$folder/log" ] || [ "$(wc -c <"$folder/log")" -lt 4000000 ] ||
+            mv "$folder/log" "$folder/log.1"
         "$shim" host >>"$folder/log" 2>&1 &
         child=$!
         identify "$child" >"$folder/host.pid"
@@ -98,7 +100,8 @@ Restart=on-failure
 [Install]
 WantedBy=$target
 UNIT
-    systemctl "$manager" daemon-reload && systemctl "$manager" enable "$unit" && systemctl "$manager" restart "$unit"
+    systemctl "$manager" daemon-reload && systemctl "$manager" enable "$unit" &&
+        systemctl "$manager" restart "$unit"
 }
 
 # Replaces squadbus's line in the user's crontab with the given lines. An unreadable crontab is left alone.
@@ -124,7 +127,8 @@ start_service() {
 await_tunnel() {
     tries=300
     until grep -q ":$(printf %04X "$1") 00000000:0000 0A" /proc/net/tcp; do
-        [ $((tries -= 1)) -gt 0 ] || { echo "the tunnel did not open; does sshd allow TCP forwarding?"; exit 1; }
+        [ $((tries -= 1)) -gt 0 ] ||
+            { echo "the tunnel did not open; does sshd allow TCP forwarding?"; exit 1; }
         sleep 0.1
     done
 }
