@@ -164,7 +164,7 @@ static void examine_servers(Installer *installer)
         server->description = server->call.output;
         server->is_new = !server->host.name;
         if (!server->is_new && lacks_a_label(server))
-            lead_note(installer->lead, "%s has joined already, so its labels stay as they are",
+            lead_note(installer->lead, "%s keeps its labels; `lead host label` changes them",
                       server->target.name);
         const char *system = find_fact(server->description, "system", arena);
         const char *running = find_fact(server->description, "running", arena);
