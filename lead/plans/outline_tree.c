@@ -129,7 +129,7 @@ static void read_node(Builder *builder, OutlineNode *node, OutlineNode *parent)
     if (piece->kind == BLOCK_HEADING && piece != builder->title) {
         read_heading(builder, node);
         node->above = node->heading ? node->above : "";
-    } else if (piece->kind == BLOCK_ROW && piece->cells.len) {
+    } else if (piece->head && piece->cells.len) {
         node->form = "row";
         read_row(builder, node);
     } else if (piece->opens_item) {
