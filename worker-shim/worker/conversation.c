@@ -69,8 +69,8 @@ void conversation_clear(Conversation *conversation)
     g_free(conversation->id);
     g_free(conversation->refusal);
     g_free(conversation->veto);
-    arena_free(conversation->forgotten_arena);
-    g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
+    arena_free(conversation->to_repeat_arena);
+    g_clear_pointer(&conversation->unread, g_hash_table_destroy);
     *conversation = (Conversation){0};
 }
 
@@ -159,7 +159,7 @@ static void on_usage(void *data, const Usage *usage)
         return;
     transcript_note(shim->transcript, "The agent has compacted its conversation.");
     /* The summary may have lost the agent's briefing, its task and its messages, so they are sent again. */
-    g_clear_pointer(&conversation->unanswered, g_hash_table_destroy);
+    g_clear_pointer(&conversation->unread, g_hash_table_destroy);
     conversation->lost_briefing = true;
     conversation->known_fence = 0;
     /* A lead agent decides plans in this very turn, and only its briefing says how. */

@@ -40,15 +40,16 @@ static Delivery begin_delivery(Shim *shim, MailSelection which)
     return delivery;
 }
 
-/* Leaves out the messages that the conversation holds already, and sets `unanswered` to the last of those. */
-static MessageList messages_new_to_agent(Shim *shim, MessageList messages, int64_t *unanswered)
+/* Leaves out the messages that the conversation holds already, and sets `last_unread` to the last of those.
+ */
+static MessageList messages_new_to_agent(Shim *shim, MessageList messages, int64_t *last_unread)
 {
-    GHashTable *in_conversation = shim->conversation.unanswered;
+    GHashTable *in_conversation = shim->conversation.unread;
     MessageList new_messages = {0};
-    *unanswered = 0;
+    *last_unread = 0;
     LIST_EACH (message, messages) {
         if (in_conversation && g_hash_table_contains(in_conversation, &message->id))
-            *unanswered = message->id;
+            *last_unread = message->id;
         else
             *LIST_PUSH(shim->turn.arena, &new_messages) = *message;
     }
@@ -60,8 +61,8 @@ void delivery_prompt(Shim *shim, Nudge nudge)
     const Turn *turn = &shim->worker.turn;
     Conversation *conversation = &shim->conversation;
     Delivery delivery = begin_delivery(shim, TAKE_FOR_TURN);
-    int64_t unanswered;
-    MessageList new_messages = messages_new_to_agent(shim, delivery.messages, &unanswered);
+    int64_t last_unread;
+    MessageList new_messages = messages_new_to_agent(shim, delivery.messages, &last_unread);
     delivery_report(shim, new_messages, !nudge);
     g_autofree char *veto = g_steal_pointer(&shim->idle_veto),
                     *refusal = g_steal_pointer(&conversation->refusal),
@@ -85,8 +86,8 @@ void delivery_prompt(Shim *shim, Nudge nudge)
                          .was_taken_over = conversation->was_taken_over,
                          .nudge = nudge,
                          .refusal = refusal,
-                         .forgotten = conversation->forgotten,
-                         .unanswered = unanswered};
+                         .repeated = conversation->to_repeat,
+                         .last_unread = last_unread};
     g_autoptr(GError) error = NULL;
     const char *prompt = prompt_compose(&facts, shim->turn.arena, &error);
     if (prompt)
@@ -103,9 +104,9 @@ void delivery_steer(Shim *shim)
     if (!delivery.messages.len)
         return;
     g_autoptr(GError) error = NULL;
-    int64_t unanswered;
-    MessageList new_messages = messages_new_to_agent(shim, delivery.messages, &unanswered);
-    const char *text = prompt_compose_mid_turn(new_messages, unanswered, shim->turn.arena, &error);
+    int64_t last_unread;
+    MessageList new_messages = messages_new_to_agent(shim, delivery.messages, &last_unread);
+    const char *text = prompt_compose_mid_turn(new_messages, last_unread, shim->turn.arena, &error);
     if (!text) {
         shim_fail(shim, error->message);
         return;
@@ -134,14 +135,14 @@ void delivery_on_kept(void *data, int64_t ticket)
 {
     Shim *shim = data;
     Conversation *conversation = &shim->conversation;
-    if (!conversation->unanswered)
-        conversation->unanswered = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    if (!conversation->unread)
+        conversation->unread = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     LIST_EACH (delivery, shim->turn.deliveries) {
         if (delivery->ticket != ticket || delivery->is_kept)
             continue;
         delivery->is_kept = true;
         LIST_EACH (message, delivery->messages)
-            g_hash_table_add(conversation->unanswered, g_memdup2(&message->id, sizeof message->id));
+            g_hash_table_add(conversation->unread, g_memdup2(&message->id, sizeof message->id));
         if (delivery->is_prompt && shim->worker.turn.claim.task)
             conversation->known_fence = shim->worker.turn.claim.fence;
         conversation->was_taken_over &= !delivery->is_prompt;
@@ -157,8 +158,8 @@ static void mark_read(Shim *shim, Delivery *delivery)
     delivery->is_read = true;
     conversation->unanswered_turns = 0;
     LIST_EACH (message, delivery->messages)
-        if (conversation->unanswered)
-            g_hash_table_remove(conversation->unanswered, &message->id);
+        if (conversation->unread)
+            g_hash_table_remove(conversation->unread, &message->id);
 }
 
 void delivery_on_answered(void *data)
@@ -231,23 +232,23 @@ bool delivery_has_unread(const Shim *shim)
     return false;
 }
 
-static void note_forgotten(Conversation *conversation, const Delivery *delivery)
+static void keep_to_repeat(Conversation *conversation, const Delivery *delivery)
 {
     conversation->known_fence = 0;
     conversation->lost_briefing |= delivery->briefs;
-    if (!conversation->forgotten_arena)
-        conversation->forgotten_arena = arena_new();
+    if (!conversation->to_repeat_arena)
+        conversation->to_repeat_arena = arena_new();
     LIST_EACH (message, delivery->messages) {
-        Message *copy = LIST_PUSH(conversation->forgotten_arena, &conversation->forgotten);
+        Message *copy = LIST_PUSH(conversation->to_repeat_arena, &conversation->to_repeat);
         *copy = *message;
-        record_detach(&MESSAGE_TYPE, copy, conversation->forgotten_arena);
+        record_detach(&MESSAGE_TYPE, copy, conversation->to_repeat_arena);
     }
 }
 
-static void clear_forgotten(Conversation *conversation)
+static void clear_to_repeat(Conversation *conversation)
 {
-    g_clear_pointer(&conversation->forgotten_arena, arena_free);
-    conversation->forgotten = (MessageList){0};
+    g_clear_pointer(&conversation->to_repeat_arena, arena_free);
+    conversation->to_repeat = (MessageList){0};
 }
 
 bool delivery_requeue_unread(Shim *shim, bool forgotten)
@@ -259,9 +260,9 @@ bool delivery_requeue_unread(Shim *shim, bool forgotten)
         if (!last->is_read)
             inbox_put_back(shim->inbox, last->messages);
         else if (forgotten)
-            note_forgotten(&shim->conversation, last);
+            keep_to_repeat(&shim->conversation, last);
         else if (last->is_prompt)
-            clear_forgotten(&shim->conversation);
+            clear_to_repeat(&shim->conversation);
         prompt_unread |= last->is_prompt && !last->is_read && last->messages.len;
     }
     return prompt_unread;

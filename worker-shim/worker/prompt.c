@@ -131,7 +131,7 @@ static void add_handover(PromptText *prompt, const EarlierWork *handover)
         ADD(prompt, "handover-transcript", "transcript", quoted(prompt, handover->transcript));
 }
 
-static void add_upkeep(PromptText *prompt, const PromptFacts *facts)
+static void ask_for_note_or_summary(PromptText *prompt, const PromptFacts *facts)
 {
     bool is_relay = facts->turn->purpose == PURPOSE_RELAY;
     add_focus(prompt, &facts->excerpt);
@@ -253,7 +253,7 @@ static void add_task(PromptText *prompt, const PromptFacts *facts)
         ADD(prompt, planning ? "earlier-plan" : "approved-plan", "plan", quoted(prompt, assignment->plan));
 }
 
-static void add_claim(PromptText *prompt, const PromptFacts *facts)
+static void ask_to_work_on_task(PromptText *prompt, const PromptFacts *facts)
 {
     const Task *task = facts->assignment->task;
     const char *id = number_text(prompt, task->identity.id);
@@ -304,10 +304,10 @@ static const char *finish_prompt(PromptText *prompt, GError **error)
     return NULL;
 }
 
-static void add_unanswered(PromptText *prompt, int64_t last)
+static void add_unread_reminder(PromptText *prompt, int64_t last)
 {
     if (last)
-        ADD(prompt, "unanswered", "last", number_text(prompt, last));
+        ADD(prompt, "unread-messages", "last", number_text(prompt, last));
 }
 
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error)
@@ -320,11 +320,11 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
         add_handover(&prompt, facts->assignment->handover);
     if (!facts->nudge)
         add_predecessor_notes(&prompt, facts);
-    if (facts->forgotten.len)
-        ADD(&prompt, "forgotten", "last",
-            number_text(&prompt, facts->forgotten.items[facts->forgotten.len - 1].id));
-    add_messages(&prompt, facts->forgotten);
-    add_unanswered(&prompt, facts->unanswered);
+    if (facts->repeated.len)
+        ADD(&prompt, "repeated-messages", "last",
+            number_text(&prompt, facts->repeated.items[facts->repeated.len - 1].id));
+    add_messages(&prompt, facts->repeated);
+    add_unread_reminder(&prompt, facts->last_unread);
     if (facts->was_taken_over)
         add_plain(&prompt, "handed-back");
     if (facts->refusal)
@@ -333,9 +333,9 @@ const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **erro
         add_plain(&prompt, "ask-status");
     add_messages(&prompt, facts->messages);
     if (facts->turn->claim.task && facts->assignment->task)
-        add_claim(&prompt, facts);
+        ask_to_work_on_task(&prompt, facts);
     else if (purpose == PURPOSE_RELAY || purpose == PURPOSE_SUMMARISE)
-        add_upkeep(&prompt, facts);
+        ask_for_note_or_summary(&prompt, facts);
     else if (purpose == PURPOSE_KEEP_WORKING && !facts->nudge)
         ADD(&prompt, "keep-working", "feedback", quoted(&prompt, facts->veto));
     else if (facts->messages.len || !facts->nudge)
@@ -359,10 +359,10 @@ const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena
     return finish_prompt(&prompt, error);
 }
 
-const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error)
+const char *prompt_compose_mid_turn(MessageList messages, int64_t last_unread, Arena *arena, GError **error)
 {
     PromptText prompt = {arena, g_string_new(NULL), NULL};
-    add_unanswered(&prompt, unanswered);
+    add_unread_reminder(&prompt, last_unread);
     add_messages(&prompt, messages);
     if (messages.len && messages.items[messages.len - 1].type != MAIL_SHUTDOWN_REQUEST)
         add_plain(&prompt, "mid-turn");

@@ -33,14 +33,15 @@ typedef struct {
     bool is_briefed, knows_task, was_taken_over;
     Nudge nudge;
     const char *refusal;
-    MessageList forgotten;
-    int64_t unanswered; /* the last message that the agent holds from a turn that was cut short, if any */
+    /* A turn that was cut short may leave messages of either kind. */
+    MessageList repeated; /* the model read these, but the agent has dropped them from its conversation */
+    int64_t last_unread;  /* the last message that is in the conversation, and that no model has read; or 0 */
 } PromptFacts;
 
 /* These return NULL if a template cannot be read. */
 const char *prompt_compose(const PromptFacts *facts, Arena *arena, GError **error);
 /* Tells an agent what its own compaction should keep. */
 const char *prompt_compose_advice(const ScratchpadExcerpt *excerpt, Arena *arena, GError **error);
-const char *prompt_compose_mid_turn(MessageList messages, int64_t unanswered, Arena *arena, GError **error);
+const char *prompt_compose_mid_turn(MessageList messages, int64_t last_unread, Arena *arena, GError **error);
 /* Composes the briefing alone, for a turn that is running. */
 const char *prompt_compose_briefing(const PromptFacts *facts, Arena *arena, GError **error);

@@ -47,10 +47,10 @@ typedef struct {
     char *veto;          /* why its task was vetoed, until the model has been told */
     int64_t micro_usd, unreported_tokens;
     double unreported_cost;
-    MessageList forgotten; /* read in a turn that the agent forgot; its next prompt repeats them */
-    Arena *forgotten_arena;
-    GHashTable *unanswered; /* the ids of messages that the agent holds, and that no model has answered */
-    int unanswered_turns;   /* how many turns in a row failed before a model answered their messages */
+    MessageList to_repeat; /* read in a turn that the agent forgot; its next prompt repeats them */
+    Arena *to_repeat_arena;
+    GHashTable *unread;   /* the ids of messages that the agent holds, and that no model has answered */
+    int unanswered_turns; /* how many turns in a row failed before a model answered their messages */
 } Conversation;
 
 /* A member's worktree. Only worktree.c sets it, and it stays zeroed for a member that has none. */
