@@ -343,7 +343,7 @@ static bool is_allowed_in_delegate_mode(Tool tool)
         [TOOL_TEAM_CREATE] = true,   [TOOL_TEAM_DELETE] = true,  [TOOL_SPAWN] = true,
         [TOOL_INTERRUPT] = true,     [TOOL_SEND_MESSAGE] = true, [TOOL_READ_INBOX] = true,
         [TOOL_DECIDE] = true,        [TOOL_TASK_CREATE] = true,  [TOOL_TASK_UPDATE] = true,
-        [TOOL_RUN_BLUEPRINT] = true,
+        [TOOL_RUN_BLUEPRINT] = true, [TOOL_COMMENT] = true,
     };
     return COORDINATES[tool] || TOOLS[tool].read_only;
 }

@@ -102,6 +102,41 @@ bool lead_read_place(Lead *lead, const TeamView *team, const char *text, CodePla
            fail(error, ERROR_INVALID, "the range %s-%s ends before it begins", parts[2], parts[3]);
 }
 
+static bool add_each(Lead *lead, const TeamView *team, PairList comments, IntList *ids, GError **error)
+{
+    LIST_EACH (pair, comments) {
+        NewComment given = {.text = pair->value};
+        Comment comment;
+        if (!lead_read_place(lead, team, pair->name, &given.place, error) ||
+            !lead_add_comment(lead, &given, &comment, error))
+            return false;
+        *LIST_PUSH(lead->arena, ids) = comment.id;
+    }
+    return ids->len ||
+           fail(error, ERROR_INVALID, "give `comments`, such as {\"src/app.c:12\": \"Check for NULL\"}");
+}
+
+bool lead_comment_and_hand_out(Lead *lead, const CommentTool *request, CommentPage *page, GError **error)
+{
+    TeamView team;
+    IntList ids = {0};
+    *page = (CommentPage){0};
+    if (!lead_get_team(lead, &team, error))
+        return false;
+    if (!add_each(lead, &team, request->comments, &ids, error)) {
+        /* The caller will send them all again. */
+        lead_drop_comments(lead, ids, NULL);
+        return false;
+    }
+    if (!lead_hand_out_comments(lead, ids, request->to, &team, error)) {
+        g_prefix_error(error, "the comments are kept until the user runs `lead resume --team %s`: ",
+                       team.team.spec.name);
+        return false;
+    }
+    return lead_collect(lead, OP_LIST_COMMENTS, &(ListComments){ids.items[0] - 1, .all = true},
+                        &page->comments, error);
+}
+
 char *place_describe(const CodePlace *place)
 {
     if (!place->line)

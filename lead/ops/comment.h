@@ -20,6 +20,8 @@ bool lead_drop_comments(Lead *lead, IntList ids, GError **error);
  * reopens an archived team, and does not wait for the fixes. If none of the comments waits, nothing changes.
  */
 bool lead_hand_out_comments(Lead *lead, IntList ids, const char *to, TeamView *team, GError **error);
+/* Adds all of the comments or none, and hands them out. Comments that were waiting before keep waiting. */
+bool lead_comment_and_hand_out(Lead *lead, const CommentTool *request, CommentPage *page, GError **error);
 
 /* Reads FILE, FILE:LINE or FILE:FIRST-LAST, with a path that is absolute or relative to the working
  * directory. */

@@ -7,6 +7,7 @@ import pytest
 from blueprints import write
 from crew import Crew, Repository, approve, request_changes, run_writer, writes
 from machines import join, listen
+from mcp_client import McpClient
 from real_agents import call
 from squad import LONG_PATIENCE
 
@@ -147,6 +148,43 @@ def test_a_running_team_takes_comments_in_place_of_a_decision(squad):
     report = resume(crew, parts={"ann": writes("b.txt")}).report()
     assert crew.order() == ["ann", "critic"]
     assert (report["files"], report["approvals"]) == (["a.txt", "b.txt"], [])
+
+
+def test_a_model_lead_comments_but_overrules_nobody(squad):
+    Repository.create(squad)
+    run_writer(squad, "echo $SQUADBUS_WORKER >$SQUADBUS_TASK.txt; test ! -e 4.txt -o $SQUADBUS_TASK = 4",
+               text=PAIR)
+    squad.lead("comment", "1.txt:1", "The user's draft")
+    model = McpClient(squad, "--team", "t")
+    assert "no line 9" in model.refused("Comment", comments={"2.txt": "A", "1.txt:9": "B"})["message"]
+    (comment,) = model.call("Comment", comments={"2.txt:1": "Say more"})["comments"]
+    assert (comment["member"], comment["task"]) == ("bob", "4")
+    assert squad.json("attach")["files"] == ["1.txt", "2.txt", "4.txt"]
+    assert [comment["text"] for comment in squad.json("comments")] == ["The user's draft"]
+
+    squad.lead("resume", status=6)
+    for _ in ("while the user is asked", "once the user has cancelled"):
+        assert "only a person" in model.refused("Comment", comments={"2.txt": "Again"})["message"]
+        squad.lead("cancel", status=None)
+    assert [comment["text"] for comment in squad.json("comments")] == ["Again", "Again"]
+    model.close()
+
+
+def test_without_worktrees_a_comment_goes_to_whoever_worked_on_the_file(squad):
+    squad.team()
+    ann, bob, cy = (squad.puppet(name) for name in ("ann", "bob", "cy"))
+    for puppet, flags, result in [
+            (bob, ("--owner", "bob"), "I changed `ui/form.js`."),
+            (cy, ("--owner", "cy", "--paths", "docs/**"), "### Changes\nmy-form.js\n### Tests run\nui/form.js")]:
+        task = squad.add("Work", *flags)
+        puppet.turn().end(result)
+        squad.await_task(task, "completed")
+    for place, author in [("ui/form.js:3", "bob"), ("docs/a.md", "cy"), ("old/form.js", None)]:
+        assert squad.json("comment", place, f"About {place}")["member"] == author
+    squad.lead("resume")
+    for puppet, place in [(bob, "ui/form.js:3"), (cy, "docs/a.md"), (ann, "old/form.js")]:
+        prompt = puppet.turn().prompt
+        assert f"About {place}" in prompt and prompt.count("The lead writes") == 1
 
 
 def test_signed_rounds_keep_their_authors_and_all_reach_an_amended_branch(squad):

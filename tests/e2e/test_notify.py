@@ -46,6 +46,20 @@ def test_the_facts_come_as_variables_and_json_and_are_never_run(squad):
     assert not (squad.user_home / "pwned").exists() and list((squad.home / "notify").iterdir()) == []
 
 
+def test_a_question_is_told_with_the_id_that_answers_it(squad):
+    squad.team("--notify", f'{RECORD}; echo "$SQUADBUS_NOTIFY_APPROVAL" >id')
+    turn = squad.busy("ann")
+    turn.begin_call("AskLead", question=HOSTILE, options=["Keep it", "Drop it"])
+    notice, = notices(squad, 1)
+    assert [notice[key] for key in ("event", "kind", "member", "task", "text")] == [
+        "approval_opened", "question", "ann", "1", HOSTILE]
+    path = squad.user_home / "id"
+    squad.lead("answer", wait_for(lambda: path.exists() and path.read_text().strip(), "the id"), "2")
+    assert turn.finish_call()["answer"] == "Drop it"
+    squad.lead("cancel")
+    assert all_notices(squad) == [("approval_opened", None), ("run_ended", "cancelled")]
+
+
 def test_a_stall_is_told(squad):
     squad.team("--notify", RECORD, "--stall", "300ms")
     squad.busy("ann")

@@ -25,9 +25,9 @@ static bool is_its_own(const Change *change, const Team *team)
 
 static bool needs_a_person(Op op)
 {
-    return op == OP_MODEL_ADMIT || op == OP_TEAM_ENTRUST || op == OP_TEAM_REKEY || op == OP_TEAM_RESUME ||
-           op == OP_TEAM_PURGE || op == OP_INVITE || op == OP_REVOKE || op == OP_HOST_DRAIN ||
-           op == OP_BROKER_LISTEN || op == OP_BROKER_STOP || op == OP_NETWORK_ALLOW;
+    return op == OP_MODEL_ADMIT || op == OP_TEAM_ENTRUST || op == OP_TEAM_REKEY || op == OP_TEAM_PURGE ||
+           op == OP_INVITE || op == OP_REVOKE || op == OP_HOST_DRAIN || op == OP_BROKER_LISTEN ||
+           op == OP_BROKER_STOP || op == OP_NETWORK_ALLOW;
 }
 
 static void check_listing(const Change *change)
@@ -39,6 +39,25 @@ static void check_listing(const Change *change)
     LIST_EACH (view, page.teams)
         REQUIRE(change->world, is_its_own(change, &view->team), "P8: a model was shown team %" PRId64,
                 view->team.id);
+}
+
+/* A model only hands out comments. That restarts nothing that has ended, and settles no objection. */
+static void check_resume(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    const TeamResume *resume = change_request(change, after, OP_TEAM_RESUME);
+    if (!resume)
+        return;
+    REQUIRE(change->world,
+            !resume->tasks.len && !resume->gates.len && !resume->setup && !resume->grants.sandbox_network.len,
+            "P8: a model resumed a team with more than comments");
+    LIST_EACH (task, before->tasks) {
+        const Task *now = task_in(after, task->identity.id);
+        bool is_settled = task_has_ended(task) || task->spec.duty == DUTY_DECISION;
+        REQUIRE(change->world,
+                task->objects == now->objects &&
+                    (!is_settled || task->spec.duty == DUTY_MERGE || task->status == now->status),
+                "P8: a model's comments restarted or overruled task %" PRId64, task->identity.id);
+    }
 }
 
 void check_steward_rights(const Change *change)
@@ -53,8 +72,11 @@ void check_steward_rights(const Change *change)
     /* Teams that share a host make room for each other. */
     bool are_apart = change->after && !change->before->root.joined_hosts;
     LIST_EACH (team, change->before->teams) {
-        if (is_its_own(change, &team->team))
+        if (is_its_own(change, &team->team)) {
+            if (change->after && call->op == OP_TEAM_RESUME)
+                check_resume(change, team, team_in(change->after, team->team.id));
             continue;
+        }
         REQUIRE(change->world, OPS[call->op].scope == SCOPE_NO_TEAM || call->team != team->team.id,
                 "P8: a model was granted %s in a team that is not its own", op);
         REQUIRE(change->world,

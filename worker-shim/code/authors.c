@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/path_mention.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/text_list.h"
@@ -81,31 +82,6 @@ static void add_author(const Search *search, Remark *remark, const CodePlace *pl
         *LIST_PUSH(search->sync.arena, &remark->authors) = work;
 }
 
-static bool is_in_name(char c)
-{
-    return g_ascii_isalnum(c) || (guchar)c >= 0x80 || (c && strchr("_-.@+", c));
-}
-
-/*
- * `at` is where the text has the file's last name. Returns how many more bytes of the file's path stand
- * before it, or -1 if the text names another file. A text may leave out leading folders, or add those of a
- * checkout.
- */
-static int64_t match_path(const char *text, const char *at, const char *file, const char *name)
-{
-    const char *after = at + strlen(name), *start = at;
-    if (is_in_name(after[*after == '.']))
-        return -1;
-    while (start > text && name > file && start[-1] == name[-1]) {
-        start--;
-        name--;
-    }
-    bool is_whole_in_text = start == text || !is_in_name(start[-1]);
-    bool is_whole_in_file = name == file || name[-1] == '/';
-    bool follows_dot = *start == '/' && start > text && start[-1] == '.';
-    return (is_whole_in_text && is_whole_in_file) || follows_dot ? at - start + (name == file) : -1;
-}
-
 typedef struct {
     const char *end; /* of the file's name in the text */
     int64_t fit;
@@ -124,9 +100,9 @@ static void search_text(const Search *search, Remark *remark, const GRegex *line
     const char *text = remark->text;
     LIST_OF(Mention) mentions = {0};
     LIST_EACH (file, files) {
-        const char *name = strrchr(*file, '/') ? strrchr(*file, '/') + 1 : *file;
+        const char *name = path_last_name(*file);
         for (const char *at = text; (at = strstr(at, name)); at++) {
-            int64_t fit = match_path(text, at, *file, name);
+            int64_t fit = path_mention_fit(text, at, *file);
             if (fit >= 0)
                 *LIST_PUSH(search->sync.arena, &mentions) = (Mention){at + strlen(name), fit, *file};
         }

@@ -9,38 +9,18 @@
 #include "schemas/duties.h"
 
 static const bool MODEL_MAY_REQUEST[OP_COUNT] = {
-    [OP_PING] = true,
-    [OP_REHEARSE] = true,
-    [OP_LIST_TEAMS] = true,
-    [OP_TEAM_CREATE] = true,
-    [OP_TEAM_GET] = true,
-    [OP_TEAM_WAIT] = true,
-    [OP_TEAM_STOP] = true,
-    [OP_TEAM_MERGE] = true,
-    [OP_LIST_HOSTS] = true,
-    [OP_MEMBER_SPAWN] = true,
-    [OP_MEMBER_GET] = true,
-    [OP_LIST_MEMBERS] = true,
-    [OP_MEMBER_INTERRUPT] = true,
-    [OP_MEMBER_SHUTDOWN] = true,
-    [OP_TASK_ADD] = true,
-    [OP_TASK_GET] = true,
-    [OP_LIST_TASKS] = true,
-    [OP_TASK_UPDATE] = true,
-    [OP_MESSAGE_SEND] = true,
-    [OP_MESSAGE_MARK] = true,
-    [OP_LIST_MESSAGES] = true,
-    [OP_FEED_READ] = true,
-    [OP_BLOB_GET] = true,
-    [OP_PARCEL_GET] = true,
-    [OP_LIST_PARCELS] = true,
-    [OP_PARCEL_MARK] = true,
-    [OP_DIFF_ASK] = true,
-    [OP_DIFF_GET] = true,
-    [OP_STATE_GET] = true,
-    [OP_STATE_PUT] = true,
-    [OP_LIST_APPROVALS] = true,
-    [OP_APPROVAL_DECIDE] = true,
+    [OP_PING] = true,          [OP_REHEARSE] = true,         [OP_LIST_TEAMS] = true,
+    [OP_TEAM_CREATE] = true,   [OP_TEAM_GET] = true,         [OP_TEAM_WAIT] = true,
+    [OP_TEAM_STOP] = true,     [OP_TEAM_MERGE] = true,       [OP_TEAM_RESUME] = true,
+    [OP_LIST_HOSTS] = true,    [OP_MEMBER_SPAWN] = true,     [OP_MEMBER_GET] = true,
+    [OP_LIST_MEMBERS] = true,  [OP_MEMBER_INTERRUPT] = true, [OP_MEMBER_SHUTDOWN] = true,
+    [OP_TASK_ADD] = true,      [OP_TASK_GET] = true,         [OP_LIST_TASKS] = true,
+    [OP_TASK_UPDATE] = true,   [OP_MESSAGE_SEND] = true,     [OP_MESSAGE_MARK] = true,
+    [OP_LIST_MESSAGES] = true, [OP_FEED_READ] = true,        [OP_BLOB_GET] = true,
+    [OP_PARCEL_GET] = true,    [OP_LIST_PARCELS] = true,     [OP_PARCEL_MARK] = true,
+    [OP_DIFF_ASK] = true,      [OP_DIFF_GET] = true,         [OP_COMMENT_ADD] = true,
+    [OP_LIST_COMMENTS] = true, [OP_COMMENT_DROP] = true,     [OP_STATE_GET] = true,
+    [OP_STATE_PUT] = true,     [OP_LIST_APPROVALS] = true,   [OP_APPROVAL_DECIDE] = true,
     [OP_PETITION_OPEN] = true,
 };
 
@@ -195,6 +175,45 @@ static bool check_merge(Context *ctx, const TeamMerge *request, GError **error)
     return true;
 }
 
+static bool has_only_comments(const TeamResume *request)
+{
+    TeamResume allowed = {.host_key = request->host_key,
+                          .host_name = request->host_name,
+                          .comments = request->comments,
+                          .to = request->to};
+    g_autoptr(json_t) asked = json_encode(&TEAM_RESUME_TYPE, request),
+                      same = json_encode(&TEAM_RESUME_TYPE, &allowed);
+    return request->comments.len && json_equal(asked, same);
+}
+
+/* Whether handing out comments would restart the task, overrule it, or run its command again. */
+static bool stands_in_way_of_comments(const Context *ctx, const Task *task)
+{
+    const TaskSpec *spec = &task->spec;
+    bool is_left_undone = task->status == TASK_FAILED || task->status == TASK_DEFERRED || task->swept;
+    bool has_command = spec->command || (spec->follow_up && spec->follow_up->command);
+    return (is_left_undone && ctx->team->state == TEAM_ARCHIVED) || has_exhausted_tries(task) ||
+           task->objects || (spec->duty == DUTY_DECISION && task->status != TASK_COMPLETED) ||
+           (spec->retest && has_command);
+}
+
+static bool check_resume(Context *ctx, const TeamResume *request, GError **error)
+{
+    const Team *team = ctx->team;
+    if (!has_only_comments(request))
+        return fail(error, ERROR_FORBIDDEN, "only a person may resume a team with anything but comments");
+    if (team->state == TEAM_ARCHIVED && (!team->spec.one_run || team->outcome != OUTCOME_COMPLETED))
+        return fail(error, ERROR_FORBIDDEN, "only a person may reopen team %s, as it is not a completed run",
+                    team->spec.name);
+    for (int64_t id = 1; id <= team->counts.tasks; id++)
+        if (stands_in_way_of_comments(ctx, task_get(ctx, id)))
+            return fail(
+                error, ERROR_FORBIDDEN,
+                "only a person may hand out comments now, as that would restart or overrule task %" PRId64,
+                id);
+    return true;
+}
+
 static bool check_team(Context *ctx, const TeamCreate *request, GError **error)
 {
     TeamTerms terms = team_terms(request);
@@ -235,6 +254,8 @@ bool model_lead_check(Context *ctx, Op op, const void *request, GError **error)
         return check_spawn(ctx, &((const MemberSpawn *)request)->spec, error);
     case OP_TEAM_MERGE:
         return check_merge(ctx, request, error);
+    case OP_TEAM_RESUME:
+        return check_resume(ctx, request, error);
     case OP_TASK_ADD:
         return check_tasks(ctx, ((const TaskAdd *)request)->tasks, error);
     case OP_TASK_UPDATE:

@@ -1,8 +1,17 @@
 #include "broker/rules/code/comment.h"
 
+#include "base/path_mention.h"
 #include "base/text.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/tasks/fix.h"
+#include "schemas/globs.h"
+
+/* A session's agents are asked to list what they changed under this heading of their result. */
+#define CHANGES_HEADING "### Changes"
+
+enum {
+    SEARCHED_TASKS = 200,
+};
 
 static Comment *comment_get(Context *ctx, int64_t id)
 {
@@ -47,6 +56,59 @@ static bool check_comment(const Context *ctx, const NewComment *given, GError **
            fail(error, ERROR_LIMIT, "a team is limited to %d comments", (int)LIMIT_TEAM_COMMENTS);
 }
 
+static bool can_write(const Member *member)
+{
+    return member && !agent_is_shell(member->spec.agent) && !member->spec.read_only && !member->spec.leads &&
+           !member_has_ended(member);
+}
+
+/* The result may leave out the file's leading folders. */
+static bool reports_change(Context *ctx, const Task *task, const char *file)
+{
+    const char *result = task->end.result ? task->end.result : "";
+    const char *changes = strstr(result, CHANGES_HEADING), *end = changes ? strstr(changes, "\n### ") : NULL;
+    const char *text = end       ? arena_copy(ctx->arena, changes, (size_t)(end - changes))
+                       : changes ? changes
+                                 : result;
+    const char *name = path_last_name(file);
+    for (const char *at = text; *name && (at = strstr(at, name)); at++)
+        if (path_mention_fit(text, at, file) >= 0)
+            return true;
+    return false;
+}
+
+static bool has_worked_on(Context *ctx, const Task *task, const char *file)
+{
+    LIST_EACH (glob, task->spec.paths)
+        if (glob_covers(*glob, file))
+            return true;
+    return reports_change(ctx, task, file);
+}
+
+/* Without commits, the only evidence of who changed a file is what the tasks say. */
+static const Task *latest_task_on_file(Context *ctx, const char *file)
+{
+    int64_t last = text_is_empty(file) ? 0 : ctx->team->counts.tasks;
+    for (int64_t id = last; id > MAX(last - SEARCHED_TASKS, 0); id--) {
+        const Task *task = task_get(ctx, id);
+        if (task->attempts && task->owner && can_write(member_find(ctx, task->owner, NULL)) &&
+            has_worked_on(ctx, task, file))
+            return task;
+    }
+    return NULL;
+}
+
+/* Returns who takes a comment in a team without commits, or NULL if no member can write. */
+static const char *choose_writer(Context *ctx, const Comment *comment)
+{
+    if (comment->member && can_write(member_find(ctx, comment->member, NULL)))
+        return comment->member;
+    for (int64_t id = 1; id <= ctx->team->members; id++)
+        if (can_write(member_get(ctx, id)))
+            return member_get(ctx, id)->spec.name;
+    return NULL;
+}
+
 HANDLER(comment_add, CommentAdd, Comment)
 {
     const char *key = request->given.key;
@@ -61,11 +123,13 @@ HANDLER(comment_add, CommentAdd, Comment)
     int64_t id = ++ctx->team->comments;
     const Task *work =
         request->work && request->work <= ctx->team->counts.tasks ? task_get(ctx, request->work) : NULL;
+    if (!ctx->team->has_code)
+        work = latest_task_on_file(ctx, request->given.place.file);
     Comment *comment = record_ensure(ctx, TEAM_KEY(ctx, TABLE_COMMENTS, id), &COMMENT_TYPE);
     *comment = (Comment){.given = request->given,
                          .id = id,
                          .excerpt = request->excerpt,
-                         .work = work ? request->work : 0,
+                         .work = work ? work->identity.id : 0,
                          .member = work ? work->owner : NULL,
                          .created_at = ctx->command->now};
     if (!text_is_empty(key))
@@ -126,18 +190,6 @@ static const char *describe(Context *ctx, const Comment *comment)
     return arena_printf(ctx->arena, "%s\n%s", about, fix_quote(ctx, source, given->text));
 }
 
-/* Without worktrees nobody knows who wrote a line, so the first agent that can write gets the comments. */
-static const char *first_writer(Context *ctx)
-{
-    for (int64_t id = 1; id <= ctx->team->members; id++) {
-        const Member *member = member_get(ctx, id);
-        if (!agent_is_shell(member->spec.agent) && !member->spec.read_only && !member->spec.leads &&
-            !member_has_ended(member))
-            return member->spec.name;
-    }
-    return NULL;
-}
-
 bool comments_hand_out(Context *ctx, IntList comments, const char *to, GError **error)
 {
     GHashTable *seen = context_new_set(ctx);
@@ -150,12 +202,14 @@ bool comments_hand_out(Context *ctx, IntList comments, const char *to, GError **
         if (!is_waiting(comment) || !g_hash_table_add(seen, GINT_TO_POINTER(*id)))
             continue;
         *LIST_PUSH(ctx->arena, &waiting) = *id;
-        *LIST_PUSH(ctx->arena, &remarks) = (FixRemark){describe(ctx, comment), .work = comment->work};
+        *LIST_PUSH(ctx->arena, &remarks) =
+            (FixRemark){describe(ctx, comment), comment->work,
+                        .member = ctx->team->has_code ? NULL : choose_writer(ctx, comment)};
     }
     if (!remarks.len)
         return true;
     FixOrder order = {.template.spec = {.subject = "Address the comments",
-                                        .assignee = to || ctx->team->has_code ? to : first_writer(ctx),
+                                        .assignee = to,
                                         .escalates = ctx->team->spec.one_run}};
     if (!fixes_add(ctx, &order, remarks, error))
         return false;

@@ -121,13 +121,14 @@ bool fixes_add(Context *ctx, const FixOrder *order, FixRemarkList remarks, GErro
 {
     const TaskSpec *given = &order->template.spec;
     const Task *fallback = default_work(ctx, order, remarks);
-    if (!fallback && !given->assignee && !given->role)
-        return fail(error, ERROR_CONFLICT,
-                    "no member that can still write has completed any work; choose a member with --to");
     int64_t first = ctx->team->counts.tasks + 1;
     LIST_EACH (remark, remarks) {
         const Task *work = work_find(ctx, remark->work) ? work_find(ctx, remark->work) : fallback;
-        const char *member = given->assignee || given->role ? given->assignee : work->owner;
+        const char *author = work ? work->owner : remark->member;
+        const char *member = given->assignee || given->role ? given->assignee : author;
+        if (!member && !given->role)
+            return fail(error, ERROR_CONFLICT,
+                        "no member that can still write has completed any work; choose a member with --to");
         Task *fix = find_fix_with_room(ctx, first, member);
         if (!fix && !(fix = add_fix(ctx, order, member, error)))
             return false;

@@ -8,9 +8,10 @@
 #include "broker/rules/core/records.h"
 
 typedef struct {
-    const char *text; /* as the task's description shows it */
-    int64_t work;     /* the task that wrote the lines; 0 if none is known */
-    int64_t fix;      /* fixes_add sets this to the task that takes the remark */
+    const char *text;   /* as the task's description shows it */
+    int64_t work;       /* the task that wrote the lines; 0 if none is known */
+    const char *member; /* takes the remark in a team that has no commits */
+    int64_t fix;        /* fixes_add sets this to the task that takes the remark */
 } FixRemark;
 typedef LIST_OF(FixRemark) FixRemarkList;
 
