@@ -81,7 +81,10 @@ static pid_t start_with_fds(const Program *program, const int fds[3], GError **e
 pid_t program_start(const Program *program, int out_fd, int err_fd, GError **error)
 {
     if (program->channel)
-        return start_with_fds(program, (int[]){program->channel, program->channel, err_fd}, error);
+        return start_with_fds(
+            program,
+            (int[]){program->input_fd ? program->input_fd : program->channel, program->channel, err_fd},
+            error);
     if (program->input_fd)
         return start_with_fds(program, (int[]){program->input_fd, out_fd, err_fd}, error);
     /* A file in memory, unlike a pipe, takes input of any size without anyone waiting. */

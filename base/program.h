@@ -14,7 +14,7 @@ typedef struct {
     const char *directory; /* NULL to inherit our working directory */
     const char *input;     /* the whole of standard input, or NULL for none */
     int channel;           /* if not 0, a socket that is both its standard input and its output */
-    int input_fd;          /* if not 0, a file that is its standard input */
+    int input_fd;          /* if not 0, a file that is its standard input, even with a channel */
 } Program;
 
 /* Searches the PATH of the program's own environment, because posix_spawnp would search ours. */

@@ -26,9 +26,11 @@ enum {
 };
 
 typedef struct {
-    int master, connection;
+    int to_program, from_program; /* the pseudo-terminal's master twice, or two pipes */
+    int connection;
+    bool is_terminal;
     char *buffer;
-    GString *typed;  /* input that the pseudo-terminal has not taken yet */
+    GString *typed;  /* input that the program has not taken yet */
     GString *answer; /* from the shim */
     guint input_source, typed_source;
     bool is_over;
@@ -84,7 +86,8 @@ static int connect_to_shim(const char *home, const char *team, const char *membe
     return -1;
 }
 
-static bool send_request(int connection, int slave, TerminalRequest request, Arena *arena, GError **error)
+static bool send_request(int connection, int input, int output, TerminalRequest request, Arena *arena,
+                         GError **error)
 {
     static const char *const VARIABLES[] = {"TERM", "COLORTERM", "SHELL"};
     for (size_t i = 0; i < G_N_ELEMENTS(VARIABLES); i++)
@@ -93,7 +96,7 @@ static bool send_request(int connection, int slave, TerminalRequest request, Are
                 (Pair){VARIABLES[i], arena_take(arena, g_utf8_make_valid(g_getenv(VARIABLES[i]), -1))};
     g_autofree char *text = json_print_record(&TERMINAL_REQUEST_TYPE, &request);
     g_auto(Descriptor) file = memory_file(text, strlen(text));
-    return (file >= 0 && fds_send(connection, "\n", 1, &(TerminalFds){slave, file}, 2)) ||
+    return (file >= 0 && fds_send(connection, "\n", 1, &(TerminalFds){input, output, file}, 3)) ||
            fail_errno(error, ERROR_FAILED, "cannot reach the member's shim");
 }
 
@@ -101,7 +104,7 @@ static void copy_size(void *data)
 {
     struct winsize size;
     if (ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
-        ioctl(((Relay *)data)->master, TIOCSWINSZ, &size);
+        ioctl(((Relay *)data)->from_program, TIOCSWINSZ, &size);
 }
 
 static void end_relay(void *data)
@@ -111,7 +114,7 @@ static void end_relay(void *data)
 
 static bool copy_output(Relay *relay)
 {
-    ssize_t size = read(relay->master, relay->buffer, READ_BYTES);
+    ssize_t size = read(relay->from_program, relay->buffer, READ_BYTES);
     relay->is_over |= size > 0 && !write_all(STDOUT_FILENO, relay->buffer, (size_t)size);
     return size > 0;
 }
@@ -144,10 +147,11 @@ static gboolean on_input(int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
     relay->input_source = 0;
     if (size > 0) {
         g_string_append_len(relay->typed, relay->buffer, size);
-        relay->typed_source = g_unix_fd_add(relay->master, G_IO_OUT, on_writable, relay);
+        relay->typed_source = g_unix_fd_add(relay->to_program, G_IO_OUT, on_writable, relay);
     } else {
-        /* The first Ctrl-D ends an unfinished line, and the second ends the input. */
-        write_all(relay->master, "\4\4", 2);
+        close(g_steal_fd(&relay->to_program));
+        /* A terminal's input ends only when the terminal has hung up. */
+        relay->is_over |= relay->is_terminal;
     }
     return G_SOURCE_REMOVE;
 }
@@ -164,13 +168,13 @@ static gboolean on_answer(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
 static void run_relay(Relay *relay)
 {
     struct termios modes, raw;
-    bool is_terminal = tcgetattr(STDIN_FILENO, &modes) == 0;
+    bool is_terminal = relay->is_terminal && tcgetattr(STDIN_FILENO, &modes) == 0;
     guint sources[] = {
         signal_watch(SIGWINCH, copy_size, relay),
         signal_watch(SIGTERM, end_relay, relay),
         signal_watch(SIGHUP, end_relay, relay),
         signal_watch(SIGINT, end_relay, relay),
-        g_unix_fd_add(relay->master, G_IO_IN, on_output, relay),
+        g_unix_fd_add(relay->from_program, G_IO_IN, on_output, relay),
         g_unix_fd_add(relay->connection, G_IO_IN | G_IO_HUP, on_answer, relay),
     };
     relay->input_source = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP, on_input, relay);
@@ -185,7 +189,7 @@ static void run_relay(Relay *relay)
     /* A process that was left running could write for ever, so only what a terminal can hold is copied. */
     for (int i = 0; i < 64 && copy_output(relay); i++)
         continue;
-    if (isatty(STDOUT_FILENO))
+    if (is_terminal)
         write_all(STDOUT_FILENO, RESET_MODES, strlen(RESET_MODES));
     /* Flushing drops what the terminal has answered to the program's queries, which the shell would read. */
     if (is_terminal)
@@ -196,40 +200,54 @@ static void run_relay(Relay *relay)
     g_clear_handle_id(&relay->typed_source, g_source_remove);
 }
 
-/* The new terminal has the modes of the user's. Without one, it neither echoes input nor changes line ends.
- */
-static void set_modes(int slave)
+/* `input` and `output` get the program's ends. A new terminal has the modes of the user's. */
+static bool open_streams(Relay *relay, int *input, int *output, GError **error)
 {
     struct termios modes;
-    if (tcgetattr(STDIN_FILENO, &modes) != 0) {
-        if (tcgetattr(slave, &modes) != 0)
-            return;
-        modes.c_lflag &= ~(tcflag_t)ECHO;
+    int in[2], out[2];
+    if (relay->is_terminal) {
+        if (tcgetattr(STDIN_FILENO, &modes) != 0 || openpty(&in[1], &in[0], NULL, &modes, NULL) != 0)
+            return fail_errno(error, ERROR_FAILED, "cannot make a terminal");
+        out[0] = dup(in[1]);
+        out[1] = dup(in[0]);
+    } else if (pipe(in) != 0 || pipe(out) != 0) {
+        return fail_errno(error, ERROR_FAILED, "cannot make a pipe");
     }
-    if (!isatty(STDOUT_FILENO))
-        modes.c_oflag &= ~(tcflag_t)OPOST;
-    tcsetattr(slave, TCSANOW, &modes);
+    *input = in[0];
+    *output = out[1];
+    relay->to_program = in[1];
+    relay->from_program = out[0];
+    g_unix_set_fd_nonblocking(relay->to_program, TRUE, NULL);
+    g_unix_set_fd_nonblocking(relay->from_program, TRUE, NULL);
+    return true;
 }
+
+static void relay_clear(Relay *relay)
+{
+    descriptor_close(relay->to_program);
+    descriptor_close(relay->from_program);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Relay, relay_clear)
 
 bool member_terminal_run(const char *home, const char *team, const char *member, TerminalRequest request,
                          int *status, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    if (!request.argv.len && (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)))
+    bool is_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    if (!request.argv.len && !is_terminal)
         return fail(error, ERROR_INVALID, "this command needs a terminal%s",
                     request.takes_over ? "" : ", or a command to run after `--`");
-    g_auto(Descriptor) connection = connect_to_shim(home, team, member, arena, error), master = -1,
-                       slave = -1;
+    g_auto(Descriptor) connection = connect_to_shim(home, team, member, arena, error), input = -1,
+                       output = -1;
     if (connection < 0)
         return false;
-    if (openpty(&master, &slave, NULL, NULL, NULL) != 0)
-        return fail_errno(error, ERROR_FAILED, "cannot make a terminal");
     g_autoptr(GString) typed = g_string_new(NULL), answer = g_string_new(NULL);
-    Relay relay = {master, connection, arena_alloc(arena, READ_BYTES), typed, .answer = answer};
-    g_unix_set_fd_nonblocking(master, TRUE, NULL);
-    set_modes(slave);
+    g_auto(Relay)
+        relay = {-1, -1, connection, is_terminal, arena_alloc(arena, READ_BYTES), typed, .answer = answer};
+    if (!open_streams(&relay, &input, &output, error))
+        return false;
     copy_size(&relay);
-    if (!send_request(connection, slave, request, arena, error))
+    if (!send_request(connection, input, output, request, arena, error))
         return false;
     if (request.takes_over)
         fprintf(stderr, "Pausing %s. It goes on when you exit its agent.\n", member);

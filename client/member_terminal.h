@@ -4,7 +4,8 @@
  * The program never gets the user's terminal, on which it could type commands for the user's shell. We make a
  * new pseudo-terminal, send its slave side and a TerminalRequest to the socket of the member's shim, and copy
  * bytes between the two terminals. The shim writes a newline when the program has started, and a TerminalEnd
- * when it has ended. If the connection closes first, the shim ends the program.
+ * when it has ended. If the connection closes first, the shim ends the program. If our input or output is
+ * redirected, the program gets two pipes instead, as a terminal would change the bytes and start pagers.
  */
 #pragma once
 
@@ -16,8 +17,8 @@
 
 /* The descriptors that go to the shim. */
 typedef struct {
-    int slave;
-    int request; /* a file with a TerminalRequest as JSON */
+    int input, output; /* of the program */
+    int request;       /* a file with a TerminalRequest as JSON */
 } TerminalFds;
 
 /*

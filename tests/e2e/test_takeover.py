@@ -1,5 +1,6 @@
 """`lead takeover` and `lead shell`, with a small agent whose interface is a shell."""
 
+import hashlib
 import json
 import os
 
@@ -105,10 +106,15 @@ def test_a_shell_has_a_terminal_of_its_own_beside_the_agent(squad, flags, reques
     done = squad.lead("shell", "ann", "--", "sh", "-c", "cat work -; echo $SQUADBUS_TASK; exit 7",
                       input="typed\n", status=7)
     assert done.stdout == "half\ntyped\n1\n"
+    # A terminal would cut the long line, act on the control characters, and make git start a pager.
+    data = "x" * 200_000 + "\r\n\3\4"
+    script = "test ! -t 1 && sha256sum >/dev/stdout"
+    digest = squad.lead("shell", "ann", "--", "sh", "-c", script, input=data).stdout.split()[0]
+    assert digest == hashlib.sha256(data.encode()).hexdigest()
     assert "no interface" in Console(squad, "takeover", "ann").finish()[1]
 
     screen = Screen(squad).lead("shell", "ann", SHELL="sh")
-    wait_for(lambda: acp.logs(squad, "ann").count("opened a shell") == 2, "the shell")
+    wait_for(lambda: acp.logs(squad, "ann").count("opened a shell") == 3, "the shell")
     screen.resize(93, 31)
     screen.enter("until [ \"$(stty size)\" = '31 93' ]; do sleep 0.1; done; sleep 302")
     (sleeper,) = wait_for(lambda: squad.pids_of("sleep", "302"), "the new size")

@@ -22,7 +22,8 @@ void sandbox_run_on_terminal(char **argv, GError **error)
 {
     /* This fails harmlessly if the process leads a session already. */
     setsid();
-    if (ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0 && dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
+    if ((!isatty(STDIN_FILENO) || ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
+        dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
         execvp(argv[0], argv);
     error_set_errno(error, ERROR_FAILED, "cannot run %s in the sandbox", argv[0]);
 }

@@ -1,6 +1,7 @@
 /*
  * A sandbox starts a new process session, which has no controlling terminal, so Ctrl-C and job control would
- * not work there. `worker-shim on-terminal ARGV` runs inside, and makes its standard input that terminal.
+ * not work there. `worker-shim on-terminal ARGV` runs inside, and makes its standard input that terminal,
+ * unless the input is a pipe.
  */
 #pragma once
 

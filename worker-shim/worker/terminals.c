@@ -31,7 +31,8 @@ enum {
 typedef struct {
     Terminals *owner;
     Arena *arena;
-    int connection, slave;
+    int connection;
+    int input, output; /* of the program */
     guint source; /* watches the connection, and once that has closed, is the timer that kills the program */
     TerminalRequest request;
     PersistentAgent *agent;
@@ -52,7 +53,8 @@ static void terminal_free(Terminal *terminal)
     g_queue_remove(&terminal->owner->open, terminal);
     g_clear_handle_id(&terminal->source, g_source_remove);
     g_clear_pointer(&terminal->agent, persistent_free);
-    descriptor_close(terminal->slave);
+    descriptor_close(terminal->input);
+    descriptor_close(terminal->output);
     close(terminal->connection);
     g_string_free(terminal->error_output, TRUE);
     arena_free(terminal->arena);
@@ -109,7 +111,7 @@ static gboolean on_hang_up_ignored(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* The person's side has closed the pseudo-terminal too, so the kernel has sent the program SIGHUP. */
+/* The person's side has closed the program's streams too. On a terminal, the kernel has sent it SIGHUP. */
 static gboolean on_closed(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Terminal *terminal = data;
@@ -123,7 +125,8 @@ static bool start_program(Terminal *terminal, Confinement confinement, Program p
 {
     Shim *shim = terminal->owner->shim;
     confinement.has_terminal = true;
-    program.channel = terminal->slave;
+    program.input_fd = terminal->input;
+    program.channel = terminal->output;
     ChildWatcher watcher = {on_error_output, on_exited, terminal, .is_independent = true};
     if (!sandbox_wrap(&confinement, &program, terminal->arena, error) ||
         (terminal->pid = children_start(shim->children, &program, &watcher, error)) < 0)
@@ -201,9 +204,10 @@ static bool serve_request(Terminal *terminal, GError **error)
 {
     const Shim *shim = terminal->owner->shim;
     TerminalFds fds;
-    if (!fds_receive(terminal->connection, &(char){0}, 1, &fds, 2))
+    if (!fds_receive(terminal->connection, &(char){0}, 1, &fds, 3))
         return fail(error, ERROR_INVALID, "no terminal was sent");
-    terminal->slave = fds.slave;
+    terminal->input = fds.input;
+    terminal->output = fds.output;
     g_auto(Descriptor) file = fds.request;
     g_autoptr(json_t) request = json_loadfd(file, 0, NULL);
     if (!json_decode(&TERMINAL_REQUEST_TYPE, request, &terminal->request, terminal->arena, error))
@@ -235,7 +239,8 @@ static gboolean on_connected(int fd, G_GNUC_UNUSED GIOCondition condition, void 
     *terminal = (Terminal){terminals,
                            arena,
                            connection,
-                           .slave = -1,
+                           .input = -1,
+                           .output = -1,
                            .source = g_unix_fd_add(connection, G_IO_IN | G_IO_HUP, on_request, terminal),
                            .error_output = g_string_new(NULL)};
     g_queue_push_tail(&terminals->open, terminal);
