@@ -1,8 +1,5 @@
 #include "lead/ops/comment.h"
 
-#include <string.h>
-
-#include "base/arena_paths.h"
 #include "base/text.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/diff.h"
@@ -63,26 +60,6 @@ bool lead_hand_out_comments(Lead *lead, IntList ids, const char *to, TeamView *t
     return !request.comments.len || lead_resume(lead, request, false, team, error);
 }
 
-/*
- * Returns the path from the repository's top, or NULL if it leads out of the repository. Outside the
- * repository, as with --team, a relative path starts at the top.
- */
-static const char *path_from_top(const Lead *lead, const TeamView *team, const char *path)
-{
-    Git git = git_in(lead->directory, lead->arena);
-    const Codebase *code = team->charter.code;
-    const char *top = code ? GIT(&git, NULL, "rev-parse", "--show-toplevel") : NULL;
-    if (!top)
-        top = code ? code->root : team->charter.directory;
-    const char *from = path_is_within(lead->directory, top) ? lead->directory : top;
-    const char *full = arena_take(lead->arena, g_canonicalize_filename(path, from));
-    if (!path_is_within(full, top))
-        full = path_resolve(lead->arena, full);
-    return full && path_is_within(full, top) && strlen(full) > strlen(top)
-               ? full + strlen(top) + (top[1] != '\0')
-               : NULL;
-}
-
 bool lead_read_place(Lead *lead, const TeamView *team, const char *text, CodePlace *place, GError **error)
 {
     g_auto(GStrv) parts = g_regex_split_simple(PLACE_PATTERN, text, G_REGEX_RAW | G_REGEX_DOTALL, 0);
@@ -91,10 +68,10 @@ bool lead_read_place(Lead *lead, const TeamView *team, const char *text, CodePla
     if (count < 2)
         return fail(error, ERROR_INVALID, "name a file, as in src/app.c:12");
     bool has_line = count > 2 && *parts[2], has_last = count > 3 && *parts[3];
-    *place =
-        (CodePlace){path_from_top(lead, team, parts[1]), has_line ? g_ascii_strtoll(parts[2], NULL, 10) : 0,
-                    has_last ? g_ascii_strtoll(parts[3], NULL, 10) : 0};
-    if (!place->file)
+    *place = (CodePlace){lead_path_from_top(lead, team, parts[1]),
+                         has_line ? g_ascii_strtoll(parts[2], NULL, 10) : 0,
+                         has_last ? g_ascii_strtoll(parts[3], NULL, 10) : 0};
+    if (text_is_empty(place->file))
         return fail(error, ERROR_INVALID, "%s is not a file in the team's project", parts[1]);
     if (has_line && !place->line)
         return fail(error, ERROR_INVALID, "lines are counted from 1");

@@ -182,6 +182,22 @@ bool lead_get_team_above(Lead *lead, TeamView *team, GError **error)
     return fail_with(error, &first_error);
 }
 
+const char *lead_path_from_top(const Lead *lead, const TeamView *team, const char *path)
+{
+    Git git = git_in(lead->directory, lead->arena);
+    const Codebase *code = team->charter.code;
+    const char *top = code ? GIT(&git, NULL, "rev-parse", "--show-toplevel") : NULL;
+    if (!top)
+        top = code ? code->root : team->charter.directory;
+    const char *from = path_is_within(lead->directory, top) ? lead->directory : top;
+    const char *full = arena_take(lead->arena, g_canonicalize_filename(path, from));
+    if (!path_is_within(full, top))
+        full = path_resolve(lead->arena, full);
+    if (!full || !path_is_within(full, top))
+        return NULL;
+    return full + strlen(top) + (full[strlen(top)] == '/');
+}
+
 static bool check_suits_live_team(const TeamResume *request, const Team *team, GError **error)
 {
     const Grants *grants = &request->grants;

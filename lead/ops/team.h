@@ -21,6 +21,12 @@ bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *reques
  * top. */
 bool lead_get_team_above(Lead *lead, TeamView *team, GError **error);
 /*
+ * Turns a path that the user typed into one from the top of the team's project, which is empty for the top
+ * itself. Outside the project, as with --team, a relative path starts at the top. Returns NULL if the path
+ * leads out of the project.
+ */
+const char *lead_path_from_top(const Lead *lead, const TeamView *team, const char *path);
+/*
  * Takes in the user's commits, reopens the chosen team if it is archived, and gives it the request's comments
  * and tasks. A running team is refused unless the request has one of those, and nothing else.
  */

@@ -71,7 +71,7 @@ static void print_question_details(const Screen *screen, const Approval *questio
 {
     for (size_t i = 0; i < question->options.len; i++) {
         g_autofree char *option = text_for_line(question->options.items[i]);
-        screen_say(screen, "  %zu. %s", i + 1, option);
+        screen_say(screen, "%zu. %s", i + 1, option);
     }
     if (question->state == APPROVAL_OPEN)
         screen_say(screen, "Without an answer, %s.", question->on_reject);

@@ -60,6 +60,11 @@ def test_comments_go_to_the_authors_of_their_lines_and_are_tested_reviewed_and_m
     assert "is empty" in squad.refused("comment", "src/app.js:1", " ", status=2)["message"]
     waiting = squad.json("comments", "--drop", "3,4,7,8")
     assert [comment["id"] for comment in waiting] == ["1", "2", "5", "6"]
+    files = squad.json("diff", "--", "app.js", "../ui/my*", **inside)["files"]
+    assert [file["path"] for file in files] == ["src/app.js", "ui/my form.js"]
+    assert "outside" in squad.refused("diff", "--", "../x", status=2)["message"]
+    assert squad.json("approvals", **inside) == []
+    assert "the 4 waiting comments" in squad.lead("merge", **inside).stderr
     assert "cannot write" in squad.refused("resume", "--to", "reviewer", status=2)["message"]
 
     report = resume(crew, **inside).report()
@@ -175,15 +180,16 @@ def test_without_worktrees_a_comment_goes_to_whoever_worked_on_the_file(squad):
     ann, bob, cy = (squad.puppet(name) for name in ("ann", "bob", "cy"))
     for puppet, flags, result in [
             (bob, ("--owner", "bob"), "I changed `ui/form.js`."),
-            (cy, ("--owner", "cy", "--paths", "docs/**"), "### Changes\nmy-form.js\n### Tests run\nui/form.js")]:
+            (cy, ("--owner", "cy", "--paths", "docs/**"),
+             "### Changes\nmy-form.js\n### Tests run\nui/form.js")]:
         task = squad.add("Work", *flags)
-        puppet.turn().end(result)
+        puppet.turn("task").end(result)
         squad.await_task(task, "completed")
     for place, author in [("ui/form.js:3", "bob"), ("docs/a.md", "cy"), ("old/form.js", None)]:
         assert squad.json("comment", place, f"About {place}")["member"] == author
     squad.lead("resume")
     for puppet, place in [(bob, "ui/form.js:3"), (cy, "docs/a.md"), (ann, "old/form.js")]:
-        prompt = puppet.turn().prompt
+        prompt = puppet.turn("task").prompt
         assert f"About {place}" in prompt and prompt.count("The lead writes") == 1
 
 

@@ -45,6 +45,11 @@ static bool run_comment(Invocation *cli, GError **error)
         !lead_get_team_above(cli->lead, &team, error) ||
         !lead_read_place(cli->lead, &team, invocation_word(cli, 0), &given.place, error))
         return false;
+    if (team.charter.code && team.team.counts.in_progress)
+        lead_note(cli->lead,
+                  "Lines are counted in the completed work, without the tasks that are running. To correct a "
+                  "running task, use `%s`.",
+                  lead_hint(cli->lead, "send MEMBER TEXT"));
     given.text = g_strstrip(arena_text(cli->arena, given.text));
     if (!lead_add_comment(cli->lead, &given, &comment, error))
         return false;
@@ -52,10 +57,10 @@ static bool run_comment(Invocation *cli, GError **error)
     if (comment.excerpt && !cli->screen.json)
         screen_quote(&cli->screen, comment.excerpt);
     screen_outcome(&cli->screen, &COMMENT_TYPE, &comment,
-                   "Added comment %" PRId64 " on %s, %s%s. `%s` hands it out.", comment.id, place,
+                   "Added comment %" PRId64 " on %s, %s%s. `%s` hands it out%s.", comment.id, place,
                    comment.member ? "for " : "whose author is not known",
-                   comment.member ? comment.member : "",
-                   lead_hint(cli->lead, comment.member ? "resume" : "resume --to MEMBER"));
+                   comment.member ? comment.member : "", lead_hint(cli->lead, "resume"),
+                   comment.member ? "" : "; add --to to choose the member");
     return true;
 }
 

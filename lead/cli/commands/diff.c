@@ -2,14 +2,29 @@
 #include "lead/ops/diff.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/terminal_pager.h"
+#include "lead/ops/team.h"
 #include "lead/render/diff.h"
+
+/* As in git, a path starts at the working directory, unless it has "magic" such as `:!`. */
+static bool read_paths(Invocation *cli, const TeamView *team, TextList *paths, GError **error)
+{
+    LIST_EACH (typed, cli->arguments.rest) {
+        const char *path = **typed == ':' ? *typed : lead_path_from_top(cli->lead, team, *typed);
+        if (!path)
+            return fail(error, ERROR_INVALID, "%s is outside the team's project", *typed);
+        *LIST_PUSH(cli->arena, paths) = *path ? path : ".";
+    }
+    return true;
+}
 
 static bool run_diff(Invocation *cli, GError **error)
 {
-    DiffTool request = {.options = {cli->arguments.rest, flag_is_set(cli, "stat")},
-                        .member = invocation_word(cli, 0)};
+    DiffTool request = {.options.stat = flag_is_set(cli, "stat"), .member = invocation_word(cli, 0)};
+    TeamView team;
     Diff diff;
     if (!flag_field(cli, "task", &DIFF_TOOL_TYPE, "task", &request, error) ||
+        !lead_get_team_above(cli->lead, &team, error) ||
+        !read_paths(cli, &team, &request.options.paths, error) ||
         !lead_diff(cli->lead, &request, &diff, error))
         return false;
     if (cli->screen.json) {
@@ -29,7 +44,7 @@ const Command DIFF_COMMANDS[] = {
         .summary = "Show the team's changes to the code, or a member's work so far",
         .details =
             "Without MEMBER, it shows the team's result, or the completed work if that is not merged yet. "
-            "Each PATH is a file, folder or glob, from the top of the repository. On a terminal, the "
+            "Each PATH is a file, folder or glob, from the working directory. On a terminal, the "
             "output goes to the pager that git uses.",
         .example = "lead diff\nlead diff backend --stat\nlead diff --task 3 -- src",
         .groups = {OPTIONS({"task", "ID", "Show what this task has changed", 0},

@@ -3,6 +3,8 @@
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/cli/question.h"
+#include "lead/ops/comment.h"
+#include "lead/ops/team.h"
 #include "lead/plans/write_back.h"
 #include "lead/render/listing.h"
 #include "lead/render/report/pull_request.h"
@@ -27,8 +29,14 @@ static bool run_merge(Invocation *cli, GError **error)
                     "--message is empty; without it, the commit gets a summary of the work");
     FollowOptions options;
     TeamView team;
-    if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error))
+    IntList waiting = {0};
+    if (!follow_flags_read(cli, &options, error) || !lead_get_team_above(cli->lead, &team, error) ||
+        !lead_waiting_comments(cli->lead, &waiting, error))
         return false;
+    if (waiting.len)
+        lead_note(cli->lead,
+                  "This merge does not address the %zu waiting comment%s; `%s` hands out comments.",
+                  waiting.len, waiting.len == 1 ? "" : "s", lead_hint(cli->lead, "resume"));
     MergeEnd end;
     Report report;
     if (!lead_merge(cli->lead, &team, goal, wait_options(&options), &end, error))
