@@ -8,6 +8,8 @@ environment:
   # The end of a background command would start a turn that nobody asked for.
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: 1
   DISABLE_AUTOUPDATER: 1
+  # In a takeover, its interface would try to fetch plugins from a host that the sandbox refuses.
+  CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: 1
 unset: [CLAUDECODE, CLAUDE_CODE_ENTRYPOINT, CLAUDE_CODE_SSE_PORT, CLAUDE_CODE_SESSION_ID, CLAUDE_PROJECT_DIR]
 model_flag: --model
 tiers: {haiku: haiku, sonnet: sonnet, opus: opus}
