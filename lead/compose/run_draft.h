@@ -18,6 +18,7 @@ typedef struct RunDraft {
     TextList reasons; /* why the team is as it is, for the proposal */
     GoalType type;
     const PlanOrigin *issue;   /* if the goal is an issue: which one */
+    const char *gist;          /* if not NULL, the part of the goal whose files decide the team's size */
     TextList scope;            /* the paths that the work involves */
     bool is_classified;        /* `launch` chose the blueprint */
     bool offers_solo;          /* the proposal offers one agent instead */

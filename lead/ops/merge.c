@@ -204,7 +204,7 @@ static bool squash_in_place(Lead *lead, const TeamView *team, const char *messag
     if (!deliver_result(lead, team, &branches, error) ||
         !branches_find_repository(lead, team->charter.code, &project, error))
         return false;
-    Squash squash = {branches.result->commit, project.code.base, message, team->charter.goal};
+    Squash squash = {branches.result->commit, project.code.base, message, .goal = team->charter.goal};
     LIST_EACH (parcel, branches.parcels)
         if (parcel->into && git_contains(&project.git, squash.tip, parcel->commit))
             squash.parent = parcel->commit;
@@ -236,7 +236,7 @@ static bool merge_into(Lead *lead, const TeamView *team, MergeGoal goal, const P
         return false;
     LIST_EACH (file, *gained)
         *file = arena_take(lead->arena, g_utf8_make_valid(*file, -1));
-    Squash squash = {result->commit, tip, goal.message, team->charter.goal};
+    Squash squash = {result->commit, tip, goal.message, .goal = team->charter.goal};
     const char *commit = goal.squashes ? squash_commit(&project, &squash, error) : result->commit;
     if (!commit)
         return false;

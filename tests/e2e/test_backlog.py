@@ -1,6 +1,8 @@
 """A repository's backlog: its items, `lead backlog run`, the merge queue and the report."""
 
 import json
+import shutil
+import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,12 +10,17 @@ import acp
 import github_issues  # noqa: F401
 import pytest
 from backlogs import add, items, landed_ids, run_words, states, tips
+from blueprints import write
 from crew import Repository
 from night import Night
 from screens import Screen
 from squad import LONG_PATIENCE, wait_for
 
 TARGET = "squad/backlog"
+DYING_GIT = f"""#!/bin/sh
+{shutil.which("git")} "$@" || exit
+case $* in *"update-ref -m lead backlog"*) kill -KILL $PPID; esac
+"""
 
 
 @pytest.fixture
@@ -21,8 +28,8 @@ def repository(squad):
     return Repository.create(squad)
 
 
-def run(squad, *flags, status=0):
-    return squad.lead(*run_words(*flags), status=status, patience=LONG_PATIENCE)
+def run(squad, *flags, status=0, **options):
+    return squad.lead(*run_words(*flags), status=status, patience=LONG_PATIENCE, **options)
 
 
 def test_items_belong_to_the_repository_and_outlive_a_restore(squad):
@@ -44,6 +51,9 @@ def test_items_belong_to_the_repository_and_outlive_a_restore(squad):
     other = Repository.create(squad, path=squad.folder / "other")
     assert len(squad.json("backlog", "list", cwd=squad.folder / "linked")) == 2
     assert squad.json("backlog", "list", cwd=other.path) == []
+    assert squad.json("backlog", "list", cwd=shutil.copytree(squad.work, squad.folder / "copy")) == []
+    squad.work = squad.work.rename(squad.folder / "moved")
+    assert squad.json("backlog", "add", "Third")["id"] == "3"
 
     before = squad.json("backlog", "list")
     squad.lead("broker", "backup", squad.folder / "backup")
@@ -66,6 +76,19 @@ def test_nothing_starts_without_consent_or_with_flags_that_contradict(squad, rep
     assert states(squad) == {"Implement a": "queued"} and squad.json("team", "list") == []
 
 
+def test_a_steps_team_is_chosen_by_the_step_and_not_by_the_rest_of_its_plan_or_by_hosts(squad, repository):
+    def propose(*flags):
+        return squad.json("backlog", "run", "--dry-run", *flags, "--agent", "command", "--", "true")
+
+    plan = "# To do\nThe code is in a.py.\n\n- [ ] Implement an importer\n- [ ] Check the parser\n"
+    repository.commit({"TODO.md": plan, "a.py": ""})
+    squad.lead("backlog", "add", "--file", "TODO.md")
+    reasons = " ".join(propose("--into", "main")["reasons"])
+    assert "no files are named" in reasons and "stays as it is" not in reasons
+    squad.lead("backlog", "cancel", 1)
+    assert "audit" not in " ".join(propose("--hosts", "local")["reasons"])
+
+
 def test_a_night_with_kills_conflicts_and_the_users_commits_loses_nothing(squad):
     night = Night(squad, count=8, kills=1, seed=1)
     assert night.run() == []
@@ -73,24 +96,38 @@ def test_a_night_with_kills_conflicts_and_the_users_commits_loses_nothing(squad)
 
 
 def test_the_target_follows_the_users_branch_unless_that_would_break_it(squad, repository):
-    gate = ("--gate", "! test -e bad")
     repository.commit({"draft": "oops\n"})
     before = repository.state()
-    add(squad, "One", "touch one")
-    run(squad, *gate)
+    add(squad, "One", "echo theirs >one")
+    # The command is killed just after it has moved the target, before it can record anything.
+    write(squad.folder / "tools/git", DYING_GIT).chmod(0o755)
+    run(squad, status=-signal.SIGKILL, env={"PATH": f"{squad.folder}/tools:{squad.env['PATH']}"})
     assert repository.state() == before
 
     repository.git("mv", "draft", "final")
     repository.git("commit", "--quiet", "--amend", "--no-edit")
-    run(squad, *gate)
+    run(squad)
     assert repository.files(TARGET) == ["README.md", "final", "one"]
+    assert items(squad)["One"]["commit"] == repository.git("rev-parse", TARGET)
 
     repository.commit({"bad": "mine\n"})
     repository.git("switch", "--quiet", "--create", "elsewhere", "HEAD~2")
     add(squad, "Two", "touch two")
-    assert "squad/backlog goes on without commit" in run(squad, *gate, status=1).stdout
+    assert "squad/backlog goes on without commit" in run(squad, "--gate", "! test -e bad", status=1).stdout
     assert repository.files(TARGET) == ["README.md", "final", "one", "two"]
     assert landed_ids(repository, TARGET) == ["1", "2"] and items(squad)["Two"]["returns"] == 0
+
+    # The user takes the work and polishes it.
+    repository.git("switch", "--quiet", "--force-create", "main", TARGET)
+    (squad.work / "two").write_text("polished\n")
+    repository.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    run(squad)
+    assert repository.git("rev-parse", "main", TARGET).split() == [items(squad)["Two"]["commit"]] * 2
+
+    repository.git("switch", "--quiet", "elsewhere")
+    add(squad, "Three", "ls >three")
+    run(squad)
+    assert repository.files(TARGET) == repository.show(TARGET, "three").split() == ["README.md", "three"]
 
 
 def test_into_signs_spares_the_users_files_and_tells_a_broken_branch_from_a_culprit(squad, repository):
@@ -168,10 +205,11 @@ def test_one_budget_is_for_all_items_and_one_answer_frees_them_all(squad, reposi
     assert "3 items: 3 landed. Target: squad/backlog. Spent: 1." in run_with("1usd", 0)
 
 
-def test_cancelling_a_running_item_ends_its_team_and_a_second_run_waits_its_turn(squad, repository):
-    add(squad, "Slow", "sleep 600")
-    first = squad.start(*run_words())
-    wait_for(lambda: states(squad)["Slow"] == "running", "the item to start")
+def test_a_question_holds_up_nothing_a_cancel_ends_a_team_and_a_second_run_waits(squad, repository):
+    add(squad, "Slow", """worker-shim call AskLead '{"question": "Which port?"}'; sleep 600""")
+    first = squad.start(*run_words("--jobs", 1))
+    wait_for(lambda: items(squad)["Slow"]["blocked"], "the item's agent to ask")
+    assert "Which port?" in squad.lead("backlog", "list").stdout.partition("Needs you")[2]
     second = squad.start(*run_words("--quiet"))
     add(squad, "Late", "touch late")
     wait_for(lambda: states(squad)["Late"] == "landed", "an item that is added meanwhile to land")

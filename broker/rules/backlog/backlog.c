@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/text_list.h"
 #include "broker/rules/core/handlers.h"
+#include "broker/rules/mail/approval.h"
 #include "broker/rules/members/budget.h"
 #include "broker/rules/tasks/task.h"
 #include "broker/rules/teams/stop.h"
@@ -269,6 +270,11 @@ static bool change_state(Context *ctx, int64_t backlog, BacklogItem *item, const
         return retry(ctx, backlog, item, error);
     if (is_open(request->state))
         return fail(error, ERROR_INVALID, "only its team makes an item running or landing");
+    /* The user has amended or rebased the commits below the item's. */
+    if (item->state == BACKLOG_LANDED && request->state == BACKLOG_LANDED && request->commit) {
+        item->commit = request->commit;
+        return true;
+    }
     if (item->state == BACKLOG_LANDED || item->state == request->state)
         return refuse_state(item, "it stays as it is", error);
     end_item(ctx, backlog, item, request);
@@ -380,7 +386,8 @@ static void follow_live_team(Context *ctx, int64_t id, BacklogItem *item)
         set_state(ctx, id, item, BACKLOG_RUNNING,
                   setback ? one_line(ctx, arena_printf(ctx->arena, "sent back, as %s", setback)) : NULL);
     }
-    bool is_blocked = item->state == BACKLOG_RUNNING && team_is_blocked(ctx);
+    bool is_blocked =
+        item->state == BACKLOG_RUNNING && (approvals_count(ctx, QUESTION_AGENT) || team_is_blocked(ctx));
     const char *question = is_blocked ? first_question(ctx) : NULL;
     if (is_blocked == item->blocked && (!is_blocked || !g_strcmp0(question, item->reason)))
         return;

@@ -21,6 +21,7 @@ typedef struct {
     bool sees_repository; /* false when a blueprint is only checked */
     bool is_session;      /* a session needs no tasks */
     const char *trailer;  /* the git trailer for every commit; may be NULL */
+    bool lands_elsewhere; /* the caller says where the result goes */
 } CompileInput;
 
 typedef struct {

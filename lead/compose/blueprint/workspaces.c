@@ -89,9 +89,10 @@ static void explain_base(const Compiler *compiler, const Project *project)
     const char *start = code->branch ? arena_printf(arena, "%s (%.12s)", code->branch, code->base)
                                      : arena_printf(arena, "commit %.12s", code->base);
     size_t count = project_count_uncommitted(project);
-    compiler_explain(
-        compiler, arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
-                               compiler->merges ? " The result is a new branch; yours stays as it is." : ""));
+    bool makes_branch = compiler->merges && !compiler->input.lands_elsewhere;
+    compiler_explain(compiler,
+                     arena_printf(arena, "Members work in checkouts of their own, from %s.%s", start,
+                                  makes_branch ? " The result is a new branch; yours stays as it is." : ""));
     const char *gaps = project_describe_gaps(project);
     if (gaps)
         compiler_explain(compiler, gaps);

@@ -27,8 +27,9 @@ static bool find_scope(TeamFit *team_fit, GError **error)
     bool has_plan = run_draft_has_plan(draft);
     team_fit->is_from_goal = !draft->preferences.all.run.paths.len;
     bool reads_goal = !has_plan && (draft->is_classified || draft->file.entry.source == ORIGIN_BUILTIN);
+    const char *goal = draft->gist ? draft->gist : draft->input.goal;
     TextList words = !team_fit->is_from_goal ? typed_paths(lead, draft)
-                     : reads_goal            ? goal_file_words(draft->input.goal, lead->arena)
+                     : reads_goal            ? goal_file_words(goal, lead->arena)
                                              : (TextList){0};
     if (words.len > LIMIT_REQUEST_PATHS && !team_fit->is_from_goal)
         return fail(error, ERROR_LIMIT, "--paths: these are over the limit of %d; name their folders",

@@ -4,23 +4,59 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "lead/compose/project/project.h"
 #include "schemas/budget.h"
+
+/* Its value is the identity of the .git folder, a space, and the name of the backlog. */
+#define NAME_SETTING "squadbus.backlog"
 
 enum {
     TITLE_BYTES = 200,
 };
 
+/* A renamed repository keeps its identity. A copy has another, and so gets a backlog of its own. */
+static const char *find_saved_name(const char *top, Arena *arena)
+{
+    Git git = git_in(top, arena);
+    const char *saved = GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING);
+    const char *space = saved ? strchr(saved, ' ') : NULL;
+    if (!space || g_str_equal(space + 1, top) || !g_utf8_validate(space, -1, NULL))
+        return NULL;
+    const char *identity = arena_copy(arena, saved, (size_t)(space - saved));
+    return g_strcmp0(identity, project_identity(&git)) == 0 ? space + 1 : NULL;
+}
+
+/* A failure only means that the backlog will not follow a move. */
+static void save_name(const Lead *lead, const char *name)
+{
+    Git git = git_in(lead->directory, lead->arena);
+    const char *identity = project_identity(&git);
+    const char *value = identity ? arena_printf(lead->arena, "%s %s", identity, name) : NULL;
+    if (value && g_strcmp0(value, GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING)) != 0)
+        GIT(&git, NULL, "config", "--local", NAME_SETTING, value);
+}
+
 const char *backlog_repository(const Lead *lead, GError **error)
 {
     const char *top = repository_main_worktree(lead->directory, lead->arena);
+    const char *saved = find_saved_name(top, lead->arena);
     if (!folder_has(top, ".git") && !folder_has(top, "objects"))
         error_set(error, ERROR_NOT_FOUND, "%s is not in a git repository, and a backlog belongs to one",
                   lead->directory);
     else if (!g_utf8_validate(top, -1, NULL))
         error_set(error, ERROR_INVALID, "the path of this repository is not UTF-8 text; rename it");
     else
-        return top;
+        return saved ? saved : top;
     return NULL;
+}
+
+bool backlog_add_items(Lead *lead, ItemAdd request, ItemsAdded *added, GError **error)
+{
+    request.repository = backlog_repository(lead, error);
+    if (!request.repository || !ask_item_add(lead, &request, added, error))
+        return false;
+    save_name(lead, request.repository);
+    return true;
 }
 
 bool lead_backlog_add(Lead *lead, const char *text, BacklogItem *item, GError **error)
@@ -36,7 +72,7 @@ bool lead_backlog_add(Lead *lead, const char *text, BacklogItem *item, GError **
     if (!g_str_equal(new_item.spec.title, text))
         new_item.spec.text = text;
     ItemsAdded added;
-    return ask_item_add(lead, &(ItemAdd){repository, .items = {&new_item, 1, 1}}, &added, error) &&
+    return backlog_add_items(lead, (ItemAdd){.items = {&new_item, 1, 1}}, &added, error) &&
            ask_item_get(lead, &(ItemGet){repository, added.first}, item, error);
 }
 

@@ -8,9 +8,14 @@
 
 #include "lead/core/lead.h"
 
-/* The name by which the broker knows the backlog. It is NULL, with an error, outside a git repository. */
+/*
+ * The name by which the broker knows the backlog: the path that the repository had when it got its first
+ * item. It is NULL, with an error, outside a git repository.
+ */
 const char *backlog_repository(const Lead *lead, GError **error);
 
+/* Sends the request, for this repository. */
+bool backlog_add_items(Lead *lead, ItemAdd request, ItemsAdded *added, GError **error);
 /* Adds one item, whose title is the text's first line. */
 bool lead_backlog_add(Lead *lead, const char *text, BacklogItem *item, GError **error);
 /* Describes the backlog, and appends all its items, without their texts. */

@@ -66,3 +66,5 @@ bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, Te
                        GError **error);
 /* Marks as landed each item that a recent commit of the target names in its trailer. */
 bool stack_find_landed(Pass *pass, GError **error);
+/* Gives the items that landed earlier their present commits, which an amend or a rebase may have replaced. */
+bool stack_find_rewritten(Pass *pass, GError **error);

@@ -179,12 +179,29 @@ static bool build_stack(Pass *pass, GError **error)
     return queue_save(pass, error);
 }
 
-/* Lands this many commits of the stack. */
-static bool land(Pass *pass, size_t height, GError **error)
+/* The target is at a commit of the stack. The command that moved it there may have been killed since. */
+static bool record_landing(Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
     const Stacked *bottom = &queue->stack.items[0];
-    const char *commit = queue->stack.items[height - 1].commit;
+    size_t height = height_of(queue, pass->tip);
+    if (!stack_find_landed(pass, error) || (!bottom->item && !stack_find_rewritten(pass, error)))
+        return false;
+    if (!bottom->item)
+        queue->followed = bottom->source;
+    else if (g_strcmp0(queue->base, queue->tip) != 0)
+        queue->followed = queue->base;
+    queue->tip = queue->base = pass->tip;
+    queue->stack.items += height;
+    queue->stack.len -= height;
+    queue->stack.capacity = 0;
+    queue->notice = NULL;
+    return queue_save(pass, error);
+}
+
+static bool land(Pass *pass, const char *commit, GError **error)
+{
+    MergeQueue *queue = &pass->backlog.queue;
     g_autoptr(GError) cause = NULL;
     if (!user_branch_check_idle(&pass->project, pass->target, &cause) ||
         !user_branch_move(&pass->project, pass->target, pass->tip, commit, "lead backlog", &cause)) {
@@ -198,16 +215,8 @@ static bool land(Pass *pass, size_t height, GError **error)
         queue->notice = notice;
         return queue_save(pass, error);
     }
-    if (!bottom->item)
-        queue->followed = bottom->source;
-    else if (g_strcmp0(queue->base, queue->tip) != 0)
-        queue->followed = queue->base;
-    pass->tip = pass->base = queue->tip = queue->base = commit;
-    queue->stack.items += height;
-    queue->stack.len -= height;
-    queue->stack.capacity = 0;
-    queue->notice = NULL;
-    return stack_find_landed(pass, error) && queue_save(pass, error);
+    pass->tip = pass->base = commit;
+    return record_landing(pass, error);
 }
 
 /* Compiles the team that runs the gates: the member that would merge an item's work, with one task. */
@@ -217,8 +226,12 @@ static bool draft_gate_team(const Pass *pass, TeamCreate *request, GError **erro
     const char *blueprint = pass->options->blueprint ? pass->options->blueprint : "implement";
     RunDraft draft;
     /* The gates are detected on the base, so that an item cannot choose the gates for itself. */
-    if (!pass_open_draft(pass, "Run the gates of the merge queue", pass->backlog.queue.base, &draft, error) ||
-        !run_draft_choose(lead, blueprint, &draft, error) || !run_draft_compile(lead, &draft, error))
+    if (!pass_open_draft(pass, "Run the gates of the merge queue", pass->backlog.queue.base, &draft, error))
+        return false;
+    /* These flags may name members and vars that only the items' blueprints have. */
+    if (!pass->options->blueprint)
+        draft.preferences.flags.run.member = draft.preferences.flags.run.var = (PairList){0};
+    if (!run_draft_choose(lead, blueprint, &draft, error) || !run_draft_compile(lead, &draft, error))
         return false;
     const TeamCreate *full = &draft.request;
     if (!full->charter.code)
@@ -353,6 +366,8 @@ static bool is_stalled(const MergeQueue *queue)
 static bool take_step(Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
+    if (height_of(queue, pass->tip))
+        return record_landing(pass, error);
     drop_outdated(pass);
     if (queue->gate_team)
         return check_gates(pass, error);
@@ -369,7 +384,7 @@ static bool take_step(Pass *pass, GError **error)
     if (note_checks(pass, &gate_team.charter))
         return queue_save(pass, error);
     if (height_of(queue, queue->passed))
-        return land(pass, height_of(queue, queue->passed), error);
+        return land(pass, queue->passed, error);
     size_t height = queue->failure ? queue->stack.len / 2 : queue->stack.len;
     if (!height && g_strcmp0(queue->base, queue->passed) == 0)
         return blame(pass, error);

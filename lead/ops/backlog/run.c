@@ -81,7 +81,8 @@ static bool read_tips(Pass *pass, GError **error)
     pass->tip = pass->target ? user_branch_tip(project, pass->target, pass->follows ? NULL : error) : NULL;
     pass->user_tip = pass->follows ? project_commit(project, pass->follows) : NULL;
     bool user_has_all =
-        pass->user_tip && (!pass->tip || git_contains(&project->git, pass->user_tip, pass->tip));
+        pass->user_tip && (!pass->tip || !g_strcmp0(pass->tip, pass->backlog.queue.followed) ||
+                           git_contains(&project->git, pass->user_tip, pass->tip));
     pass->base = user_has_all ? pass->user_tip : pass->tip;
     if (!pass->base && pass->follows)
         error_set(error, ERROR_NOT_FOUND, "the branch %s, which the backlog follows, is gone", pass->follows);
@@ -246,18 +247,21 @@ static bool tend_team(Pass *pass, BacklogItem *item, GError **error)
     if (!lead_revive_chosen_host(lead, error))
         return false;
     pass->is_busy |= !item->blocked || pass->options->waits_for_user;
-    if (!item->blocked || !pass->backlog.allowance || !pass->backlog.allowance->granted)
+    if (!item->blocked)
         return true;
     /* The budget is read after the questions, so that a question is never older news than the count. */
     Backlog now;
     if (!lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &approvals, error) ||
         !ask_backlog_get(lead, &(BacklogGet){.repository = pass->repository}, &now, error))
         return false;
-    LIST_EACH (approval, approvals)
-        if (approval->question == QUESTION_BUDGET && approval->scope == BUDGET_TEAM &&
-            !budget_is_used_up(now.allowance) &&
+    bool has_budget_left = now.allowance && now.allowance->granted && !budget_is_used_up(now.allowance);
+    LIST_EACH (approval, approvals) {
+        /* An agent goes on by itself when its question is not answered. */
+        pass->is_busy |= approval->question == QUESTION_AGENT;
+        if (approval->question == QUESTION_BUDGET && approval->scope == BUDGET_TEAM && has_budget_left &&
             !ask_approval_decide(lead, &(ApprovalDecide){.id = approval->id, .approve = true}, NULL, error))
             return false;
+    }
     return true;
 }
 
@@ -277,6 +281,16 @@ static void start_items(Runner *runner, Pass *pass)
             break;
 }
 
+/* When the target turns to another of the user's branches, it leaves behind what belongs to the last one. */
+static const char *find_followed(const Pass *pass)
+{
+    const MergeQueue *queue = &pass->backlog.queue;
+    if (!pass->tip || !queue->follows || g_strcmp0(queue->target, pass->target) != 0)
+        return NULL;
+    const char *last = project_commit(&pass->project, queue->follows);
+    return last && git_contains(&pass->project.git, last, pass->tip) ? pass->tip : queue->followed;
+}
+
 /* A new run tries again what an earlier one gave up, because the user may have mended it outside git. */
 static bool begin(const Runner *runner, Pass *pass, GError **error)
 {
@@ -285,6 +299,7 @@ static bool begin(const Runner *runner, Pass *pass, GError **error)
         *queue = (MergeQueue){.version = queue->version,
                               .target = pass->target,
                               .follows = pass->follows,
+                              .followed = find_followed(pass),
                               .gate_team = queue->gate_team};
     if (queue->broken)
         queue->failure = NULL;
@@ -293,7 +308,8 @@ static bool begin(const Runner *runner, Pass *pass, GError **error)
     const char *counted = pass->backlog.allowance ? pass->backlog.allowance->declared : NULL;
     if (!counted || g_strcmp0(counted, runner->budget) != 0)
         update.budget = runner->budget ? runner->budget : "";
-    return ask_backlog_update(pass->lead, &update, &pass->backlog, error) && stack_find_landed(pass, error);
+    return ask_backlog_update(pass->lead, &update, &pass->backlog, error) && read_tips(pass, error) &&
+           stack_find_landed(pass, error) && stack_find_rewritten(pass, error);
 }
 
 static bool comment_on_issue(Pass *pass, BacklogItem *item, GError **error)

@@ -10,6 +10,8 @@
 #include "lead/ops/backlog/items.h"
 #include "lead/plans/steps.h"
 
+#define PLAN_HEADING "\n\n## About the plan\n\n"
+
 enum {
     CONTEXT_BYTES = 30000,
 };
@@ -29,42 +31,52 @@ static bool add_step(const Plan *plan, const PlanStep *step, const char *name, N
                      Arena *arena, GError **error)
 {
     const char *context = arena_take(arena, text_clip(plan->context ? plan->context : "", CONTEXT_BYTES));
-    const char *values[] = {"title", step->title, "path", name, "step", step->body, "context", context, NULL};
+    const char *values[] = {"path", name, "context", context, NULL};
+    const char *about = builtin_render("backlog", "step", values, arena, error);
+    if (!about)
+        return false;
+    const char *own = g_strchomp(arena_printf(arena, "%s\n\n%s", step->title, step->body ? step->body : ""));
     NewItem *item = LIST_PUSH(arena, items);
     item->spec = (ItemSpec){.title = step->title,
-                            .text = builtin_render("backlog", "step", values, arena, error),
+                            .text = arena_printf(arena, "%s" PLAN_HEADING "%s", own, about),
                             .source = arena_printf(arena, "%s#%s", name, step->key)};
     LIST_EACH (key, step->after)
         *LIST_PUSH(arena, &item->needs) = arena_printf(arena, "%s#%s", name, *key);
-    return item->spec.text &&
-           (strlen(item->spec.text) <= LIMIT_ITEM_BYTES ||
-            fail(error, ERROR_LIMIT, "%s:%d: this step is over the limit of %d bytes for an item; split it",
-                 name, step->line, (int)LIMIT_ITEM_BYTES));
+    return strlen(item->spec.text) <= LIMIT_ITEM_BYTES ||
+           fail(error, ERROR_LIMIT, "%s:%d: this step is over the limit of %d bytes for an item; split it",
+                name, step->line, (int)LIMIT_ITEM_BYTES);
+}
+
+const char *item_text_without_plan(const ItemSpec *spec, Arena *arena)
+{
+    const char *end = spec->text && spec->source ? strstr(spec->text, PLAN_HEADING) : NULL;
+    return end ? arena_copy(arena, spec->text, (size_t)(end - spec->text)) : spec->text;
 }
 
 bool lead_backlog_add_plan(Lead *lead, const char *path, ItemsAdded *added, GError **error)
 {
     Arena *arena = lead->arena;
     Plan plan;
-    ItemAdd request = {.repository = backlog_repository(lead, error)};
-    if (!request.repository || !plan_read(path, &plan, arena, error))
+    ItemAdd request = {0};
+    if (!plan_read(path, &plan, arena, error))
         return false;
     lead_notes(lead, plan.notes);
     const char *name = name_plan(lead, path);
-    const char *title = arena_printf(arena, "Implement %s", plan.title ? plan.title : name);
+    const char *title = plan.title ? arena_printf(arena, "Implement %s (%s)", plan.title, name)
+                                   : arena_printf(arena, "Implement %s", name);
     if (!plan.steps.len)
         LIST_PUSH(arena, &request.items)->spec =
             (ItemSpec){title, arena_printf(arena, "%s\n\n%s", title, plan.context), .source = name};
     LIST_EACH (step, plan.steps)
         if (plan_step_is_open(step) && !add_step(&plan, step, name, &request.items, arena, error))
             return false;
-    return ask_item_add(lead, &request, added, error);
+    return backlog_add_items(lead, request, added, error);
 }
 
 static bool open_forge(Lead *lead, const char *remote, bool may_wait, Forge *forge, GError **error)
 {
-    const char *repository = backlog_repository(lead, error);
-    return repository && forge_find(repository, remote ? remote : "origin", forge, lead->arena, error) &&
+    const char *top = repository_main_worktree(lead->directory, lead->arena);
+    return forge_find(top, remote ? remote : "origin", forge, lead->arena, error) &&
            forge_log_in(forge, may_wait ? lead : NULL, error);
 }
 
@@ -76,15 +88,15 @@ bool lead_backlog_add_issues(Lead *lead, const IssueSource *source, ItemsAdded *
     BacklogItemList items = {0};
     IntList known = {0};
     IssueList issues;
-    if (!open_forge(lead, source->remote, source->may_wait, &forge, error) ||
-        !lead_backlog_list(lead, &(Backlog){0}, &items, error))
+    if (!lead_backlog_list(lead, &(Backlog){0}, &items, error) ||
+        !open_forge(lead, source->remote, source->may_wait, &forge, error))
         return false;
     LIST_EACH (item, items)
         if (item->spec.issue.set && g_strcmp0(item->spec.project, forge.project) == 0)
             *LIST_PUSH(arena, &known) = item->spec.issue.value;
     if (!forge_issues_labelled(&forge, source->label, known, &issues, error))
         return false;
-    ItemAdd request = {.repository = forge.root, .label = source->label};
+    ItemAdd request = {.label = source->label};
     LIST_EACH (issue, issues) {
         if (issue->skipped)
             *LIST_PUSH(arena, skipped) = issue->skipped;
@@ -92,7 +104,7 @@ bool lead_backlog_add_issues(Lead *lead, const IssueSource *source, ItemsAdded *
             LIST_PUSH(arena, &request.items)->spec = (ItemSpec){
                 issue->title, issue->goal, issue->url, some(issue->number), forge.remote, forge.project};
     }
-    return ask_item_add(lead, &request, added, error);
+    return backlog_add_items(lead, request, added, error);
 }
 
 /* An issue may be public, so the comment leaves out the reason for a failure, which may quote a gate's

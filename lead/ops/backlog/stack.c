@@ -1,8 +1,10 @@
-/* The commits of the merge queue. They are made without a checkout. */
+/*
+ * The commits of the merge queue. They are made without a checkout, and signed before they are gated, because
+ * the target gets the very commit that passed.
+ */
 #include <inttypes.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/text_list.h"
 #include "git/merge.h"
 #include "git/mirror.h"
@@ -12,10 +14,6 @@
 #define TRAILER_KEY "Squadbus-Item"
 /* A landing is looked for in the next pass at the latest, so its commit is among the newest. */
 #define SEARCHED_COMMITS "--max-count=2000"
-
-enum {
-    MESSAGE_BYTES = 4000,
-};
 
 bool stack_open_git(const Pass *pass, Git *git, GError **error)
 {
@@ -53,84 +51,51 @@ static bool merge_onto(const Pass *pass, const Git *git, const char *onto, const
     return merge_sources(git, &author, (MergeSourceList){sources, 2, 2}, merged, error);
 }
 
-/*
- * Commits are signed before they are gated, because the target gets the very commit that passed. As with
- * squad/TEAM, only the user's own branch must wait for a key that is locked.
- */
-static bool sign(const Pass *pass, const char **commit, TextList known, GError **error)
+/* As with squad/TEAM, only the user's own branch must wait for a key that is locked. */
+static bool may_be_unsigned(const Pass *pass)
 {
-    const Git *user_git = &pass->project.git;
-    bool is_required = pass->options->into != NULL;
-    if (!*commit || !git_signs_commits(user_git))
-        return *commit != NULL;
-    const char *copy = history_sign(user_git, *commit, known, is_required ? error : NULL);
-    *commit = copy ? copy : *commit;
-    return copy || !is_required;
+    return !pass->options->into;
 }
 
-/* The subject is the item's title, and the body has the messages of the team's own commits. */
-static const char *describe_item(const Pass *pass, const BacklogItem *item)
+static const char *item_footer(const BacklogItem *item, Arena *arena)
 {
-    Arena *arena = pass->lead->arena;
-    ChangeSummary summary =
-        change_summarise(&pass->project, NULL, item->work.result, ONE_TEXT(item->work.start));
-    GString *message = g_string_new(arena_take(arena, text_for_line(item->spec.title)));
-    LIST_EACH (text, summary.messages)
-        if (message->len < MESSAGE_BYTES)
-            g_string_append_printf(message, "\n\n%s",
-                                   g_strchomp(arena_take(arena, text_clip(*text, MESSAGE_BYTES))));
-    if (item->spec.issue.set)
-        g_string_append_printf(message, "\n\nCloses %s#%" PRId64 ".", item->spec.project,
-                               item->spec.issue.value);
-    return arena_take(arena, g_string_free(message, FALSE));
+    const char *trailer = arena_printf(arena, TRAILER_KEY ": %s", trailer_value(item, arena));
+    return item->spec.issue.set ? arena_printf(arena, "Closes %s#%" PRId64 ".\n\n%s", item->spec.project,
+                                               item->spec.issue.value, trailer)
+                                : trailer;
 }
 
 bool stack_item(const Pass *pass, const Git *git, const BacklogItem *item, const char *onto,
                 const char **commit, TextList *conflicted, GError **error)
 {
-    Arena *arena = git->arena;
     Merged merged;
     *commit = NULL;
     if (!merge_onto(pass, git, onto, item->work.result, item->work.start, &merged, error))
         return false;
     *conflicted = merged.conflicted;
-    if (conflicted->len || GIT(git, NULL, "diff-tree", "--quiet", onto, merged.commit))
-        return true;
-    CommitAuthor author = user_as_author(pass);
-    author.trailer = arena_printf(arena, TRAILER_KEY ": %s", trailer_value(item, arena));
-    *commit = history_commit(git, &author, merged.commit, ONE_TEXT(onto), describe_item(pass, item), error);
-    return sign(pass, commit, ONE_TEXT(onto), error);
-}
-
-bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, TextList *conflicted,
-                       GError **error)
-{
-    const char *followed = pass->backlog.queue.followed, *tips[] = {pass->tip, pass->user_tip};
-    Merged merged;
-    *commit = NULL;
-    if (!merge_onto(pass, git, pass->user_tip, pass->tip, followed, &merged, error))
-        return false;
-    *conflicted = merged.conflicted;
     if (conflicted->len)
         return true;
-    CommitAuthor author = user_as_author(pass);
-    const char *message = arena_printf(git->arena, "Merge %s into %s", pass->follows, pass->target);
-    *commit = merged.parents.len > 1
-                  ? history_commit(git, &author, merged.commit, (TextList){tips, 2, 2}, message, error)
-                  : merged.commit;
-    return sign(pass, commit, (TextList){tips, 2, 2}, error);
+    Squash squash = {merged.commit, onto, .goal = item->spec.title, .footer = item_footer(item, git->arena),
+                     .may_be_unsigned = may_be_unsigned(pass)};
+    const char *squashed = squash_commit(&pass->project, &squash, error);
+    *commit = squashed == onto ? NULL : squashed;
+    return squashed != NULL;
 }
 
-bool stack_find_landed(Pass *pass, GError **error)
+/*
+ * Maps each trailer's value to the oldest of these commits that has it, and "" to a commit that has none.
+ * Merges are left out. Returns NULL on failure.
+ */
+static GHashTable *read_trailers(const Pass *pass, const char *tip, TextList excluded, GError **error)
 {
     Arena *arena = pass->lead->arena;
     TextList records;
-    if (!git_list_records(&pass->project.git,
-                          GIT_WORDS("log", "-z", "--no-show-signature", SEARCHED_COMMITS, "--format=%H%x00%B",
-                                    pass->base, "--"),
-                          &records, error))
-        return false;
-    g_autoptr(GHashTable) commits = g_hash_table_new(g_str_hash, g_str_equal);
+    GitCall call = {GIT_WORDS("log", "-z", "--no-show-signature", "--no-merges", SEARCHED_COMMITS,
+                              "--format=%H%x00%B", "--ignore-missing", tip, "--stdin", "--"),
+                    .input = git_input(excluded, "^", arena)};
+    if (!git_call_records(&pass->project.git, &call, &records, error))
+        return NULL;
+    GHashTable *commits = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i + 1 < records.len; i += 2) {
         /* Git's own reader of trailers stops at a line of scissors, which an agent's message may have. */
         const char *line = g_strrstr(records.items[i + 1], "\n" TRAILER_KEY ": ");
@@ -138,11 +103,70 @@ bool stack_find_landed(Pass *pass, GError **error)
         g_hash_table_insert(commits, arena_copy(arena, value, strcspn(value, "\n")),
                             (void *)records.items[i]);
     }
-    LIST_EACH (item, pass->items) {
+    return commits;
+}
+
+/* Whether the user has their own copy of each item, as after they merged the target and then rebased. */
+static bool user_has_copied_all(const Pass *pass)
+{
+    const char *followed = pass->backlog.queue.followed, *theirs[] = {pass->user_tip, followed};
+    g_autoptr(GHashTable) items =
+        read_trailers(pass, pass->tip, (TextList){theirs, followed ? 2 : 1, 2}, NULL);
+    g_autoptr(GHashTable) copies = read_trailers(pass, pass->user_tip, ONE_TEXT(pass->tip), NULL);
+    if (!items || !copies)
+        return false;
+    g_autoptr(GList) values = g_hash_table_get_keys(items);
+    for (const GList *value = values; value; value = value->next)
+        if (!*(const char *)value->data || !g_hash_table_contains(copies, value->data))
+            return false;
+    return true;
+}
+
+bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, TextList *conflicted,
+                       GError **error)
+{
+    const char *followed = pass->backlog.queue.followed, *tips[] = {pass->tip, pass->user_tip};
+    Merged merged = {.commit = pass->user_tip};
+    *commit = NULL;
+    if (!user_has_copied_all(pass) &&
+        !merge_onto(pass, git, pass->user_tip, pass->tip, followed, &merged, error))
+        return false;
+    *conflicted = merged.conflicted;
+    if (conflicted->len)
+        return true;
+    CommitAuthor author = user_as_author(pass);
+    TextList parents = {tips, 2, 2};
+    const char *message = arena_printf(git->arena, "Merge %s into %s", pass->follows, pass->target);
+    const char *made = merged.parents.len > 1
+                           ? history_commit(git, &author, merged.commit, parents, message, error)
+                           : merged.commit;
+    return made && (*commit = sign_as_user(&pass->project, made, parents, may_be_unsigned(pass), error));
+}
+
+static bool record_commits(Pass *pass, BacklogItemList items, GError **error)
+{
+    g_autoptr(GHashTable) commits = read_trailers(pass, pass->base, (TextList){0}, error);
+    if (!commits)
+        return false;
+    LIST_EACH (item, items) {
         ItemUpdate update = {.state = BACKLOG_LANDED,
-                             .commit = g_hash_table_lookup(commits, trailer_value(item, arena))};
-        if (update.commit && item->state != BACKLOG_LANDED && !pass_update_item(pass, item, update, error))
+                             .commit = g_hash_table_lookup(commits, trailer_value(item, pass->lead->arena))};
+        if (update.commit && g_strcmp0(update.commit, item->commit) != 0 &&
+            !pass_update_item(pass, item, update, error))
             return false;
     }
     return true;
+}
+
+bool stack_find_landed(Pass *pass, GError **error)
+{
+    return record_commits(pass, pass->items, error);
+}
+
+bool stack_find_rewritten(Pass *pass, GError **error)
+{
+    BacklogItemList all = {0};
+    return lead_collect(pass->lead, OP_LIST_ITEMS, &(ListItems){pass->repository, .brief = true}, &all,
+                        error) &&
+           record_commits(pass, all, error);
 }

@@ -7,6 +7,7 @@
 #include "git/merge.h"
 #include "lead/compose/choose/classify.h"
 #include "lead/ops/backlog/pass.h"
+#include "lead/ops/backlog/sources.h"
 #include "lead/ops/team.h"
 #include "lead/plans/plans.h"
 
@@ -44,11 +45,22 @@ bool pass_open_draft(const Pass *pass, const char *goal, const char *base, RunDr
         return false;
     Settings *settings = &draft->preferences.all;
     settings->team.base = base;
+    draft->input.lands_elsewhere = true;
     /* A plan that the settings name would take the place of the item. */
     settings->run.plan_file = settings->run.aa_ma = NULL;
     /* The proposal has given the compiler's notes once. */
     settings->run.quiet |= !pass->is_proposal;
     return true;
+}
+
+/* For `launch`, a check with --hosts is an audit of those hosts. Here the flag only says where items run. */
+static bool choose_team(Lead *lead, RunDraft *draft, GError **error)
+{
+    TextList *flag = &draft->preferences.flags.member.hosts, hosts = *flag;
+    *flag = (TextList){0};
+    bool has_chosen = classify_goal(lead, draft, NULL, error);
+    *flag = hosts;
+    return has_chosen;
 }
 
 bool pass_draft_item(const Pass *pass, const BacklogItem *item, const char *base, RunDraft *draft,
@@ -60,9 +72,9 @@ bool pass_draft_item(const Pass *pass, const BacklogItem *item, const char *base
         return false;
     PlanOrigin *origin = ARENA_NEW(lead->arena, PlanOrigin);
     *origin = (PlanOrigin){.issue = item->spec.issue.value, .issue_project = item->spec.project};
+    draft->gist = item_text_without_plan(&item->spec, lead->arena);
     draft->issue = item->spec.issue.set ? origin : NULL;
-    if (!(blueprint ? run_draft_choose(lead, blueprint, draft, error)
-                    : classify_goal(lead, draft, NULL, error)) ||
+    if (!(blueprint ? run_draft_choose(lead, blueprint, draft, error) : choose_team(lead, draft, error)) ||
         !plans_compile_run(lead, draft, error))
         return false;
     TeamSpec *spec = &draft->request.spec;

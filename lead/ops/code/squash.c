@@ -49,6 +49,17 @@ static const char *default_message(const Project *project, const Squash *squash)
     return arena_text(arena, text->str);
 }
 
+const char *sign_as_user(const Project *project, const char *tip, TextList others, bool may_be_unsigned,
+                         GError **error)
+{
+    if (!git_signs_commits(&project->git))
+        return tip;
+    const char *copy = history_sign(&project->git, tip, others, may_be_unsigned ? NULL : error);
+    if (!copy && !may_be_unsigned)
+        g_prefix_error(error, "commit.gpgSign is set, and the commit could not be signed: ");
+    return copy || !may_be_unsigned ? copy : tip;
+}
+
 const char *squash_commit(const Project *project, const Squash *squash, GError **error)
 {
     const Git *git = &project->git;
@@ -56,11 +67,10 @@ const char *squash_commit(const Project *project, const Squash *squash, GError *
     if (GIT(git, NULL, "diff-tree", "--quiet", "--ignore-submodules=none", squash->parent, squash->tip, "--"))
         return squash->parent;
     CommitAuthor author = {code->author, code->email, .trailer = code->trailer};
-    const char *commit =
-        history_commit(git, &author, squash->tip, ONE_TEXT(squash->parent),
-                       squash->message ? squash->message : default_message(project, squash), error);
-    if (commit && git_signs_commits(git) &&
-        !(commit = history_sign(git, commit, ONE_TEXT(squash->parent), error)))
-        g_prefix_error(error, "commit.gpgSign is set, and the commit could not be signed: ");
-    return commit;
+    const char *message = squash->message ? squash->message : default_message(project, squash);
+    if (squash->footer)
+        message = arena_printf(git->arena, "%s\n\n%s", message, squash->footer);
+    TextList parents = ONE_TEXT(squash->parent);
+    const char *commit = history_commit(git, &author, squash->tip, parents, message, error);
+    return commit ? sign_as_user(project, commit, parents, squash->may_be_unsigned, error) : NULL;
 }

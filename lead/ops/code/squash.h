@@ -17,7 +17,16 @@ typedef struct {
     const char *parent;  /* the new commit's only parent */
     const char *message; /* NULL for a summary of the commits after `parent` */
     const char *goal;    /* for that summary; may be NULL */
+    const char *footer;  /* paragraphs to put after the message; may be NULL */
+    bool may_be_unsigned;
 } Squash;
+
+/*
+ * If the user signs commits, returns a signed copy of those that `tip` has and `others` lack. Otherwise it
+ * returns `tip`, as it does if signing fails and they may be unsigned. Returns NULL on failure.
+ */
+const char *sign_as_user(const Project *project, const char *tip, TextList others, bool may_be_unsigned,
+                         GError **error);
 
 /*
  * Makes the commit as the user, with the team's trailer, and signs it if the user signs commits. It moves no

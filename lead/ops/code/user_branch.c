@@ -93,6 +93,9 @@ bool user_branch_move(const Project *project, const char *branch, const char *ti
     if (!checkout)
         return GIT(&project->git, error, "update-ref", "-m", reason, branch_ref(project, branch), result,
                    tip ? tip : "") != NULL;
+    /* If the user has just reset the branch, a fast-forward would bring back what they removed. */
+    if (g_strcmp0(user_branch_tip(project, branch, NULL), tip) != 0)
+        return fail(error, ERROR_CONFLICT, "%s has moved meanwhile; run this again", branch);
     Git checkout_git = git_in(checkout, project->git.arena);
     const char *skip_smudge = g_getenv("GIT_LFS_SKIP_SMUDGE");
     git_set_variable(&checkout_git, "GIT_LFS_SKIP_SMUDGE", skip_smudge ? skip_smudge : "0");
