@@ -9,6 +9,7 @@
 
 #define PRELUDE "prelude"
 #define EXTENSION ".sh"
+#define INCLUDE "#include "
 #define SCRIPT_VARIABLE "SQUADBUS_PROBE"
 
 static bool check_probe_exists(const char *folder, const char *name, Arena *arena, GError **error)
@@ -29,21 +30,37 @@ static bool check_probe_exists(const char *folder, const char *name, Arena *aren
     return fail(error, ERROR_INVALID, "there is no probe '%s'%s", name, hint);
 }
 
-static bool read_script(const char *folder, const char *name, Bytes *text, Arena *arena, GError **error)
+/*
+ * Appends a file, with the files that it includes. Comments and indentation are dropped, because the broker
+ * stores and sends a copy of the script for each host.
+ */
+static bool append_script(GString *script, const char *folder, const char *file, Arena *arena, GError **error)
 {
-    return user_file_read(arena_printf(arena, "%s/%s" EXTENSION, folder, name), LIMIT_FILE_BYTES, text, arena,
-                          error);
+    Bytes text;
+    if (!user_file_read(arena_printf(arena, "%s/%s", folder, file), LIMIT_FILE_BYTES, &text, arena, error))
+        return false;
+    g_auto(GStrv) lines = g_strsplit((const char *)text.data, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, INCLUDE)) {
+            if (!append_script(script, folder, arena_printf(arena, "parts/%s", *line + strlen(INCLUDE)),
+                               arena, error))
+                return false;
+        } else if (*g_strchug(*line) && **line != '#') {
+            g_string_append_printf(script, "%s\n", *line);
+        }
+    }
+    return true;
 }
 
 const char *probe_load(const char *name, Arena *arena, GError **error)
 {
     g_autofree char *folder = data_path("probes");
-    Bytes prelude, probe;
-    if (!check_probe_exists(folder, name, arena, error) ||
-        !read_script(folder, PRELUDE, &prelude, arena, error) ||
-        !read_script(folder, name, &probe, arena, error))
-        return NULL;
-    return arena_printf(arena, "%s%s", (const char *)prelude.data, (const char *)probe.data);
+    g_autoptr(GString) script = g_string_new(NULL);
+    return check_probe_exists(folder, name, arena, error) &&
+                   append_script(script, folder, PRELUDE EXTENSION, arena, error) &&
+                   append_script(script, folder, arena_printf(arena, "%s" EXTENSION, name), arena, error)
+               ? arena_text(arena, script->str)
+               : NULL;
 }
 
 void probe_attach(TaskSpec *task, const char *name, const char *script, Arena *arena)

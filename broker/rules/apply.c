@@ -58,7 +58,6 @@ static const RuleHooks HOOKS = {
     .shim_lost = conversation_on_shim_lost,
     .task_ended_or_stuck = audit_note_result,
     .load_cursor = audit_load_cursor,
-    .save_cursor = audit_save_cursor,
     .team_added = backlog_admit_team,
     .claim_began = parcels_begin_claim,
     .claim_continued = parcels_withdraw_work,

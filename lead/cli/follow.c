@@ -6,6 +6,8 @@
 #include "client/local_host.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/question.h"
+#include "lead/ops/audit.h"
+#include "lead/ops/finding.h"
 #include "lead/ops/wait.h"
 #include "lead/panes/fullscreen_child.h"
 #include "lead/panes/panes.h"
@@ -118,10 +120,14 @@ static bool report_wait_end(Invocation *cli, const WaitEnd *end, const FollowOpt
     ReportScope scope = {options->tasks, .settled = end->cause == WAIT_REACHED};
     if (!report_compute(cli->lead, &end->team, &scope, &report, error))
         return false;
-    if (options->quiet && end->cause == WAIT_REACHED && report_status(&report) == STATUS_DONE)
-        return !options->report_path || report_save(cli->lead, &report, options->report_path, error);
-    if (!report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options->report_path, error))
+    bool says_nothing = options->quiet && end->cause == WAIT_REACHED &&
+                        report_status(&report) == STATUS_DONE && !findings_have_alert(report.findings);
+    if (says_nothing
+            ? options->report_path && !report_save(cli->lead, &report, options->report_path, error)
+            : !report_write(cli->lead, &cli->screen, &report, FORMAT_TEXT, options->report_path, error))
         return false;
+    if (!options->tasks.len && fflush(cli->screen.out) == 0 && !ferror(cli->screen.out))
+        lead_acknowledge_audit(cli->lead, &end->team);
 
     cli->status = report_status(&report);
     if (end->cause == WAIT_BLOCKED) {

@@ -29,7 +29,8 @@ static const struct {
     {"What agents may do", "read-only permissions=auto|ask exclude-tools=GLOB sandbox sandbox-network=HOST "
                            "sandbox-readable=PATH sandbox-writable=PATH sandbox-env=NAME trust"},
     {"Where members run", "hosts=HOST,... runtime image memory=SIZE cpus=N manual address"},
-    {"Audits", "check=NAME=COMMAND config=FILE fail-on=SEVERITY"},
+    {"Audits",
+     "check=NAME=COMMAND config=FILE fail-on=SEVERITY schedule=NAME alert-on=problem|change keep-audits=N"},
     {"Time limits of workers", "lease stall start-timeout drain grace"},
 };
 

@@ -1,19 +1,17 @@
 /* What the checks of an audit found. */
 #pragma once
 
-#include "schemas/types.h"
+#include "schemas/severity.h"
 
-/* Builds the finding of a check that has ended, in the arena. The host is NULL if the check never ran. */
-Finding finding_of(const Task *task, Arena *arena);
 /* Sorts the worst findings first, and equal ones by task id. */
 void findings_sort(FindingList *findings);
 
-/* A notable finding is a warning or worse. A fatal one is critical or unknown, and fails the run. */
+/* A notable finding is a warning or worse. */
 bool finding_is_notable(const Finding *finding);
-bool finding_is_fatal(const Finding *finding);
-/* Whether the finding is notable, or was notable in the previous audit. */
+/* Whether the finding is notable, was notable in the previous audit, or announces a recovery. */
 bool finding_is_or_was_notable(const Finding *finding);
-/* Returns a text such as " (was ok)", or "" if the severity has not changed. */
+bool findings_have_alert(FindingList findings);
+/* Returns a text such as " (was ok)" or " (silenced)", or "" if there is nothing to remark. */
 const char *finding_change(const Finding *finding, Arena *arena);
 
 const char *severity_name(Severity severity);

@@ -9,7 +9,9 @@
 #include "base/text.h"
 #include "client/local_host.h"
 #include "lead/core/describe.h"
+#include "lead/ops/finding.h"
 #include "lead/ops/notify_runner.h"
+#include "lead/ops/report.h"
 #include "schemas/codec/fields.h"
 
 #define HOME_NOTIFY "notify"
@@ -21,6 +23,7 @@ enum {
     MAX_TEAM_SEARCHES = 5,
     SEARCH_INTERVAL_US = 200000,
     EXCERPT_BYTES = 120,
+    MESSAGE_BYTES = 300,
 };
 
 typedef struct {
@@ -83,9 +86,10 @@ void notifier_ensure(Lead *lead, const TeamView *team)
 static bool find_team(Notifier *notifier, GError **error)
 {
     Lead *lead = notifier->lead;
-    /* Standard input ends once the parent has sent the request that opens the team, or has died. */
-    while (getchar() != EOF)
-        continue;
+    if (!lead_client_if_running(lead, error))
+        return false;
+    if (!notifier->host_key)
+        return lead_get_team(lead, &notifier->team, error);
     for (int search = 0; search < MAX_TEAM_SEARCHES && !notifier->team.team.id; search++) {
         g_usleep(search ? SEARCH_INTERVAL_US : 0);
         g_autoptr(Pager) teams = pager_new(lead->client, OP_LIST_TEAMS, &(ListTeams){0});
@@ -99,6 +103,21 @@ static bool find_team(Notifier *notifier, GError **error)
     }
     lead_pin_team(lead, notifier->team.team.id);
     return !notifier->team.team.id || lead_get_team(lead, &notifier->team, error);
+}
+
+/* A notifier that `lead` has started waits for a broker that is down, because nobody would start another. */
+static bool await_team(Notifier *notifier, GError **error)
+{
+    /* Standard input ends once the parent has sent the request that opens the team, or has died. */
+    while (notifier->host_key && getchar() != EOF)
+        continue;
+    g_autoptr(GError) cause = NULL;
+    while (!find_team(notifier, &cause) && notifier->host_key &&
+           helper_process_may_retry(notifier->lead, cause)) {
+        g_clear_error(&cause);
+        g_usleep(SEARCH_INTERVAL_US);
+    }
+    return !cause || fail(error, error_code(cause), "%s", cause->message);
 }
 
 /*
@@ -130,7 +149,41 @@ static bool describe_approval(Notifier *notifier, Notice *notice, Arena *arena, 
     return true;
 }
 
-static void describe_end(Notifier *notifier, const Event *event, Notice *notice, Arena *arena)
+static const char *describe_finding(const Finding *finding, Arena *arena)
+{
+    g_autofree char *severity = g_ascii_strup(severity_name(finding->severity), -1);
+    g_autofree char *message = text_clip(finding->message, MESSAGE_BYTES);
+    return arena_printf(arena, "%s %s on %s%s: %s", severity, finding->check, finding->host,
+                        finding_change(finding, arena), message);
+}
+
+/* Puts an audit's findings in place of its counts of tasks. Without --alert-on change, warnings are told too.
+ */
+static void describe_findings(const TeamView *team, FindingList findings, Notice *notice, Arena *arena)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool only_alerts = team->charter.audit.alert_on == ALERT_ON_CHANGE;
+    LIST_EACH (finding, findings) {
+        if (only_alerts ? !finding->alert : finding->silenced || !finding_is_or_was_notable(finding))
+            continue;
+        *LIST_PUSH(arena, &notice->findings) = *finding;
+        g_string_append_printf(text, "%s%s", text->len ? "\n" : "",
+                               arena_take(arena, text_for_line(describe_finding(finding, arena))));
+    }
+    if (!notice->findings.len)
+        return;
+    const Finding *first = notice->findings.items;
+    notice->host = first->host;
+    notice->check = first->check;
+    notice->severity = first->severity;
+    notice->text = arena_text(arena, text->str);
+    notice->summary = describe_finding(first, arena);
+    if (notice->findings.len > 1)
+        notice->summary = arena_printf(arena, "%s; and %zu more", notice->summary, notice->findings.len - 1);
+}
+
+/* Leaves the notice's event unset for an audit that has no news. */
+static bool describe_end(Notifier *notifier, const Event *event, Notice *notice, Arena *arena, GError **error)
 {
     /* A team that has been purged meanwhile has still ended. */
     TeamView team;
@@ -143,6 +196,16 @@ static void describe_end(Notifier *notifier, const Event *event, Notice *notice,
     notice->summary =
         arena_printf(arena, "%s%s%s", event->text, known ? "; tasks: " : "", known ? notice->text : "");
     notice->next = "result";
+    if (!known || !team.charter.audit.schedule)
+        return true;
+    Report report;
+    if (!report_compute(notifier->lead, &team, &(ReportScope){0}, &report, error))
+        return false;
+    describe_findings(&team, report.findings, notice, arena);
+    if (team.charter.audit.alert_on == ALERT_ON_CHANGE && outcome == OUTCOME_COMPLETED &&
+        !notice->findings.len)
+        notice->event = NOTICE_UNSET;
+    return true;
 }
 
 static bool announce_event(Notifier *notifier, const Event *event, GError **error)
@@ -163,14 +226,15 @@ static bool announce_event(Notifier *notifier, const Event *event, GError **erro
         notice.summary = arena_printf(arena, "%s has stalled", event->member);
         notice.next = arena_printf(arena, "logs %s", event->member);
     } else if (event->type == EVENT_TEAM_ARCHIVED) {
-        describe_end(notifier, event, &notice, arena);
+        if (!describe_end(notifier, event, &notice, arena, error))
+            return false;
         /*
          * An end at or before `since` was missed by a killed notifier, and the team has been resumed since.
          */
         notifier->ended = event->seq > notifier->since;
-    } else {
-        return true;
     }
+    if (!notice.event)
+        return true;
     notice.summary =
         arena_take(arena, text_for_line(arena_printf(arena, "%s: %s", notice.team, notice.summary)));
     notice.next = arena_printf(arena, "lead %s --team %s", notice.next, notice.team);
@@ -218,8 +282,7 @@ bool notifier_run(Lead *lead, const char *host_key, const char *since, int64_t t
 {
     Notifier notifier = {.lead = lead, .host_key = host_key};
 
-    if (!lead_client_if_running(lead, error) ||
-        !(notifier.host_key ? find_team(&notifier, error) : lead_get_team(lead, &notifier.team, error)))
+    if (!await_team(&notifier, error))
         return false;
     if (!notifier.team.team.id)
         return true;

@@ -30,6 +30,7 @@ typedef struct {
     int64_t completed_by_writers; /* excludes tasks that the lead completed by hand, skipping the gates */
     int64_t micro_usd;
     bool has_root_cause;
+    int64_t excused_checks; /* those that failed or are stuck, and do not fail the run */
 } ReportBuilder;
 
 static bool visit_tasks(Lead *lead, IntList chosen, bool brief, Visit visit, void *data, GError **error)
@@ -202,6 +203,7 @@ static bool add_check_to_report(ReportBuilder *builder, int64_t id, GError **err
         return false;
     Report *report = builder->report;
     Finding finding = finding_of(&task, builder->lead->arena);
+    builder->excused_checks += finding.excused && task.status != TASK_COMPLETED;
     if (!finding.host)
         finding.host = report->dispatch.len == 1 ? report->dispatch.items[0].host : LOCAL_HOST;
     *LIST_PUSH(builder->lead->arena, &report->findings) = finding;
@@ -274,13 +276,15 @@ static void count_gate_passes(const ReportBuilder *builder)
 
 static bool findings_fail(FindingList findings, FailOn threshold)
 {
-    const Finding *worst = findings.items;
-    return findings.len &&
-           (threshold == FAIL_ON_WARNING ? finding_is_notable(worst) : finding_is_fatal(worst));
+    LIST_EACH (finding, findings)
+        if (severity_is_problem(finding->severity, threshold) && !finding->excused)
+            return true;
+    return false;
 }
 
-static Outcome decide_outcome(const Report *report, const TeamView *view, const ReportScope *scope)
+static Outcome decide_outcome(const ReportBuilder *builder, const TeamView *view, const ReportScope *scope)
 {
+    const Report *report = builder->report;
     const Team *team = &view->team;
     const TaskCounts *counts = report->counts;
     bool covers_all_tasks = !scope->tasks.len;
@@ -288,11 +292,11 @@ static Outcome decide_outcome(const Report *report, const TeamView *view, const 
         return OUTCOME_RUNNING;
     if (covers_all_tasks && team->outcome == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
-    if (counts->failed || counts->stuck || report->objected ||
+    if (counts->failed + counts->stuck > builder->excused_checks || report->objected ||
         findings_fail(report->findings, view->charter.fail_on))
         return OUTCOME_FAILED;
     /* A cancelled task does not spoil the outcome, unless the report is about chosen tasks. */
-    int64_t excused = covers_all_tasks ? counts->cancelled : 0;
+    int64_t excused = builder->excused_checks + (covers_all_tasks ? counts->cancelled : 0);
     return counts->completed + excused == counts->tasks ? OUTCOME_COMPLETED : OUTCOME_CANCELLED;
 }
 
@@ -346,6 +350,7 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
         .team = team->team.spec.name,
         .blueprint = team->charter.blueprint,
         .goal = team->charter.goal,
+        .schedule = team->charter.audit.schedule,
         .state = team->team.state,
         .timed_out = team->team.timed_out,
         .created_at = team->team.created_at,
@@ -368,7 +373,7 @@ bool report_compute(Lead *lead, const TeamView *team, const ReportScope *scope, 
 
     findings_sort(&report->findings);
     count_gate_passes(&builder);
-    report->outcome = decide_outcome(report, team, scope);
+    report->outcome = decide_outcome(&builder, team, scope);
     report->next = arena_printf(lead->arena, "lead %s --team %s",
                                 suggest_next_command(report, &team->team, scope, lead->arena), report->team);
     return true;

@@ -1,4 +1,5 @@
 #include "lead/ops/team.h"
+#include "lead/ops/audit.h"
 
 #include "base/arena_paths.h"
 #include "base/clock.h"
@@ -116,6 +117,8 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
             return false;
     }
     note_unusable_proxy(lead, &request->charter);
+    request->charter.audit.awaits_report = followed && request->charter.audit.schedule;
+    lead_trim_audits(lead, &request->charter);
     Daemon daemon, *host = request->members.len ? &daemon : NULL;
     return name_check_unreserved(request->spec.name, error) && run_task_created_hooks(lead, request, error) &&
            prepare_host(lead, &request->host_key, &request->host_name, error) &&

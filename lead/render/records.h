@@ -4,6 +4,7 @@
 #include "lead/render/listing.h"
 #include "schemas/types.h"
 
+extern const RecordFormat HISTORY_FORMAT, SILENCE_FORMAT;
 extern const RecordFormat HOST_FORMAT, HOST_INSTALL_FORMAT, INVITATION_FORMAT;
 extern const RecordFormat TASK_FORMAT, MEMBER_FORMAT, TEAM_FORMAT, LOCK_FORMAT, STATE_FILE_FORMAT;
 /* MESSAGE_FORMAT has a row for each message. FULL_MESSAGE_FORMAT shows each whole text. */
@@ -36,3 +37,5 @@ void event_print(const Screen *screen, const Event *event);
 Summary preview_terms(const DryRun *preview, Arena *arena);
 /* Prints a team that is proposed, or that a dry run would create. */
 void preview_print(const Screen *screen, const DryRun *preview, Arena *arena);
+
+Style severity_style(Severity severity);

@@ -5,6 +5,7 @@
 #include "lead/compose/blueprint/catalog.h"
 #include "lead/core/child_call.h"
 #include "lead/mcp/tools.h"
+#include "lead/ops/audit.h"
 #include "lead/ops/backlog/items.h"
 #include "lead/ops/comment.h"
 #include "lead/ops/member.h"
@@ -109,6 +110,7 @@ static bool cancel_item(Lead *lead, const ItemChoice *request, BacklogItem *item
     X("backlog/add", true, add_item, ITEM_TEXT_TYPE, BacklogItem, BACKLOG_ITEM_TYPE)                         \
     X("backlog/retry", true, retry_item, ITEM_CHOICE_TYPE, BacklogItem, BACKLOG_ITEM_TYPE)                   \
     X("backlog/cancel", true, cancel_item, ITEM_CHOICE_TYPE, BacklogItem, BACKLOG_ITEM_TYPE)                 \
+    X("audit/silence", true, lead_silence, AUDIT_SILENCE_TYPE, Silence, SILENCE_TYPE)                        \
     X("run", true, lead_start_run, RUN_REQUEST_TYPE, TeamView, TEAM_VIEW_TYPE)
 
 #define DEFINE_OPERATION(name, changes, operation, request_type, Result, result_type)                        \
@@ -140,6 +142,8 @@ EACH_TOOL_ROUTE(DEFINE_TOOL)
 
 static const Route ROUTES[] = {{"teams", .op = OP_LIST_TEAMS},
                                {"hosts", .op = OP_LIST_FLEET},
+                               {"audit/history", .op = OP_LIST_HISTORY},
+                               {"audit/silences", .op = OP_LIST_SILENCES},
                                {"team", .op = OP_TEAM_GET},
                                {"peers", .op = OP_LIST_MEMBERS},
                                {"tasks", .op = OP_LIST_TASKS},

@@ -93,8 +93,8 @@ def test_with_nothing_wrong_it_exits_0_and_what_is_not_there_is_skipped(squad, a
     assert set(severities) == {*SYSTEM_CHECKS, "url", f"log {squad.work}/clean.log"}
     assert [severities[check] for check in ("disk", "memory", "containers", "url")] == [
         "ok", "ok", "skipped", "skipped"]
-    assert {m["name"] for m in squad.json("peers")} == {
-        "system-checker", "docker-checker", "api-tester", "log-analyzer"}
+    assert {m["name"] for m in squad.json("peers")} == {"system-checker", "api-tester", "log-analyzer"}
+    assert {task["owner"] for task in report["tasks"]} == {"system-checker", "log-analyzer"}
 
 
 def test_a_threshold_reaches_its_probe_and_a_list_that_is_no_fan_out_stays_whole(audit, port, closed_port):
@@ -172,7 +172,7 @@ def test_each_url_has_a_name_of_its_own_without_secrets(squad, urls, names):
 
 
 def test_every_setting_of_the_probes_is_a_documented_var_with_the_probes_default(squad):
-    probes = "".join(path.read_text() for path in (ROOT / "lead/data/probes").glob("*.sh"))
+    probes = "".join(path.read_text() for path in (ROOT / "lead/data/probes").rglob("*.sh"))
     defaults = dict(re.findall(r"\$\{([a-z]+_[a-z_]+):=([^}]*)\}", probes))
     validated = re.findall(r"^\s*(?:numbers|percentages|positives|lists|patterns) ([a-z_ ]+)$", probes, re.M)
     names = {name for line in validated for name in line.split()} | set(defaults)

@@ -4,6 +4,8 @@ import glob
 import json
 import os
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 from blueprints import ONE_TASK, blueprint, repository_config, user_config
@@ -99,6 +101,20 @@ def test_a_killed_notifier_is_started_again_and_neither_misses_nor_repeats(squad
     os.kill(squad.broker_pid(), signal.SIGKILL)
     squad.lead("cancel")
     assert len(all_notices(squad)) == 3
+
+
+def test_a_notifier_that_starts_while_the_broker_is_down_waits_for_it(squad):
+    squad.team("--notify", RECORD)
+    first, = notifiers(squad)
+    words = squad.processes()[first][1:]
+    os.kill(first, signal.SIGKILL)
+    squad.lead("broker", "stop")
+    with squad.start(*words, stdin=subprocess.DEVNULL) as notifier:
+        waiting_in = Path(f"/proc/{notifier.pid}/wchan")
+        wait_for(lambda: notifier.poll() is not None or "nanosleep" in waiting_in.read_text())
+        squad.lead("cancel")
+        assert notifier.wait(PATIENCE) == 0
+    assert all_notices(squad) == [("run_ended", "cancelled")]
 
 
 def test_a_command_that_hangs_or_fails_holds_nothing_up(squad):

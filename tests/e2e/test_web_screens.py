@@ -265,3 +265,17 @@ def test_the_backlog_and_the_servers(squad, browser):
     browser.click("web2", within=".grid")
     assert "web2 is slow" in browser.all("details[open]")[0].text
     assert_fits_a_phone(browser)
+    browser.click("History")
+    browser.expect("page web1 is slow", without=["By host"])
+    browser.click("web2")
+    browser.expect("Only web2", "page web2 is slow", without=["web1 is slow"])
+    assert_fits_a_phone(browser)
+    browser.click("Silences")
+    for name, text in {"Check": "page", "Host": "web*", "For": "2h", "Reason": MARKUP}.items():
+        browser.type(name, text)
+    browser.click("Silence")
+    browser.expect("page@web*", MARKUP)
+    assert [silence["reason"] for silence in squad.json("audit", "silences")] == [MARKUP]
+    assert_fits_a_phone(browser)
+    browser.click("End")
+    browser.expect("No check is silenced")

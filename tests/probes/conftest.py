@@ -11,7 +11,7 @@ import pytest
 PROBES = Path(__file__).resolve().parents[2] / "lead" / "data" / "probes"
 STATES = {0: "ok", 1: "warning", 2: "critical", 3: "unknown", 77: "skipped"}
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-TOOLS = "cat cut date dd gzip head id md5sum od sleep sort stat tail timeout tr wc".split()
+TOOLS = "cat cut date dd grep gzip head id md5sum od sleep sort stat tail timeout tr wc".split()
 CURSOR = "squadbus-cursor: "
 
 
@@ -19,6 +19,13 @@ def system_tool(name):
     path = shutil.which(name, path=SYSTEM_PATH)
     assert path, f"the probes' tests need {name}"
     return path
+
+
+def load(file):
+    """As client/probes.c does."""
+    return "".join(load(f"parts/{line.split()[1]}") if line.startswith("#include ") else f"{line.lstrip()}\n"
+                   for line in (PROBES / file).read_text().splitlines()
+                   if line.startswith("#include ") or line.lstrip()[:1] not in "#")
 
 
 @dataclass
@@ -72,7 +79,7 @@ class Machine:
         self.prepare("mount -t tmpfs none /run" + ("; mkdir -p /run/systemd/system" if running else ""))
 
     def run(self, name, cursor="", **variables):
-        script = (PROBES / "prelude.sh").read_text() + (PROBES / f"{name}.sh").read_text()
+        script = load("prelude.sh") + load(f"{name}.sh")
         command = [system_tool("env"), f"PATH={self.bin}", str(self.bin / "sh"), "-c", script]
         if self.unprivileged:
             # With no uid mapped, even root has only a file owner's rights.
@@ -90,7 +97,7 @@ class Machine:
         assert done.returncode in STATES, lines
         cursor = lines.pop().removeprefix(CURSOR) if lines[-1].startswith(CURSOR) else ""
         assert lines[0] and "|" not in lines[0]
-        assert len(lines) <= 42 and len(cursor) < 1000
+        assert len(lines) <= 42 and len(cursor) < 16000
         assert all(len(line) < 1100 and min(line) >= " " for line in lines)
         return Report(STATES[done.returncode], lines[0], lines[1:], cursor)
 

@@ -1,6 +1,9 @@
 import datetime
+import os
 import re
+import select
 import shutil
+import signal
 import subprocess
 import tarfile
 
@@ -40,6 +43,16 @@ def test_a_container_is_graded(machine, container, state, start):
     assert report.state == state
     assert report.message.startswith(start)
     assert report.evidence[0].startswith(f"{state}: web ")
+
+
+@pytest.mark.parametrize("top, state", [
+    ("exit 1", "critical"), ("echo PID CMD", "critical"), ("echo PID CMD; echo 7 nginx", "ok"),
+], ids=["refused", "no process", "on another machine"])
+def test_a_container_whose_pid_is_not_here(machine, top, state):
+    docker(machine)
+    script = (machine.bin / "docker").read_text().replace("|0|/web", "|99999999|/web")
+    machine.install("docker", script.replace("*) exit 1", f"top*) {top}"))
+    assert machine.run("containers").state == state
 
 
 def test_a_container_can_be_ignored(machine):
@@ -86,10 +99,15 @@ def test_a_hung_engine_is_unknown(machine):
     assert (report.state, report.message) == ("unknown", "docker did not answer in 1 s")
 
 
-def test_an_unused_podman_is_not_started(machine):
+def test_an_unused_podman_is_not_started_and_roots_is_unknown(machine):
     machine.unprivileged = True
     machine.install("podman", ": >started")
+    machine.prepare("mount -t tmpfs none /run; mount -t tmpfs none /var/lib")
     assert machine.run("containers").state == "skipped"
+    machine.prepare("mkdir -m 700 /run/libpod")
+    report = machine.run("containers")
+    assert report.state == "unknown" and report.message.startswith("root's podman may not be read")
+    assert machine.run("containers", containers_engines="docker,podman").state == "skipped"
     assert not (machine.folder / "started").exists()
 
 
@@ -129,3 +147,25 @@ def test_real_podman(machine, podman):
     assert report.message == ("sick is unhealthy; crashed exited with status 1; "
                               "2 of 3 containers running on podman, 2 with problems")
     assert re.search(r"ok: web .* of 64.0 MiB", report.text)
+
+
+@pytest.mark.full
+def test_a_real_container_that_died_with_its_monitor(machine, podman):
+    def run(arguments):
+        return subprocess.check_output(f"{podman} {arguments}".split(), text=True, timeout=120)
+    machine.install("podman", f'unset CONTAINERS_STORAGE_CONF; PATH=/usr/sbin:/usr/bin exec {podman} "$@"')
+    run("run --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --name ghost --detach "
+        "localhost/app:1 /bin/sleep 600")
+    try:
+        for pid in run("inspect --format {{.State.ConmonPid}},{{.State.Pid}} ghost").split(","):
+            ended = os.pidfd_open(int(pid))
+            signal.pidfd_send_signal(ended, signal.SIGKILL)
+            assert select.select([ended], [], [], 120)[0]
+            os.close(ended)
+        report = machine.run("containers", CONTAINERS_STORAGE_CONF="in use", containers_ignore="sick|crashed")
+        assert report.message.startswith("ghost is listed as up, but its process is gone")
+        assert report.state == "critical"
+    finally:
+        # The first attempt may fail, as it is how Podman learns that the container has stopped.
+        subprocess.run(f"{podman} rm --force --time 0 ghost".split(), timeout=120)
+        run("rm --force --ignore ghost")

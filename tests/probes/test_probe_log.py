@@ -37,14 +37,79 @@ def log(machine):
     return Log(machine)
 
 
-def test_each_format_of_error_is_found(log):
-    lines = (HERE / "errors.txt").read_text().splitlines()
+@pytest.mark.parametrize("file, fatal", [("errors.txt", False), ("fatal.txt", True)])
+def test_each_format_of_error_is_found(log, file, fatal):
+    """The errors come after the first lines, which are parsed whatever they hold."""
+    lines = (HERE / file).read_text().splitlines()
     for start in range(0, len(lines), 15):
         batch = lines[start:start + 15]
-        log.add("\n".join(batch) + "\n")
+        log.add("INFO up\n" * 200 + "\nINFO up\n".join(batch) + "\n")
         report = log.audit()
-        assert report.message.startswith(f"app.log: {len(batch)} errors"), [
-            line for line in batch if line.replace("\t", " ") not in report.text]
+        counts = f"{len(batch)} error{'s' * (len(batch) > 1)}" + f", {len(batch)} fatal" * fatal
+        assert report.message.startswith(f"app.log: {counts} ("), report.text
+        assert report.state == ("critical" if fatal else "warning")
+
+
+PYTHON_TRACE = 'Traceback (most recent call last):\n  File "a.py", line 3\n    get()\nsocket.timeout: late\n'
+JAVA_TRACE = "java.io.IOException: shut\n\tat A.b(A.java:7)\nCaused by: java.io.EOFException\n\t... 3 more\n"
+
+
+@pytest.mark.parametrize("text, evidence", [
+    ("INFO a\n" + PYTHON_TRACE, ["1x socket.timeout: late"]),
+    (PYTHON_TRACE * 2, ["2x socket.timeout: late"]),
+    ("INFO a\n" + JAVA_TRACE, ["1x java.io.IOException: shut"]),
+    ("ERROR a\n" + PYTHON_TRACE + "ERROR a\n" + JAVA_TRACE, ["2x ERROR a"]),
+    ("WARN retrying\n" + PYTHON_TRACE + "WARN retrying\n" + JAVA_TRACE, []),
+    ("".join(f"May  1 12:00:00 web app[7]: {line}\n" for line in PYTHON_TRACE.splitlines()),
+     ["1x May  1 12:00:00 web app[7]: socket.timeout: late"]),
+], ids=["python", "twice", "java", "logged", "handled", "syslog"])
+def test_a_stack_trace_counts_once(log, text, evidence):
+    log.add(text)
+    assert log.audit().evidence == evidence
+
+
+def test_an_unknown_format_is_never_called_free_of_errors(log):
+    log.add("22:15|step|count 3\n22:16|step|BROKE\n")
+    for _ in range(2):
+        report = log.audit()
+        assert report.state == "unknown"
+        assert "log_errors" in report.message and "no errors" not in report.message
+    assert log.audit(log_errors="BROKE").state == "ok"
+    log.add("22:17|step|BROKE\n")
+    assert log.audit(log_errors="BROKE").evidence == ["1x 22:17|step|BROKE"]
+
+
+def test_odd_lines_do_not_make_a_known_format_unknown(log):
+    log.add("INFO a\n")
+    log.audit()
+    log.add("a stray line\n")
+    assert log.audit().state == "ok"
+
+
+def test_a_cursor_of_the_first_release_is_continued(log):
+    log.add("ERROR old\n")
+    log.cursor = log.audit().cursor.removesuffix(" known")
+    assert len(log.cursor.split()) == 6
+    log.add("ERROR new\n")
+    assert log.audit().evidence == ["1x ERROR new"]
+
+
+def test_a_glob_keeps_a_place_in_each_file_and_leaves_out_rotated_ones(log):
+    def audit():
+        report = log.machine.run("log", log.cursor, log=f"{log.machine.folder}/*.log*")
+        log.cursor = report.cursor
+        return report.state, [line for line in report.evidence if line[0].isdigit()]
+    assert audit() == ("unknown", [])
+    log.add("ERROR old\n")
+    (log.machine.folder / "my db.log").write_text("INFO a\n")
+    assert audit() == ("warning", ["1x ERROR old"])
+    assert audit() == ("ok", [])
+    log.add("ERROR before\n")
+    rename(log.path)
+    log.add("INFO b\n")
+    (log.machine.folder / "new.log").write_text("FATAL new\n")
+    assert audit() == ("critical", ["1x FATAL new", "1x ERROR before"])
+    assert audit() == ("ok", [])
 
 
 def test_a_line_that_only_holds_the_word_is_no_error(log):
@@ -58,10 +123,10 @@ def test_errors_are_grouped_with_counts_and_a_sample(log):
         log.add(f"2024-05-01 12:00:{n:02} ERROR job {n * 977:x}1 for 'u{'x' * n}' failed in /srv/{'y' * n}\n")
     log.add("2024-05-01 12:01:00 INFO fine\n2024-05-01 12:01:01 FATAL out of memory\n")
     report = log.audit()
-    assert report.state == "warning"
-    assert report.message == "app.log: 13 errors (2 patterns) in the whole file (14 lines)"
-    assert report.evidence == ["12x 2024-05-01 12:00:00 ERROR job 01 for 'u' failed in /srv/",
-                               "1x 2024-05-01 12:01:01 FATAL out of memory"]
+    assert report.state == "critical"
+    assert report.message == "app.log: 13 errors, 1 fatal (2 patterns) in the whole file (14 lines)"
+    assert report.evidence == ["1x 2024-05-01 12:01:01 FATAL out of memory",
+                               "12x 2024-05-01 12:00:00 ERROR job 01 for 'u' failed in /srv/"]
 
 
 def test_errors_can_be_ignored(log):
@@ -234,6 +299,7 @@ def journal(machine):
     """Adds (age in seconds, priority, message) entries to real journal files, for the real journalctl."""
     folder = machine.folder / "journal"
     folder.mkdir()
+    machine.systemd(True)
     machine.install("journalctl", f'exec /usr/bin/env PATH=/usr/bin:/bin journalctl -D {folder} "$@"')
 
     def add(*entries):
@@ -258,7 +324,8 @@ def test_an_empty_journal_folder_is_skipped(machine, journal):
 def test_the_journal_is_read_for_a_day_and_then_from_the_last_audit(machine, journal):
     journal((90000, 3, "too old"), (60, 3, "disk 1 failed"), (50, 2, "disk 2 failed"), (40, 4, "an error"))
     first = machine.run("log")
-    assert (first.state, first.message) == ("warning", "journal: 2 errors (1 pattern) in the last 24 hours")
+    assert (first.state, first.message) == (
+        "critical", "journal: 2 errors, 1 fatal (1 pattern) in the last 24 hours")
     assert first.evidence[0].startswith("2x ") and first.evidence[0].endswith("web app: disk 2 failed")
 
     second = machine.run("log", first.cursor)

@@ -185,7 +185,10 @@ os.execv(sys.argv[1], sys.argv[1:])' "$@"
     ({"ports_allowed": "22"}, "warning", "open but not in ports_allowed: 8080; "),
     ({"ports_required": "22,443"}, "critical", "nothing listens on 443; "),
 ])
-def test_ports_are_listed_and_held_against_the_lists(machine, variables, state, start):
+@pytest.mark.parametrize("with_ss", [False, True])
+def test_ports_are_listed_and_held_against_the_lists(machine, variables, state, start, with_ss):
+    if with_ss:
+        machine.install("ss")
     machine.prepare(LISTEN)
     report = machine.run("ports", **variables)
     assert report.state == state

@@ -1,4 +1,5 @@
 import base64
+import shutil
 import socket
 import ssl
 import subprocess
@@ -7,6 +8,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
+PAGE = "<p>All well, größe 100%</p>\nresult 500\n".encode()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -21,8 +24,9 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(302 if target else int(path))
         if target:
             self.send_header("Location", target)
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", str(len(PAGE)))
         self.end_headers()
+        self.wfile.write(PAGE)
 
     def log_message(self, *_):
         pass
@@ -84,6 +88,28 @@ def test_status_decides(machine, site, path, state, words):
     report = machine.run("url", url=f"{site}/{path}", url_warning=60)
     assert report.state == state
     assert report.message.startswith(f"{site}/{path} ") and words in report.message
+
+
+@pytest.mark.parametrize("text, state", [
+    ("All well%2C gr%C3%B6%C3%9Fe 100%", "ok"), ("<p>All", "ok"), ("A.l", "critical"), ("-v", "critical"),
+])
+def test_a_page_must_hold_its_text(machine, site, text, state):
+    report = machine.run("url", url=f"{site}/200#text={text}", url_warning=60)
+    assert report.state == state and "answered 200" in report.message
+    assert ("without the text" in report.message) == (state == "critical")
+
+
+@pytest.mark.parametrize("tool", ["bash", "nc"])
+def test_a_tcp_port_needs_no_curl(machine, closed_port, tool):
+    machine.remove("curl")
+    (machine.bin / tool).symlink_to(shutil.which("busybox" if tool == "nc" else tool))
+    url = f"tcp://127.0.0.1:{closed_port.getsockname()[1]}"
+    down = machine.run("url", url=url)
+    assert (down.state, down.message) == ("critical", f"{url} is down: Connection refused")
+    closed_port.listen()
+    assert machine.run("url", url=url).state == "ok"
+    for wrong in ("tcp://127.0.0.1", "tcp://127.0.0.1:65536", "tcp://:1", "tcp://$(:):1", f"{url}#text=a"):
+        assert "is not valid" in machine.run("url", url=wrong).message
 
 
 def test_an_expected_status_is_ok(machine, site):

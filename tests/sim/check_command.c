@@ -297,6 +297,7 @@ static void check_teams(const Change *change)
         check_contest_changes(change, before, after);
         check_guard_changes(change, before, after);
         check_fix_changes(change, before, after);
+        check_audit_changes(change, before, after);
         check_first_files(change, after);
         check_launch(change, after);
         check_mail_changes(change, before, after);

@@ -43,6 +43,7 @@ void check_mail_records(const World *world, const TeamRecords *team);
 
 /* How a team may change. `before` is empty for a new one. */
 void check_task_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
+void check_audit_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_code_changes(const Change *change, const TeamRecords *before, TeamRecords *after);
 void check_contest_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);
 void check_guard_changes(const Change *change, const TeamRecords *before, const TeamRecords *after);

@@ -65,6 +65,7 @@ static void create_team(Actor *actor)
     if (percent(world, 20))
         *LIST_PUSH(world->arena, &create.charter.hooks) = (Hook){HOOK_TASK_COMPLETED, "true"};
     create.charter.fail_on = percent(world, 30) ? FAIL_ON_WARNING : FAIL_ON_UNSET;
+    create.charter.audit = any_audit_terms(world);
     if (percent(world, 30))
         *LIST_PUSH(world->arena, &create.scratchpad) = (Pair){any_file(world), new_text(world)};
     if (percent(world, 25))
@@ -354,7 +355,7 @@ void ask_as_a_lead_would(Actor *actor)
         {1, resume_or_purge}, {2, look},         {2, watch},           {10, wait_for_something},
         {10, ask_blindly},    {5, compact},      {1, rekey},           {5, steward_admit},
         {5, steward_entrust}, {10, code_manage}, {4, skip_task},       {5, list_something},
-        {2, allow},           {1, lift},         {8, comments_manage},
+        {2, allow},           {1, lift},         {8, comments_manage}, {3, audits_manage},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);

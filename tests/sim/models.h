@@ -32,6 +32,10 @@ void backlog_manage(Actor *actor);
 /* Often makes a new team one of the backlog's, whether or not the backlog is ready for it. */
 void backlog_link_team(World *world, TeamCreate *create);
 
+/* Acknowledges a report, sets or ends a silence, or lists what audits have found. */
+void audits_manage(Actor *actor, const TeamRecords *team);
+AuditTerms any_audit_terms(World *world);
+
 /* Invites, drains or revokes a host. */
 void fleet_manage(Actor *actor);
 /* Joins with the token that this request, an invitation or the spawn of a manual member, was granted. */

@@ -390,7 +390,7 @@ static const char *take_cursor(char *result)
     size -= size && result[size - 1] == '\n';
     const char *newline = memrchr(result, '\n', size);
     char *line = result + (newline ? newline + 1 - result : 0);
-    if (!g_str_has_prefix(line, CURSOR_PREFIX) || strlen(line) > LIMIT_LINE_BYTES)
+    if (!g_str_has_prefix(line, CURSOR_PREFIX) || strlen(line) > LIMIT_COMMAND_BYTES)
         return NULL;
     result[size] = *line = '\0';
     return line + strlen(CURSOR_PREFIX);

@@ -1,12 +1,68 @@
 #include "broker/rules/audit/audit.h"
 
+#include "broker/rules/audit/history.h"
+#include "broker/rules/audit/silence.h"
+#include "broker/rules/core/handlers.h"
+#include "broker/rules/members/host.h"
 #include "broker/rules/members/placement.h"
+#include "schemas/names.h"
 #include "schemas/severity.h"
 
-static Key last_audit_key(Context *ctx, Table table, const Task *task)
+/* A check flaps once it has changed five times in ten runs, and until it has been steady for three. */
+enum {
+    RECENT_RUNS = (1 << 10) - 1,
+    STEADY_RUNS = (1 << 3) - 1,
+    FLAPPING_CHANGES = 5,
+};
+
+static const char *schedule_of_team(Context *ctx)
 {
-    return key_with_hash(key_with_hash(KEY(NO_TEAM, table), context_fold_name(ctx, task->host)),
-                         task->spec.check);
+    const char *schedule = team_charter(ctx)->audit.schedule;
+    return schedule ? schedule : SCHEDULE_MANUAL;
+}
+
+static Key check_key(int64_t id)
+{
+    return KEY(NO_TEAM, TABLE_CHECKS, id);
+}
+
+static int64_t check_id(Context *ctx, const Task *task)
+{
+    return text_hash(arena_printf(ctx->arena, "%s\n%s\n%s", context_fold_name(ctx, schedule_of_team(ctx)),
+                                  context_fold_name(ctx, task->host), task->spec.check));
+}
+
+/* Version 0.2 had one memory for all audits. Both default schedules start from it. */
+static const CheckMemory *inherited_memory(Context *ctx, const Task *task)
+{
+    CheckMemory *memory = ARENA_NEW(ctx->arena, CheckMemory);
+    if (!name_equal(schedule_of_team(ctx), SCHEDULE_CRON) &&
+        !name_equal(schedule_of_team(ctx), SCHEDULE_MANUAL))
+        return memory;
+    const char *host = context_fold_name(ctx, task->host), *check = task->spec.check;
+    Pair cursor;
+    store_get(ctx->store, key_with_hash(key_with_hash(KEY(NO_TEAM, TABLE_CURSORS), host), check), &PAIR_TYPE,
+              &cursor, ctx->arena);
+    memory->cursor = cursor.value;
+    memory->severity = (Severity)store_get_number(
+        ctx->store, key_with_hash(key_with_hash(KEY(NO_TEAM, TABLE_SEVERITIES), host), check));
+    return memory;
+}
+
+/* An audit whose report nobody saw is passed over, so its news is found and told again. */
+static const CheckMemory *starting_memory(Context *ctx, const Task *task, const LastCheck *state)
+{
+    if (!state->after)
+        return inherited_memory(ctx, task);
+    return state->reported && (state->team != ctx->team->id || team_charter(ctx)->audit.awaits_report)
+               ? state->after
+               : state->before;
+}
+
+const char *audit_load_cursor(Context *ctx, const Task *task)
+{
+    return starting_memory(ctx, task, record_ensure(ctx, check_key(check_id(ctx, task)), &LAST_CHECK_TYPE))
+        ->cursor;
 }
 
 /*
@@ -22,41 +78,121 @@ static const char *host_of_pool(Context *ctx, const char *pool)
     return NULL;
 }
 
-/* Whether a completed check found something that fails the run. A failed check fails the run anyway. */
-static bool raises_alarm(Context *ctx, const Task *task)
+/* A check that leaves a cursor reports each error once. Such a finding is always news, and never recovers. */
+static bool found_new_errors(const Task *task)
 {
-    if (task->status != TASK_COMPLETED)
-        return false;
+    Severity severity = task_severity(task);
+    return task->audit.cursor && (severity == SEVERITY_WARNING || severity == SEVERITY_CRITICAL);
+}
+
+/* Fills in the task's verdict, and returns what the next run starts from. */
+static CheckMemory judge(const Charter *charter, const CheckMemory *before, Task *task)
+{
+    TaskAudit *verdict = &task->audit;
+    Severity severity = task_severity(task);
+    bool is_problem = severity_is_problem(severity, charter->fail_on);
+    CheckMemory after = {.severity = severity,
+                         .cursor = verdict->cursor ? verdict->cursor : before->cursor,
+                         .problem = is_problem && !found_new_errors(task) ? severity : SEVERITY_UNSET};
+    after.changes = (before->changes * 2 + (after.problem != before->problem)) & RECENT_RUNS;
+    verdict->previous = before->severity;
+    verdict->flapping =
+        __builtin_popcountll((uint64_t)after.changes) >= FLAPPING_CHANGES && (after.changes & STEADY_RUNS);
+
+    /* While a check flaps, only a problem that is worse than the one already told is news. */
+    bool is_worse = after.problem && (!before->alerted || after.problem < before->alerted);
+    after.alerted = verdict->flapping && !is_worse ? before->alerted : after.problem;
+    bool has_changed = after.alerted != before->alerted,
+         on_change = charter->audit.alert_on == ALERT_ON_CHANGE;
+    if (verdict->silenced) {
+        /* A problem that outlasts its silence is then told as a new one. */
+        after.alerted = SEVERITY_UNSET;
+        verdict->alert = ALERT_UNSET;
+    } else if (is_problem) {
+        verdict->alert = !on_change || has_changed || !after.problem ? ALERT_PROBLEM : ALERT_UNSET;
+    } else {
+        verdict->alert = on_change && has_changed ? ALERT_RECOVERY : ALERT_UNSET;
+    }
+    verdict->excused = is_problem && !verdict->alert;
+    return after;
+}
+
+static void remember_finding(Context *ctx, Task *task)
+{
     const Charter *charter = team_charter(ctx);
-    Maybe code = task->end.exit_code;
-    return !code.set || (code.value == CHECK_WARNING ? charter->fail_on == FAIL_ON_WARNING
-                                                     : code.value && code.value != CHECK_SKIPPED);
+    int64_t id = check_id(ctx, task);
+    LastCheck *state = record_ensure(ctx, check_key(id), &LAST_CHECK_TYPE);
+    const CheckMemory *before = starting_memory(ctx, task, state);
+    CheckMemory *after = ARENA_NEW(ctx->arena, CheckMemory);
+    task->audit.silenced = silence_covers(ctx, task->spec.check, task->host);
+    *after = judge(charter, before, task);
+
+    Severity last = state->after ? state->severity : before->severity;
+    if (found_new_errors(task) || (after->severity != last && (last || after->severity != SEVERITY_SKIPPED)))
+        history_add(ctx, task, schedule_of_team(ctx), last);
+    *state = (LastCheck){.id = id,
+                         .schedule = schedule_of_team(ctx),
+                         .host = task->host,
+                         .check = task->spec.check,
+                         .severity = after->severity,
+                         .at = ctx->command->now,
+                         .team = ctx->team->id,
+                         .joined = host_named(ctx, task->host) != NULL,
+                         .reported = !charter->audit.awaits_report,
+                         .before = before,
+                         .after = after};
+    record_changed(ctx, state);
 }
 
 void audit_note_result(Context *ctx, Task *task)
 {
-    if (!task->spec.check || !task_has_ended(task))
+    if (!task->spec.check)
         return;
-    ctx->team->alarms += raises_alarm(ctx, task);
+    task->audit = (TaskAudit){.cursor = task->status == TASK_COMPLETED ? task->audit.cursor : NULL};
+    if (!task_has_ended(task))
+        return;
     if (!task->host)
         task->host = host_of_pool(ctx, task->spec.role);
     /* A check that the user cut short says nothing about its host. */
-    if (!task->host || task->status == TASK_CANCELLED || task->status == TASK_DEFERRED)
-        return;
-    Key key = last_audit_key(ctx, TABLE_SEVERITIES, task);
-    if (!task->audit.compared)
-        task->audit.previous = (Severity)store_get_number(ctx->store, key);
-    task->audit.compared = true;
-    store_put_number(ctx->store, key, task_severity(task));
+    if (task->host && task->status != TASK_CANCELLED && task->status != TASK_DEFERRED)
+        remember_finding(ctx, task);
+    /* A check that failed or is stuck fails the run as any such task does, unless it is excused. */
+    ctx->team->alarms += task->status == TASK_COMPLETED && !task->audit.excused &&
+                         severity_is_problem(task_severity(task), team_charter(ctx)->fail_on);
+    task->audit.cursor = NULL;
 }
 
-const char *audit_load_cursor(Context *ctx, const Task *task)
+HANDLER(audit_acknowledge, AuditAcknowledge, Nothing)
 {
-    return ((Pair *)record_ensure(ctx, last_audit_key(ctx, TABLE_CURSORS, task), &PAIR_TYPE))->value;
+    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
+        const Task *task = task_get(ctx, id);
+        LastCheck *state = task->spec.check && task->host
+                               ? record_find(ctx, check_key(check_id(ctx, task)), &LAST_CHECK_TYPE)
+                               : NULL;
+        if (state && state->team == ctx->team->id && !state->reported) {
+            state->reported = true;
+            record_changed(ctx, state);
+        }
+    }
+    return true;
 }
 
-void audit_save_cursor(Context *ctx, const Task *task, const char *cursor)
+HANDLER(list_checks, ListChecks, CheckPage)
 {
-    store_put(ctx->store, last_audit_key(ctx, TABLE_CURSORS, task), &PAIR_TYPE,
-              &(Pair){task->spec.check, cursor});
+    Page page = {0};
+    SCAN_EACH (scan, ctx->store, scan_after(KEY(NO_TEAM, TABLE_CHECKS), check_key(request->after))) {
+        if ((reply->more = page_is_full(&page)))
+            break;
+        LastCheck state;
+        record_read(ctx, scan.key, &LAST_CHECK_TYPE, &state);
+        if (state.joined && !host_named(ctx, state.host))
+            continue;
+        const Team *team = record_find(ctx, KEY(NO_TEAM, TABLE_TEAMS, state.team), &TEAM_TYPE);
+        state.running = team && team->state != TEAM_ARCHIVED;
+        state.silenced = silence_covers(ctx, state.check, state.host);
+        state.before = state.after = NULL;
+        *LIST_PUSH(ctx->arena, &reply->checks) = state;
+        page_add(&page, &LAST_CHECK_TYPE, &state);
+    }
+    return true;
 }

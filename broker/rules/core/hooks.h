@@ -15,10 +15,9 @@ struct RuleHooks {
     void (*turn_ended)(Context *ctx, Member *member, const TurnEnd *end);
     void (*shim_lost)(Context *ctx, Member *member, bool meant_to);
 
-    /* These three are for audits. The first is also called when a task ceases to be stuck. */
+    /* These two are for audits. The first is also called when a task ceases to be stuck. */
     void (*task_ended_or_stuck)(Context *ctx, Task *task);
     const char *(*load_cursor)(Context *ctx, const Task *task);
-    void (*save_cursor)(Context *ctx, const Task *task, const char *cursor);
 
     /* This one is for backlogs. */
     bool (*team_added)(Context *ctx, GError **error);

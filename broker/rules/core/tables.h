@@ -23,16 +23,19 @@ typedef enum {
     TABLE_LIVE = 10,              /* #directory, team */
     TABLE_HOSTS = 11,             /* host -> Host */
     TABLE_PLACED = 12,            /* host, team, member */
-    TABLE_CURSORS = 13,           /* #host's name, #check -> Pair */
+    TABLE_CURSORS = 13,           /* #host's name, #check -> Pair; only version 0.2 wrote it */
     TABLE_JOINED = 14,            /* host */
     TABLE_HOST_NAMES = 15,        /* #folded name -> host */
     TABLE_INVITATIONS = 16,       /* #folded name -> Invitation */
-    TABLE_SEVERITIES = 24,        /* #host's name, #check -> the Severity that it last found */
+    TABLE_SEVERITIES = 24,        /* #host's name, #check -> Severity; only version 0.2 wrote it */
     TABLE_BACKLOGS = 26,          /* backlog -> Backlog */
     TABLE_ITEMS = 27,             /* backlog, item -> BacklogItem */
     TABLE_OPEN_ITEMS = 28,        /* backlog, item */
     TABLE_ITEM_SOURCES = 29,      /* backlog, #source -> item */
     TABLE_COMMON_ALLOWANCES = 30, /* backlog -> Allowance */
+    TABLE_CHECKS = 90,            /* id -> LastCheck */
+    TABLE_HISTORY = 91,           /* INT64_MAX - id -> HistoryEntry */
+    TABLE_SILENCES = 92,          /* -> SilencePage */
 
     /* Under a team. */
     TABLE_CHARTER = 32,         /* -> Charter */

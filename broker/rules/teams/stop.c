@@ -111,11 +111,22 @@ void stop_time_out(Context *ctx)
     stop_begin(ctx, STOP_CANCEL, true);
 }
 
-static Outcome outcome_of(const Team *team)
+/* An audit's check is excused if it is silenced, or if its problem is not news. */
+static bool has_unexcused(Context *ctx, TaskStatus status)
 {
+    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status))
+        if (!task_get(ctx, key_last_number(&scan.key))->audit.excused)
+            return true;
+    return false;
+}
+
+/* The tasks that are still pending are all stuck. */
+static Outcome outcome_of(Context *ctx)
+{
+    const Team *team = ctx->team;
     if (team->stopping.stop == STOP_CANCEL || team->merging_after == OUTCOME_CANCELLED)
         return OUTCOME_CANCELLED;
-    if (team->counts.failed || team->counts.stuck || team->alarms)
+    if (team->alarms || has_unexcused(ctx, TASK_FAILED) || has_unexcused(ctx, TASK_PENDING))
         return OUTCOME_FAILED;
     return team->counts.deferred ? OUTCOME_CANCELLED : OUTCOME_COMPLETED;
 }
@@ -127,7 +138,7 @@ static void archive_team(Context *ctx)
     defer_pending(ctx);
     approvals_withdraw_all(ctx);
     rate_limits_clear(ctx);
-    team->outcome = outcome_of(team);
+    team->outcome = outcome_of(ctx);
     team->ended_at = ctx->command->now;
     team_set_live(ctx, false);
     identity_revoke(ctx, host_get(ctx, team->host)->key, WORK_OVER_MESSAGE);

@@ -257,8 +257,8 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     if (request->outcome == TURN_VETOED)
         end.error = NULL;
     task_merge_result(task, &end);
-    if (task->spec.check && request->cursor && request->outcome == TURN_COMPLETED)
-        ctx->hooks->save_cursor(ctx, task, request->cursor);
+    if (task->spec.check && request->outcome == TURN_COMPLETED)
+        task->audit.cursor = request->cursor;
 
     g_autoptr(GError) no_pick = NULL;
     if (request->outcome == TURN_COMPLETED && !contest_check_pick(ctx, task, &no_pick))

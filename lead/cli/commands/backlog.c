@@ -31,8 +31,9 @@ static const OptionGroup RUN_OPTIONS = {
             {0},
         },
     .record = &RUN_SETTINGS_TYPE,
-    .omitted = (const char *const[]){"detach", "report", "display", "check", "config", "fail_on", "paths",
-                                     "issue", "plan_file", "sub_plan", "aa_ma", NULL},
+    .omitted = (const char *const[]){"detach", "report", "display", "check", "config", "fail_on", "schedule",
+                                     "alert_on", "keep_audits", "paths", "issue", "plan_file", "sub_plan",
+                                     "aa_ma", NULL},
 };
 
 static bool add_text(Invocation *cli, const char *text, GError **error)

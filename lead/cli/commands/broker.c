@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "lead/cli/flags.h"
+#include "lead/ops/audit.h"
 #include "lead/ops/broker.h"
 #include "lead/render/listing.h"
 
@@ -88,6 +89,43 @@ static void print_census_metrics(const Census *census)
     print_tallies("hosts", "Hosts that have joined.", census->hosts);
 }
 
+static void print_label(const char *name, const char *value, char end)
+{
+    g_autoptr(GString) text = g_string_new(value);
+    g_string_replace(text, "\\", "\\\\", 0);
+    g_string_replace(text, "\"", "\\\"", 0);
+    g_string_replace(text, "\n", "\\n", 0);
+    printf("%s=\"%s\"%c", name, text->str, end);
+}
+
+static void print_check_metric(const char *name, const LastCheck *check, int64_t value)
+{
+    printf(METRIC_PREFIX "%s{", name);
+    print_label("schedule", check->schedule, ',');
+    print_label("host", check->host, ',');
+    print_label("check", check->check, '}');
+    printf(" %" PRId64 "\n", value);
+}
+
+static void print_finding_metrics(LastCheckList checks)
+{
+    static const int CODES[] = {[SEVERITY_SKIPPED] = -1,
+                                [SEVERITY_OK] = 0,
+                                [SEVERITY_WARNING] = 1,
+                                [SEVERITY_CRITICAL] = 2,
+                                [SEVERITY_UNKNOWN] = 3};
+    describe_metric("finding_severity", "gauge",
+                    "What a check last found: 0 ok, 1 warning, 2 critical, 3 unknown, -1 skipped.");
+    LIST_EACH (check, checks)
+        print_check_metric("finding_severity", check, CODES[check->severity]);
+    describe_metric("finding_silenced", "gauge", "Whether a silence covers the check.");
+    LIST_EACH (check, checks)
+        print_check_metric("finding_silenced", check, check->silenced);
+    describe_metric("finding_time_seconds", "gauge", "When the check last ended.");
+    LIST_EACH (check, checks)
+        print_check_metric("finding_time_seconds", check, check->at / SECOND);
+}
+
 static void print_server_metrics(const BrokerReport *report)
 {
     const BrokerCounters *counters = &report->counters;
@@ -105,9 +143,11 @@ static void print_server_metrics(const BrokerReport *report)
            counters->commits);
 }
 
-static void print_metrics_json(Screen *screen, const BrokerReport *report, const Census *census)
+static void print_metrics_json(Screen *screen, const BrokerReport *report, const Census *census,
+                               LastCheckList checks)
 {
     json_t *document = json_encode(&CENSUS_TYPE, census);
+    json_object_set_new(document, "findings", json_encode_list(&LAST_CHECK_TYPE, &checks));
     json_object_update_new(document, json_encode(&BROKER_COUNTERS_TYPE, &report->counters));
     json_object_update_new(document, json_pack("{s:b,s:I}", "running", report->running, "store_bytes",
                                                (json_int_t)report->store_bytes));
@@ -118,16 +158,19 @@ static bool run_metrics(Invocation *cli, GError **error)
 {
     BrokerReport report = {0};
     Census census = {0};
+    LastCheckList checks = {0};
     if (!lead_find_broker(cli->lead, &report, error) ||
-        (report.running && !ask_broker_census(cli->lead, &(BrokerCensus){0}, &census, error)))
+        (report.running && (!ask_broker_census(cli->lead, &(BrokerCensus){0}, &census, error) ||
+                            !lead_current_checks(cli->lead, &checks, error))))
         return false;
     if (cli->screen.json) {
-        print_metrics_json(&cli->screen, &report, &census);
+        print_metrics_json(&cli->screen, &report, &census, checks);
         return true;
     }
     print_metric("up", "gauge", "Whether the broker runs.", report.running);
     if (report.running) {
         print_census_metrics(&census);
+        print_finding_metrics(checks);
         print_server_metrics(&report);
     }
     return true;

@@ -39,6 +39,7 @@ static const OptionGroup OPENING_OPTIONS = {
             {0},
         },
     .record = &RUN_SETTINGS_TYPE,
+    .omitted = (const char *const[]){"schedule", "alert_on", "keep_audits", NULL},
 };
 static const OptionGroup CONVERSATION_OPTIONS = {.title = "Conversations", .record = &SESSION_TERMS_TYPE};
 

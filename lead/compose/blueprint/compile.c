@@ -6,6 +6,11 @@
 #include "schemas/codec/msgpack.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
+#include "schemas/severity.h"
+
+enum {
+    DEFAULT_KEPT_AUDITS = 30,
+};
 
 enum {
     SLUG_CHARS = 40,
@@ -77,12 +82,27 @@ static bool choose_checks(Compiler *compiler, GError **error)
     return true;
 }
 
+/* Only a blueprint that takes added checks is trimmed. Another may have one check among work to keep. */
+static AuditTerms audit_terms(const CompileInput *input, NewTaskList tasks)
+{
+    const RunSettings *run = &input->preferences->all.run;
+    const char *default_schedule = run->quiet ? SCHEDULE_CRON : SCHEDULE_MANUAL;
+    int64_t kept = run->keep_audits ? run->keep_audits : DEFAULT_KEPT_AUDITS;
+    LIST_EACH (task, tasks)
+        if (task->spec.check)
+            return (AuditTerms){.schedule = run->schedule ? run->schedule : default_schedule,
+                                .alert_on = run->alert_on,
+                                .keep_audits = input->blueprint->added_checks ? kept : 0};
+    return (AuditTerms){0};
+}
+
 static void compile_team(const CompileInput *input, TeamCreate *request, Arena *arena)
 {
     const Settings *settings = &input->preferences->all;
     request->charter.directory = input->directory;
     request->charter.blueprint = input->blueprint->name;
     request->charter.fail_on = settings->run.fail_on;
+    request->charter.audit = audit_terms(input, request->tasks);
     if (input->resolver)
         request->charter.tiers = input->resolver->models;
     request->spec.name = team_name(&request->charter, arena);

@@ -247,6 +247,9 @@ static bool check_field_combination(const Compiler *compiler, const BlueprintTas
         return refuse_at(compiler, &task->terms.role, task, error, "give a `member` or a `role`, not both");
     if (task->check && task->prompt)
         return refuse_at(compiler, &task->check, task, error, "a check needs a `command` or a `probe`");
+    if (task->member_if_empty && (!task->run_if_empty || task->one_each))
+        return refuse_at(compiler, task, NULL, error,
+                         "`member_if_empty` needs `run_if_empty`, and no `one_each`");
     if (!task->for_each && (task->as || task->items || task->run_if_empty))
         return refuse_at(compiler, task, NULL, error, "`as`, `items` and `run_if_empty` need `for_each`");
     if (task->as && !var_name_check(task->as, error))
@@ -299,8 +302,9 @@ static bool render_task(const Compiler *compiler, const BlueprintTask *task, con
                         GError **error)
 {
     *spec = task_spec_of(&task->links, &task->terms, compiler->arena);
-    if ((task->member &&
-         !tasks_assign(compiler, &task->member, !task->prompt, &spec->assignee, &spec->role, error)) ||
+    const char *const *member =
+        task->member_if_empty && item && !*item->value ? &task->member_if_empty : &task->member;
+    if ((*member && !tasks_assign(compiler, member, !task->prompt, &spec->assignee, &spec->role, error)) ||
         !render_paths(compiler, task, item, &spec->paths, error) ||
         !tasks_render_line(compiler, &task->subject, &spec->subject, error) ||
         !tasks_render_line(compiler, &task->check, &spec->check, error) ||

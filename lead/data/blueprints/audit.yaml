@@ -7,7 +7,7 @@ type: review
 vars:
   check_timeout: 30s          # for each check, added ones too
 
-  urls: ''                    # with commas between them
+  urls: ''                    # with commas between them: https://..., https://...#text=WORDS or tcp://HOST:PORT
   url_warning: 2              # seconds for the whole answer
   url_timeout: 10             # seconds
   url_expect: ''              # more status codes that are ok, such as 401,403
@@ -15,8 +15,9 @@ vars:
   cert_warning: 14            # days left
   cert_critical: 3
 
-  logs: ''                    # with commas between them; without any, the journal
-  log_ignore: ''              # pattern of error lines
+  logs: ''                    # paths or globs, with commas between them; without any, the journal
+  log_ignore: ''              # pattern of error lines to leave out
+  log_errors: ''              # pattern of more error lines, for a format that is not known
   log_tail: 4                 # MiB read of a file the first time
   log_limit: 16               # MiB read at most in a later audit
 
@@ -39,17 +40,17 @@ vars:
   ports_required: ''          # TCP ports, with commas between them
   ports_allowed: ''
 
+  containers_engines: docker,podman,root-podman
   containers_restarts: 3
   containers_memory: 90       # percent of a container's limit
   containers_image_days: 365
   containers_ignore: ''       # pattern of container names
   containers_timeout: 8       # seconds, for each question to an engine
 
-patterns: [log_ignore, disk_ignore, units_ignore, units_critical, containers_ignore]
+patterns: [log_ignore, log_errors, disk_ignore, units_ignore, units_critical, containers_ignore]
 
 members:
   system-checker: {agent: shell, each_host: true, max_count: 8}
-  docker-checker: {agent: shell, each_host: true}
   api-tester: {agent: shell, each_host: true, max_count: 16}
   log-analyzer: {agent: shell, each_host: true, max_count: 4}
   summarizer: {role: synthesizer, on_request: true}
@@ -62,13 +63,14 @@ tasks:
   units: {member: system-checker, probe: units, check: units, timeout: '{{check_timeout}}'}
   clock: {member: system-checker, probe: clock, check: clock, timeout: '{{check_timeout}}'}
   ports: {member: system-checker, probe: ports, check: ports, timeout: '{{check_timeout}}'}
-  containers: {member: docker-checker, probe: containers, check: containers, timeout: '{{check_timeout}}'}
+  containers: {member: system-checker, probe: containers, check: containers, timeout: '{{check_timeout}}'}
   url:
     member: api-tester
     for_each: urls
     as: url
     items: url
     run_if_empty: true
+    member_if_empty: system-checker
     probe: url
     check: url {{url}}
     timeout: '{{check_timeout}}'
@@ -78,6 +80,7 @@ tasks:
     as: log
     items: path
     run_if_empty: true
+    member_if_empty: system-checker
     probe: log
     check: log {{log}}
     timeout: '{{check_timeout}}'

@@ -1,18 +1,53 @@
-# shellcheck shell=sh disable=SC2016
+# shellcheck shell=sh disable=SC2016,SC2154
 # Docker's and Podman's containers: state, health, restarts, memory and the age of their images.
 
+#include cgroup.sh
+
+: "${containers_engines:=docker,podman,root-podman}"
 : "${containers_restarts:=3}" "${containers_memory:=90}" "${containers_image_days:=365}" "${containers_timeout:=8}"
 positives containers_restarts containers_image_days containers_timeout
 percentages containers_memory
 patterns containers_ignore
-need date id timeout
+need date head id timeout
+is_engines() {
+    rest=$value,
+    while [ -n "$rest" ]; do
+        case ${rest%%,*} in docker | podman | root-podman) rest=${rest#*,} ;; *) return 1 ;; esac
+    done
+}
+accept is_engines 'some of docker,podman,root-podman' containers_engines
+
+is_wanted() { case ,$containers_engines, in *,"$1",*) command -v "${1#root-}" >/dev/null ;; *) false ;; esac; }
+
+# Docker's client takes long to start, and has nobody to ask without a socket or a setting. A script of that
+# name may lead anywhere.
+docker_used() {
+    [ -n "${DOCKER_HOST:-}${DOCKER_CONTEXT:-}" ] || [ -e /var/run/docker.sock ] ||
+        [ -e "${DOCKER_CONFIG:-$HOME/.docker}/contexts" ] || [ "$(head -c 2 "$(command -v docker)")" = '#!' ]
+}
 
 # Podman has no daemon, and asking it anything creates its storage. One that was never used is left alone.
 podman_used() {
     data=${XDG_DATA_HOME:-$HOME/.local/share} config=${XDG_CONFIG_HOME:-$HOME/.config}
-    [ "$(id -u)" != 0 ] || data=/var/lib config=/etc
+    [ "$user" != 0 ] || data=/var/lib config=/etc
     [ -n "${CONTAINER_HOST:-}${CONTAINERS_STORAGE_CONF:-}" ] ||
         [ -d "$data/containers/storage" ] || [ -f "$config/containers/storage.conf" ]
+}
+
+# Only root can see root's containers. These folders show that there may be some.
+root_podman_is_closed() {
+    [ "$user" != 0 ] && [ -z "${CONTAINER_HOST:-}" ] && { [ -d /run/libpod ] || [ -d /var/lib/containers/storage ]; }
+}
+
+# process_is_gone ID PID. An engine whose monitor was killed too goes on listing the container as up. The pid
+# means nothing here if the engine is on another machine, so the engine must also find no process.
+process_is_gone() {
+    [ "$2" != 0 ] || return
+    if read -r process <"/proc/$2/stat"; then
+        case ${process##*) } in [!ZX]*) return 1 ;; esac
+    fi
+    processes=$(within "$containers_timeout" "$engine" top "$1")
+    case $?:$processes in 137:*) false ;; *) ! printf '%s\n' "$processes" | awk 'NR > 1 && !/<defunct>/ { n++ } END { exit !n }' ;; esac
 }
 
 # ask KIND ARGUMENT...: prints the engine's answer, or a record of why there is none.
@@ -50,18 +85,28 @@ survey() {
         # The engines' own statistics take seconds to sample. A remote engine's pid fails the match on the id.
         [ "$kind" != container ] ||
             cgroup_memory "${rest%%|*}" | awk -v id="$id" 'index($3, id) { print "memory|" id "|" $1 "|" $2 }'
+        case $kind:$rest in container:*\|running\|*) ! process_is_gone "$id" "${rest%%|*}" || echo "gone|$id" ;; esac
         printf '%s\n' "$kind|$id${rest:+|$rest}"
     done
 }
 
-conclude "$(for engine in docker podman; do
-    command -v "$engine" >/dev/null || continue
-    if [ "$engine" = docker ] || podman_used; then
-        survey
-    else
-        echo "absent|podman is installed, but this user has never used it"
-    fi
-done | now=$(date +%s) compute '
+used='' absent='' closed=''
+if is_wanted docker; then
+    docker_used && used=docker || absent="; docker is installed, but no engine is running"
+fi
+! command -v podman >/dev/null || user=$(id -u)
+if is_wanted podman; then
+    podman_used && used="$used podman" || absent="$absent; podman is installed, but this user has never used it"
+fi
+if is_wanted root-podman && root_podman_is_closed; then
+    closed="root's podman may not be read: audit as root, set CONTAINER_HOST, or take root-podman out of containers_engines"
+fi
+[ -n "$used$closed" ] || finish skipped "no container engine$absent"
+
+conclude "$({
+    for engine in $used; do survey; done
+    [ -z "$closed" ] || echo "failed|$closed"
+} | now=$(date +%s) compute '
 function fault(severity, text) {
     level = worse(level, severity)
     faults = faults (faults == "" ? "" : ", ") text
@@ -73,6 +118,7 @@ $1 == "failed" { state = worse(state, "unknown"); summary["unknown"] = summary["
 $1 == "engine" { engines = engines (engines == "" ? "" : " and ") $2 }
 $1 == "status" { status[$2] = $3 }
 $1 == "unhealthy" { unhealthy[$2] }
+$1 == "gone" { gone[$2] }
 $1 == "memory" { used[$2] = $3; limit[$2] = $4 }
 $1 == "image" {
     tagged[$3] = $2
@@ -90,6 +136,7 @@ $1 == "container" && !seen[$2]++ {
     level = "ok"
     faults = memory = ""
     if ($5 == "restarting" || $5 == "dead") fault("critical", "is " $5)
+    else if ($2 in gone) fault("critical", "is listed as up, but its process is gone")
     else if ($5 == "paused") fault("warning", "is paused")
     else if ($5 == "running") {
         running++

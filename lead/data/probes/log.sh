@@ -1,129 +1,20 @@
-# shellcheck shell=sh disable=SC2016
-# Errors in one log file, or in the journal, since the last audit.
+# shellcheck shell=sh disable=SC2016,SC2154
+# Errors in a log file, in the files that a glob matches, or in the journal, since the last audit.
 
 : "${log:=}" "${log_tail:=4}" "${log_limit:=16}" "${SQUADBUS_CURSOR:=}"
 # The lead cannot know this host's home.
 case $log in \~/*) log=$HOME/${log#??} ;; esac
 positives log_tail log_limit
-patterns log_ignore
+patterns log_ignore log_errors
 need cut head tail timeout tr
 
-# is_error(LINE). The first level in the head of a line decides; words in its message do not.
-levels='
-function severe(word) { return tolower(word) ~ /^(err|erro|error|eror|fatal|fata|ftl|crit|critical|crt|alert|emerg|emergency|panic|pani|dpanic|severe)$/ }
-function mild(word) { return tolower(word) ~ /^(trace[0-9]?|trac|trce|trc|verbose|vrb|debug[0-9]?|debu|dbug|dbg|fine|finer|finest|config|info|inf|information|notice|note|log|success|warn|warning|wrn|deprecated|detail|hint|statement|context)$/ }
-function is_level(word) { return severe(word) || mild(word) }
-
-function json_error(line,    part, n, i, depth, key, value, parent, number, severity, text) {
-    text = line
-    gsub(/\\./, "_", line)
-    n = split(line, part, "\"")
-    for (i = 2; i < n; i += 2) {
-        depth += gsub(/[{]/, "{", part[i - 1]) - gsub(/[}]/, "}", part[i - 1])
-        if (part[i + 1] !~ /^ *:/) continue
-        key = tolower(part[i])
-        if (depth == 1) parent = key
-        else if (parent != "log") continue
-        if (key !~ /^(@?(log[._]?)?level(_?name)?|lvl|@l|s|priority|(error_)?severity(_?text)?)$/) continue
-        value = part[i + 1] ~ /^ *: *$/ ? part[i + 2] : part[i + 1]
-        sub(/^ *: */, "", value)
-        if (key == "s") { if (value ~ /^[EFWID]$/) return value ~ /[EF]/ }
-        else if (key == "priority") { if (part[i] == "PRIORITY") return value ~ /^[0-3]$/ }
-        else if (is_level(value) && key ~ /severity/) severity = value
-        else if (is_level(value)) return severe(value)
-        else if (value ~ /^[0-9]/) number = value + 0
-    }
-    if (severity != "") return severe(severity)
-    # GELF counts down as syslog does; pino and bunyan count up in tens, Monolog in hundreds.
-    if (number != "") return line ~ /"short_message"/ ? number <= 3 : (number >= 50 && number < 100) || number >= 400
-    # Docker wraps each line that a container writes.
-    if (!sub(/^[{]"log":"/, "", text)) return 0
-    gsub(/\\"/, "\"", text)
-    gsub(/\\t/, "\t", text)
-    gsub(/\\u001b\[[0-9;]*m/, "", text)
-    return is_error(text)
-}
-
-function logfmt_error(line) {
-    line = tolower(line)
-    if (line !~ /(level|lvl|severity|at)=/) return 0
-    gsub(/\\./, "_", line)
-    while (match(line, /(^|[ \t])((log[._]?)?level|lvl|severity|at)="?|"[^"]*"/)) {
-        if (substr(line, RSTART, 1) != "\"") {
-            line = substr(line, RSTART + RLENGTH)
-            sub(/[^a-z].*/, "", line)
-            return severe(line)
-        }
-        line = substr(line, RSTART + RLENGTH)
-    }
-    return 0
-}
-
-function is_error(line,    rest, field, gap, word, words, depth, i, framed) {
-    if (match(line, /^<[0-9]+>/)) return substr(line, 2, RLENGTH - 2) % 8 <= 3
-    # A syslog file keeps no level, so what follows "TIME HOST TAG: " is judged.
-    if (match(line, /^([A-Z][a-z][a-z] +[0-9]+ |[0-9-]+T)[0-9:.,+Z-]+ [A-Za-z0-9._-]+ [^ :]+: /)) {
-        i = split(substr(line, 1, RLENGTH - 2), field, " ")
-        rest = field[i]
-        gsub(/[^A-Za-z]/, "", rest)
-        if (!is_level(field[i - 1]) && !is_level(rest)) line = substr(line, RLENGTH + 1)
-    }
-    if (line ~ /^[0-9-]+ [0-9:.]+ [^ ,]+,.*,[0-9]+,(ERROR|FATAL|PANIC),[0-9A-Z]+,/) return 1
-    rest = substr(line, 1, 300)
-    for (i = 0; i < 24 && words < 4 && match(rest, /[A-Za-z0-9\200-\377_.@\/=-]+/); i++) {
-        gap = substr(rest, 1, RSTART - 1)
-        word = substr(rest, RSTART, RLENGTH)
-        rest = substr(rest, RSTART + RLENGTH)
-        if (gap ~ /[{] *"$/) return json_error(substr(line, index(line, "{")))
-        if (gap ~ /["\047]/ || word ~ /^(level|lvl|severity)=/) break
-        if (gap != " ") depth += gsub(/[[(<]/, "&", gap) - gsub(/[])>]/, "&", gap)
-        if (word !~ /[A-Za-z]/) continue
-        if (word ~ /^[IWEF][0-9][0-9][0-9][0-9]+$/ && rest ~ /^ [0-9][0-9]:/) return word ~ /^[EF]/
-        if (word ~ /^(kern|user|mail|daemon|auth|authpriv|syslog|cron|local[0-7])\.[a-z]+$/ && i > 3 && rest ~ /^ [^ ]+: /)
-            return severe(substr(word, index(word, ".") + 1))
-        if (word == "PHP" && rest ~ /^ [A-Za-z ]+: /) return rest ~ /^ (Fatal|Parse|[A-Za-z]+ fatal) error: /
-        if (word == "fail" && !words && rest ~ /^: [^ ]+\[[0-9]+\]/) return 1
-        if (word ~ /\.[A-Z]+$/ && rest ~ /^: /) sub(/^.*\./, "", word)
-        if (word ~ /^[A-Z]+\// && depth > 0) sub(/\/.*/, "", word)
-        if (!is_level(word)) {
-            if (depth <= 0 && word ~ /^[A-Za-z\200-\377][a-z\200-\377]+$/ && word !~ calendar &&
-                rest !~ /^ +[-|] /) words++
-            continue
-        }
-        framed = (gap ~ /[[<|:] *$/ && rest ~ /^ *[]>|]/) || (gap ~ /\t$/ && rest ~ /^ *\t/)
-        if (word == toupper(word)) {
-            if (!words || framed || (words < 3 && rest ~ /^(:|\]| +[-|] )/)) return severe(word)
-            # "TIME logger LEVEL message"
-            if (words == 1 && line ~ /^[[0-9]/ && tolower(line) !~ " (no|an?|the|0) " tolower(word)) return severe(word)
-        } else if (severe(word) && rest ~ /^[] |-]+\[?(DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL)[]: ]/) {
-            continue # the name of a logger, before the real level
-        } else if (words < 2 && framed) return severe(word)
-        else if (!words && (rest ~ /^(:( |$)| +[-|] )/ || (mild(word) && word !~ /^[Ll]og|^[Cc]on/)))
-            return severe(word) && rest !~ /^: (0|none|null|nil|<nil>|false)$/
-        else if (!words && word ~ /^[a-z]/ && substr(line, 1, index(line, word) - 1) ~ /:[0-9][0-9][^ ]* +$/)
-            return severe(word) && rest ~ /^ / && rest !~ /^ (rate|count|log|handl|report|page)/
-        else words++
-    }
-    return logfmt_error(line)
-}
-
-BEGIN { calendar = "^(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)$" }
-{
-    sub(/^(\357\273\277|\377\376|\376\377)/, "")
-    if (index($0, "\033")) gsub(/\033\[[0-9;?]*[A-Za-z]/, "")
-    sub(/\r+$/, "")
-    lines++
-    # Most lines hold no trace of a severe level, and need no parsing.
-    error = ENVIRON["all_errors"] ||
-        (tolower($0) ~ /er[ro]|fata|ftl|cri?t|alert|emerg|pani|severe|fail:|^<[0-9]|[ef][0-9]+ [0-9][0-9]:|level\\?" *: *[0-9]|"(s|priority)" *:/ &&
-        is_error($0))
-}
-'
+#include log-levels.sh
 
 # Groups the errors by what is left of them without times, numbers, ids, paths and quoted names.
 grouping='
 error && matches($0, "log_ignore") { ignored++; next }
-error && ++errors <= 20000 {
+level == "fatal" { fatal++ }
+error && (++errors <= 20000 || (level == "fatal" && fatal <= 1000)) {
     key = substr($0, 1, 600)
     sub(/(Mon|Tue|Wed|Thu|Fri|Sat|Sun) /, "", key)
     sub(/(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[ -]+[0-9]/, "0", key)
@@ -133,22 +24,30 @@ error && ++errors <= 20000 {
     gsub(/[a-fA-F]*#[#a-fA-Fx-]*/, "#", key)
     gsub(/ +/, " ", key)
     if (!(key in times)) {
-        if (kinds == 1000) next
+        if (kinds >= (level == "fatal" ? 1100 : 1000)) next
         kinds++
         sample[key] = substr($0, 1, 2000)
     }
     times[key]++
+    # Fatal lines are shown first.
+    rank[key] += level == "fatal" ? 1e6 : 1
     grouped++
 }
 END {
-    message = errors ? count(errors, "error") " (" (grouped < errors ? "at least " : "") count(kinds, "pattern") ")" : "no errors"
+    # A few odd lines must not make a known format unknown, so the verdict is kept for the next audit.
+    format = ENVIRON["format_was"]
+    if (judged && format != "known") format = 4 * known >= judged ? "known" : "unknown"
+    is_unknown = format == "unknown" && ENVIRON["log_errors"] == ""
     scope = ENVIRON["scope"]
     sub(/LINES/, count(lines, "line"), scope)
-    print (errors ? "warning " : "ok ") ENVIRON["name"] ": " message " in " scope (ignored ? "; " ignored " ignored" : "")
-    while (shown++ < 15 && (key = largest(times)) != "") {
+    message = count(errors, "error") (fatal ? ", " fatal " fatal" : "") " (" (grouped < errors ? "at least " : "") count(kinds, "pattern") ")"
+    message = (errors ? message " in " : is_unknown ? "cannot judge " : "no errors in ") scope (ignored ? "; " ignored " ignored" : "")
+    if (is_unknown) message = message "; its format is not known: set log_errors to a pattern of its error lines"
+    print (format == "" ? "new" : format), (fatal ? "critical" : errors ? "warning" : is_unknown ? "unknown" : "ok"), ENVIRON["name"] ": " message
+    while (shown++ < 15 && (key = largest(rank)) != "") {
         print times[key] "x " sample[key]
         errors -= times[key]
-        delete times[key]
+        delete rank[key]
     }
     if (errors) print count(errors, "more error") " not shown"
 }
@@ -157,13 +56,20 @@ END {
 # Dropping NULs also makes the ASCII in UTF-16 readable.
 clean() { tr -d '\000' | cut -b 1-65536; }
 
+# journal_entries PRIORITY: those from $from to $newest, and then journalctl's exit status.
+journal_entries() {
+    {
+        within 15 journalctl --quiet --no-pager --all --reverse --priority="$1" --output=short-iso \
+            --since="@$(seconds "$from")" --until="@$(seconds "$newest")"
+        printf '\nexit %s\n' "$?"
+    } | tr -d '\000' | cut -b 1-1000 | awk '/^([0-9]|exit )/ { print; if (++n > 20000) exit }'
+}
+
 # The cursor is the time of the newest entry, which outlives rotation and vacuuming.
 read_journal() {
-    if ! command -v journalctl >/dev/null; then
-        [ ! -d /run/systemd/system ] || need journalctl
+    [ -d /run/systemd/system ] || { command -v journalctl >/dev/null && { [ -d /run/log/journal ] || [ -d /var/log/journal ]; }; } ||
         finish skipped "no journal: name log files with --var logs=PATH,PATH"
-    fi
-    need date
+    need journalctl date
     export SYSTEMD_COLORS=0
     answer=$(within 5 journalctl --system --quiet --no-pager --lines=1 --output=short-unix 2>&1)
     case $?:$answer in
@@ -184,11 +90,7 @@ read_journal() {
     fi
     entries=
     if [ "$from" -le "$newest" ]; then
-        entries=$({
-            within 15 journalctl --quiet --no-pager --all --reverse --priority=err --output=short-iso \
-                --since="@$(seconds "$from")" --until="@$(seconds "$newest")"
-            printf '\nexit %s\n' "$?"
-        } | tr -d '\000' | cut -b 1-1000 | awk '/^([0-9]|exit )/ { print; if (++n > 20000) exit }')
+        entries=$(journal_entries err)
         case $entries in
         *"exit 0") ;;
         *"exit 137") finish unknown "journal: no answer in 15 s" ;;
@@ -197,8 +99,13 @@ read_journal() {
         esac
     fi
     next_cursor="journal $newest"
-    conclude "$(printf '%s\n' "$entries" | awk '/^[0-9]/ && NR <= 20000' |
-        all_errors=1 name=journal scope=$scope compute "$levels$grouping")"
+    # The entries do not show their priority, so the fatal ones are fetched again, and marked with "!".
+    report=$({
+        case $entries in [0-9]*) journal_entries crit ;; esac
+        printf 'all\n%s\n' "$entries"
+    } | awk '$0 == "all" { all = 1 } !all { fatal[$0] } all && /^[0-9]/ && ++n <= 20000 { print ($0 in fatal ? "!" : "") $0 }' |
+        is_journal=1 format_was=known name=journal scope=$scope compute "$(compile_formats)$levels$grouping")
+    conclude "${report#* }"
 }
 
 seconds() { printf '%s.%06d' $(($1 / 1000000)) $(($1 % 1000000)); }
@@ -254,8 +161,8 @@ resume_point() {
     span=$((size < 65536 ? size : 65536))
     half=$({ bytes $((size - span)) "$size"; echo; } | tail -n 1 | wc -c)
     half=$((half - 1))
-    if [ "$half" -eq 65536 ] ||
-        bytes $((size - half)) "$size" | clean | awk "$levels"'END { exit !error }'; then half=0; fi
+    if [ "$half" -eq 0 ] || [ "$half" -eq 65536 ] ||
+        bytes $((size - half)) "$size" | clean | compute "$formats$levels"'END { exit !error }'; then half=0; fi
     echo $((size - half))
 }
 
@@ -266,6 +173,15 @@ take() {
 }
 
 show_size() { compute 'BEGIN { print size(ARGV[1]) }' "$1"; }
+
+# list_rotated LOG: sets $rotated_files to the files that the log may have been rotated to, one on each line.
+list_rotated() {
+    rotated_files=
+    set +f
+    for older in "$1"[._-][0-9]* "$1".old "${1%.*}".[0-9]*."${1##*.}"* "${1%.*}"[_-]2[0-9][0-9][0-9]-[01]*."${1##*.}"*; do
+        [ ! -f "$older" ] || rotated_files=$rotated_files$older$newline
+    done
+}
 
 read_file() {
     need dd md5sum od stat wc
@@ -287,9 +203,9 @@ read_file() {
     esac
     cursor="file $inode $size $(resume_point) $(fingerprint "$size") $time"
 
-    read -r _ old_inode old_size old_resume old_print old_time <<END
+    read -r _ old_inode old_size old_resume old_print old_time format_was <<END
 $(printf '%s\n' "$SQUADBUS_CURSOR" |
-        awk 'NF == 6 && /^file [0-9]+ (0|[1-9][0-9]*) (0|[1-9][0-9]*) [0-9a-f]+ [0-9.]+$/ && $4 <= $3 && $3 < 1e18')
+        awk '/^file [0-9]+ (0|[1-9][0-9]*) (0|[1-9][0-9]*) [0-9a-f]+ [0-9.]+( [a-z]+)?$/ && $4 <= $3 && $3 < 1e18')
 END
     budget=$((log_limit * 1048576)) unread=0 rotated=
     if [ -z "$old_time" ]; then
@@ -310,8 +226,11 @@ END
     # The arguments become FILE OFFSET for each rotated file with unread lines.
     set --
     current_start=$start current_size=$size current_format=$format found='' missed=''
-    [ -z "$rotated" ] || for older in "$log"[._-][0-9]* "$log".old "${log%.*}".[0-9]*."${log##*.}"* \
-        "${log%.*}"[_-]2[0-9][0-9][0-9]-[01]*."${log##*.}"*; do
+    [ -z "$rotated" ] || list_rotated "$log"
+    IFS=$newline
+    set -f
+    for older in ${rotated:+$rotated_files}; do
+        unset IFS
         if [ ! -f "$older" ] || ! not_before "$(modified "$older")" "${old_time%.*}"; then continue; fi
         if [ ! -r "$older" ] || ! use "$older"; then
             missed="; $older could not be read"
@@ -326,6 +245,7 @@ END
         fi
         set -- "$@" "$older" "$start"
     done
+    unset IFS
     if [ -n "$found" ] || { [ "$old_size" = 0 ] && [ $# -gt 0 ]; }; then
         scope="the LINES since the last audit, across a rotation"
     elif [ $# -gt 0 ]; then
@@ -333,16 +253,66 @@ END
     fi
     [ "$unread" = 0 ] || scope="$scope; $(show_size "$unread") more went unread, over the log_limit of $log_limit MiB"
 
-    # shellcheck disable=SC2034 # finish prints it
-    next_cursor=$cursor
-    conclude "$({
+    report=$({
         while [ $# -gt 0 ]; do
             use "$1" && lines_from "$2"
             shift 2
         done
         file=$current size=$current_size format=$current_format
         lines_from "$current_start"
-    } | name=$(printf %s "$log" | tr '\n' ' ') scope=$scope$missed compute "$levels$grouping")"
+    } | name=$(printf %s "$log" | tr '\n' ' ') scope=$scope$missed format_was=$format_was compute "$formats$levels$grouping")
+    next_cursor="$cursor ${report%% *}"
+    conclude "${report#* }"
+}
+
+# Each file is read as a log of its own. The cursor holds "ID CURSOR;" for each, where ID is a hash of the path.
+read_glob() {
+    need md5sum
+    glob=$log cursors=$SQUADBUS_CURSOR left_out=$newline IFS=
+    # shellcheck disable=SC2086 # it is a glob, and IFS is empty
+    set -- $glob
+    unset IFS
+    # A rotated file is read together with its log.
+    for log; do
+        list_rotated "$log"
+        left_out=$left_out$rotated_files
+    done
+    for log; do
+        shift
+        case $left_out in *"$newline$log$newline"*) ;; *) [ ! -f "$log" ] || set -- "$@" "$log" ;; esac
+    done
+    [ $# -gt 0 ] || finish unknown "$glob: no file that this user can see matches"
+    [ $# -le 100 ] || finish unknown "$glob: $# files match, and the limit is 100"
+
+    reports='' new_cursors=''
+    for log; do
+        id=$(printf %s "$log" | md5sum) id=${id%"${id#????????????}"} SQUADBUS_CURSOR=
+        case $cursors in *"$id "*) SQUADBUS_CURSOR=${cursors#*"$id "} SQUADBUS_CURSOR=${SQUADBUS_CURSOR%%;*} ;; esac
+        report=$(read_file)
+        reports="$reports$newline|$? $report"
+        case $report in *"${newline}squadbus-cursor: "*) SQUADBUS_CURSOR=${report##*squadbus-cursor: } ;; esac
+        new_cursors="$new_cursors$id $SQUADBUS_CURSOR;"
+    done
+    # shellcheck disable=SC2034 # finish prints it
+    next_cursor=$new_cursors
+    conclude "$(printf '%s\n' "$reports" | glob=$glob compute '
+    BEGIN { split("ok warning critical unknown", states, " "); state = "ok" }
+    /^(squadbus-cursor: |$)/ { next }
+    /^[|]/ {
+        level = states[substr($1, 2) + 1]
+        state = worse(state, level)
+        sub(/^[^ ]+ /, "")
+        files++
+        shown = 0
+        if (level != "ok" && ++troubled <= 3) summary[level] = summary[level] "; " $0
+        $0 = level ": " $0
+    }
+    ++shown <= 6 { evidence[level] = evidence[level] "\n" $0 }
+    END {
+        message = troubled ? troubled " of " count(files, "file") " with problems" : "no errors in " count(files, "file")
+        print state, ENVIRON["glob"] ": " message summary["critical"] summary["unknown"] summary["warning"] \
+            evidence["critical"] evidence["unknown"] evidence["warning"] evidence["ok"]
+    }')"
 }
 
 denied() {
@@ -352,5 +322,8 @@ denied() {
     esac
 }
 
-export all_errors=
-if [ -z "$log" ]; then read_journal; else read_file; fi
+export is_journal=
+[ -n "$log" ] || read_journal
+formats=$(compile_formats)
+case $log in *[*?[]*) [ -e "$log" ] || read_glob ;; esac
+read_file

@@ -1,14 +1,15 @@
 # shellcheck shell=sh disable=SC2016
 # Memory that cannot be reclaimed, against the machine's total and any cgroup limit on this process.
 
+#include cgroup.sh
+
 : "${memory_warning:=90}" "${memory_critical:=97}"
 percentages memory_warning memory_critical
 need cat
+set -- /proc/meminfo
+[ ! -r /proc/spl/kstat/zfs/arcstats ] || set -- "$@" /proc/spl/kstat/zfs/arcstats
 
-conclude "$({
-    cat /proc/meminfo /proc/spl/kstat/zfs/arcstats
-    cgroup_memory $$
-} | compute '
+conclude "$(cgroup_memory $$ | compute '
 $1 ~ /^(Mem|Swap)[A-Za-z]*:$/ { info[$1] = $2 * 1024 }
 $1 == "size" || $1 == "c_min" { arc[$1] = $3 }
 /^[0-9]+ [0-9]+ (\/|$)/ && $2 < info["MemTotal:"] && (!limit || $1 / $2 > held / limit) { held = $1; limit = $2 }
@@ -41,4 +42,4 @@ END {
         print size(resident[key]), key
         delete resident[key]
     }
-}')"
+}' "$@" -)"

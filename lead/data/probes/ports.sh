@@ -2,11 +2,11 @@
 # Listening ports. Only the user knows which belong, so they are judged only against the user's lists.
 
 lists ports_required ports_allowed
-need od sort
+need sort
 [ -r /proc/net/tcp ] || finish unknown "cannot read /proc/net/tcp"
 
 # Prints "PROTOCOL PORT ADDRESS". The kernel writes addresses as 32-bit words in the machine's byte order.
-listeners() {
+read_tables() {
     for table in tcp tcp6 udp udp6; do
         [ ! -r "/proc/net/$table" ] || set -- "$@" "/proc/net/$table"
     done
@@ -27,10 +27,28 @@ listeners() {
     $4 == (protocol == "tcp" ? "0A" : "07") {
         split($2, socket, ":")
         print protocol, number(socket[2]), address(socket[1])
-    }' "$@" | sort -u -k1,1 -k2,2n -k3
+    }' "$@"
 }
 
-conclude "$(listeners | compute '
+# Prints the same. Reading /proc/net/tcp makes the kernel walk all its connections, which `ss` avoids.
+ask_ss() {
+    sockets=$(ss -Hlntu) || return
+    while read -r protocol _ _ _ socket _; do
+        address=${socket%:*}
+        address=${address%\%*}
+        case $address in
+        '') continue ;;
+        \*) address='[::]' ;;
+        \[::ffff:*.*) address=${address#*ffff:} address=${address%]} ;;
+        esac
+        echo "$protocol ${socket##*:} $address"
+    done <<END
+$sockets
+END
+}
+
+command -v ss >/dev/null || need od
+conclude "$({ ask_ss || read_tables; } | sort -u -k1,1 -k2,2n -k3 | compute '
 BEGIN {
     wanted = split(ENVIRON["ports_required"], required, ",")
     for (i = split(ENVIRON["ports_allowed"] "," ENVIRON["ports_required"], list, ","); i; i--) allowed[list[i] + 0]

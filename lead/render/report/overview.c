@@ -54,9 +54,9 @@ FindingGrid findings_grid(FindingList findings, Arena *arena)
 static const char *headline_key(const Finding *finding, Arena *arena)
 {
     if (!finding->answered)
-        return arena_printf(arena, "%s\n%s", finding->host, finding->message);
-    return arena_printf(arena, "%d %d\n%s\n%s\n%s", finding->severity, finding->previous, finding->check,
-                        finding->message, finding->evidence);
+        return arena_printf(arena, "%d %s\n%s", finding->silenced, finding->host, finding->message);
+    return arena_printf(arena, "%d %s\n%s\n%s\n%s", finding->severity, finding_change(finding, arena),
+                        finding->check, finding->message, finding->evidence);
 }
 
 /* Counts the finding, and returns whether it is one of the first few of its check and severity. */
@@ -97,6 +97,8 @@ const char *headline_change(const Headline *headline, Arena *arena)
 {
     if (headline->checks == 1)
         return finding_change(headline->first, arena);
+    if (headline->first->silenced)
+        return " (silenced)";
     return headline->changed ? " (changed)" : "";
 }
 
@@ -109,13 +111,4 @@ const char *hosts_describe(TextList hosts, Arena *arena)
     if (named < hosts.len)
         g_string_append_printf(text, " and %zu more hosts", hosts.len - named);
     return arena_text(arena, text->str);
-}
-
-Style severity_style(Severity severity)
-{
-    static const Style STYLES[] = {
-        [SEVERITY_CRITICAL] = STYLE_BAD, [SEVERITY_UNKNOWN] = STYLE_BAD,   [SEVERITY_WARNING] = STYLE_WARNING,
-        [SEVERITY_OK] = STYLE_GOOD,      [SEVERITY_SKIPPED] = STYLE_FAINT,
-    };
-    return STYLES[severity];
 }

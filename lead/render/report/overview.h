@@ -1,7 +1,7 @@
 /* The findings of many hosts, made short enough to read. They come sorted, the worst first. */
 #pragma once
 
-#include "lead/render/screen.h"
+#include "lead/render/records.h"
 #include "schemas/types.h"
 
 typedef struct {
@@ -37,5 +37,3 @@ const char *headline_change(const Headline *headline, Arena *arena);
 
 /* Returns "a", "a, b and c", or "a, b, c, d and 46 more hosts". */
 const char *hosts_describe(TextList hosts, Arena *arena);
-
-Style severity_style(Severity severity);

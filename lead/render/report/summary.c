@@ -50,9 +50,13 @@ static void add_severities(Writer *writer)
         g_string_append_printf(writer->text, "%s %zu %s", first ? "," : ":", end - first,
                                severity_name(severity));
     }
-    size_t changed = 0;
-    LIST_EACH (finding, findings)
+    size_t changed = 0, silenced = 0;
+    LIST_EACH (finding, findings) {
         changed += finding->changed;
+        silenced += finding->silenced;
+    }
+    if (silenced)
+        g_string_append_printf(writer->text, "; %zu silenced", silenced);
     if (changed)
         g_string_append_printf(writer->text, "; %zu changed since the last audit", changed);
 }

@@ -1,14 +1,18 @@
 // Servers: what the latest audit found on each host, and the hosts that have joined.
 import { address, use } from '../api.js';
 import { fromHtml, h, once } from '../dom.js';
+import { action, draft, field, form, labelled, setDraft } from '../forms.js';
 import { every } from '../frame.js';
 import { allTeams, live, useTeam } from '../live.js';
 import {
   ago,
+  badge,
   dotted,
   empty,
+  faint,
   link,
   loaded,
+  pages,
   parameter,
   pill,
   section,
@@ -32,7 +36,23 @@ import {
  * @property {string} since
  */
 
-const AUDITS_OFFERED = 6;
+/**
+ * @typedef {object} HistoryEntry
+ * @property {string} id
+ * @property {string} at
+ * @property {string} schedule
+ * @property {string} host
+ * @property {string} check
+ * @property {string} severity
+ * @property {string | null} previous
+ * @property {string} message
+ * @property {boolean} silenced
+ */
+
+/** @typedef {{check: string, host: string, until: string, reason: string | null}} Silence */
+
+const AUDITS_OFFERED = 6,
+  HISTORY_PAGE = 20;
 // No event tells of a host that belongs to no running team.
 const HOSTS_PERIOD = 15_000;
 
@@ -91,9 +111,77 @@ const hostTable = (hosts) =>
     'Version.wide': (host) => host.version,
   });
 
+/** @param {string} version changes whenever an audit ends */
+function history(version) {
+  const host = parameter('host') || null,
+    after = parameter('after') || null;
+  /** @param {HistoryEntry[]} entries */
+  const show = (entries) => [
+    host && h('p.faint', `Only ${host}. `, link(address('/servers', { view: 'history' }), 'Show all hosts')),
+    entries.length ?
+      table(entries.slice(0, HISTORY_PAGE), (entry) => entry.id, {
+        When: (entry) => ago(entry.at),
+        'Schedule.wide': (entry) => entry.schedule,
+        Host: (entry) => link(address('/servers', { view: 'history', host: entry.host }), entry.host),
+        Found: ({ severity, previous, silenced }) => [
+          pill(severity),
+          faint(previous && previous !== severity && ` was ${previous}`, silenced && ' silenced'),
+        ],
+        'Check.text': (entry) => [h('b', entry.check), ' ', entry.message],
+      })
+    : empty('Nothing has changed'),
+    pages(
+      after !== null && address('/servers', { view: 'history', host }),
+      '',
+      entries.length > HISTORY_PAGE &&
+        address('/servers', { view: 'history', host, after: entries[HISTORY_PAGE - 1].id }),
+      ['Newest', 'Older'],
+    ),
+  ];
+  return loaded(use('audit/history', { host, after, limit: HISTORY_PAGE + 1 }, { version }), show);
+}
+
+function silenceForm() {
+  const adding = action('add silence');
+  const inputs = { Check: 'disk', Host: 'db1, or * for all', For: '7d', Reason: 'Optional' };
+  const [check, host, duration, reason] = Object.keys(inputs).map((name) => () => draft(`silence ${name}`));
+  const add = () =>
+    adding.run(
+      'audit/silence',
+      { check: check(), host: host(), duration: duration(), reason: reason() || null },
+      () => Object.keys(inputs).forEach((name) => setDraft(`silence ${name}`, null)),
+    );
+  return form(
+    'form.stack',
+    add,
+    Object.entries(inputs).map(([name, placeholder]) =>
+      labelled(name, field('input', `silence ${name}`, { placeholder, required: name !== 'Reason' })),
+    ),
+    h('div.buttons', adding.button('Silence', 'primary')),
+    adding.error,
+  );
+}
+
+/** @param {Silence[]} silences */
+const silenceTable = (silences) =>
+  table(silences, ({ check, host }) => `${check}@${host}`, {
+    Silenced: ({ check, host }) => `${check}@${host}`,
+    Until: ({ until }) => new Date(until).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' }),
+    'Reason.text': ({ reason }) => reason,
+    '': ({ check, host }) => {
+      const ending = action(`end silence ${check}@${host}`);
+      return [
+        ending.button('End', 'plain', () => ending.run('audit/silence', { check, host }, () => {})),
+        ending.error,
+      ];
+    },
+  });
+
 export function serversScreen() {
   const audits = allTeams().filter((team) => team.blueprint === 'audit');
   const hosts = use('hosts', {}, { version: every(HOSTS_PERIOD) });
+  const silences = use('audit/silences', {}, { version: every(HOSTS_PERIOD) });
+  const view = parameter('view');
   const auditPath = address('/start', { blueprint: 'audit', hosts: hosts.data?.length ? 'all' : null });
   return [
     h(
@@ -101,8 +189,29 @@ export function serversScreen() {
       h('h1', 'Servers'),
       !live.console.read_only && h('a.button', { href: auditPath }, 'Run an audit…'),
     ),
-    audits.length ?
-      checks(audits)
+    tabs(
+      'nav.tabs',
+      'Audit',
+      tab('/servers', !view, 'Findings'),
+      tab(address('/servers', { view: 'history' }), view === 'history', 'History'),
+      tab(
+        address('/servers', { view: 'silences' }),
+        view === 'silences',
+        'Silences',
+        badge(silences.data?.length),
+      ),
+    ),
+    view === 'history' ? history(audits.map((team) => team.ended_at).join())
+    : view === 'silences' ?
+      [
+        loaded(silences, (all) =>
+          all.length ?
+            silenceTable(all)
+          : empty('No check is silenced', 'A silenced check runs, but raises no alert.'),
+        ),
+        !live.console.read_only && section('Silence a check', silenceForm()),
+      ]
+    : audits.length ? checks(audits)
     : empty('No audit has run', 'An audit checks disks, memory, services and logs on each host.'),
     section(
       'Joined hosts',
