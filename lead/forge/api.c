@@ -283,7 +283,7 @@ const char *forge_download(const Forge *forge, const char *path, GError **error)
 }
 
 /* Parsers disagree about a URL with a user, a space or a backslash, so such a URL is not fetched. */
-const char *forge_download_public(const Forge *forge, const char *url)
+const char *forge_download_public(const Forge *forge, const char *url, const char *media_type)
 {
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
     if (!uri || g_uri_get_userinfo(uri) || !g_uri_get_host(uri) ||
@@ -295,7 +295,7 @@ const char *forge_download_public(const Forge *forge, const char *url)
         reply.status != HTTP_OK)
         return NULL;
     const char *type = find_header(forge, &reply, "content-type");
-    return !type || !g_ascii_strncasecmp(type, "text/plain", strlen("text/plain")) ? reply.body : NULL;
+    return !type || !g_ascii_strncasecmp(type, media_type, strlen(media_type)) ? reply.body : NULL;
 }
 
 bool forge_comment(const Forge *forge, int64_t number, const char *markdown, GError **error)

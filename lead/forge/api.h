@@ -22,10 +22,11 @@ json_t *forge_list(const Forge *forge, const char *path, const char *key, GError
 /* Returns a text such as a log, or NULL. It follows a redirect to another host, but without the login. */
 const char *forge_download(const Forge *forge, const char *path, GError **error);
 /*
- * Returns the plain text at an address that someone else gave, or NULL. The request has no login and follows
- * no redirect. It goes only to the forge's own host, so that nobody can make us read from the user's network.
+ * Returns the text at an address if the text is of this media type, or else NULL. The request has no login
+ * and follows no redirect. It goes only to the forge's own host, so that nobody can make us read from the
+ * user's network.
  */
-const char *forge_download_public(const Forge *forge, const char *url);
+const char *forge_download_public(const Forge *forge, const char *url, const char *media_type);
 
 /* Finds out whether the user with this login name may push to the repository. In doubt, the answer is no. */
 bool forge_user_can_write(const Forge *forge, const char *user, bool *can_write, GError **error);

@@ -135,6 +135,17 @@ static PullCheck read_check_run(const Forge *forge, const json_t *json)
                        is_one_of(forge, json, "app.slug", GIT_WORDS("github-actions"))};
 }
 
+/* Two workflows may each have a job of one name. The worse result stands for both. */
+static void add_check(PullCheck check, PullCheckList *checks, Arena *arena)
+{
+    LIST_EACH (known, *checks)
+        if (g_str_equal(known->name, check.name)) {
+            *known = check.state > known->state ? check : *known;
+            return;
+        }
+    *LIST_PUSH(arena, checks) = check;
+}
+
 bool pull_checks(const Forge *forge, const char *commit, PullCheckList *checks, bool *sees_all,
                  GError **error)
 {
@@ -149,9 +160,9 @@ bool pull_checks(const Forge *forge, const char *commit, PullCheckList *checks, 
     *checks = (PullCheckList){0};
     *sees_all = !cause;
     JSON_EACH (status, statuses)
-        *LIST_PUSH(arena, checks) = read_status(forge, status);
+        add_check(read_status(forge, status), checks, arena);
     JSON_EACH (run, runs)
-        *LIST_PUSH(arena, checks) = read_check_run(forge, run);
+        add_check(read_check_run(forge, run), checks, arena);
     return statuses && (!cause || error_code(cause) == ERROR_FORBIDDEN || fail_with(error, &cause));
 }
 
@@ -191,8 +202,8 @@ static const char *download_log(const Forge *forge, const char *commit, const Pu
     if (job)
         return forge_download(forge, arena_printf(forge->arena, "actions/jobs/%" PRId64 "/logs", job), error);
     /* A public repository's Actions show their logs to anyone. */
-    return forge_download_public(forge,
-                                 page ? arena_printf(forge->arena, "%s/logs", check->url) : check->url);
+    return forge_download_public(forge, page ? arena_printf(forge->arena, "%s/logs", check->url) : check->url,
+                                 "text/plain");
 }
 
 /* What follows the last error of an Actions job is only the job's clean-up. */

@@ -17,9 +17,10 @@ typedef LIST_OF(PullComment) PullCommentList;
  */
 bool pull_comments(const Forge *forge, int64_t number, PullCommentList *comments, GError **error);
 
+/* From the best to the worst. */
 typedef enum {
-    CHECK_UNDECIDED, /* it has not ended, or was cancelled or skipped */
     CHECK_PASSED,
+    CHECK_UNDECIDED, /* it has not ended, or was cancelled or skipped */
     CHECK_FAILED,
 } CheckState;
 

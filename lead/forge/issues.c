@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "client/builtin.h"
+#include "git/commit_message.h"
 #include "lead/forge/api.h"
 
 #define HISTORY_QUERY                                                                                        \
@@ -35,12 +37,18 @@ typedef struct {
     int64_t labelled_at; /* by someone with write access; 0 if it never was */
     int64_t last_event_at;
     const char *old_title; /* when it was labelled, if it has been renamed since */
+    bool is_named;         /* the user chose the issue by its number, and not by a label */
 } Timeline;
+
+static int64_t parse_time(const char *text)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
+    return time ? g_date_time_to_unix(time) : 0;
+}
 
 static int64_t time_of(const Forge *forge, const json_t *reply, const char *path)
 {
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(forge_text(forge, reply, path), NULL);
-    return time ? g_date_time_to_unix(time) : 0;
+    return parse_time(forge_text(forge, reply, path));
 }
 
 static bool has_label(const Forge *forge, const json_t *issue, const char *label)
@@ -60,7 +68,7 @@ static bool read_timeline(const Forge *forge, const json_t *issue, const char *l
     const char *path =
         arena_printf(forge->arena, "issues/%" PRId64 "/%s", forge_number(issue, "number"), fields->list);
     g_autoptr(json_t) events = forge_list(forge, path, NULL, error);
-    *timeline = (Timeline){0};
+    *timeline = (Timeline){.is_named = !label};
     for (size_t i = json_array_size(events); i-- && !timeline->labelled_at;) {
         const json_t *event = json_array_get(events, i);
         const char *type = forge_text(forge, event, fields->type),
@@ -84,19 +92,43 @@ static bool read_timeline(const Forge *forge, const json_t *issue, const char *l
 }
 
 /*
- * Gitea's API has no earlier texts, and one time of change for edits, comments and labels alike. So a
- * stranger could hide an edit behind a comment. A writer's issue can be edited only by writers.
+ * Returns when the text was last edited, 0 if it never was, or -1 if Gitea does not tell. The API has no
+ * edits. The issue's page lists them, newest first, but takes no token, and so serves only public
+ * repositories.
  */
+static int64_t find_last_gitea_edit(const Forge *forge, const json_t *issue)
+{
+    const char *url = arena_printf(forge->arena, "%s/%s/issues/%" PRId64 "/content-history/list?comment_id=0",
+                                   forge->address, forge->project, forge_number(issue, "number"));
+    const char *text = forge_download_public(forge, url, "application/json");
+    g_autoptr(json_t) reply = text ? json_parse(text, strlen(text), NULL) : NULL;
+    const json_t *versions = json_object_get(reply, "results"), *count = json_at(issue, "content_version");
+    if (!versions)
+        return json_is_integer(count) && !json_integer_value(count) ? 0 : -1;
+    if (json_array_size(versions) < 2)
+        return 0;
+    TextList times = text_list_matches(forge->arena, " datetime=\"([^\"]+)\"", 0,
+                                       forge_text(forge, json_array_get(versions, 0), "name"));
+    int64_t at = times.len ? parse_time(times.items[times.len - 1]) : 0;
+    return at ? at : -1;
+}
+
+/* Failing the last edit's time, there is one time of change for edits, comments and labels alike. */
 static bool find_gitea_body(const Forge *forge, const json_t *issue, const Timeline *timeline,
                             const char **body, GError **error)
 {
-    int64_t changed_at = time_of(forge, issue, "updated_at");
-    bool is_trusted = changed_at && changed_at <= timeline->labelled_at;
-    /* An event and the change that it causes may be a second apart. */
-    if (!is_trusted && changed_at <= timeline->last_event_at + 1 &&
-        !forge_user_can_write(forge, forge_text(forge, issue, "user.login"), &is_trusted, error))
+    int64_t edited_at = find_last_gitea_edit(forge, issue), changed_at = time_of(forge, issue, "updated_at");
+    bool is_same = edited_at >= 0 ? edited_at < timeline->labelled_at
+                                  : changed_at && changed_at <= timeline->labelled_at;
+    /*
+     * Only writers can edit a writer's issue, so a change to one is put down to the label, or in an issue
+     * that the user has named, to any event. An event and the change that it causes may be a second apart.
+     */
+    int64_t explained_at = timeline->is_named ? timeline->last_event_at : timeline->labelled_at;
+    if (!is_same && edited_at < 0 && changed_at <= explained_at + 1 &&
+        !forge_user_can_write(forge, forge_text(forge, issue, "user.login"), &is_same, error))
         return false;
-    *body = is_trusted ? forge_text(forge, issue, "body") : NULL;
+    *body = is_same ? forge_text(forge, issue, "body") : NULL;
     return true;
 }
 
@@ -159,7 +191,9 @@ static bool read_issue(const Forge *forge, const json_t *reply, const char *labe
                                      forge, reply, &timeline, &body, error)))
         return false;
     const char *old_title = timeline.labelled_at ? timeline.old_title : NULL;
-    g_autofree char *title = text_for_line(old_title ? old_title : forge_text(forge, reply, "title"));
+    /* The title becomes that of a commit and a pull request, which must close no other issue. */
+    g_autofree char *title = text_for_line(
+        without_closing_words(old_title ? old_title : forge_text(forge, reply, "title"), forge->arena));
     *issue = (Issue){forge_number(reply, "number"), forge_text(forge, reply, "html_url"),
                      arena_take(forge->arena, text_clip(title, TITLE_BYTES)),
                      .is_edited = old_title || g_strcmp0(body, current) != 0};

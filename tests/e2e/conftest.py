@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from forges import forge, github  # noqa: F401 (fixtures)
+from forges import forge, gitea, github  # noqa: F401 (fixtures)
 from real_agents import offline, vendors  # noqa: F401 (a fixture)
 from squad import Squad
 

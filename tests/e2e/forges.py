@@ -64,6 +64,9 @@ class Forge:
 
 
 class Gitea(Forge):
+    # The database and the tokens of this process's first Gitea. Making them takes most of a start.
+    first = None
+
     def __init__(self, squad):
         assert (TOOLS / "gitea").exists(), "run tests/deploy/install.sh"
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -82,25 +85,38 @@ class Gitea(Forge):
             MAX_RESPONSE_ITEMS = 2
             [database]
             DB_TYPE = sqlite3
+            PATH = {folder}/gitea.db
             SQLITE_TIMEOUT = 60000
             [security]
             INSTALL_LOCK = true
             PASSWORD_HASH_ALGO = pbkdf2_v1
+            [oauth2]
+            ENABLED = false
+            [indexer]
+            ISSUE_INDEXER_TYPE = db
+            [queue]
+            TYPE = channel
             [cron.update_checker]
             ENABLED = false
             [log]
             LEVEL = Error
             """)]
         shutil.copy(TOOLS / "gitea", folder)
+        database = folder / "gitea.db"
+        database.write_bytes(Gitea.first[0] if Gitea.first else b"")
         self.options = {"cwd": folder, "env": {"HOME": str(folder), "USER": "gitea"}}
         if os.geteuid() == 0:  # Gitea runs only as an ordinary user.
             squad.folder.chmod(0o711)
-            for path in (folder, folder / "app.ini"):
+            for path in (folder, folder / "app.ini", database):
                 os.chown(path, NOBODY, NOBODY)
             self.options.update(user=NOBODY, group=NOBODY, extra_groups=[])
+        if not Gitea.first:
+            self.run("migrate")
+            tokens = {user: self.add_user(user) for user in USERS}
+            Gitea.first = database.read_bytes(), tokens
+        self.tokens = Gitea.first[1]
         self.process = squad.popen(*self.argv, "web", stdout=None, stderr=None, **self.options)
         wait_for(lambda: socket_is_open(port), "Gitea to listen")
-        self.tokens = {user: self.add_user(user) for user in USERS}
         self.api("/user/repos", {"name": "shop", "private": True})
         for user in ("writer", "reader"):
             self.api(f"collaborators/{user}", {"permission": USERS[user]}, method="PUT")
@@ -111,10 +127,13 @@ class Gitea(Forge):
         words = ["admin", "user", "create", "--username", name, "--password", PASSWORD, "--email",
                  f"{name}@example.com", "--must-change-password=false", "--access-token",
                  "--access-token-scopes", scopes]
+        return next(line for line in self.run(*words).splitlines() if "Access token" in line).split()[-1]
+
+    def run(self, *words):
         with self.squad.popen(*self.argv, *words, **self.options) as process:
             out, err = process.communicate()
         assert process.returncode == 0, out + err
-        return next(line for line in out.splitlines() if "Access token" in line).split()[-1]
+        return out
 
     def variables(self, user="me"):
         return {"GITEA_URL": f"{self.url}/", "GITEA_TOKEN": self.tokens[user]}
@@ -153,5 +172,12 @@ def forge(request, squad):
 @pytest.fixture
 def github(squad):
     forge = GitHub(squad)
+    yield forge
+    forge.close()
+
+
+@pytest.fixture
+def gitea(squad):
+    forge = Gitea(squad)
     yield forge
     forge.close()

@@ -1,5 +1,6 @@
 """An issue as a run's goal, on each forge."""
 
+import json
 import time
 
 import github_issues  # noqa: F401
@@ -59,6 +60,37 @@ def test_an_issue_counts_as_it_was_labelled_and_its_pull_request_closes_it(squad
     assert "cannot get issue #9 of me/shop" in refusal(9, 3)
     forge.api("issues/1", {"state": "closed"}, method="PATCH")
     assert "is closed" in refusal(1, 3)
+
+
+@pytest.mark.full
+def test_on_gitea_no_comment_hides_an_edit(squad, gitea):
+    def add_to_backlog():
+        added = squad.lead("backlog", "add", "--issues", "squad", "--json")
+        return [(item["issue"], item["title"]) for item in json.loads(added.stdout)], added.stderr
+
+    make_repository(squad)
+    gitea.become_origin("writer")
+    label = {"labels": [gitea.api("labels", {"name": "squad", "color": "#00aa00"})["id"]]}
+    for user in ("writer", "reader", "reader", "reader"):
+        gitea.api("issues", {"title": "Fix #9", "body": "First"}, user)
+    gitea.api("issues/3", {"body": "Before the label"}, "reader", "PATCH")
+    await_next_second()
+    for number in (4, 3, 1, 2):
+        gitea.api(f"issues/{number}/labels", label, "writer")
+    gitea.api("issues/2", {"body": "Just after the label"}, "reader", "PATCH")
+    await_next_second()
+    await_next_second()
+    gitea.api("issues/1", {"body": "Later"}, "writer", "PATCH")
+    for number in (1, 2, 3, 4):
+        gitea.api(f"issues/{number}/comments", {"body": "Chatter"}, "reader")
+    added, notes = add_to_backlog()
+    assert added == [] and notes.count("changed since it was labelled") == 4
+
+    gitea.api("/repos/me/shop", {"private": False}, method="PATCH")
+    added, notes = add_to_backlog()
+    assert added == [(3, "Fix issue #9"), (4, "Fix issue #9")]
+    assert notes.count("changed since it was labelled") == 2
+    assert "changed since" in squad.refused("run", "solo", "--issue", "1", "--dry-run")["message"]
 
 
 @pytest.mark.parametrize(("flags", "complaint"), [(["--issue", "x"], "is not the number of an issue"),

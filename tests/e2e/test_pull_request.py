@@ -144,7 +144,8 @@ def test_it_opens_one_and_keeps_the_token_off_command_lines(squad, forge):
 def test_a_later_round_updates_the_same_request_but_not_what_a_person_wrote(squad, forge):
     repository = Repository.create(squad)
     forge.become_origin()
-    script = "touch task-$SQUADBUS_TASK; printf 'Add file %s\\n\\nIt pleases @all.' $SQUADBUS_TASK"
+    why = "It pleases @all.\n* `<a_b>` is **new**, <i>too</i>\n* Fixes #7"
+    script = f"touch task-$SQUADBUS_TASK; printf 'Done. Add file %s\n\n{why}' $SQUADBUS_TASK"
     goal = "Add the files. Each task makes one.\n\nMore words."
     squad.lead("run", blueprint(squad, WRITER), goal, "--team", "t", "--yes", "--", "sh", "-c", script)
     assert "1 to 250" in squad.refused("pr", "--title", " ", status=2)["message"]
@@ -152,7 +153,9 @@ def test_a_later_round_updates_the_same_request_but_not_what_a_person_wrote(squa
     draft = "WIP: " if isinstance(forge, Gitea) else ""
     pull = forge.api("pulls/1")
     assert (pull["title"], pull["draft"]) == (f"{draft}Add the files", True)
-    assert pull["body"].startswith("### Summary\n\n- Add file 1\n\n  It pleases @&#8288;all.\n")
+    assert pull["body"].startswith("### Summary\n\n- Add file 1\n\n  It pleases @&#8288;all.\n"
+                                   "  - `<a_b>` is new, \\<i\\>too\\</i\\>\n  - Fixes issue \\#7\n")
+    assert "Fixes \\#7" not in pull["body"] and "Fixes #7" not in repository.git("log", "squad/t")
     assert "squash them on the forge" in squad.refused("merge", "--squash")["message"]
 
     theirs = forge.push_as_another("squad/t", {"theirs": "x"})

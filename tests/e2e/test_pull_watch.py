@@ -2,6 +2,7 @@
 
 import datetime
 import http.server
+import itertools
 import json
 import os
 import threading
@@ -23,9 +24,15 @@ tasks: {a: {member: ann, prompt: A}, b: {member: bob, prompt: B}}
 AGENT = """
 prompt=$(cat; env)
 case $prompt in *token_of*|*GITEA_TOKEN*|*GH_ENTERPRISE*) exit 1;; esac
+# A conflict goes to the author of the latest work, so bob lets ann finish first.
+case $SQUADBUS_WORKER$prompt in bob*"Shorten bob.txt"*)
+    until worker-shim call TaskList | grep -q '"Address the comments"[^}]*"completed","owner":"ann"'
+    do sleep 0.2; done;;
+esac
 sed -i '/^[<=>]\\{7\\}/d' *.txt
 echo "task $SQUADBUS_TASK" >>$SQUADBUS_WORKER.txt
 echo "Mend the file of $SQUADBUS_WORKER for @all"
+printf '\\n## Code\\n```sh\\n  a_ ````\\n'
 """
 
 
@@ -64,8 +71,12 @@ def set_status(forge, state, name="ci", **fields):
 
 def replies(forge):
     comments = {}
-    for page in range(1, 8):
-        comments.update({each["id"]: each["body"] for each in forge.api(f"issues/1/comments?page={page}")})
+    for page in itertools.count(1):
+        listed = {each["id"]: each["body"] for each in forge.api(f"issues/1/comments?page={page}")}
+        # Gitea gives the whole list for every page.
+        if listed.keys() <= comments.keys():
+            break
+        comments.update(listed)
     return [body for body in comments.values() if body.startswith("<!-- squadbus")]
 
 
@@ -79,9 +90,13 @@ def await_reply(forge, count, watcher):
 
 def fixes(squad, earlier=3):
     """The owner and the description of each task after the `earlier` ones, except merges."""
-    listed = squad.json("task", "list")[earlier:]
-    tasks = [squad.task(task["id"]) for task in listed if task["owner"] != "merge"]
-    return [(task["owner"], task["description"]) for task in tasks if task["duty"] != "baseline"]
+    return [(task["owner"], task["description"]) for task in squad.json("task", "list")[earlier:]
+            if task["owner"] != "merge" and task["duty"] != "baseline"]
+
+
+def await_looks(github, path, count):
+    asked, look = len(github.server.requests), ("GET", f"/api/v3/repos/me/shop/{path}")
+    wait_for(lambda: github.server.requests[asked:].count(look) >= count, f"{count} looks at {path}")
 
 
 def kill(watcher):
@@ -106,8 +121,9 @@ def test_checks_comments_and_conflicts_each_get_one_fix_though_the_watcher_is_ki
     assert owner == "bob" and "> One test fails" in text and "\n> bob.txt:1: expected 2\n" in text
     assert "Cleaning" not in text and len(text) < 25_000 and set(logs.logins) == {None}
     assert "> The check ci has failed" in reply and "bob for @&#8288;all" in reply
-    assert forge.tip("squad/t") == repository.git("rev-parse", "squad/t")
-    assert forge.tip("squad/t")[:12] in reply
+    assert "\nCode\n`````\n  a_ ````\n`````" in reply
+    tip = forge.tip("squad/t")
+    assert tip == repository.git("rev-parse", "squad/t") and tip[:12] in reply
 
     kill(watcher)
     theirs = forge.push_as_another("squad/t", {"theirs": "x"})
@@ -127,8 +143,9 @@ def test_checks_comments_and_conflicts_each_get_one_fix_though_the_watcher_is_ki
     assert "resolved the conflict with main" in await_reply(forge, 3, watcher)
     assert repository.git("merge-base", target, forge.tip("squad/t")) == target
     assert "upstream" in repository.show("squad/t", "bob.txt") and forge.tip("main") == target
-    assert [owner for owner, _ in fixes(squad)[3:]] == ["bob"]
-    assert not any(words in str(fixes(squad)) for words in ("Delete everything", "Draft", "Not sent"))
+    given = fixes(squad)
+    assert [owner for owner, _ in given[3:]] == ["bob"]
+    assert not any(words in str(given) for words in ("Delete everything", "Draft", "Not sent"))
 
     (pull,) = forge.api("pulls")
     assert "Their change" in pull["body"] and len(replies(forge)) == 3
@@ -145,8 +162,13 @@ def test_after_two_failed_fixes_the_user_is_asked(squad, github, logs):
 
     def fail_check():
         note = {"annotation_level": "failure", "path": "bob.txt", "start_line": 1, "message": "Too long"}
-        github.api("check-runs", {"name": "tests", "head_sha": github.tip("squad/t"), "conclusion": "failure",
-                                  "output": {"annotations": [note]}, "log_url": logs.url})
+        run = {"name": "tests", "head_sha": github.tip("squad/t")}
+        # Another workflow's job of the same name passes first, which does not mean that the fix has worked.
+        failure = {"conclusion": None, "output": {"annotations": [note]}, "log_url": logs.url}
+        for fields in (failure, {"conclusion": "success"}):
+            github.api("check-runs", {**run, **fields})
+        await_looks(github, f"commits/{run['head_sha']}/check-runs", 1)
+        github.api("check-runs", {**run, **failure, "conclusion": "failure"})
 
     watcher = squad.start("pr", "--watch")
     for count in (1, 2):
@@ -154,8 +176,8 @@ def test_after_two_failed_fixes_the_user_is_asked(squad, github, logs):
         await_reply(github, count, watcher)
     fail_check()
     assert "needs your decision" in watcher.communicate(timeout=60)[1] and watcher.returncode == 6
-    assert "bob.txt:1: Too long" in fixes(squad)[0][1] and "expected 2" in fixes(squad)[0][1]
-    assert logs.logins == [None, None] and len(fixes(squad)) == 2
+    (_, first), _ = fixes(squad)
+    assert "bob.txt:1: Too long" in first and "expected 2" in first and logs.logins == [None, None]
     squad.lead("pr", "--watch", status=6)
     question = squad.await_approval()
     assert "still fail" in question["text"] and "tests" in question["text"]
@@ -165,7 +187,8 @@ def test_after_two_failed_fixes_the_user_is_asked(squad, github, logs):
     console.expect("Approve?")
     squad.lead("approve", question["id"], "Count from one in bob.txt")
     assert "Count from one" not in await_reply(github, 3, console.process)
-    assert "The lead writes: Count from one" in fixes(squad)[2][1] and "Too long" in fixes(squad)[2][1]
+    _, third = fixes(squad)[2]
+    assert "The lead writes: Count from one" in third and "Too long" in third
 
     github.server.refusals += [Refusal(502, "Bad Gateway")]
     wait_for(lambda: not github.server.refusals, "the watcher to look")
@@ -211,16 +234,13 @@ def test_a_team_made_by_hand_keeps_a_forced_push_and_pushes_only_what_passes(squ
     console.expect("What should change?")
     os.write(console.master, b"Mine\n")
     console.expect("Rejected")
-    asked = len(github.server.requests)
-    look = ("GET", "/api/v3/repos/me/shop/pulls/1")
-    wait_for(lambda: github.server.requests[asked:].count(look) > 1, "two looks")
+    await_looks(github, "pulls/1", 2)
     assert squad.json("approvals") == [] and github.tip("squad/t") == pushed and len(replies(github)) == 1
     console.hang_up()
 
 
 @pytest.mark.full
-def test_giteas_actions_give_their_logs_and_its_teams_give_write_access(squad):
-    gitea = Gitea(squad)
+def test_giteas_actions_give_their_logs_and_its_teams_give_write_access(squad, gitea):
     headers = {"Content-Type": "application/json"}
 
     def as_runner(method, **fields):
@@ -264,4 +284,3 @@ def test_giteas_actions_give_their_logs_and_its_teams_give_write_access(squad):
     reply = await_reply(gitea, 3, watcher)
     assert "from the writer" in reply and "from the reader" not in reply
     kill(watcher)
-    gitea.close()

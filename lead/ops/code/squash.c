@@ -23,7 +23,7 @@ ChangeSummary change_summarise(const Project *project, const char *goal, const c
     ChangeSummary summary = {commit_subject_from(goal, arena), .messages = {0}};
     git_call_records(&project->git, &call, &messages, NULL);
     LIST_EACH (message, messages) {
-        char *text = g_strstrip(arena_take(arena, g_utf8_make_valid(*message, -1)));
+        char *text = g_strstrip(without_closing_words(*message, arena));
         if (trailer && g_str_has_suffix(text, trailer))
             text[strlen(text) - strlen(trailer)] = '\0';
         if (*g_strchomp(text) && !text_list_has(summary.messages, text))

@@ -18,11 +18,3 @@ static inline bool report_line_is_shared(const Report *report, const SummaryLine
 void report_print_text(const Screen *screen, const Report *report);
 bool report_print_markdown(FILE *out, Lead *lead, const Report *report, GError **error);
 bool report_print_html(FILE *out, Lead *lead, const Report *report, GError **error);
-
-/*
- * Escapes text for the inside of a line. It does not escape what would start a block at the beginning of a
- * line.
- */
-void markdown_put_text(FILE *out, const char *text);
-/* Writes a code span, with more backticks than any run of them in the text. */
-void markdown_put_code(FILE *out, const char *text);

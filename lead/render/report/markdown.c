@@ -6,11 +6,10 @@
 #include "lead/ops/finding.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"
+#include "lead/render/report/markdown_text.h"
 #include "lead/render/report/overview.h"
 #include "lead/render/report/summary.h"
 #include "lead/render/width.h"
-
-#define WORD_JOINER "&#8288;"
 
 enum {
     MAX_ROWS = 50,
@@ -19,35 +18,11 @@ enum {
     ANSWER_COLUMNS = 100,
 };
 
-void markdown_put_text(FILE *out, const char *text)
-{
-    g_autofree char *line = text_for_line(text);
-    for (const char *at = line; *at; at++) {
-        bool inside_word = *at == '_' && at > line && g_ascii_isalnum(at[-1]) && g_ascii_isalnum(at[1]);
-        if (strchr("\\`*_[]<>|&~#$", *at) && !inside_word)
-            fputc('\\', out);
-        fputc(*at, out);
-        /* GitHub would notify the user with that name, and a backslash does not prevent it. */
-        if (*at == '@' && g_ascii_isalnum(at[1]) && (at == line || !g_ascii_isalnum(at[-1])))
-            fprintf(out, WORD_JOINER);
-    }
-}
-
 static void put_cell(FILE *out, const char *text)
 {
     fputc(' ', out);
     markdown_put_text(out, text ? text : "");
     fprintf(out, " |");
-}
-
-void markdown_put_code(FILE *out, const char *text)
-{
-    g_autofree char *line = text_for_line(text);
-    size_t longest = 0;
-    for (const char *at = line; (at = strchr(at, '`')); at += strspn(at, "`"))
-        longest = MAX(longest, strspn(at, "`"));
-    g_autofree char *ticks = g_strnfill(longest + 1, '`');
-    fprintf(out, "%s%s%s%s%s", ticks, longest ? " " : "", line, longest ? " " : "", ticks);
 }
 
 static void print_finding(FILE *out, const Finding *finding, Arena *arena)

@@ -8,6 +8,7 @@
 #include "lead/plans/origin.h"
 #include "lead/render/records.h"
 #include "lead/render/report/formats.h"
+#include "lead/render/report/markdown_text.h"
 
 enum {
     TITLE_BYTES = 200,
@@ -161,9 +162,11 @@ static bool print_summary(Writer *writer, G_GNUC_UNUSED GError **error)
 {
     LIST_EACH (message, writer->change->messages) {
         char *body = arena_take(writer->lead->arena, text_clip(*message, MESSAGE_BYTES));
-        print_part(writer->out, "- ", "", strsep(&body, "\n"));
+        fprintf(writer->out, "- ");
+        markdown_put_line(writer->out, strsep(&body, "\n"));
+        fputc('\n', writer->out);
         if (body)
-            print_part(writer->out, "\n  ", "", body);
+            markdown_put_lines(writer->out, body, "  ");
     }
     return true;
 }
@@ -270,17 +273,19 @@ static bool print_fix(Writer *writer, const Comment *first, GError **error)
         return false;
     /* The user's own advice to the team has no source, and stays private. */
     LIST_EACH (comment, writer->reply->comments)
-        if (comment->task == first->task && comment->given.source)
-            print_part(writer->out, "\n> ", "", comment_headline(&comment->given, arena));
+        if (comment->task == first->task && comment->given.source) {
+            fprintf(writer->out, "\n> ");
+            markdown_put_line(writer->out, comment_headline(&comment->given, arena));
+            fputc('\n', writer->out);
+        }
     fprintf(writer->out, "\n**");
     markdown_put_text(writer->out, first->member ? first->member : "The team");
-    fprintf(writer->out, "** %s\n",
+    fprintf(writer->out, "** %s\n\n",
             first->status != TASK_COMPLETED ? "could not finish this:"
             : task.commit                   ? "made a change:"
                                             : "changed nothing:");
-    char *rest = arena_take(arena, text_clip(first->result ? first->result : "", RESULT_BYTES));
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        print_part(writer->out, "", "", line);
+    g_autofree char *result = text_clip(first->result ? first->result : "", RESULT_BYTES);
+    markdown_put_lines(writer->out, result, "");
     return true;
 }
 
