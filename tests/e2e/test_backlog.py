@@ -138,7 +138,7 @@ def test_into_signs_spares_the_users_files_and_tells_a_broken_branch_from_a_culp
     flags = ("--into", "main", "--gate", "! test -e bad")
     add(squad, "One", "echo theirs >one")
     (squad.work / "one").write_text("mine\n")
-    assert "main cannot take the work" in run(squad, *flags, status=1).stdout
+    assert "main cannot take the work" in run(squad, "--into", "main", status=1).stdout
     assert (squad.work / "one").read_text() == "mine\n"
 
     (squad.work / "one").unlink()
@@ -218,6 +218,12 @@ def test_a_question_holds_up_nothing_a_cancel_ends_a_team_and_a_second_run_waits
     assert second.stdout.read() == ""
     assert squad.json("wait", "--team", "item-1", status=1)["outcome"] == "cancelled"
     assert landed_ids(repository, TARGET) == ["2"]
+
+
+def test_the_report_says_that_an_item_waits_with_a_plan(squad, repository):
+    add(squad, "Careful", "echo Rename it")
+    report = run(squad, "--plan", status=6).stdout
+    assert "Item 1 (blocked): engineer asks you to approve its plan: Rename it" in report
 
 
 def test_a_plans_steps_land_in_order_and_a_failed_one_holds_up_only_those_after_it(squad, repository):

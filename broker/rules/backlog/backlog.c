@@ -355,9 +355,15 @@ static const char *explain_failure(Context *ctx)
 static const char *first_question(Context *ctx)
 {
     Scan scan = scan_all(TEAM_KEY(ctx, TABLE_OPEN_APPROVALS));
-    const char *text =
-        scan_next(ctx->store, &scan) ? approval_get(ctx, key_last_number(&scan.key))->text : NULL;
-    return one_line(ctx, text ? text : "an approval is open");
+    const Approval *approval =
+        scan_next(ctx->store, &scan) ? approval_get(ctx, key_last_number(&scan.key)) : NULL;
+    if (!approval || !approval->text)
+        return "an approval is open";
+    /* A plan's text does not say what is asked. */
+    return one_line(ctx, approval->question == QUESTION_PLAN
+                             ? arena_printf(ctx->arena, "%s asks you to approve its plan: %s", approval->from,
+                                            approval->text)
+                             : approval->text);
 }
 
 static void follow_usage(Context *ctx, int64_t id, BacklogItem *item)
