@@ -59,7 +59,8 @@ static void on_team_created(void *data, const void *reply, G_GNUC_UNUSED const G
     if (!reply)
         return;
     live_list_refresh(self->list);
-    TeamAwait next = {((const TeamsMade *)reply)->last};
+    const TeamsMade *made = reply;
+    TeamAwait next = {made->last, made->revision};
     self->await_call = client_send(self->client, OP_TEAM_AWAIT, &next, on_team_created, self);
     self->created(self->data);
 }

@@ -9,7 +9,7 @@ typedef struct {
     bool is_loaded;
 } TeamDirectory;
 
-/* `changed` is called after the list has been replaced, and `created` at once when a new team exists. */
+/* `changed` follows each replacement of the list, and `created` a team's creation, reopening or purge. */
 TeamDirectory *team_directory_new(Client *client, void (*changed)(void *data), void (*created)(void *data),
                                   void *data);
 void team_directory_free(TeamDirectory *directory);
@@ -17,8 +17,8 @@ void team_directory_free(TeamDirectory *directory);
 void team_directory_refresh(TeamDirectory *directory);
 
 /*
- * Turns the watching of teams on or off. A new team always appears in the list, but states and counts stay
- * current only while watching is on, because watching takes one connection for each of the newest 32 live
- * teams.
+ * Turns the watching of teams on or off. A new or resumed team always appears in the list, but states and
+ * counts stay current only while watching is on, because watching takes one connection for each of the newest
+ * 32 live teams.
  */
 void team_directory_watch_teams(TeamDirectory *directory, bool on);

@@ -16,7 +16,7 @@ void events_free(Events *events);
 
 /* Begins a stream. Its parameters may name a `team_id` to watch closely, and one `member` of that team. */
 void events_serve(Events *events, Exchange *exchange);
-/* Reads the teams again. Nothing else reports at once that an archived team was resumed. */
+/* Reads the teams again. Nothing else reports a change within an archived team, such as a read message. */
 void events_refresh(Events *events);
 /* Why the broker cannot be reached now, or NULL. */
 const char *events_outage(const Events *events);

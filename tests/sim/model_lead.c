@@ -280,7 +280,9 @@ static void watch(Actor *actor, const TeamRecords *team)
     else if (percent(world, 70))
         tell(actor, team, OP_TASK_NEIGHBOURS, &(TaskNeighbours){any_task(world, team)});
     else if (actor_open_calls(actor, true) < MOST_WAITS)
-        tell(actor, team, OP_TEAM_AWAIT, &(TeamAwait){world->known->root.teams - percent(world, 90)});
+        tell(actor, team, OP_TEAM_AWAIT,
+             &(TeamAwait){world->known->root.teams - percent(world, 90),
+                          some(world->known->root.teams_revision)});
 }
 
 static void wait_for_something(Actor *actor, const TeamRecords *team)

@@ -152,6 +152,7 @@ HANDLER(team_purge, TeamPurge, TeamView)
     record_remove(ctx, host_get(ctx, team->host));
     record_remove(ctx, team);
     notify(ctx, TOPIC_WHOLE_TEAM, 0);
+    team_list_changed(ctx);
     ctx->applied->effects.purged = team->id;
     return true;
 }

@@ -16,6 +16,14 @@
 #define DEFAULT_DRAIN (5 * MINUTE)
 #define DEFAULT_GRACE (15 * SECOND)
 
+void team_list_changed(Context *ctx)
+{
+    Root *root = root_get(ctx);
+    root->teams_revision++;
+    record_changed(ctx, root);
+    *LIST_PUSH(ctx->result_arena, &ctx->applied->effects.topics) = TEAM_LIST_TOPIC;
+}
+
 void team_set_live(Context *ctx, bool live)
 {
     Team *team = ctx->team;
@@ -25,10 +33,12 @@ void team_set_live(Context *ctx, bool live)
     assert_consistent(ctx, root->live_teams >= 0 && root->live_members >= 0);
     record_changed(ctx, root);
     Key key = KEY(NO_TEAM, TABLE_LIVE, team->place, team->id);
-    if (live)
+    if (live) {
         store_put_number(ctx->store, key, 0);
-    else
+        team_list_changed(ctx);
+    } else {
         index_remove(ctx, key);
+    }
     timer_move(ctx, TIMER_RUN, 0, &team->stopping.deadline, live ? team->spec.timeout : 0);
     if (team->remote)
         hosts_adjust_lease(ctx);

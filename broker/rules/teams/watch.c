@@ -2,6 +2,7 @@
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/task.h"
+#include "broker/rules/teams/team.h"
 
 enum {
     MAX_NEIGHBOURS = 50,
@@ -53,10 +54,11 @@ HANDLER(team_watch, TeamWatch, Outlook)
 
 HANDLER(team_await, TeamAwait, TeamsMade)
 {
-    reply->last = root_get(ctx)->teams;
-    /* Ids are given in order, so the next team's topic is known before it exists. */
-    ctx->applied->waits = reply->last <= request->after;
-    ctx->applied->topic = (Topic){TOPIC_TEAM, reply->last + 1, 0};
+    const Root *root = root_get(ctx);
+    *reply = (TeamsMade){root->teams, some(root->teams_revision)};
+    ctx->applied->waits =
+        reply->last <= request->after && (!request->seen.set || request->seen.value == root->teams_revision);
+    ctx->applied->topic = TEAM_LIST_TOPIC;
     return true;
 }
 
