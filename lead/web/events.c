@@ -121,13 +121,24 @@ static void on_team_created(G_GNUC_UNUSED void *data)
 {
 }
 
+static json_t *encode_backlog(const Backlog *backlog)
+{
+    g_autoptr(Arena) arena = arena_new();
+    json_t *json = json_encode(&BACKLOG_TYPE, backlog), *notices = json_array();
+    TextList sentences = backlog_notices(backlog, arena);
+    LIST_EACH (sentence, sentences)
+        json_array_append_new(notices, json_string(*sentence));
+    json_object_set_new(json, "notices", notices);
+    return json;
+}
+
 static void on_backlog(void *data, const void *reply, G_GNUC_UNUSED const GError *error)
 {
     Events *events = data;
     if (!reply)
         return;
     json_decref(events->backlog);
-    events->backlog = json_encode(&BACKLOG_TYPE, reply);
+    events->backlog = encode_backlog(reply);
     for (GList *at = events->streams.head; at; at = at->next)
         send_event(at->data, "backlog", json_incref(events->backlog));
     events->backlog_watch.seen = some(((const Backlog *)reply)->revision);

@@ -8,7 +8,10 @@
 #include "base/keypair.h"
 #include "base/paths.h"
 
-#define SIGN_IN_ADVICE "open the whole address that `lead web` printed, with its token"
+#define SIGN_IN_ADVICE "open the whole address that `lead web` printed at its latest start, with its token"
+#define REFUSAL_PAGE                                                                                         \
+    "<!DOCTYPE html><html lang=\"en\"><meta name=\"viewport\" content=\"width=device-width\">"               \
+    "<meta name=\"color-scheme\" content=\"light dark\"><title>squadbus</title><h1>squadbus</h1><p>%c%s.\n"
 
 enum {
     TOKEN_CHARS = 32,
@@ -27,8 +30,8 @@ bool guard_open(const WebSettings *settings, const char *home, const Address *ad
 {
     const char *path = arena_printf(arena, "%s/" HOME_WEB_KEY, home);
     KeyPair keys = keypair_generate();
-    bool is_new = settings->new_token || !folder_has(home, HOME_WEB_KEY);
-    if (!(is_new ? keypair_save(path, &keys, error) : keypair_load(path, &keys, error)))
+    if (settings->keep_token && !(folder_has(home, HOME_WEB_KEY) ? keypair_load(path, &keys, error)
+                                                                 : keypair_save(path, &keys, error)))
         return false;
     /* Whoever was given a read-only address must not gain more when a full console runs. */
     const char *token = derive(keys.secret, settings->read_only ? "read" : "change", arena);
@@ -58,11 +61,11 @@ static void refuse(Exchange *exchange, unsigned status, const char *reason)
 {
     g_autoptr(GError) error = NULL;
     error_set(&error, ERROR_FORBIDDEN, "%s", reason);
-    g_autofree char *sentence = g_strdup_printf("squadbus: %s.\n", reason);
+    g_autofree char *page = g_markup_printf_escaped(REFUSAL_PAGE, g_ascii_toupper(*reason), reason + 1);
     if (g_str_has_prefix(exchange->path, "/api/"))
         exchange_fail(exchange, status, error);
     else
-        exchange_answer(exchange, status, "text/plain; charset=utf-8", sentence, NULL);
+        exchange_answer(exchange, status, "text/html; charset=utf-8", page, NULL);
 }
 
 /* The redirect takes the token out of the address bar. A browser never sends the part after `#`. */

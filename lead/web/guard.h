@@ -17,7 +17,10 @@ typedef struct {
     const char *cookie_name, *browser_cookie, *browser_key;
 } Guard;
 
-/* The token comes from a secret in the home, so open pages keep working after a restart. */
+/*
+ * The token ends with the process, unless the settings keep it. Once the console has ended, any user can take
+ * its port, and a browser hands both halves to whoever answers there.
+ */
 bool guard_open(const WebSettings *settings, const char *home, const Address *address, Guard *guard,
                 Arena *arena, GError **error);
 /* Answers a request that may not go on, or that brings the token. It leaves any other unanswered. */

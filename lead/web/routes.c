@@ -178,6 +178,7 @@ const Route *route_find(const char *name, GError **error)
 
 void *route_decode(const Route *route, const json_t *arguments, Arena *arena, GError **error)
 {
+    g_assert(route->serve || route->changes == OPS[route->op].writes);
     const RecordType *type = route->serve ? route->request : OPS[route->op].request;
     void *request = arena_alloc(arena, type->size);
     return json_decode(type, arguments, request, arena, error) ? request : NULL;

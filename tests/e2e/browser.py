@@ -51,6 +51,13 @@ class Browser:
         self.driver.get(url)
         self.expect(*texts, without=without)
 
+    def visit_in_another_tab(self, url, *texts):
+        first = self.driver.current_window_handle
+        self.driver.switch_to.new_window("tab")
+        self.open(url, *texts)
+        self.driver.close()
+        self.driver.switch_to.window(first)
+
     def text(self):
         return self.script("return document.body.innerText")
 

@@ -10,6 +10,7 @@ from crew import Repository
 from machines import join, listen
 from squad import wait_for
 from web import Console
+from wire import Wire
 
 pytestmark = pytest.mark.full
 
@@ -132,6 +133,12 @@ def test_work_in_progress_is_shown_live_and_takes_comments(squad, browser):
     browser.expect("Sent to ann")
     assert squad.json("messages")[-1]["text"] == "About a.txt:2:\n\n    2\n\nIs this right?"
 
+    turn.call("TaskUpdate", taskId=turn.task, status="failed")
+    turn.end("I gave up")
+    browser.click("All completed work")
+    browser.expect("No work is completed yet", without=["working"])
+    browser.find("ann", ".filters a")
+
 
 def test_whatever_needs_the_user_is_answered_on_one_screen(squad, browser):
     squad.team(name="other")
@@ -197,7 +204,9 @@ def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, 
     browser.expect("Reconnecting to the console")
     turn.say("After the server\n")
     console.start()
-    browser.expect("After the server", without=["Reconnecting"])
+    browser.expect("signed out")
+    browser.visit_in_another_tab(console.url, "Members")
+    browser.expect("After the server", without=["Reconnecting", "signed out"])
     assert browser.text().count("Reading") == 1
     assert_fits_a_phone(browser)
 
@@ -229,9 +238,6 @@ def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, 
 
     viewer = Console(squad, "--read-only", "--team", "t")
     browser.open(viewer.url, "read-only", "Members", without=["Resume", "Start"])
-    viewer.stop()
-    Console(squad, "--read-only", "--new-token", port=viewer.port)
-    browser.expect("signed out")
 
 
 def test_the_backlog_and_the_servers(squad, browser):
@@ -252,7 +258,10 @@ def test_the_backlog_and_the_servers(squad, browser):
     assert_fits_a_phone(browser)
     browser.click("Cancelled")
     browser.click("Retry")
-    browser.expect("No item is cancelled")
+    browser.expect("No item is cancelled", "only while lead backlog run")
+    Wire(squad).call("backlog_update", repository=str(squad.work), queue={"notice": f"Held up by {MARKUP}"})
+    browser.click("Needs you")
+    browser.expect(f"Held up by {MARKUP}", without=["Nothing needs you"])
 
     browser.click("Servers")
     browser.expect("No audit has run", "role=web")

@@ -8,6 +8,7 @@ import pytest
 from blueprints import ONE_TASK, user_config, write
 from squad import BIN, PATIENCE, wait_for
 from web import Console
+from wire import Wire, body_of
 
 BROWSER = {"Accept": "text/html", "Sec-Fetch-Dest": "document"}
 
@@ -73,17 +74,26 @@ def test_the_token_becomes_a_cookie_of_which_a_browser_gets_only_half(squad):
     whole = {**cookie, "Squadbus-Key": key}
     assert console.request("/api/teams", whole).status == 200
 
+    # Whoever takes the port now gets both halves from an open tab, so they must not outlive the console.
+    old_token = console.signed
     console.stop()
     console.start()
-    assert console.request("/api/teams", whole).status == 200
-    console.stop()
-    assert Console(squad, "--new-token", port=console.port).request("/api/teams", whole).status == 401
+    assert [console.request("/api/teams", old).status for old in (whole, old_token)] == [401, 401]
+    assert not (squad.home / "keys/web").exists()
+
+
+def test_a_token_is_kept_only_on_request(squad):
+    kept = Console(squad, "--keep-token").token
+    assert kept not in (Console(squad).token, Console(squad, "--keep-token", "--read-only").token)
+    assert Console(squad, "--keep-token").token == kept
+    (squad.home / "keys/web").unlink()
+    assert Console(squad, "--keep-token").token != kept
 
 
 def test_the_token_is_on_no_command_line_and_out_of_an_agents_reach(squad):
     opener = write(squad.user_home / "opener", '#!/bin/sh\necho "$@" >opened\n')
     opener.chmod(0o755)
-    process = squad.start("web", "--listen", "127.0.0.1:0", env={"BROWSER": str(opener)})
+    process = squad.start("web", "--listen", "127.0.0.1:0", "--keep-token", env={"BROWSER": str(opener)})
     url = process.stdout.readline().strip()
     page = squad.home / squad.await_file("opened").strip()
     assert url in page.read_text() and page.stat().st_mode & 0o077 == 0
@@ -179,6 +189,22 @@ def test_the_api_gives_the_json_of_the_commands_and_clear_errors(squad):
     ]:
         assert answer["error"]["code"] == code and cause in answer["error"]["message"]
     console.stop()
+
+
+def test_a_team_that_a_command_resumes_or_purges_is_shown_at_once(squad):
+    squad.team()
+    events, lead = Console(squad).events(), Wire(squad)
+    for words, states in [(["resume"], ["running"]), (["team", "purge", "t"], [])]:
+        squad.lead("stop")
+        # The console's heartbeat would show the change too, so the broker's own report is checked.
+        waiting = lead.request("team_await", after=1, seen=lead.call("team_await")["revision"])
+        lead.send(waiting)
+        lead.call("ping")
+        assert waiting["id"] not in lead.replies
+        squad.lead(*words)
+        assert body_of(lead.reply_to(waiting))["last"] == 1
+        assert any([team["state"] for team in data["teams"]] == states for name, data in events
+                   if name == "teams")
 
 
 def test_a_run_starts_only_as_it_was_proposed(squad):

@@ -18,7 +18,7 @@ static bool run_web(Invocation *cli, GError **error)
         .behind = flag_text(cli, "behind"),
         .team = cli->lead->typed_team,
         .read_only = flag_is_set(cli, "read-only"),
-        .new_token = flag_is_set(cli, "new-token"),
+        .keep_token = flag_is_set(cli, "keep-token"),
         .no_open = flag_is_set(cli, "no-open"),
         .json = cli->screen.json,
     };
@@ -44,7 +44,7 @@ const Command WEB_COMMANDS[] = {
             {"key", "FILE", "The PEM file with that certificate's private key", 0},
             {"behind", "URL", "The https address of a proxy that ends TLS for the console", 0},
             {"read-only", NULL, "Show the teams, and refuse every change", 0},
-            {"new-token", NULL, "Replace the token, so that earlier addresses and browsers no longer work",
+            {"keep-token", NULL, "Use the same token at each start; on a shared machine, only with --cert",
              0},
             {"no-open", NULL, "Do not open a browser", 0},
             {"one-call", NULL, "Carry out one call; the web console itself uses this", 0})},

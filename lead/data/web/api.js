@@ -40,17 +40,15 @@ export function address(route, args) {
  */
 export async function request(path, options) {
   const headers = { 'Squadbus-Key': localStorage.getItem('key') ?? '', 'Content-Type': 'application/json' };
-  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
-    const doubt = options.method === 'POST' ? ', so this may or may not have happened' : '';
-    throw new ApiError('unreachable', `the console's server did not answer${doubt}`, 0);
-  });
-  if (response.ok) return response;
-  const error = (await response.json().catch(() => null))?.error;
-  throw new ApiError(
-    error?.code ?? 'failed',
-    error?.message ?? `the server answered with status ${response.status}`,
-    response.status,
-  );
+  const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => null);
+  if (response?.ok) return response;
+  const error = (await response?.json().catch(() => null))?.error;
+  if (response && error?.message) throw new ApiError(error.code, error.message, response.status);
+  // Any other answer is a proxy's, which has refused the request or has given up on the server.
+  if (response && response.status < 500)
+    throw new ApiError('failed', `a proxy refused this with status ${response.status}`, response.status);
+  const doubt = options.method === 'POST' ? ', so this may or may not have happened' : '';
+  throw new ApiError('unreachable', `the console's server did not answer${doubt}`, 0);
 }
 
 /** @param {string} route @param {Arguments} args @returns {Promise<{result: any, notes: string[]}>} */

@@ -29,7 +29,8 @@ function banner() {
     lost,
     console: { outage },
   } = live;
-  if (lost?.status === 401) return 'This browser is signed out. Open the address that `lead web` printed.';
+  if (lost?.status === 401)
+    return 'This browser is signed out. Open the address that `lead web` printed last, and this tab goes on.';
   if (lost && lost.code !== 'unreachable' && lost.status < 500) return capitalised(lost.message);
   if (lost) return 'Reconnecting to the console… What you see may be out of date, and what you type is kept.';
   return outage && `Reconnecting: ${outage}. What you see may be out of date.`;

@@ -232,4 +232,4 @@ export function watchApprovals() {
 
 export const notificationButton = () =>
   window.Notification?.permission === 'default' &&
-  h('button', { onclick: () => Notification.requestPermission().then(redraw) }, 'Notify me');
+  h('button.notify', { onclick: () => Notification.requestPermission().then(redraw) }, 'Notify me');

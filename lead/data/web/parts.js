@@ -46,7 +46,8 @@ export function span(from, to) {
   const seconds = Math.max(0, ((to ? Date.parse(to) : Date.now()) - Date.parse(from)) / 1000);
   const minutes = Math.floor(seconds / 60),
     hours = Math.floor(minutes / 60);
-  if (!minutes) return to ? `${seconds.toFixed(seconds < 10 ? 1 : 0)}s` : '<1m';
+  if (!minutes)
+    return to ? `${seconds < 10 ? (Math.floor(seconds * 10) / 10).toFixed(1) : Math.floor(seconds)}s` : '<1m';
   return (
     hours >= 48 ? `${Math.floor(hours / 24)}d`
     : hours ? `${hours}h ${minutes % 60}m`

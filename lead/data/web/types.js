@@ -106,8 +106,8 @@
  * @property {number} items
  * @property {string | null} target
  * @property {string | null} cost
- * @property {string | null} notice
- * @property {string | null} follow_notice
+ * @property {number} tokens
+ * @property {string[]} notices
  */
 
 /** @typedef {{seq: number, type: 'prompt' | 'output' | 'note', text: string | null, at: string}} Entry */

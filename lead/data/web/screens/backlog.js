@@ -6,6 +6,7 @@ import { live } from '../live.js';
 import { outsideLink } from '../markdown.js';
 import {
   badge,
+  capitalised,
   count,
   dollars,
   dotted,
@@ -19,6 +20,7 @@ import {
   tab,
   tabs,
   teamPath,
+  withCode,
 } from '../parts.js';
 
 /**
@@ -33,6 +35,7 @@ import {
  * @property {string | null} commit
  * @property {string | null} pr
  * @property {string | null} cost
+ * @property {number} tokens
  * @property {string | null} reason
  */
 
@@ -48,9 +51,9 @@ const standing = (item) =>
 /** @returns {import('../api.js').Loaded<Item[]>} */
 const useItems = () => use('backlog', {}, { version: live.backlog?.revision });
 const notices = () =>
-  [live.backlog?.notice, live.backlog?.follow_notice].map(
-    (text) => text && h('div.notice.warning.prose', text),
-  );
+  live.backlog?.notices.map((text) => h('div.notice.warning', h('span.prose', withCode(text)))) ?? [];
+/** Some agents report only tokens. @param {{cost: string | null, tokens: number}} user */
+const usage = ({ cost, tokens }) => dollars(cost) || (tokens > 0 && count(tokens, 'token'));
 
 /** @param {Item} item */
 function row(item) {
@@ -64,7 +67,7 @@ function row(item) {
     h(
       'div',
       h('p', h('b', item.title), ' ', item.blocked ? pill('blocked', 'warning') : pill(standing(item))),
-      h('p.small.prose', item.reason),
+      item.reason && h('p.small.prose.reason', { tabindex: 0 }, withCode(capitalised(item.reason))),
       h(
         'p.faint.small',
         dotted(
@@ -73,13 +76,17 @@ function row(item) {
           team && link(teamPath({ name: team }), team),
           pr && h('a', outsideLink(pr), 'pull request'),
           item.commit && h('code', item.commit.slice(0, 12)),
-          dollars(item.cost),
+          usage(item),
         ),
       ),
       changing.error,
     ),
     h(
       'div.buttons',
+      item.blocked &&
+        team &&
+        !live.console.read_only &&
+        h('a.button.primary', { href: teamPath({ name: team }) }, 'Answer'),
       (state === 'failed' || state === 'cancelled' || item.stuck) &&
         changing.button(item.stuck ? 'Start anyway' : 'Retry', 'plain', change('backlog/retry')),
       (state === 'queued' || state === 'failed') &&
@@ -108,9 +115,9 @@ export function backlogTrouble() {
       (useItems().data?.filter((item) => item.stuck || item.state === 'failed') ?? [])
     : [];
   return (
-    (items.length > 0 || notices().some(Boolean)) && [
+    (items.length > 0 || notices().length > 0) && [
       notices(),
-      h('ul.box.items.backlog', items.slice(0, TROUBLES_SHOWN).map(row)),
+      h('ul.box.items', items.slice(0, TROUBLES_SHOWN).map(row)),
       items.length > TROUBLES_SHOWN && link('/backlog', `${items.length - TROUBLES_SHOWN} more`),
     ]
   );
@@ -151,10 +158,11 @@ function itemList(items) {
     skip = Number(parameter('skip')) || 0;
   const groups = new Map(STANDINGS.map((name) => [name, items.filter((item) => standing(item) === name)]));
   const shown = groups.get(state) ?? [...groups.values()].flat();
-  const isIdle =
-    groups.get('queued')?.length &&
-    !items.some((item) => item.state === 'running' || item.state === 'landing');
+  const has = (/** @type {string} */ name) => Boolean(groups.get(name)?.length);
   return [
+    (has('queued') || has('landing')) &&
+      !has('running') &&
+      h('p.faint', withCode('Items start and land only while `lead backlog run` is running.')),
     tabs(
       'nav.filters',
       'State',
@@ -165,16 +173,12 @@ function itemList(items) {
           tab(address('/backlog', { state: name }), name === state, name, badge(group.length)),
       ),
     ),
-    shown.length ?
-      h('ul.box.items.backlog', shown.slice(skip, skip + PAGE).map(row))
-    : empty(`No item is ${state}`),
+    shown.length ? h('ul.box.items', shown.slice(skip, skip + PAGE).map(row)) : empty(`No item is ${state}`),
     pages(
       skip > 0 && address('/backlog', { state, skip: Math.max(skip - PAGE, 0) }),
       count(shown.length, 'item'),
       skip + PAGE < shown.length && address('/backlog', { state, skip: skip + PAGE }),
     ),
-    Boolean(isIdle) &&
-      h('p.faint', 'No item is running. ', h('code', 'lead backlog run'), ' works through the queue.'),
   ];
 }
 
@@ -187,7 +191,7 @@ export function backlogScreen() {
       dotted(
         live.console.directory,
         backlog?.target && `lands on ${backlog.target}`,
-        backlog?.cost && `${dollars(backlog.cost)} spent`,
+        backlog && usage(backlog) && `${usage(backlog)} spent`,
       ),
     ),
     notices(),

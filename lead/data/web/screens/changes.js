@@ -65,9 +65,11 @@ export function changesScreen(team) {
     member = parameter('member'),
     task = parameter('task'),
     isWhole = !member && !task;
+  // A member does not count its failed tasks, whose work the user most wants to see.
+  const mayHaveWork = (/** @type {Member} */ each) => each.task || each.tasks_done || team.failed;
   const writers =
     useMembers(team).data?.filter(
-      (each) => each.worktree && !each.read_only && each.agent !== 'shell' && (each.task || each.tasks_done),
+      (each) => each.worktree && !each.read_only && each.agent !== 'shell' && mayHaveWork(each),
     ) ?? [];
   const working = writers.filter((each) => each.task);
   const worker = working.find((each) => each.name === member || each.task === task);

@@ -121,7 +121,7 @@ function memberPage(team, member) {
         member.host && `on ${member.host}`,
         task && link(teamPath(team, 'tasks', task), `task ${task}`),
         `${count(member.tasks_done, 'task')} done`,
-        member.tokens !== null && count(member.tokens, 'token'),
+        member.tokens ? count(member.tokens, 'token') : null,
         dollars(member.cost),
         member.context_percent !== null && `context ${member.context_percent}% full`,
         member.worktree &&

@@ -128,7 +128,7 @@ const memberTable = (team, members, skip) => [
     'Agent.wide': (member) => dotted(member.agent, member.model),
     'Host.wide': (member) => member.host,
     'Done.figure.wide': (member) => number(member.tasks_done),
-    'Tokens.figure.wide': (member) => member.tokens !== null && number(member.tokens),
+    'Tokens.figure.wide': (member) => (member.tokens ? number(member.tokens) : null),
     'Cost.figure': (member) => dollars(member.cost),
   }),
   pages(

@@ -29,7 +29,8 @@ import { count, dotted, empty, faint, go, lines, parameter, table, teamPath, wit
  * @property {string[]} after_end
  */
 
-const MAX_ROWS = 200;
+const MAX_ROWS = 200,
+  MAX_UNFOLDED_ROWS = 8;
 /**
  * The settings that the form offers: the label, an example, and whether commas separate items.
  * @type {Record<string, [string, string, boolean?]>}
@@ -88,6 +89,20 @@ function plannedTask(task) {
   );
 }
 
+/**
+ * A long list is folded, so that the terms and the button stay in sight.
+ * @template T
+ * @param {T[]} items @param {string} noun @param {(shown: T[]) => import('../dom.js').Content} show
+ */
+const foldable = (items, noun, show) =>
+  h(
+    'details',
+    { open: items.length <= MAX_UNFOLDED_ROWS },
+    h('summary', h('b', count(items.length, noun))),
+    show(items.slice(0, MAX_ROWS)),
+    items.length > MAX_ROWS && h('p.faint', `Only the first ${MAX_ROWS} are listed.`),
+  );
+
 /** @param {Proposal} proposal */
 function proposalBox(proposal) {
   const starting = action('start'),
@@ -102,33 +117,28 @@ function proposalBox(proposal) {
   return h(
     'article.box.proposal',
     { 'aria-label': 'The proposal', tabindex: -1 },
-    h(
-      'header',
-      h('b', proposal.team),
-      faint(dotted(proposal.blueprint, count(members.length, 'member'), count(tasks.length, 'task'))),
-    ),
+    h('header', h('b', proposal.team), faint(proposal.blueprint)),
     h(
       'div.body',
       h(
         'ul',
         proposal.reasons.map((reason) => h('li', withCode(reason))),
       ),
-      proposal.notice && h('div.notice.warning', proposal.notice),
-      table(members.slice(0, MAX_ROWS), (member) => member.name, {
-        Member: (member) => member.name,
-        'Role.wide': (member) => member.role,
-        'Agent.text': (member) => dotted(member.agent, member.model),
-        Hosts: (member) => member.hosts.join(', '),
-        Mode: (member) =>
-          member.agent !== 'shell' &&
-          (member.read_only ? 'read-only'
-          : member.plan ? 'plans first'
-          : 'writes'),
-      }),
-      h('h3', 'Tasks'),
-      tasks.slice(0, MAX_ROWS).map(plannedTask),
-      Math.max(members.length, tasks.length) > MAX_ROWS &&
-        h('p.faint', `Only the first ${MAX_ROWS} are listed.`),
+      proposal.notice && h('div.notice.warning', h('span', withCode(proposal.notice))),
+      foldable(members, 'member', (shown) =>
+        table(shown, (member) => member.name, {
+          Member: (member) => member.name,
+          'Role.wide': (member) => member.role,
+          'Agent.text': (member) => dotted(member.agent, member.model),
+          Hosts: (member) => member.hosts.join(', '),
+          Mode: (member) =>
+            member.agent !== 'shell' &&
+            (member.read_only ? 'read-only'
+            : member.plan ? 'plans first'
+            : 'writes'),
+        }),
+      ),
+      foldable(tasks, 'task', (shown) => shown.map(plannedTask)),
       lines(
         proposal.scope.length ?
           [{ label: 'Scope', tone: 'plain', text: proposal.scope.join(', ') }, ...proposal.lines]

@@ -152,7 +152,7 @@ function taskPage(team, { task, blockers, dependents }) {
     task.description && section('Instructions', markdown(task.description)),
     blockers.length > 0 &&
       section(
-        'After',
+        'Depends on',
         taskTable(
           team,
           blockers.map((edge) => edge.task),
@@ -160,7 +160,7 @@ function taskPage(team, { task, blockers, dependents }) {
       ),
     dependents.length > 0 &&
       section(
-        'Before',
+        'Needed by',
         taskTable(
           team,
           dependents.map((edge) => edge.task),
