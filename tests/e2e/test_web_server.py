@@ -109,7 +109,7 @@ def test_a_read_only_console_changes_nothing_and_has_a_token_of_its_own(squad):
     events = squad.events()
     for route in ("decide", "send", "interrupt", "shutdown", "task/update", "stop", "resume", "run",
                   "proposal", "merge", "messages/mark", "backlog/add", "backlog/retry", "backlog/cancel",
-                  "comment", "comments/send", "comments/drop", "pr"):
+                  "comment", "comments/send", "comments/drop", "pr", "audit/silence"):
         assert "read-only" in viewer.post(route, 403)["error"]["message"]
     assert viewer.get("status")["team"]["name"] == "t" and squad.events() == events
     assert full.request("/api/teams", viewer.signed).status == 401

@@ -154,8 +154,18 @@ function silenceForm() {
   return form(
     'form.stack',
     add,
-    Object.entries(inputs).map(([name, placeholder]) =>
-      labelled(name, field('input', `silence ${name}`, { placeholder, required: name !== 'Reason' })),
+    h(
+      'div.fields',
+      Object.entries(inputs).map(([name, placeholder]) =>
+        labelled(
+          name,
+          field('input', `silence ${name}`, {
+            placeholder,
+            required: name !== 'Reason',
+            autocapitalize: 'off',
+          }),
+        ),
+      ),
     ),
     h('div.buttons', adding.button('Silence', 'primary')),
     adding.error,
