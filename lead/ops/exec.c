@@ -86,6 +86,7 @@ bool lead_exec_start(Lead *lead, const ExecRequest *request, Exec *exec, GError 
         /* After Ctrl-C, a command that has begun gets all of its time. */
         team.spec.drain = task_timeout(task);
         ExecResult *result = *LIST_PUSH(arena, &exec->results) = ARENA_NEW(arena, ExecResult);
+        result->member = member->name;
         result->host = is_local ? LOCAL_HOST : member->hosts.items[0];
     }
     if (request->serial)
@@ -102,9 +103,31 @@ typedef struct {
     Lead *lead;
     Exec *exec;
     ExecListener listener;
-    void *data;
-    int64_t seen_events;
+    int64_t seen_events, seen_entries;
 } Follower;
+
+static bool pass_on_preview(Follower *follower, GError **error)
+{
+    ExecResult *result = follower->exec->results.items[0];
+    for (bool has_more = follower->listener.preview && !result->is_final; has_more;) {
+        g_autoptr(Arena) arena = arena_new();
+        FeedRead request = {
+            .stream = FEED_TRANSCRIPT, .member = result->member, .after = follower->seen_entries};
+        Feed feed;
+        if (!lead_call(follower->lead, OP_FEED_READ, &request, &feed, 0, arena, error))
+            return false;
+        LIST_EACH (entry, feed.entries) {
+            follower->seen_entries = entry->seq;
+            if (entry->type != ENTRY_OUTPUT || !entry->text)
+                continue;
+            result->previewed_bytes += strlen(entry->text);
+            if (!follower->listener.preview(follower->listener.data, entry->text, error))
+                return false;
+        }
+        has_more = feed.entries.len > 0;
+    }
+    return true;
+}
 
 /* A task that is stuck while others run may still get its host back, so only the team's end settles it. */
 static bool settle(Lead *lead, const Task *brief, ExecResult *result, GError **error)
@@ -114,7 +137,9 @@ static bool settle(Lead *lead, const Task *brief, ExecResult *result, GError **e
         record_detach(&TASK_TYPE, &task, lead->arena);
     else if (!ask_task_get(lead, &(TaskGet){task.identity.id}, &task, error))
         return false;
-    *result = (ExecResult){result->host, .is_final = true, .has_started = task.attempts > 0, .end = task.end};
+    result->is_final = true;
+    result->has_started = task.attempts > 0;
+    result->end = task.end;
     if (task.status != TASK_COMPLETED && !task.end.error)
         result->end.error = task.stuck                      ? task.stuck
                             : task.status == TASK_CANCELLED ? "its task was cancelled"
@@ -131,12 +156,12 @@ static bool collect_results(Follower *follower, bool is_over, GError **error)
         ExecResult *result = all.items[task->identity.id - 1];
         if (result->is_final || (!is_over && task->status <= TASK_IN_PROGRESS))
             continue;
-        if (!settle(lead, task, result, error))
+        if (!pass_on_preview(follower, error) || !settle(lead, task, result, error))
             return false;
         *LIST_PUSH(lead->arena, &fresh) = result;
     }
-    return pager_check(tasks, error) &&
-           (!fresh.len || !follower->listener || follower->listener(follower->data, fresh, error));
+    return pager_check(tasks, error) && (!fresh.len || !follower->listener.results ||
+                                         follower->listener.results(follower->listener.data, fresh, error));
 }
 
 /* The broker writes to the lead when a host falls silent, and when a member cannot start. */
@@ -162,13 +187,13 @@ static bool poll_team(void *data, GError **error)
         return false;
     bool has_changed = view.team.events != follower->seen_events;
     follower->seen_events = view.team.events;
-    return (!view.unread || pass_on_notices(follower->lead, error)) &&
+    return pass_on_preview(follower, error) && (!view.unread || pass_on_notices(follower->lead, error)) &&
            (!has_changed || collect_results(follower, false, error));
 }
 
-bool lead_exec_follow(Lead *lead, Exec *exec, ExecListener listener, void *data, GError **error)
+bool lead_exec_follow(Lead *lead, Exec *exec, ExecListener listener, GError **error)
 {
-    Follower follower = {lead, exec, listener, .data = data};
+    Follower follower = {lead, exec, .listener = listener};
     WaitOptions options = {.until.archived = true,
                            .signals_stop_team = true,
                            .quiet = true,

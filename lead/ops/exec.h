@@ -13,7 +13,8 @@ typedef struct {
 } ExecRequest;
 
 typedef struct {
-    const char *host;
+    const char *host, *member;
+    size_t previewed_bytes;
     bool is_final; /* the fields below are set */
     bool has_started;
     TaskResult end; /* `error` also says why a host was skipped */
@@ -21,8 +22,14 @@ typedef struct {
 
 typedef LIST_OF(ExecResult *) ExecResults;
 
-/* Gets the results that have become final since the last call, in order of name. It may block. */
-typedef bool (*ExecListener)(void *data, ExecResults fresh, GError **error);
+/* Either callback may be NULL, and may block. */
+typedef struct {
+    /* Gets the results that have become final since the last call, in order of name. */
+    bool (*results)(void *data, ExecResults fresh, GError **error);
+    /* Gets the start of the first host's output as it is written, with both streams mixed. */
+    bool (*preview)(void *data, const char *text, GError **error);
+    void *data;
+} ExecListener;
 
 typedef struct {
     TeamView team;
@@ -32,8 +39,8 @@ typedef struct {
 
 /* Once this has returned, the broker runs the rest, even if this process is killed. */
 bool lead_exec_start(Lead *lead, const ExecRequest *request, Exec *exec, GError **error);
-/* Waits for the team's end, unless a signal abandons the wait. `listener` may be NULL. */
-bool lead_exec_follow(Lead *lead, Exec *exec, ExecListener listener, void *data, GError **error);
+/* Waits for the team's end, unless a signal abandons the wait. */
+bool lead_exec_follow(Lead *lead, Exec *exec, ExecListener listener, GError **error);
 /* Returns the exact bytes of a host's standard output or error, or NULL on failure. */
 GBytes *lead_exec_output(Lead *lead, const ExecResult *result, bool of_errors, GError **error);
 /* Erases the team unless the user named it, and the teams that killed commands left more than a day ago. */

@@ -1,6 +1,7 @@
 #include "lead/render/exec.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/text_list.h"
@@ -11,13 +12,14 @@ struct ExecPrinter {
     Screen out, errors;
     bool is_bare;
     GHashTable *first_hosts; /* by fingerprint, the host under which that output was printed */
+    bool is_in_line;         /* the preview has not ended its last line */
 };
 
 ExecPrinter *exec_printer_new(Lead *lead, const Screen *screen, bool is_bare)
 {
     ExecPrinter *printer = g_new(ExecPrinter, 1);
     *printer = (ExecPrinter){lead, *screen, screen_open(stderr, false), is_bare,
-                             g_hash_table_new(g_str_hash, g_str_equal)};
+                             .first_hosts = g_hash_table_new(g_str_hash, g_str_equal)};
     return printer;
 }
 
@@ -32,7 +34,7 @@ static const char *describe_outcome(const ExecResult *result, Arena *arena)
     const TaskResult *end = &result->end;
     if (!end->error)
         return "ok";
-    if (end->exit_code.set)
+    if (end->exit_code.set && end->exit_code.value)
         return arena_printf(arena, "exit %" PRId64, end->exit_code.value);
     return arena_printf(arena, "%s: %s", result->has_started ? "failed" : "not run", end->error);
 }
@@ -83,6 +85,14 @@ typedef struct {
     TextList hosts;
 } Group;
 
+/* A result with no text, as after a cancel, adds nothing to its preview. */
+static bool preview_was_whole(const ExecResult *result)
+{
+    const TaskResult *end = &result->end;
+    size_t size = (end->result ? strlen(end->result) : 0) + (end->errors ? strlen(end->errors) : 0);
+    return result->previewed_bytes >= size && result->previewed_bytes <= LIMIT_TEXT_BYTES;
+}
+
 static bool print_group(ExecPrinter *printer, const Group *group, GError **error)
 {
     Arena *arena = printer->lead->arena;
@@ -103,9 +113,14 @@ static bool print_group(ExecPrinter *printer, const Group *group, GError **error
     if (!text_is_empty(end->result) || !text_is_empty(end->errors))
         g_hash_table_insert(printer->first_hosts, (void *)group->fingerprint,
                             (void *)(first_host ? first_host : group->result->host));
+    if (printer->is_in_line)
+        fputc('\n', printer->out.out);
+    bool is_shown = first_host || preview_was_whole(group->result);
+    if (!is_shown && group->result->previewed_bytes)
+        screen_note("that was only the start of the output; all of it follows");
     if (!screen_flush(&printer->out, error) ||
-        (!first_host && (!print_stream(printer, group->result, hosts, false, error) ||
-                         !print_stream(printer, group->result, hosts, true, error))))
+        (!is_shown && (!print_stream(printer, group->result, hosts, false, error) ||
+                       !print_stream(printer, group->result, hosts, true, error))))
         return false;
     if (printer->is_bare && end->error)
         screen_note("%s: %s", hosts, outcome);
@@ -121,7 +136,7 @@ static void note_processes(const ExecResult *result)
                     result->end.background);
 }
 
-bool exec_printer_add(void *data, ExecResults fresh, GError **error)
+static bool print_results(void *data, ExecResults fresh, GError **error)
 {
     ExecPrinter *printer = data;
     Arena *arena = printer->lead->arena;
@@ -143,6 +158,23 @@ bool exec_printer_add(void *data, ExecResults fresh, GError **error)
     LIST_EACH (result, fresh)
         note_processes(*result);
     return true;
+}
+
+static bool print_preview(void *data, const char *text, GError **error)
+{
+    ExecPrinter *printer = data;
+    g_autofree char *escaped = text_for_terminal(text);
+    fputs(escaped, printer->out.out);
+    printer->is_in_line = !g_str_has_suffix(text, "\n");
+    return screen_flush(&printer->out, error);
+}
+
+/* A preview mixes the two streams, so both must go to a terminal. */
+ExecListener exec_printer_listener(ExecPrinter *printer)
+{
+    bool previews = printer->is_bare && printer->out.width && printer->errors.width;
+    return printer->out.json ? (ExecListener){0}
+                             : (ExecListener){print_results, previews ? print_preview : NULL, printer};
 }
 
 void exec_print_summary(const Screen *screen, ExecResults results)

@@ -11,8 +11,8 @@ ExecPrinter *exec_printer_new(Lead *lead, const Screen *screen, bool is_bare);
 void exec_printer_free(ExecPrinter *printer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ExecPrinter, exec_printer_free)
 
-/* An ExecListener. Hosts with the same result share a heading, and no output is printed twice. */
-bool exec_printer_add(void *printer, ExecResults fresh, GError **error);
+/* Hosts with the same result share a heading. A terminal shows a bare host's output as it is written. */
+ExecListener exec_printer_listener(ExecPrinter *printer);
 /* Prints a line such as "3 hosts: 1 ok, 1 failed, 1 not run." */
 void exec_print_summary(const Screen *screen, ExecResults results);
 bool exec_print_json(Lead *lead, Screen *screen, ExecResults results, GError **error);

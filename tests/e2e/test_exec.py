@@ -1,11 +1,14 @@
 """`lead exec`, and the selectors that choose its hosts."""
 
 import base64
+import os
 import signal
+import subprocess
 
 import pytest
 from machines import await_host, join, listen
 from squad import wait_for
+from terminal import Console
 
 LABELS = {"web1": ("role=web", "env=prod"), "web2": ("role=web", "env=staging"), "web10": ("role=web",),
           "db1": ("role=db", "env=prod")}
@@ -114,3 +117,21 @@ def test_a_rollout_stops_at_failures_whatever_happens_to_lead(squad, hosts):
         squad.lead("exec", "--hosts", "all", "--", "true", status=1).stdout
     assert codes(squad, "--hosts", "all", "--serial", "1", "--", "true", status=1) == \
         [("db1", 0), ("web1", None), ("web2", None), ("web10", None)]
+
+
+def test_a_terminal_shows_one_hosts_output_while_the_program_runs(squad):
+    script = 'printf be; sleep 0.3; echo gun; until test -e go; do sleep 0.05; done; printf ended >&2'
+    console = Console(squad, "exec", "--", "sh", "-c", script)
+    console.expect("begun")
+    (squad.work / "go").touch()
+    assert console.finish() == (0, "begun\r\nended\r\n")
+    console = Console(squad, "exec", "--", "seq", "180000")
+    os.set_blocking(console.master, True)
+    _, shown = console.finish()
+    assert shown.split("all of it follows")[1].split() == [str(number) for number in range(1, 180001)]
+
+
+def test_output_that_cannot_be_kept_whole_is_a_failure(squad):
+    with squad.start("exec", "--", "head", "-c", "257M", "/dev/zero", stdout=subprocess.DEVNULL) as lead:
+        assert "the output is incomplete: it is longer than the limit" in lead.stderr.read()
+    assert lead.returncode == 1

@@ -203,6 +203,8 @@ def test_an_upgrade_waits_for_running_work(squad, fleet):
     fleet.start("web1")
     install(squad, "add", "web1", "--max-workers", "3")
     assert outcomes(install(squad, "upgrade")) == {"web1": "unchanged"}
+    daemon = "setsid sh -c 'echo $$ > ~/daemon; while echo; do sleep 0.1; done' &"
+    assert squad.json("exec", "--hosts", "web1", "--", "sh", "-c", daemon)[0]["left_running"]
     run_on(squad, "web1", "touch ~/began; until [ -e ~/go ]; do sleep 0.1; done", "--detach", "--team", "t")
     wait_for(lambda: "began" in fleet.ssh("web1", "ls"), "the command")
 
@@ -219,6 +221,8 @@ def test_an_upgrade_waits_for_running_work(squad, fleet):
     assert (hosts(squad)["web1"]["state"], hosts(squad)["web1"]["capacity"]) == ("online", 3)
     assert fleet.ssh("web1", f"cat {SERVICE}/current/share/squadbus/news") == "newer\n"
     assert len(fleet.ssh("web1", f"ls -d {SERVICE}/build-*/").split()) == 1
+    # A daemon outlives the upgrade, and so does the keeper that reads its output.
+    assert "squadbus-keeper" in fleet.ssh("web1", "ps -o comm= -p $(ps -o ppid= -p $(cat daemon))")
 
 
 def test_an_inventory_gives_the_connections_and_its_groups_become_labels(squad, fleet):

@@ -107,6 +107,13 @@ const char *capture_finish(Capture *capture)
     return capture->fd >= 0 && !capture->write_errno ? capture->path : NULL;
 }
 
+const char *capture_loss(const Capture *capture)
+{
+    if (capture->write_errno)
+        return g_strerror(capture->write_errno);
+    return capture->size > LIMIT_OUTPUT_BYTES ? "it is longer than the limit of 256 MiB" : NULL;
+}
+
 char *capture_text(const Capture *capture, const char *loss_reason)
 {
     g_autofree char *head = valid_text(capture->head);

@@ -426,6 +426,11 @@ static const char *finalize_program_turn(const Turn *turn, TurnRecord *record)
         end->end.errors = arena_take(record->arena, capture_text(record->errors, record->upload_error));
     if (turn->cut)
         return describe_cut(turn, record->arena);
+    /* The output of `lead exec` may be a backup, so a part of it must not pass for the whole. */
+    const char *loss = record->errors ? capture_loss(record->capture) : NULL;
+    loss = record->errors && !loss && !end->end.output ? record->upload_error : loss;
+    if (loss)
+        return arena_printf(record->arena, "the output is incomplete: %s", loss);
     bool no_plan = end->outcome == TURN_PLANNED && !turn->settled && !*g_strstrip((char *)end->end.result);
     return no_plan ? "the agent gave no plan" : NULL;
 }

@@ -36,7 +36,7 @@ static bool run_exec(Invocation *cli, GError **error)
     /* The selector decides the form, so that a script's output does not change when a label gains a host. */
     bool is_bare = !request.hosts.len || (request.hosts.len == 1 && selector_is_name(*request.hosts.items));
     g_autoptr(ExecPrinter) printer = exec_printer_new(cli->lead, screen, is_bare);
-    if (!lead_exec_follow(cli->lead, &exec, screen->json ? NULL : exec_printer_add, printer, error))
+    if (!lead_exec_follow(cli->lead, &exec, exec_printer_listener(printer), error))
         return false;
     if (exec.end.cause == WAIT_ABANDONED) {
         follow_note_detached(cli, &exec.end);
