@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text_list.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/code/branches.h"
 #include "schemas/codec/json.h"
 #include "schemas/duties.h"
@@ -167,9 +168,10 @@ static bool read_commits(Lead *lead, const TeamView *team, const char *step, Cod
                          const RecordType *type, void *record, GError **error)
 {
     Project project;
+    if (!team_check_not_foreign(team, "read its commits", error))
+        return false;
     job.team = team->team.id;
-    job.code = branches_find_repository(lead, team->charter.code, &project, NULL) ? &project.code
-                                                                                  : team->charter.code;
+    job.code = branches_find_repository(lead, team, &project, NULL) ? &project.code : team->charter.code;
     const char *output;
     return branches_run_step(lead, step, job, &output, error) &&
            json_parse_record(type, output, strlen(output), record, lead->arena, error);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "lead/compose/project/project.h"
 #include "lead/compose/roles/resolver.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/broker.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/host.h"
@@ -61,7 +62,8 @@ static bool set_codebase(Lead *lead, const SettingsLayer *flags, const TeamView 
     Project project;
     if (team->charter.code)
         return true;
-    if (!project_examine(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
+    if (!team_check_not_foreign(team, "give it a repository", error) ||
+        !project_examine(team->charter.directory, team->charter.base, &project, lead->arena, error) ||
         !project_check_portable(&project, error) || !filters_check(&project, error) ||
         !check_trust(lead, flags, team->charter.directory, &project.code, error) ||
         !branches_find_earlier_base(lead, &project.code, error))

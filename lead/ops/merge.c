@@ -81,9 +81,8 @@ static bool contains_any_commit(const Project *project, const char *tip, TextLis
 static const char *find_branch_tip(Lead *lead, const TeamView *team, const char *into, Project *project,
                                    GError **error)
 {
-    return branches_find_repository(lead, team->charter.code, project, error)
-               ? user_branch_tip(project, into, error)
-               : NULL;
+    return branches_find_repository(lead, team, project, error) ? user_branch_tip(project, into, error)
+                                                                : NULL;
 }
 
 /*
@@ -157,7 +156,7 @@ static bool merge_begin(Lead *lead, TeamView *team, MergeGoal goal, int64_t *tas
     if (goal.into && !choose_target(lead, team, &branches, goal.into, &request.target, error))
         return false;
     Project project;
-    if (goal.with && (!branches_find_repository(lead, team->charter.code, &project, error) ||
+    if (goal.with && (!branches_find_repository(lead, team, &project, error) ||
                       !branches_upload_target(lead, team, &project, *goal.with, &request.target, error)))
         return false;
     if (!request.target && !merge_is_due(&branches))
@@ -202,7 +201,7 @@ static bool squash_in_place(Lead *lead, const TeamView *team, const char *messag
     Branches branches;
     Project project;
     if (!deliver_result(lead, team, &branches, error) ||
-        !branches_find_repository(lead, team->charter.code, &project, error))
+        !branches_find_repository(lead, team, &project, error))
         return false;
     Squash squash = {branches.result->commit, project.code.base, message, .goal = team->charter.goal};
     LIST_EACH (parcel, branches.parcels)

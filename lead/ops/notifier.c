@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "client/local_host.h"
 #include "lead/core/describe.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/finding.h"
 #include "lead/ops/notify_runner.h"
 #include "lead/ops/report.h"
@@ -286,6 +287,8 @@ bool notifier_run(Lead *lead, const char *host_key, const char *since, int64_t t
         return false;
     if (!notifier.team.team.id)
         return true;
+    if (!team_check_not_foreign(&notifier.team, "run its notify command", error))
+        return false;
     if (text_is_empty(notifier.team.charter.notify))
         return fail(error, ERROR_NOT_FOUND,
                     "team %s has no notify command; give one with --notify when a team is made",

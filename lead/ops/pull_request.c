@@ -16,7 +16,7 @@ bool team_pull_find(Lead *lead, const PullRequestOptions *options, TeamPull *it,
     if (!charter->code)
         return fail(error, ERROR_CONFLICT, "team %s has no branch, as none of its members has a worktree",
                     it->team.team.spec.name);
-    if (!branches_find_repository(lead, charter->code, &it->project, error))
+    if (!branches_find_repository(lead, &it->team, &it->project, error))
         return false;
     const char *remote = options->remote ? options->remote : charter->pull ? charter->pull->remote : "origin";
     /* The text alone needs no remote. */

@@ -6,6 +6,7 @@
 #include "base/text_list.h"
 #include "lead/compose/choose/intent.h"
 #include "lead/compose/roles/resolver.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/task.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -263,7 +264,7 @@ static bool choose_team(Lead *lead, TeamView *team, GError **error)
     g_autoptr(Pager) teams =
         error_code(cause) == ERROR_CONFLICT ? lead_pager(lead, OP_LIST_TEAMS, &(ListTeams){0}, NULL) : NULL;
     for (const TeamView *view; teams && (view = pager_next(teams));)
-        if (view->team.spec.session && view->team.state == TEAM_RUNNING &&
+        if (view->team.spec.session && view->team.state == TEAM_RUNNING && !team_is_foreign(view) &&
             !g_strcmp0(view->charter.directory, lead->directory)) {
             id = view->team.id;
             count++;

@@ -6,6 +6,7 @@
 #include "base/text_list.h"
 #include "client/step.h"
 #include "lead/compose/blueprint/import.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/code/branches.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
@@ -26,10 +27,9 @@ static CheckJob hook_job(const TeamView *team, HookEvent event, Arena *arena)
         .readable = team->charter.readable,
         .passed = team->charter.sandbox_env,
     };
-    /* A lead that is limited to some hosts must not get a command run on another lead's machine. */
-    bool is_foreign = team->team.owner && !team->host_is_near;
     return (CheckJob){.confinement = confinement,
-                      .hooks = is_foreign ? (TextList){0} : hooks_for(&team->charter, event, arena),
+                      .hooks =
+                          team_is_foreign(team) ? (TextList){0} : hooks_for(&team->charter, event, arena),
                       .vars = team->charter.vars};
 }
 

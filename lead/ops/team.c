@@ -8,6 +8,7 @@
 #include "base/text_list.h"
 #include "client/kept_conversation.h"
 #include "client/local_host.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/code/branches.h"
 #include "lead/ops/diff.h"
 #include "lead/ops/notifier.h"
@@ -335,7 +336,7 @@ bool lead_drop_mirrors(Lead *lead, TeamViewList purged, GError **error)
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (view, purged) {
         const Codebase *code = view->charter.code;
-        if (code && g_hash_table_add(seen, (void *)code->repository) &&
+        if (code && !team_is_foreign(view) && g_hash_table_add(seen, (void *)code->repository) &&
             !branches_drop_mirror(lead, code, error))
             return false;
     }

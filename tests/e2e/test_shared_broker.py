@@ -1,6 +1,8 @@
 """P8 for leads that were invited with --read-only or --hosts, and who is recorded as the actor."""
 
 import pytest
+from blueprints import write
+from crew import WRITER, Repository
 from machines import Machine, join, listen
 from wire import REQUESTS, Wire, public_of, secret_for
 
@@ -90,3 +92,24 @@ def test_a_lead_with_some_hosts_works_there_under_its_own_name(squad, prod):
     assert all(actor for _, actor in actors) and "by ann" in squad.lead("events", "--team", "t").stdout
     ann.lead("stop", status=None)
     assert squad.refused("resume", "--team", "t")["code"] == "forbidden"
+
+
+def test_another_leads_machine_uses_no_path_or_command_of_a_limited_leads_team(squad, prod):
+    ann = invited_lead(squad, "ann", "--hosts", "env=prod")
+    ours = Repository.create(squad)
+    ann.lead("team", "create", "theirs", "--notify", "true")
+    assert squad.refused("notifier", "--team", "theirs")["code"] == "forbidden"
+    assert squad.refused("spawn", "w", "--agent", "shell", "--worktree", "--team", "theirs")["code"] == \
+        "forbidden"
+
+    # The team names our directory, as it would if both machines had the same paths.
+    squad.lead("run", write(squad.user_home / "b.yaml", WRITER), "--team", "t", "--yes", "--",
+               "sh", "-c", "echo new > new", env=ann.env)
+    squad.lead("team", "create", "here", env=ann.env)
+    assert squad.json("status")["team"]["name"] == "prod"
+    before = ours.branches()
+    assert "new" in squad.lead("diff", "--team", "t", env=ann.env).stdout
+    for words in (("diff",), ("pr",), ("merge", "--into", "main")):
+        assert squad.refused(*words, "--team", "t")["code"] == "forbidden"
+    squad.lead("result", "--team", "t")
+    assert ours.branches() == before and ours.files("main") == ["README.md"]

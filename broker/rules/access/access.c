@@ -43,9 +43,12 @@ static bool find_by_name(Context *ctx, const char *name, int64_t *id, GError **e
                              : "; `lead team list` shows them");
 }
 
-static bool is_open_to_caller(Context *ctx, const Scan *scan)
+/* A limited lead can name any directory, and its team must not become the one that another lead means there.
+ */
+static bool may_be_implied(Context *ctx, const Scan *scan)
 {
-    return !ctx->caller.hosts.len || caller_may_use(ctx, team_get(ctx, key_last_number(&scan->key)));
+    const char *owner = team_get(ctx, key_last_number(&scan->key))->owner;
+    return g_strcmp0(owner, ctx->caller.hosts.len ? caller_person_key(ctx) : NULL) == 0;
 }
 
 /* Finds the directory's only live team or, if it has none, its newest archived team. */
@@ -53,7 +56,7 @@ static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, 
 {
     int64_t directory_hash = text_hash(directory);
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE, directory_hash))) {
-        if (!is_open_to_caller(ctx, &scan))
+        if (!may_be_implied(ctx, &scan))
             continue;
         if (*id)
             return fail(error, ERROR_CONFLICT,
@@ -64,7 +67,7 @@ static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, 
     if (*id)
         return true;
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_PLACES, directory_hash)))
-        if (is_open_to_caller(ctx, &scan))
+        if (may_be_implied(ctx, &scan))
             *id = key_last_number(&scan.key);
     if (*id)
         return true;

@@ -23,8 +23,12 @@ TeamView team_view(Context *ctx, const Team *team)
     /* The notify command often holds a webhook's secret, which a worker's host does not need. */
     charter.notify = ctx->self ? NULL : charter.notify;
     charter.reserves = ctx->self ? (MemberSpecList){0} : charter.reserves;
+    /* A view names an owner only if that is someone else, whose paths and commands the caller must not use.
+     */
+    Team shown = *team;
+    shown.owner = g_strcmp0(team->owner, caller_person_key(ctx)) == 0 ? NULL : team->owner;
     return (TeamView){
-        .team = *team,
+        .team = shown,
         .charter = charter,
         .host_key = host_get(ctx, team->host)->key,
         .host_is_near = host_is_near(ctx, host_get(ctx, team->host)),

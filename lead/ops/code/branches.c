@@ -2,6 +2,7 @@
 
 #include "base/text_list.h"
 #include "client/step.h"
+#include "lead/core/foreign_team.h"
 #include "lead/ops/code/user_branch.h"
 
 /* The user may have amended the base commit and pruned it, so the repository's identity counts too. */
@@ -11,9 +12,12 @@ static bool is_repository_of(const Git *git, const Codebase *code)
            (code->identity && g_strcmp0(project_identity(git), code->identity) == 0);
 }
 
-bool branches_find_repository(const Lead *lead, const Codebase *code, Project *project, GError **error)
+bool branches_find_repository(const Lead *lead, const TeamView *team, Project *project, GError **error)
 {
+    const Codebase *code = team->charter.code;
     *project = (Project){git_in(code->root, lead->arena), *code};
+    if (!team_check_not_foreign(team, "bring its work into a repository", error))
+        return false;
     if (is_repository_of(&project->git, code))
         return true;
     Git here = git_in(lead->directory, lead->arena);
@@ -31,7 +35,7 @@ static bool branches_follow_move(Lead *lead, TeamView *team, GError **error)
     const Codebase *code = team->charter.code;
     Project project;
     if (!code || lead->is_model || !team->host_is_near ||
-        !branches_find_repository(lead, code, &project, NULL) || g_str_equal(project.code.root, code->root))
+        !branches_find_repository(lead, team, &project, NULL) || g_str_equal(project.code.root, code->root))
         return true;
     project.code.identity = project_identity(&project.git);
     lead_pin_team(lead, team->team.id);
@@ -100,8 +104,7 @@ static bool update_branches(Lead *lead, const TeamView *team, Signing signing, B
     g_autoptr(GError) cause = NULL;
     Project project;
     bool must_sign = signing == SIGNING_ANY && branches->result && !branches->result->copy_of &&
-                     branches_find_repository(lead, team->charter.code, &project, NULL) &&
-                     git_signs_commits(&project.git);
+                     branches_find_repository(lead, team, &project, NULL) && git_signs_commits(&project.git);
     /* An archived team may have left a worktree here. */
     if (!any_undelivered && !must_sign && (team->team.state != TEAM_ARCHIVED || !team->host_is_near))
         return true;
@@ -111,7 +114,7 @@ static bool update_branches(Lead *lead, const TeamView *team, Signing signing, B
                    .signing = signing,
                    .everything = is_team_at_rest(&team->team)};
     bool is_result_new = branches->result && !branches->result->delivered;
-    if (branches_find_repository(lead, team->charter.code, &project, &cause))
+    if (branches_find_repository(lead, team, &project, &cause))
         branches_run_step(lead, "deliver", job, &step_output, &cause);
     if (!read_branches(lead, &team->team, branches, &any_undelivered, error))
         return false;
@@ -172,7 +175,7 @@ bool branches_find_earlier_base(Lead *lead, Codebase *code, GError **error)
     g_autoptr(Pager) teams = lead_pager(lead, OP_LIST_TEAMS, &(ListTeams){0}, error);
     for (const TeamView *view; teams && (view = pager_next(teams));) {
         const Codebase *other = view->charter.code;
-        if (other && g_str_equal(other->repository, code->repository) &&
+        if (other && !team_is_foreign(view) && g_str_equal(other->repository, code->repository) &&
             (view->team.code.needs_base || !code->earlier_base)) {
             code->earlier_base = arena_text(lead->arena, other->base);
             code->earlier_snapshot = arena_text(lead->arena, other->snapshot);
@@ -226,7 +229,7 @@ bool adopt_user_commits(Lead *lead, TeamView *team, GError **error)
         return false;
     if (!team->charter.code || lead->is_model ||
         (!team->team.code.starts.len && team->team.state != TEAM_ARCHIVED) ||
-        !branches_find_repository(lead, team->charter.code, &project, NULL))
+        !branches_find_repository(lead, team, &project, NULL))
         return true;
     lead_pin_team(lead, team->team.id);
     if (!branches_update(lead, team, &branches, error))

@@ -13,9 +13,9 @@ typedef struct {
 
 /*
  * Finds the team's repository. If that has moved, this directory's repository counts if it is the same one,
- * or a clone that has the base.
+ * or a clone that has the base. A foreign team has no repository here.
  */
-bool branches_find_repository(const Lead *lead, const Codebase *code, Project *project, GError **error);
+bool branches_find_repository(const Lead *lead, const TeamView *team, Project *project, GError **error);
 /*
  * Brings the team's new commits to the user's repository, and lists the branches. The lead must be pinned to
  * the team.
