@@ -34,6 +34,7 @@ typedef struct {
     CellList cells;
 } TableHead;
 
+/* The unit in which plans are read: a heading, one line of a paragraph, a table's row, or a block of code. */
 typedef struct {
     BlockKind kind;
     int line, last; /* counted from 1 */

@@ -12,15 +12,16 @@ enum {
     TITLE_BYTES = 200,
 };
 
+/* A sub-plan whose id the file has mentioned. It joins the plan only if a section lists it. */
 typedef struct {
     SubPlan sub_plan;
-    OwnedPieceList schedule;
-    bool is_listed; /* in B, F or N */
-} SubPlanInProgress;
+    SubPlanPieceList schedule; /* its pieces of the section of phases */
+    bool is_listed;            /* in the inventory, the files or the phases */
+} MentionedSubPlan;
 
 /* What a heading implies for all the pieces under it. */
 typedef struct {
-    Owners owners;
+    SubPlanList owners;
     bool has_fixed_owner; /* so other ids under the heading are only mentions */
     bool is_done;
     const char *wave;
@@ -31,11 +32,11 @@ typedef struct {
     Arena *arena;
     GRegex *lettered, *leading_id, *next_id, *any_id, *tag, *rest, *wave, *shared;
     PhaseReader *phases;
-    GHashTable *drafts; /* by id */
-    char section;       /* its letter; 0 outside any */
+    GHashTable *mentioned_by_id; /* each MentionedSubPlan, by its id */
+    char section;                /* its letter; 0 outside any */
     /* This state applies to the pieces that follow. */
     Heading headings[DEEPEST_HEADING + 1]; /* by level; one that is left out repeats the one above */
-    Owners label_owners, item_owners;
+    SubPlanList label_owners, item_owners;
     const Piece *item;
 } Reader;
 
@@ -46,10 +47,15 @@ static void reader_clear(Reader *reader)
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         g_regex_unref(patterns[i]);
     phase_reader_free(reader->phases);
-    g_hash_table_unref(reader->drafts);
+    g_hash_table_unref(reader->mentioned_by_id);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+static bool lists_sub_plans(char section)
+{
+    return section == SECTION_INVENTORY || section == SECTION_FILES || section == SECTION_PHASES;
+}
 
 const char *sub_plan_id(const char *text, Arena *arena)
 {
@@ -69,25 +75,25 @@ const char *sub_plan_id(const char *text, Arena *arena)
     return id;
 }
 
-static void add_owner(Reader *reader, const char *number, Owners *owners)
+static void add_owner(Reader *reader, const char *number, SubPlanList *owners)
 {
     const char *id = sub_plan_id(number, reader->arena);
-    SubPlanInProgress *draft = g_hash_table_lookup(reader->drafts, id);
-    if (!draft) {
-        draft = ARENA_NEW(reader->arena, SubPlanInProgress);
-        draft->sub_plan.id = id;
-        g_hash_table_insert(reader->drafts, (void *)id, draft);
+    MentionedSubPlan *mentioned = g_hash_table_lookup(reader->mentioned_by_id, id);
+    if (!mentioned) {
+        mentioned = ARENA_NEW(reader->arena, MentionedSubPlan);
+        mentioned->sub_plan.id = id;
+        g_hash_table_insert(reader->mentioned_by_id, (void *)id, mentioned);
     }
     LIST_EACH (owner, *owners)
-        if (*owner == &draft->sub_plan)
+        if (*owner == &mentioned->sub_plan)
             return;
-    *LIST_PUSH(reader->arena, owners) = &draft->sub_plan;
+    *LIST_PUSH(reader->arena, owners) = &mentioned->sub_plan;
 }
 
 /* Reads the ids that the text begins with, and advances `*text` past them. */
-static Owners consume_leading_ids(Reader *reader, const char **text)
+static SubPlanList consume_leading_ids(Reader *reader, const char **text)
 {
-    Owners owners = {0};
+    SubPlanList owners = {0};
     for (int count = 0; count < MAX_OWNERS; count++) {
         g_autoptr(GMatchInfo) match = NULL;
         int end;
@@ -104,20 +110,20 @@ static Owners consume_leading_ids(Reader *reader, const char **text)
 }
 
 /* Reads the ids that start at the pattern's first group. */
-static Owners find_ids(Reader *reader, const GRegex *pattern, const char *text)
+static SubPlanList find_ids(Reader *reader, const GRegex *pattern, const char *text)
 {
     g_autoptr(GMatchInfo) match = NULL;
     int start;
     if (!g_regex_match(pattern, text, 0, &match) || !g_match_info_fetch_pos(match, 1, &start, NULL))
-        return (Owners){0};
+        return (SubPlanList){0};
     text += start;
     return consume_leading_ids(reader, &text);
 }
 
 /* Finds ids in brackets, as in "Orders API (sp1, sp2)", or else anywhere, as in "Files of sp1". */
-static Owners find_tag(Reader *reader, const char *text)
+static SubPlanList find_tag(Reader *reader, const char *text)
 {
-    Owners tagged = find_ids(reader, reader->tag, text);
+    SubPlanList tagged = find_ids(reader, reader->tag, text);
     return tagged.len ? tagged : find_ids(reader, reader->any_id, text);
 }
 
@@ -126,19 +132,19 @@ static const Heading *heading_above(const Reader *reader)
     return &reader->headings[DEEPEST_HEADING];
 }
 
-static void set_owner_title(Reader *reader, Owners owners, const char *title)
+static void set_owner_title(Reader *reader, SubPlanList owners, const char *title)
 {
     title = phrase_strip_marks(title, reader->arena);
     if (owners.len == 1 && *title && !owners.items[0]->title)
         owners.items[0]->title = arena_take(reader->arena, text_clip(title, TITLE_BYTES));
 }
 
-static bool names_phase(const OwnedPiece *owned)
+static bool names_phase(const SubPlanPiece *owned)
 {
     return !g_ascii_strncasecmp(owned->text, "phase ", strlen("phase "));
 }
 
-static Owners owners_of_heading(Reader *reader, OwnedPiece *owned)
+static SubPlanList owners_of_heading(Reader *reader, SubPlanPiece *owned)
 {
     const Piece *piece = owned->piece;
     Heading heading = reader->headings[piece->level - 1];
@@ -147,19 +153,19 @@ static Owners owners_of_heading(Reader *reader, OwnedPiece *owned)
     heading.wave = wave ? wave : heading.wave;
     heading.is_done |= is_marked_done(reader->phases, piece->text);
     if (!heading.has_fixed_owner) {
-        Owners heading_owners = consume_leading_ids(reader, &owned->text);
+        SubPlanList heading_owners = consume_leading_ids(reader, &owned->text);
         bool begins_with_id = heading_owners.len;
         heading_owners = begins_with_id ? heading_owners : find_tag(reader, piece->text);
         heading.has_fixed_owner =
             heading_owners.len == 1 && (begins_with_id || (!wave && !names_phase(owned)));
         heading.owners = heading_owners.len ? heading_owners : heading.owners;
         owned->is_label = heading_owners.len && !names_phase(owned);
-        if (owned->is_label && !wave && strchr("BFN", reader->section))
+        if (owned->is_label && !wave && lists_sub_plans(reader->section))
             set_owner_title(reader, heading_owners, owned->text);
     }
     for (int level = piece->level; level <= DEEPEST_HEADING; level++)
         reader->headings[level] = heading;
-    reader->label_owners = (Owners){0};
+    reader->label_owners = (SubPlanList){0};
     return heading.owners;
 }
 
@@ -168,23 +174,23 @@ static const Cell *owner_cell(const Piece *row)
     return ROW_CELL(row, "sub-plan", "sub-plans", "subplan", "subplans", "sub plan", "sp");
 }
 
-static Owners inherited_owners(const Reader *reader)
+static SubPlanList inherited_owners(const Reader *reader)
 {
     return reader->label_owners.len ? reader->label_owners : heading_above(reader)->owners;
 }
 
-static Owners owners_of_row(Reader *reader, const Piece *row)
+static SubPlanList owners_of_row(Reader *reader, const Piece *row)
 {
     const Cell *named = owner_cell(row);
     const Cell *needs = ROW_CELL(row, "depends", "dependencies", "after", "requires", "blocked");
-    Owners owners = {0};
+    SubPlanList owners = {0};
     if (named && g_ascii_isdigit(*named->text) && strlen(named->text) < strlen("1000"))
         add_owner(reader, named->text, &owners);
     LIST_EACH (cell, row->cells) {
         const char *text = cell->text;
         if (owners.len || (named ? cell != named : cell == needs))
             continue;
-        Owners found = consume_leading_ids(reader, &text);
+        SubPlanList found = consume_leading_ids(reader, &text);
         /* In any other cell, an id with more text after it may be part of a path or a sentence. */
         if (named || !*text || (cell == row->cells.items && !heading_above(reader)->has_fixed_owner))
             owners = found;
@@ -192,17 +198,17 @@ static Owners owners_of_row(Reader *reader, const Piece *row)
     return owners.len ? owners : inherited_owners(reader);
 }
 
-static Owners owners_of_line(Reader *reader, OwnedPiece *owned, const Piece *next)
+static SubPlanList owners_of_line(Reader *reader, SubPlanPiece *owned, const Piece *next)
 {
     const Piece *line = owned->piece;
     if (heading_above(reader)->has_fixed_owner)
         return heading_above(reader)->owners;
     if (reader->item)
         return reader->item_owners;
-    Owners owners = consume_leading_ids(reader, &owned->text);
+    SubPlanList owners = consume_leading_ids(reader, &owned->text);
     bool begins_with_id = owners.len;
     if (!begins_with_id && !line->depth && phrase_matches(reader->shared, line->text))
-        reader->label_owners = (Owners){0};
+        reader->label_owners = (SubPlanList){0};
     if (!begins_with_id)
         owners = inherited_owners(reader).len ? find_ids(reader, reader->tag, line->text)
                                               : find_tag(reader, line->text);
@@ -217,12 +223,12 @@ static Owners owners_of_line(Reader *reader, OwnedPiece *owned, const Piece *nex
         reader->label_owners = owners;
         owned->is_label = true;
     }
-    if (owned->is_label && !line->codes.len && reader->section == 'N')
+    if (owned->is_label && !line->codes.len && reader->section == SECTION_PHASES)
         set_owner_title(reader, owners, owned->text);
     return owners;
 }
 
-static void add_paths(Reader *reader, const OwnedPiece *owned, SubPlan *sub_plan)
+static void add_paths(Reader *reader, const SubPlanPiece *owned, SubPlan *sub_plan)
 {
     const Piece *piece = owned->piece;
     const Cell *column = piece->head ? ROW_CELL(piece, "path", "paths", "file", "files") : NULL;
@@ -243,36 +249,36 @@ static void add_paths(Reader *reader, const OwnedPiece *owned, SubPlan *sub_plan
         *LIST_PUSH(reader->arena, &sub_plan->paths) = (Mention){*path, piece->line};
 }
 
-static void add_to_sub_plan(Reader *reader, const OwnedPiece *owned, SubPlan *sub_plan)
+static void add_to_sub_plan(Reader *reader, const SubPlanPiece *owned, SubPlan *sub_plan)
 {
-    SubPlanInProgress *draft = (SubPlanInProgress *)sub_plan;
+    MentionedSubPlan *mentioned = (MentionedSubPlan *)sub_plan;
     char section = reader->section;
     sub_plan->wave = sub_plan->wave ? sub_plan->wave : heading_above(reader)->wave;
     facts_read(reader->phases, owned, sub_plan);
-    if (!strchr("BFN", section))
+    if (!lists_sub_plans(section))
         return;
-    if (!draft->is_listed)
+    if (!mentioned->is_listed)
         *LIST_PUSH(reader->arena, &reader->plan->sub_plans) = sub_plan;
-    draft->is_listed = true;
-    PieceList *pieces = section == 'B'   ? &sub_plan->inventory
-                        : section == 'F' ? &sub_plan->files
-                                         : &sub_plan->schedule;
+    mentioned->is_listed = true;
+    PieceList *pieces = section == SECTION_INVENTORY ? &sub_plan->inventory
+                        : section == SECTION_FILES   ? &sub_plan->files
+                                                     : &sub_plan->schedule;
     *LIST_PUSH(reader->arena, pieces) = owned->piece;
-    if (section == 'F')
+    if (section == SECTION_FILES)
         add_paths(reader, owned, sub_plan);
-    if (section == 'N')
-        *LIST_PUSH(reader->arena, &draft->schedule) = *owned;
+    if (section == SECTION_PHASES)
+        *LIST_PUSH(reader->arena, &mentioned->schedule) = *owned;
 }
 
 static void read_piece(Reader *reader, const Piece *piece, const Piece *next)
 {
-    OwnedPiece owned = {piece, piece->text, .is_done = heading_above(reader)->is_done};
+    SubPlanPiece owned = {piece, piece->text, .is_done = heading_above(reader)->is_done};
     if (reader->item && !piece_is_within(piece, reader->item))
         reader->item = NULL;
-    Owners owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &owned)
-                    : piece->kind == BLOCK_ROW   ? owners_of_row(reader, piece)
-                                                 : owners_of_line(reader, &owned, next);
-    if (!owners.len && reader->section == 'N' && !reader->plan->stray_line &&
+    SubPlanList owners = piece->kind == BLOCK_HEADING ? owners_of_heading(reader, &owned)
+                         : piece->kind == BLOCK_ROW   ? owners_of_row(reader, piece)
+                                                      : owners_of_line(reader, &owned, next);
+    if (!owners.len && reader->section == SECTION_PHASES && !reader->plan->stray_line &&
         (piece->box == BOX_OPEN || (piece->head && owner_cell(piece))))
         reader->plan->stray_line = piece->line;
     LIST_EACH (owner, owners)
@@ -295,7 +301,7 @@ static int section_level(const Reader *reader)
     unsigned letters[DEEPEST_HEADING + 1] = {0};
     LIST_EACH (piece, reader->plan->markdown.pieces) {
         char letter = section_letter(reader, *piece);
-        if (letter && strchr("ABFN", letter))
+        if (letter == SECTION_VISION || lists_sub_plans(letter))
             letters[(*piece)->level] |= 1U << (letter - 'A');
     }
     int best = 1;
@@ -313,14 +319,15 @@ static void read_sections(Reader *reader)
         const Piece *piece = pieces.items[i];
         /* A sub-plan's heading can be at the level of the sections, and does not then begin a section. */
         if (piece->kind == BLOCK_HEADING && piece->level <= level &&
-            !(reader->section && reader->section != 'A' && phrase_matches(reader->leading_id, piece->text))) {
+            !(reader->section && reader->section != SECTION_VISION &&
+              phrase_matches(reader->leading_id, piece->text))) {
             reader->section = section_letter(reader, piece);
             memset(reader->headings, 0, sizeof reader->headings);
-            reader->label_owners = (Owners){0};
+            reader->label_owners = (SubPlanList){0};
             reader->item = NULL;
             if (!g_ascii_isupper(reader->section) && !plan->title)
                 plan->title = arena_take(reader->arena, text_clip(piece->text, TITLE_BYTES));
-        } else if (reader->section == 'A') {
+        } else if (reader->section == SECTION_VISION) {
             *LIST_PUSH(reader->arena, &plan->vision) = piece;
         } else if (reader->section) {
             read_piece(reader, piece, i + 1 < pieces.len ? pieces.items[i + 1] : NULL);
@@ -330,14 +337,14 @@ static void read_sections(Reader *reader)
 
 static bool finish_sub_plan(Reader *reader, SubPlan *sub_plan, GError **error)
 {
-    phases_read(reader->phases, ((SubPlanInProgress *)sub_plan)->schedule, sub_plan);
+    phases_read(reader->phases, ((MentionedSubPlan *)sub_plan)->schedule, sub_plan);
     const Piece *row = sub_plan->inventory.len ? sub_plan->inventory.items[0] : NULL;
     const Cell *title = row && row->head ? ROW_CELL(row, "title", "name", "artifact") : NULL;
     if (title)
-        set_owner_title(reader, (Owners){&sub_plan, 1, 1}, title->text);
+        set_owner_title(reader, (SubPlanList){&sub_plan, 1, 1}, title->text);
     LIST_EACH (need, sub_plan->needs) {
         const char *id = sub_plan_id(need->text, reader->arena);
-        const SubPlanInProgress *needed = id ? g_hash_table_lookup(reader->drafts, id) : NULL;
+        const MentionedSubPlan *needed = id ? g_hash_table_lookup(reader->mentioned_by_id, id) : NULL;
         if (!needed || !needed->is_listed)
             return markdown_refuse(&reader->plan->markdown, need->line, error,
                                    "%s depends on '%s', which is not a sub-plan of this plan", sub_plan->id,
@@ -368,12 +375,12 @@ bool master_parse(const char *file, Bytes text, MasterPlan *plan, Arena *arena, 
         .rest = phrase_new("^[*_`\\])]*+\\s*+(?:[:.—–-]++[*_]*+\\s)?(.*)"),
         .wave = phrase_new("^" ORNAMENT "wave\\s++([0-9]{1,9}|[a-z]\\b)"),
         .phases = phase_reader_new(arena),
-        .drafts = g_hash_table_new(g_str_hash, g_str_equal),
+        .mentioned_by_id = g_hash_table_new(g_str_hash, g_str_equal),
     };
     read_sections(&reader);
     bool is_scheduled = false;
     LIST_EACH (sub_plan, plan->sub_plans)
-        is_scheduled |= ((SubPlanInProgress *)*sub_plan)->schedule.len > 0;
+        is_scheduled |= ((MentionedSubPlan *)*sub_plan)->schedule.len > 0;
     plan->sub_plans.len = is_scheduled ? plan->sub_plans.len : 0;
     LIST_EACH (sub_plan, plan->sub_plans)
         if (!finish_sub_plan(&reader, *sub_plan, error))

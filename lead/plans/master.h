@@ -1,7 +1,18 @@
-/* A master plan: lettered sections, whose rows belong to sub-plans. */
+/*
+ * A master plan: lettered sections, whose rows belong to sub-plans. A `Piece` is one heading, line or row of
+ * the file (see markdown.h).
+ */
 #pragma once
 
 #include "lead/plans/markdown.h"
+
+/* The letters of the sections that count, as in "## F. Files". Their titles do not matter. */
+enum {
+    SECTION_VISION = 'A',
+    SECTION_INVENTORY = 'B',
+    SECTION_FILES = 'F',
+    SECTION_PHASES = 'N',
+};
 
 typedef struct {
     const char *text;
@@ -20,7 +31,7 @@ typedef struct {
 typedef struct SubPlan {
     const char *id;                                /* "sp3", however it was written */
     const char *title, *gate_score, *wave, *model; /* each may be NULL */
-    PieceList inventory, files, schedule;          /* its pieces of sections B, F and N */
+    PieceList inventory, files, schedule;          /* its part of the inventory, files and phases */
     MentionList paths, needs;                      /* `needs` are the ids of sub-plans */
     LIST_OF(PlanPhase) phases;
 } SubPlan;
@@ -30,7 +41,7 @@ typedef struct {
     const char *title; /* may be NULL */
     PieceList vision;
     LIST_OF(SubPlan *) sub_plans;
-    int stray_line; /* of the first phase of section N that names no sub-plan; else 0 */
+    int stray_line; /* of the first phase that names no sub-plan; else 0 */
 } MasterPlan;
 
 /*

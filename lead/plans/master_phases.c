@@ -81,7 +81,7 @@ static void add_dependencies(const PhaseReader *reader, const char *item, int li
         *LIST_PUSH(arena, &sub_plan->needs) = (Mention){arena_printf(arena, "sp%ld", number), line};
 }
 
-void facts_read(const PhaseReader *reader, const OwnedPiece *owned, SubPlan *sub_plan)
+void facts_read(const PhaseReader *reader, const SubPlanPiece *owned, SubPlan *sub_plan)
 {
     Arena *arena = reader->arena;
     const Piece *row = owned->piece->head ? owned->piece : NULL;
@@ -123,7 +123,7 @@ static PlanPhase phase_of_row(const PhaseReader *reader, const Piece *row)
     return phase;
 }
 
-static PlanPhase phase_of(const PhaseReader *reader, const OwnedPiece *owned)
+static PlanPhase phase_of(const PhaseReader *reader, const SubPlanPiece *owned)
 {
     if (owned->piece->cells.len)
         return phase_of_row(reader, owned->piece);
@@ -135,7 +135,7 @@ static PlanPhase phase_of(const PhaseReader *reader, const OwnedPiece *owned)
 }
 
 /* A check box or the word "Phase" marks a phase. Only if there is neither does every item or row count. */
-static bool is_phase(const PhaseReader *reader, const OwnedPiece *owned, bool has_marked_phases)
+static bool is_phase(const PhaseReader *reader, const SubPlanPiece *owned, bool has_marked_phases)
 {
     const Piece *piece = owned->piece;
     if (owned->is_label || piece->kind == BLOCK_VERBATIM)
@@ -147,7 +147,7 @@ static bool is_phase(const PhaseReader *reader, const OwnedPiece *owned, bool ha
            (!has_marked_phases && piece->opens_item && !is_fact(reader, owned->text));
 }
 
-static bool continues_phase(const PhaseReader *reader, const OwnedPiece *owned, const Piece *first)
+static bool continues_phase(const PhaseReader *reader, const SubPlanPiece *owned, const Piece *first)
 {
     const Piece *piece = owned->piece;
     if (first->depth || first->kind == BLOCK_ROW)
@@ -168,7 +168,7 @@ static void mark_done_if_all_ticked(PlanPhase *phase)
     phase->done |= has_ticked && !has_open;
 }
 
-void phases_read(const PhaseReader *reader, OwnedPieceList owned_pieces, SubPlan *sub_plan)
+void phases_read(const PhaseReader *reader, SubPlanPieceList owned_pieces, SubPlan *sub_plan)
 {
     Arena *arena = reader->arena;
     bool has_marked_phases = false;

@@ -4,18 +4,18 @@
 #include "lead/plans/master.h"
 #include "lead/plans/phrases.h"
 
-/* The sub-plans that a piece is about. */
-typedef LIST_OF(SubPlan *) Owners;
+/* The owners of a piece are the sub-plans that it is about, as sp1 and sp2 are for "sp1, sp2: api.c". */
+typedef LIST_OF(SubPlan *) SubPlanList;
 
-/* A piece, and what it says after any label of sub-plans. */
+/* A heading, line or row as a sub-plan gets it. */
 typedef struct {
     const Piece *piece;
-    const char *text;
-    bool is_label; /* it only names the owners of the pieces after it */
-    bool is_done;  /* a heading above it says so */
-} OwnedPiece;
+    const char *text; /* what follows the ids of the owners */
+    bool is_label;    /* it only names the owners of the pieces after it */
+    bool is_done;     /* a heading above it says so */
+} SubPlanPiece;
 
-typedef LIST_OF(OwnedPiece) OwnedPieceList;
+typedef LIST_OF(SubPlanPiece) SubPlanPieceList;
 
 typedef struct PhaseReader PhaseReader;
 
@@ -27,6 +27,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PhaseReader, phase_reader_free)
 bool is_fact(const PhaseReader *reader, const char *text);
 bool is_marked_done(const PhaseReader *reader, const char *text);
 /* Copies the gate score, wave and dependencies that the piece gives into the sub-plan. */
-void facts_read(const PhaseReader *reader, const OwnedPiece *owned, SubPlan *sub_plan);
-/* Reads a sub-plan's phases from all its pieces of section N. */
-void phases_read(const PhaseReader *reader, OwnedPieceList owned_pieces, SubPlan *sub_plan);
+void facts_read(const PhaseReader *reader, const SubPlanPiece *owned, SubPlan *sub_plan);
+/* Reads a sub-plan's phases from all its pieces of the section of phases. */
+void phases_read(const PhaseReader *reader, SubPlanPieceList owned_pieces, SubPlan *sub_plan);
