@@ -61,6 +61,10 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "## Phase 0: Name ✅\n## ✅ Checklist\n### Phase 1: Read\n- [ ] a\n### Phase 2: Sum\n- [ ] a\n",
         "## Day 1: Name ✅\n## Day 2: Read\na\nb\nc\nd\n## Day 3: Sum\n## Ready?\n- [ ] a\n- [ ] b\n- [ ] c\n",
         "# Plan\n## A. Input\n### A1. Name (done)\n### A2. Read\n## B. Output\n### B1. Sum\n",
+        ("## Problems\n### 1. Slow\n### 2. Old\n### 3. Big\n## Input\n### 1. Name\nStatus: done\n"
+         "### 2. Read\nStatus: open\n## Output\n### 3. Sum\nStatus: open\n"),
+        "| # | Title | Status |\n|-|-|-|\n| 01 | Name | done |\n| 02 | Read | |\n| 03 | Sum | |\n",
+        "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Log\n### Phase 2: How we read\n",
         "## Phases\n### Name (done)\n### Read\n### Sum\n",
         "# TODO\n## Input\n- ~~Name~~\n- Read\n## Output\n- Sum\n",
         "## Epic 0: Name\n- [x] a\n## Phase 1: Read\n- [ ] a\n## Phase 2: Sum\n",
@@ -155,6 +159,26 @@ TEST(a_doubtful_reading_is_announced_or_left_to_the_architect)
     assert_noted(arena_printf(arena, "%s## Task 1: caf\xe9\n", design), "1 step is open", arena);
 }
 
+TEST(a_clearly_better_reading_wins_and_a_close_one_is_named)
+{
+    const char *phases = "## Rollout\n### Phase 1: Pilot\n### Phase 2: All\n";
+    const char *body = repeated(arena, "Words.\n", 5);
+    const char *work = arena_printf(
+        arena, "%s## Theme\n### 1. Add a\n%s### 2. Move b\n%s## Pages\n### 3. Fix c\n", phases, body, body);
+    assert_string_equal(steps_of(work, arena), "add-a move-b>add-a fix-c>move-b");
+    assert_noted(work, "p:2: the file could also be read as a plan with Phase headings", arena);
+    const char *close =
+        arena_printf(arena, "%s## Theme\n### 1. Add a\n### 2. Move b\n### 3. Fix c\n", phases);
+    assert_string_equal(steps_of(close, arena), "pilot all>pilot");
+    assert_noted(close, "p:5: the file could also be read as a plan with numbered headings", arena);
+    assert_string_equal(steps_of("## Approach\n1. Add a\n2. Move b\n3. Fix c\n", arena),
+                        "add-a move-b>add-a fix-c>move-b");
+    assert_noted("## How it works\n1. Add a\n2. Move b\n3. Fix c\n", "p lists no steps", arena);
+    assert_noted("## Phase 1: a\n## Phase 2: b ✅\n", "p:2: 'Phase 2: b ✅' is taken as done because", arena);
+    assert_noted("| Stage | Status |\n|-|-|\n| Read | |\n| Sum | |\n\n| Stage | Why |\n|-|-|\n| Print | |\n",
+                 "p:8: 'Print' is not taken", arena);
+}
+
 TEST(a_contradiction_or_a_broken_file_is_refused_with_its_line)
 {
     static const char *const CASES[][2] = {
@@ -181,6 +205,7 @@ int main(void)
         cmocka_unit_test(marks_and_dependencies_change_the_order),
         cmocka_unit_test(what_is_left_out_is_noted),
         cmocka_unit_test(a_doubtful_reading_is_announced_or_left_to_the_architect),
+        cmocka_unit_test(a_clearly_better_reading_wins_and_a_close_one_is_named),
         cmocka_unit_test(a_contradiction_or_a_broken_file_is_refused_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

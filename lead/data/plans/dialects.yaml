@@ -19,15 +19,19 @@ outlines:
     unless: '^(?:outline & research|design & contracts)'
   - name: a plan with PR or Track headings
     forms: [heading]
-    step: '(?:pr|commit|track|workstream|chunk|week|day|checkpoint|iteration|batch|fix|change|work package|wp)(?&id)'
+    step: '(?:pr|plan|commit|track|workstream|chunk|week|day|checkpoint|iteration|batch|fix|change|work package|wp)(?&id)'
   - name: a table of sub-plans or phases
     forms: [row]
     under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plan|sp|phase|milestone|stage|step|task|batch|chunk|wave|sprint|workstream|fase)s?(?: ?(?:#|id|name|file))?\||\|sub[ -]?plan\|'
     step: '(?:[\w-]+ )?(?:[a-z]{1,3}|sub-?plan)?(?&id)'
   - name: a table of sub-plans or tasks
     forms: [row]
-    under: '^(?:sub[ -]?plans?\||(?:plan|phase|milestone|task)s?\|(?:.*\|)?status\|)'
+    under: '^(?:sub[ -]?plans?\||(?:plan|phase|milestone|stage|step|task)s?\|(?:.*\|)?(?:status|depends on|dependencies)\|)'
     step: ''
+  - name: a table of sub-plans or tasks
+    forms: [row]
+    under: '^(?:#|id|no\.?|order|seq|wave|序号|编号|顺序)\|(?:(?:.*\|)?(?:plan(?: file| doc\w*)?|depends on|dependencies|prerequisites?|计划|任务|依赖)\||(?:file|doc\w*|work\w*|feature|deliverable|title)\|(?:.*\|)?status\|)|^order\|'
+    step: '(?:[\w-]+ )?(?:[a-z]{1,3})?(?&id)(?:st|nd|rd|th|[tdh])?'
   - name: a list of named steps
     forms: [box, item, line]
     step: '(?&task)(?=[*_\s]*+[:：.(—–-])'
@@ -38,6 +42,9 @@ outlines:
   - name: a plan with numbered headings
     forms: [heading]
     under: '(?&work)(?: \(.*\))?\W*$|^[\W0-9]*(?:(?:detailed|action|execution|work) )?plan\W*$'
+    step: '(?&number)'
+  - name: a plan with numbered headings
+    forms: [heading]
     step: '(?&number)'
   - name: a checklist
     forms: [box]
@@ -69,6 +76,9 @@ outlines:
     forms: [item]
     under: '^[\W0-9]*(?:[a-z][.)] )?(?:steps|tasks|phases|to[ -]?dos?(?: list)?|backlog|done)\W*$'
     step: ''
+  - name: a numbered list of steps
+    forms: [item]
+    step: '[0-9]{1,3}(?=\.)'
 
 trackers:
   - name: Task Master's tasks
@@ -109,8 +119,11 @@ terms:
   - '(?<number>[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):、\x{FE0F}\x{20E3}]|\s[—–-]\s|(?<=\.[0-9]|\.[0-9]{2})\s))'
   - '(?<task>(?:(?:sub-?)?(?:task|step)|story|paso|passo|tarea|tarefa|tâche|étape|schritt|aufgabe|krok|bước|шаг|задача|步[骤驟]|任[务務]|ステップ|タスク)(?&id)|第(?&id) ?步)'
   - '(?<phase>(?:phase|milestone|epic|stage|sprint|sub-?plan|sp|m(?=[0-9])|fa[sz][ea]|etapa?|giai đoạn|этап|фаза|[阶階]段|里程碑|フェーズ|단계)(?&id)|第(?&id) ?[阶階]段|[0-9]{1,2}단계)'
-  - '(?<work>\b(?:steps|tasks|phases|changes|fixes|implementation(?: plan| order| sequence)?|(?:work|task) breakdown|(?:work|action) items|to[ -]?do|pasos|passos|tareas|tarefas|étapes|schritte|шаги|задачи)|步[骤驟]|任[务務]|手順|タスク)'
-step_sections: '(?&work)|\b(?:to[ -]?dos|task|backlog|roadmap|milestones|progress|remaining|work)\b|^[\W0-9]*(?:(?:\w+ )?plan|checklist)\W*$'
+  - '(?<work>\b(?:steps|tasks|phases|changes|fixes|implementation(?: plan| order| sequence)?|(?:work|task) breakdown|(?:work|action) items|to[ -]?do|pasos|passos|tareas|tarefas|étapes|schritte|шаги|задачи)|步[骤驟]|任[务務]|(?:实施|实现|执行|开发)(?:计划|顺序|方案)|(?:改动|修改|变更)(?:内容|清单|方案)?|待办|手順|タスク|(?:구현|작업) (?:순서|단계|계획))'
+  # The start of a title that asks for work, and a heading under which things are only described.
+  - '(?<action>(?:add|adjust|apply|build|change|clean|configure|connect|convert|create|define|delete|deploy|disable|document|drop|enable|enhance|ensure|expose|extend|extract|finish|fix|generate|handle|harden|hook|implement|improve|initiali[sz]e|install|integrate|introduce|make|merge|migrate|modify|move|new|optimi[sz]e|polish|port|prepare|publish|refactor|register|remove|rename|replace|rewrite|run|scaffold|set ?up|ship|simplify|split|support|switch|test|update|upgrade|verify|wire|write|cr[ei]ar|agregar|añadir|adicionar|a[ct]{1,2}ualizar|implementar|configurar|ajouter|créer|добавить|создать|обновить|исправить|реализовать)\b|新[增建]|添加|增加|创建|更新|修[改复]|实现|删除|移除|重构|优化|配置|集成|迁移|编写|.{0,60}(?:追加|作成|実装|修正|추가|구현|수정|생성)\W*$|[^\]]{1,80}\]\([^()]+\.md\))'
+  - '(?<description>\b(?:ar[cq][hu]ite\w+|overview|background|current|existing|problems?|findings|analysis|decisions|principles|goals|requirements|options|alternatives|features|flows?|workflow|pipeline|how|usage|examples?|rules|notes|references|contents|testing)\b|架构|概述|背景|现状|当前|问题|目标|原则|流程|特性)'
+step_sections: '(?&work)|\b(?:to[ -]?dos|task|backlog|roadmap|milestones|progress|remaining|work)\b|未完成|^[\W0-9]*(?:(?:\w+ )?plan|checklist)\W*$'
 asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|(?:quality|qa|security|review|approval) checklist|constitution check|crit[eé]rios de|критерии|.{0,4}(?:验收|验证|驗收|検証|검증|风险)|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
 done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive|已完成|완료된)'
 mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(（\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)）\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'

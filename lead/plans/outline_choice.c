@@ -1,0 +1,282 @@
+/* Choosing among the ways in which the dialects read an outline, and saying when the choice is in doubt. */
+#include <string.h>
+
+#include "base/text.h"
+#include "lead/plans/outline_reading.h"
+
+enum {
+    /* How much of a file's lines its steps must be, unless a label or a heading shows what they are. */
+    LEAST_PERCENT = 10,
+    SURE_PERCENT = 50,
+    SURE_PERCENT_UNDER_HEADING = 15,
+    /* How many titles must look like work, in a series that no heading announces or in a rival reading. */
+    LEAST_WORK_PERCENT = 50,
+    SHORTEST_SERIES = 3,
+    DEEPEST_SERIES = 3,
+    /* A reading is clearly better than another if it scores this many times as much. */
+    CLEAR_LEAD = 2,
+};
+
+typedef LIST_OF(Reading) ReadingList;
+
+static size_t lines_of(const OutlineNode *node)
+{
+    return (size_t)MAX(node->piece->last - node->piece->line, 0) + 1;
+}
+
+/* How much of the file is in the steps. Asides do not count. */
+static size_t percent_of(const Outline *outline, const Reading *reading)
+{
+    size_t inside = 0, all = 0;
+    LIST_EACH (node, outline->tree) {
+        bool is_inside = reading->owners[node - outline->tree.items] != NULL;
+        inside += is_inside ? lines_of(node) : 0;
+        all += is_inside || (!node->is_aside && !node->piece->level) ? lines_of(node) : 0;
+    }
+    return all ? inside * 100 / all : 0;
+}
+
+/* A heading "Task 1" is a step wherever it stands. A number or a box may also list features or checks. */
+static bool is_evident(const Match *match)
+{
+    return match->node->piece->head ||
+           (step_label_is_named(match->label) && (match->node->piece->level || match->node->box));
+}
+
+static bool is_under(const Match *match, const GRegex *heading)
+{
+    for (const OutlineNode *above = match->node->heading; above; above = above->heading)
+        if (phrase_matches(heading, above->text))
+            return true;
+    return false;
+}
+
+/* Whether a heading above the step, or the file's title, says that steps follow. */
+static bool is_announced(const Outline *outline, const Match *match)
+{
+    const char *title = outline->reader->plan->title;
+    return is_under(match, outline->step_sections) ||
+           (title && phrase_matches(outline->step_sections, title));
+}
+
+/* Whether the nearest heading is one such as "Architecture" or "Current state". */
+static bool is_description(const Outline *outline, const Match *match)
+{
+    const OutlineNode *heading = match->node->heading;
+    return heading && phrase_matches(outline->description, heading->text) &&
+           !phrase_matches(outline->step_sections, heading->text);
+}
+
+/* How many of the matches look like work: they begin with a verb, or are marked as open. */
+static size_t work_percent(const Outline *outline, Match *const *matches, size_t count)
+{
+    size_t work = 0;
+    for (size_t i = 0; i < count; i++)
+        work +=
+            phrase_matches(outline->action, matches[i]->words) || matches[i]->node->state == PLAN_STATE_OPEN;
+    return count ? work * 100 / count : 0;
+}
+
+static bool looks_like_work(const Outline *outline, const Reading *reading)
+{
+    return work_percent(outline, reading->matches.items, reading->matches.len) >= LEAST_WORK_PERCENT;
+}
+
+/* Whether the steps have plain numbers, which the dialect takes under any heading. */
+static bool has_loose_numbers(const Reading *reading)
+{
+    return reading->steps && !reading->under && !reading->group &&
+           g_ascii_isdigit(*reading->matches.items[0]->label);
+}
+
+/* Whether the number is greater than the earlier one, and is written at the same depth. */
+static bool continues_series(const Match *match, const Match *earlier)
+{
+    return match->node->piece->level == earlier->node->piece->level &&
+           strverscmp(match->label, earlier->label) > 0;
+}
+
+static bool is_series_of_steps(const Outline *outline, Match *const *series, size_t count)
+{
+    if (count < SHORTEST_SERIES || is_description(outline, *series))
+        return false;
+    /* Numbers that run on through several sections are not those of one section's list. */
+    bool spans_sections = series[0]->node->heading != series[count - 1]->node->heading;
+    return work_percent(outline, series, count) >= LEAST_WORK_PERCENT ||
+           (spans_sections && is_under(*series, outline->step_sections));
+}
+
+/* Marks each numbered series that does not look like steps, and returns whether there was one. */
+static bool pass_over_other_series(const Outline *outline, const Reading *reading, bool *is_passed_over)
+{
+    Match *const *matches = reading->matches.items;
+    bool has_other = false;
+    for (size_t start = 0, end = 1; start < reading->matches.len; start = end++) {
+        while (end < reading->matches.len && continues_series(matches[end], matches[end - 1]))
+            end++;
+        if (is_series_of_steps(outline, matches + start, end - start))
+            continue;
+        has_other = true;
+        for (size_t i = start; i < end; i++)
+            is_passed_over[matches[i]->node - outline->tree.items] = true;
+    }
+    return has_other;
+}
+
+/*
+ * People also number goals, findings and sections. So if a dialect takes plain numbers under any heading,
+ * only the series that look like steps count. A section that is passed over may have such a series in it.
+ */
+static Reading read_candidate(const Outline *outline, const OutlineDialect *dialect)
+{
+    Reading reading = outline_read_as(outline, dialect, NULL);
+    if (!has_loose_numbers(&reading))
+        return reading;
+    bool *is_passed_over = arena_alloc(outline->arena, outline->tree.len + 1);
+    for (int depth = 0; pass_over_other_series(outline, &reading, is_passed_over); depth++) {
+        if (depth == DEEPEST_SERIES)
+            return (Reading){0};
+        reading = outline_read_as(outline, dialect, is_passed_over);
+    }
+    return reading;
+}
+
+/*
+ * Open boxes outside the steps show that the dialect is wrong, if they are the most. But a list of checks at
+ * the end of a plan is much shorter than the steps, and nobody has ticked it yet.
+ */
+static bool is_outweighed(const Outline *outline, const Reading *reading)
+{
+    size_t inside = 0, outside = 0, lines_inside = 0;
+    bool is_ticked_outside = false;
+    LIST_EACH (node, outline->tree) {
+        const Match *owner = reading->owners[node - outline->tree.items];
+        inside += owner && (node->box == BOX_OPEN || (owner->node == node && node->state != PLAN_STATE_DONE &&
+                                                      !match_has_only_ticks(owner)));
+        lines_inside += owner && owner->node->state != PLAN_STATE_DONE ? lines_of(node) : 0;
+        outside += !owner && node->box == BOX_OPEN && !node->is_aside;
+        is_ticked_outside |= !owner && node->box == BOX_TICKED && !node->is_aside;
+    }
+    return inside < outside && (!inside || is_ticked_outside || lines_inside < 2 * outside);
+}
+
+static bool fits(const Outline *outline, const Reading *reading)
+{
+    if (!reading->steps || reading->is_refuted || (reading->step && !reading->has_plain_step) ||
+        is_outweighed(outline, reading))
+        return false;
+    const Match *first = reading->matches.items[0];
+    return is_evident(first) || step_label_is_named(first->label) ||
+           (reading->under && *first->node->above) || is_announced(outline, first) ||
+           percent_of(outline, reading) >= LEAST_PERCENT;
+}
+
+/* Whether one plain step, such as a file's only task, includes all of the other reading's steps. */
+static bool includes_all(const Reading *single, const Reading *other)
+{
+    const Match *step = single->steps ? single->matches.items[0] : NULL;
+    return step && !step->may_group && step->node < other->matches.items[0]->node &&
+           step->end > other->matches.items[other->matches.len - 1]->node;
+}
+
+/*
+ * The lines of the steps, weighted by the signs that they are steps. Lines that the other reading has too do
+ * not count, as the two then take the same work in larger or smaller steps. `other` may be NULL.
+ */
+static double score_of(const Outline *outline, const Reading *reading, const Reading *other)
+{
+    size_t lines = 0;
+    for (size_t i = 0; i < outline->tree.len; i++)
+        lines += reading->owners[i] && !(other && other->owners[i]) ? lines_of(&outline->tree.items[i]) : 0;
+    const Match *first = reading->matches.items[0];
+    double signs = 1 + is_evident(first) + is_under(first, outline->step_sections) +
+                   (double)work_percent(outline, reading->matches.items, reading->matches.len) / 100;
+    return (double)lines * signs / (1 + (reading->restart != NULL) + is_description(outline, first));
+}
+
+/* The readings that fit, in the dialects' order. One label may be chance, so several steps are preferred. */
+static ReadingList find_candidates(const Outline *outline)
+{
+    ReadingList candidates = {0};
+    Reading single = {0};
+    LIST_EACH (dialect, outline->reader->dialects.outlines) {
+        const char *title = outline->reader->plan->title;
+        if (dialect->titled && !(title && phrase_matches(outline_compile(outline, dialect->titled), title)))
+            continue;
+        Reading reading = read_candidate(outline, dialect);
+        if (!fits(outline, &reading))
+            continue;
+        if (reading.steps == 1) {
+            single = single.steps ? single : reading;
+            continue;
+        }
+        if (!candidates.len && includes_all(&single, &reading))
+            break;
+        *LIST_PUSH(outline->arena, &candidates) = reading;
+        /* Only tools such as spec-kit and Kiro give labels to checkboxes, so no other reading is needed. */
+        if (candidates.len == 1 && dialect->anywhere && reading.matches.items[0]->node->box)
+            break;
+    }
+    if (!candidates.len && single.steps)
+        *LIST_PUSH(outline->arena, &candidates) = single;
+    return candidates;
+}
+
+static void report_doubt(const Outline *outline, const Reading *reading)
+{
+    const Match *first = reading->matches.items[0];
+    size_t percent = percent_of(outline, reading);
+    bool is_expected =
+        has_loose_numbers(reading) ? is_under(first, outline->step_sections) : is_announced(outline, first);
+    size_t sure = is_evident(first) ? LEAST_PERCENT : is_expected ? SURE_PERCENT_UNDER_HEADING : SURE_PERCENT;
+    if (percent < sure)
+        plan_reader_note(outline->reader, first->node->piece->line,
+                         "it is not certain that the steps begin here, as they are only %zu %% of the file. "
+                         "Check the tasks",
+                         percent);
+    if (reading->restart)
+        plan_reader_note(outline->reader, reading->restart->piece->line,
+                         "the numbers start again here, so some of these may be no steps. Check the tasks");
+}
+
+/* Notes the best of the other readings, if it comes close or its dialect is the stricter one. */
+static void report_rival(const Outline *outline, ReadingList candidates, const Reading *chosen)
+{
+    const Reading *rival = NULL;
+    double best = 0, close = score_of(outline, chosen, NULL) / CLEAR_LEAD;
+    LIST_EACH (other, candidates) {
+        double score = score_of(outline, other, chosen);
+        /* Sections that only surround the steps are no other view of the work. */
+        bool is_frame = score_of(outline, chosen, other) == 0 && !looks_like_work(outline, other);
+        if (score > best && !is_frame && (score >= close || other < chosen)) {
+            rival = other;
+            best = score;
+        }
+    }
+    if (!rival)
+        return;
+    Match *const *match = rival->matches.items;
+    while (match < &rival->matches.items[rival->matches.len - 1] &&
+           chosen->owners[(*match)->node - outline->tree.items])
+        match++;
+    g_autofree char *title = text_clip((*match)->node->text, MAX_STEP_TITLE_BYTES / 2);
+    plan_reader_note(outline->reader, (*match)->node->piece->line,
+                     "the file could also be read as %s, with steps such as '%s'. Check the tasks",
+                     rival->dialect->name, title);
+}
+
+/* The dialects go from strict to loose, so a later one wins only if it is clearly better. */
+Reading outline_choose_reading(const Outline *outline)
+{
+    ReadingList candidates = find_candidates(outline);
+    if (!candidates.len)
+        return (Reading){0};
+    const Reading *chosen = candidates.items;
+    LIST_EACH (other, candidates)
+        if (looks_like_work(outline, other) &&
+            score_of(outline, other, chosen) > CLEAR_LEAD * score_of(outline, chosen, NULL))
+            chosen = other;
+    report_rival(outline, candidates, chosen);
+    report_doubt(outline, chosen);
+    return *chosen;
+}

@@ -1,0 +1,149 @@
+/* Telling the user what a reading of an outline leaves out, or may have got wrong. */
+#include "base/text.h"
+#include "lead/plans/outline_reading.h"
+
+typedef struct {
+    const char *reason;
+    const OutlineNode *first;
+    size_t count;
+} LeftOut;
+
+static void note_left_out(const Outline *outline, const LeftOut *left_out)
+{
+    if (!left_out->count)
+        return;
+    size_t more = left_out->count - 1;
+    g_autofree char *title = text_clip(left_out->first->text, MAX_STEP_TITLE_BYTES / 2);
+    plan_reader_note(
+        outline->reader, left_out->first->piece->line, "'%s' is not taken as a step%s: %s", title,
+        more ? arena_printf(outline->arena, ", nor %s %zu more like it", more == 1 ? "is" : "are", more) : "",
+        left_out->reason);
+}
+
+/* Whether the first columns have the same title. `other` may be NULL. */
+static bool is_like_table(const TableHead *table, const TableHead *other)
+{
+    return other && table->cells.len &&
+           !g_ascii_strcasecmp(table->cells.items[0].text, other->cells.items[0].text);
+}
+
+/* Whether the node is a heading such as "Chore 3: Tidy" with no step under it, or a row like the steps'. */
+static bool is_unread_section(const Outline *outline, const Reading *reading, const OutlineNode *node)
+{
+    if (node->piece->head && reading->steps)
+        return is_like_table(node->piece->head, reading->matches.items[0]->node->piece->head);
+    if (!g_str_equal(node->form, "heading") || !phrase_matches(outline->labelled, node->text))
+        return false;
+    for (const OutlineNode *part = node; reading->steps && part < node->end; part++)
+        if (reading->owners[part - outline->tree.items])
+            return false;
+    return true;
+}
+
+/* Reports what looks like open work, and is in no open step. */
+static void report_left_out(const Outline *outline, const Reading *reading, const bool *is_summary)
+{
+    LeftOut in_done = {.reason = "its box is open, but what it belongs to is marked done"},
+            in_aside = {.reason = "it is under a heading for checks, remarks or later work"},
+            other = {.reason = "it is not written as the steps are"};
+    LIST_EACH (node, outline->tree) {
+        const Match *owner = reading->steps ? reading->owners[node - outline->tree.items] : NULL;
+        bool is_in_done = owner && owner->entry->state == PLAN_STATE_DONE;
+        bool is_taken = owner && (owner->node == node || (!is_in_done && !owner->is_group));
+        if (is_taken || is_summary[node - outline->tree.items] || node->state == PLAN_STATE_DONE ||
+            node->box == BOX_TICKED || (!node->box && !is_unread_section(outline, reading, node)))
+            continue;
+        LeftOut *left_out = is_in_done ? &in_done : node->is_aside ? &in_aside : &other;
+        left_out->first = left_out->count++ ? left_out->first : node;
+    }
+    note_left_out(outline, &other);
+    note_left_out(outline, &in_done);
+    note_left_out(outline, &in_aside);
+}
+
+/* Elsewhere the file may say that an open step is done, or give the steps' labels to other work. */
+static void report_other_mentions(const Outline *outline, const Reading *reading)
+{
+    const OutlineNode *stranger = NULL;
+    int strangers = 0, namesakes = 0;
+    LIST_EACH (node, outline->tree) {
+        Match found;
+        if (!reading->steps || !*node->form || !match_read(outline, reading, node, &found) ||
+            !step_label_is_named(found.label))
+            continue;
+        const Match *match = g_hash_table_lookup(outline->labels, found.label);
+        const Match *owner = reading->owners[node - outline->tree.items];
+        if (!match || match->node == node || (owner && owner != match))
+            continue;
+        if (node->state == PLAN_STATE_DONE && match->entry->state != PLAN_STATE_DONE)
+            plan_reader_note(outline->reader, node->piece->line,
+                             "this line suggests that '%s' is done, but it is taken as open",
+                             match->entry->title);
+        if (owner || node->is_aside || node->piece->head || !phrase_matches(outline->labelled, node->text))
+            continue;
+        if (title_shared_percent(found.words, match->words))
+            namesakes++;
+        else if (!strangers++)
+            stranger = node;
+    }
+    if (strangers > namesakes + 2)
+        plan_reader_note(
+            outline->reader, stranger->piece->line,
+            "from here the steps' labels have other titles, which are not read. Check the tasks");
+}
+
+/* People put a tick before what they have finished, but also before what they hope for. */
+static void report_ticked_parts(const Outline *outline, const Reading *reading)
+{
+    LIST_EACH (each, reading->matches) {
+        const Match *match = *each;
+        if (!match->is_group && !match->entry->state &&
+            (match_parts_are_done(match, "item") || match_parts_are_done(match, "row")))
+            plan_reader_note(outline->reader, match->entry->line,
+                             "'%s' is taken as open, although all that it lists has a tick",
+                             match->entry->title);
+    }
+}
+
+/* "Status: complete" at the top may be about the document or about its work, so only the user can tell. */
+static void report_own_status(const Outline *outline, const Reading *reading)
+{
+    LIST_EACH (match, reading->matches)
+        if ((*match)->entry->state == PLAN_STATE_DONE)
+            return;
+    const GRegex *claims_done = outline_compile(outline, outline->reader->dialects.claims_done);
+    for (const OutlineNode *node = outline->tree.items;
+         reading->steps && node < reading->matches.items[0]->node; node++) {
+        const char *status = phrase_find(outline->status, node->text, 1, outline->arena);
+        if (status && !node->heading && phrase_matches(claims_done, status))
+            plan_reader_note(outline->reader, node->piece->line,
+                             "the file's status suggests that work is done, but no step is marked so");
+    }
+}
+
+/* A tick may be one ornament among others, as in "Phase 7: Verify ✅" after six open phases. */
+static void report_lone_tick(const Outline *outline, const Reading *reading)
+{
+    const Match *ticked = NULL;
+    LIST_EACH (match, reading->matches) {
+        if ((*match)->entry->state != PLAN_STATE_DONE)
+            continue;
+        if (ticked || !(*match)->place || !(*match)->node->status || (*match)->node->box ||
+            !g_str_has_prefix((*match)->node->status, "✅"))
+            return;
+        ticked = *match;
+    }
+    if (ticked)
+        plan_reader_note(outline->reader, ticked->entry->line,
+                         "'%s' is taken as done because of its tick, although no other step is done",
+                         ticked->entry->title);
+}
+
+void outline_add_notes(const Outline *outline, const Reading *reading, const bool *is_summary)
+{
+    report_other_mentions(outline, reading);
+    report_left_out(outline, reading, is_summary);
+    report_ticked_parts(outline, reading);
+    report_lone_tick(outline, reading);
+    report_own_status(outline, reading);
+}
