@@ -162,8 +162,7 @@ static bool is_outweighed(const Outline *outline, const Reading *reading)
 
 static bool fits(const Outline *outline, const Reading *reading)
 {
-    if (!reading->steps || reading->is_refuted || (reading->step && !reading->has_plain_step) ||
-        is_outweighed(outline, reading))
+    if (!reading->steps || reading->is_refuted || (reading->step && !reading->has_plain_step))
         return false;
     const Match *first = reading->matches.items[0];
     return is_evident(first) || step_label_is_named(first->label) ||
@@ -199,6 +198,7 @@ static ReadingList find_candidates(const Outline *outline)
 {
     ReadingList candidates = {0};
     Reading single = {0};
+    size_t usable = 0;
     LIST_EACH (dialect, outline->reader->dialects.outlines) {
         const char *title = outline->reader->plan->title;
         if (dialect->titled && !(title && phrase_matches(outline_compile(outline, dialect->titled), title)))
@@ -206,18 +206,24 @@ static ReadingList find_candidates(const Outline *outline)
         Reading reading = read_candidate(outline, dialect);
         if (!fits(outline, &reading))
             continue;
+        reading.is_outweighed = is_outweighed(outline, &reading);
+        if (reading.is_outweighed) {
+            if (reading.steps > 1 && is_evident(reading.matches.items[0]))
+                *LIST_PUSH(outline->arena, &candidates) = reading;
+            continue;
+        }
         if (reading.steps == 1) {
             single = single.steps ? single : reading;
             continue;
         }
-        if (!candidates.len && includes_all(&single, &reading))
+        if (!usable && includes_all(&single, &reading))
             break;
         *LIST_PUSH(outline->arena, &candidates) = reading;
         /* Only tools such as spec-kit and Kiro give labels to checkboxes, so no other reading is needed. */
-        if (candidates.len == 1 && dialect->anywhere && reading.matches.items[0]->node->box)
+        if (++usable == 1 && dialect->anywhere && reading.matches.items[0]->node->box)
             break;
     }
-    if (!candidates.len && single.steps)
+    if (!usable && single.steps)
         *LIST_PUSH(outline->arena, &candidates) = single;
     return candidates;
 }
@@ -234,6 +240,9 @@ static void report_doubt(const Outline *outline, const Reading *reading)
                          "it is not certain that the steps begin here, as they are only %zu %% of the file. "
                          "Check the tasks",
                          percent);
+    else if (reading->dialect->titled && reading->under && !looks_like_work(outline, reading))
+        plan_reader_note(outline->reader, first->node->piece->line,
+                         "these sections may describe the work rather than be its steps. Check the tasks");
     if (reading->restart)
         plan_reader_note(outline->reader, reading->restart->piece->line,
                          "the numbers start again here, so some of these may be no steps. Check the tasks");
@@ -265,17 +274,22 @@ static void report_rival(const Outline *outline, ReadingList candidates, const R
                      rival->dialect->name, title);
 }
 
+static bool is_clearly_better(const Outline *outline, const Reading *reading, const Reading *other)
+{
+    return looks_like_work(outline, reading) &&
+           score_of(outline, reading, other) > CLEAR_LEAD * score_of(outline, other, NULL);
+}
+
 /* The dialects go from strict to loose, so a later one wins only if it is clearly better. */
 Reading outline_choose_reading(const Outline *outline)
 {
     ReadingList candidates = find_candidates(outline);
-    if (!candidates.len)
-        return (Reading){0};
-    const Reading *chosen = candidates.items;
+    const Reading *chosen = NULL;
     LIST_EACH (other, candidates)
-        if (looks_like_work(outline, other) &&
-            score_of(outline, other, chosen) > CLEAR_LEAD * score_of(outline, chosen, NULL))
+        if (!other->is_outweighed && (!chosen || is_clearly_better(outline, other, chosen)))
             chosen = other;
+    if (!chosen)
+        return (Reading){0};
     report_rival(outline, candidates, chosen);
     report_doubt(outline, chosen);
     return *chosen;

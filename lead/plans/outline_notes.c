@@ -139,8 +139,35 @@ static void report_lone_tick(const Outline *outline, const Reading *reading)
                          ticked->entry->title);
 }
 
+/* A section such as "Implementation order" may name the steps in another order than the file has them. */
+static void report_other_order(const Outline *outline, const Reading *reading)
+{
+    const GRegex *order = outline_compile(outline, "(?&order)");
+    const GRegex *label = outline_compile(outline, "((?&task)|(?&phase))");
+    const Match *previous = NULL;
+    LIST_EACH (node, outline->tree) {
+        if (!node->heading || !phrase_matches(order, node->heading->text) || node->piece->depth > 1 ||
+            reading->owners[node - outline->tree.items] || !*node->form || g_str_equal(node->form, "line"))
+            continue;
+        const char *written = phrase_find(label, node->text, 1, outline->arena);
+        const Match *match =
+            written ? g_hash_table_lookup(outline->labels, step_label_normalise(written, outline->arena))
+                    : NULL;
+        if (match && previous && match->place < previous->place && match->entry->state != PLAN_STATE_DONE) {
+            plan_reader_note(
+                outline->reader, node->piece->line,
+                "'%s' comes later here than among the steps, whose order is kept. Check the tasks",
+                match->entry->title);
+            return;
+        }
+        previous = match ? match : previous;
+    }
+}
+
 void outline_add_notes(const Outline *outline, const Reading *reading, const bool *is_summary)
 {
+    if (reading->steps)
+        report_other_order(outline, reading);
     report_other_mentions(outline, reading);
     report_left_out(outline, reading, is_summary);
     report_ticked_parts(outline, reading);

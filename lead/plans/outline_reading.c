@@ -152,7 +152,7 @@ size_t title_shared_percent(const char *title, const char *other)
 /* "Phase 1" may also head a summary, or have a row in another table. */
 static bool is_repeat(const Outline *outline, const Match *match, const Match *first)
 {
-    if (!first || !step_label_is_named(match->label))
+    if (!step_label_is_named(match->label))
         return false;
     if (match->node->piece->head)
         return !g_str_equal(match->node->above, first->node->above);
@@ -209,7 +209,7 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
             (match && reading.under && !*node->above) || (unless && phrase_matches(unless, found.words));
         if (match && !reading.restart && g_ascii_isdigit(*found.label) && !node->box && !node->piece->head)
             reading.restart = node;
-        if (!is_repeat(outline, &found, match))
+        if (!match || !is_repeat(outline, &found, match))
             match = add_match(outline, &reading, &found, owner);
         g_hash_table_insert(seen, (void *)match->label, match);
         for (const OutlineNode *part = node; part < found.end; part++)

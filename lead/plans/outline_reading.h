@@ -29,6 +29,7 @@ typedef struct {
     size_t steps;
     bool has_plain_step;
     bool is_refuted;            /* by `unless`, or as its numbers start again under no heading */
+    bool is_outweighed;         /* by open boxes outside its steps, so it can only be named as a rival */
     const OutlineNode *restart; /* the first step whose plain number an earlier step has */
 } Reading;
 

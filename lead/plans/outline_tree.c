@@ -132,7 +132,8 @@ static void read_node(Builder *builder, OutlineNode *node, OutlineNode *parent)
     } else if (piece->head && piece->cells.len) {
         node->form = "row";
         read_row(builder, node);
-    } else if (piece->opens_item) {
+    } else if (piece->opens_item ||
+               (piece->kind == BLOCK_LINE && !piece->depth && phrase_matches(builder->box, piece->text))) {
         read_item(builder, node);
     } else if (piece->kind == BLOCK_LINE && !piece->depth) {
         /* To Markdown, a list that follows text at once must begin with 1. */

@@ -65,6 +65,8 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
          "### 2. Read\nStatus: open\n## Output\n### 3. Sum\nStatus: open\n"),
         "| # | Title | Status |\n|-|-|-|\n| 01 | Name | done |\n| 02 | Read | |\n| 03 | Sum | |\n",
         "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Log\n### Phase 2: How we read\n",
+        "[x] Name\n[ ] Read\n\n[ ] Sum\n",
+        "# Roadmap\n## v1.0 - Name (done)\n## v1.1 - Read\n## v2.0 - Sum\n",
         "## Phases\n### Name (done)\n### Read\n### Sum\n",
         "# TODO\n## Input\n- ~~Name~~\n- Read\n## Output\n- Sum\n",
         "## Epic 0: Name\n- [x] a\n## Phase 1: Read\n- [ ] a\n## Phase 2: Sum\n",
@@ -103,6 +105,7 @@ TEST(marks_and_dependencies_change_the_order)
          "a b>a {c} d>a e>b,d"},
         {"## Task 1: a\n## Task 2: b\nDepends on: none\n## Task 3: c\n**Depends on:** Task 1\n## Task 4: d\n",
          "a b c>a d>b,c"},
+        {"- [ ] T01 [US1] a [deferred]\n- [ ] T02 b\n- [ ] T03 c — **DEFERRED: d**\n", "(us1-a) b (c-d)"},
         {"## Task 1: a\nDepends on: Tasks 2-3\n## Task 2: b\n## Task 3: c\n", "b c>b a>b,c"},
         {"## Task 1: a\n## Task 2: b\nDependencies: redis\n", "a b>a"},
         {"| Phase | Depends on |\n|-|-|\n| Phase 1: a | - |\n| Phase 2: b | |\n| Phase 3: c | 1, 2 |\n",
@@ -173,6 +176,11 @@ TEST(a_clearly_better_reading_wins_and_a_close_one_is_named)
     assert_noted(close, "p:5: the file could also be read as a plan with numbered headings", arena);
     assert_string_equal(steps_of("## Approach\n1. Add a\n2. Move b\n3. Fix c\n", arena),
                         "add-a move-b>add-a fix-c>move-b");
+    assert_noted("| Phase | Name |\n|-|-|\n| 1 | a |\n| 2 | b |\n## More\n- [ ] c\n- [ ] d\n- [ ] e\n",
+                 "p:3: the file could also be read as a table", arena);
+    assert_noted("## Task 1: a\n## Task 2: b\n## Order\n1. Task 2\n2. Task 1\n",
+                 "p:5: 'Task 1: a' comes later here", arena);
+    assert_noted("# Plan\n## 1. Layout\n## 2. Index\n", "p:2: these sections may describe the work", arena);
     assert_noted("## How it works\n1. Add a\n2. Move b\n3. Fix c\n", "p lists no steps", arena);
     assert_noted("## Phase 1: a\n## Phase 2: b ✅\n", "p:2: 'Phase 2: b ✅' is taken as done because", arena);
     assert_noted("| Stage | Status |\n|-|-|\n| Read | |\n| Sum | |\n\n| Stage | Why |\n|-|-|\n| Print | |\n",

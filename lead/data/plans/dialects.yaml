@@ -3,7 +3,7 @@
 outlines:
   - name: a spec-kit task list
     forms: [box, heading]
-    step: 'T-?[0-9]{2,4}[a-z]?(?:\.[0-9]+)?'
+    step: 'T-?(?:[0-9]{2,4}|XXX)[a-z]?(?:\.[0-9]+)?'
     anywhere: true
   - name: a plan with Task or Step headings
     forms: [heading]
@@ -20,9 +20,13 @@ outlines:
   - name: a plan with PR or Track headings
     forms: [heading]
     step: '(?:pr|plan|commit|track|workstream|chunk|week|day|checkpoint|iteration|batch|fix|change|work package|wp)(?&id)'
+  - name: a roadmap of versions
+    forms: [heading]
+    titled: '\b(?:roadmap|to[ -]?do)\b'
+    step: 'v[0-9]{1,3}(?:\.[0-9x]{1,3})++'
   - name: a table of sub-plans or phases
     forms: [row]
-    under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plan|sp|phase|milestone|stage|step|task|batch|chunk|wave|sprint|workstream|fase)s?(?: ?(?:#|id|name|file))?\||\|sub[ -]?plan\|'
+    under: '^(?:(?:#|id|no\.?|order)\|)?(?:(?:sub[ -]?)?plano?|sp|phase|milestone|stage|step|task|batch|chunk|wave|sprint|workstream|fase)s?(?: ?(?:#|id|name|file))?\||\|sub[ -]?plan\|'
     step: '(?:[\w-]+ )?(?:[a-z]{1,3}|sub-?plan)?(?&id)'
   - name: a table of sub-plans or tasks
     forms: [row]
@@ -119,14 +123,16 @@ terms:
   - '(?<number>[0-9]{1,3}(?:\.[0-9]{1,3})*+[a-z]?(?=[.):、\x{FE0F}\x{20E3}]|\s[—–-]\s|(?<=\.[0-9]|\.[0-9]{2})\s))'
   - '(?<task>(?:(?:sub-?)?(?:task|step)|story|paso|passo|tarea|tarefa|tâche|étape|schritt|aufgabe|krok|bước|шаг|задача|步[骤驟]|任[务務]|ステップ|タスク)(?&id)|第(?&id) ?步)'
   - '(?<phase>(?:phase|milestone|epic|stage|sprint|sub-?plan|sp|m(?=[0-9])|fa[sz][ea]|etapa?|giai đoạn|этап|фаза|[阶階]段|里程碑|フェーズ|단계)(?&id)|第(?&id) ?[阶階]段|[0-9]{1,2}단계)'
-  - '(?<work>\b(?:steps|tasks|phases|changes|fixes|implementation(?: plan| order| sequence)?|(?:work|task) breakdown|(?:work|action) items|to[ -]?do|pasos|passos|tareas|tarefas|étapes|schritte|шаги|задачи)|步[骤驟]|任[务務]|(?:实施|实现|执行|开发)(?:计划|顺序|方案)|(?:改动|修改|变更)(?:内容|清单|方案)?|待办|手順|タスク|(?:구현|작업) (?:순서|단계|계획))'
-  # The start of a title that asks for work, and a heading under which things are only described.
+  - '(?<work>\b(?:steps|tasks|phases|changes|fixes|implementation(?: plan| order| sequence)?|(?:work|task) breakdown|(?:work|action) items|to[ -]?do|(?:pasos|passos|étapes|kroki|langkah|шаги|кроки)(?: [\p{L}’]++){0,2}|tareas|tarefas|schritte|stappen|задачи|завдання)|步[骤驟]|任[务務]|(?:实施|实现|执行|开发)(?:计划|顺序|方案)|(?:改动|修改|变更)(?:内容|清单|方案)?|待办|手順|タスク|(?:구현|작업) (?:순서|단계|계획))'
+  # The reader uses these three itself: a heading that gives an order, the start of a title that asks for work, and a
+  # heading under which things are only described.
+  - '(?<order>\b(?:order|sequenc\w+|orden|ordem|ordre|reihenfolge|порядок)\b|[顺順]序|순서)'
   - '(?<action>(?:add|adjust|apply|build|change|clean|configure|connect|convert|create|define|delete|deploy|disable|document|drop|enable|enhance|ensure|expose|extend|extract|finish|fix|generate|handle|harden|hook|implement|improve|initiali[sz]e|install|integrate|introduce|make|merge|migrate|modify|move|new|optimi[sz]e|polish|port|prepare|publish|refactor|register|remove|rename|replace|rewrite|run|scaffold|set ?up|ship|simplify|split|support|switch|test|update|upgrade|verify|wire|write|cr[ei]ar|agregar|añadir|adicionar|a[ct]{1,2}ualizar|implementar|configurar|ajouter|créer|добавить|создать|обновить|исправить|реализовать)\b|新[增建]|添加|增加|创建|更新|修[改复]|实现|删除|移除|重构|优化|配置|集成|迁移|编写|.{0,60}(?:追加|作成|実装|修正|추가|구현|수정|생성)\W*$|[^\]]{1,80}\]\([^()]+\.md\))'
   - '(?<description>\b(?:ar[cq][hu]ite\w+|overview|background|current|existing|problems?|findings|analysis|decisions|principles|goals|requirements|options|alternatives|features|flows?|workflow|pipeline|how|usage|examples?|rules|notes|references|contents|testing)\b|架构|概述|背景|现状|当前|问题|目标|原则|流程|特性)'
 step_sections: '(?&work)|\b(?:to[ -]?dos|task|backlog|roadmap|milestones|progress|remaining|work)\b|未完成|^[\W0-9]*(?:(?:\w+ )?plan|checklist)\W*$'
-asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|(?:quality|qa|security|review|approval) checklist|constitution check|crit[eé]rios de|критерии|.{0,4}(?:验收|验证|驗收|検証|검증|风险)|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
+asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion) (?:criteria|metrics|checklist)|acceptance|definition of done|(?:phase|quality|release) gates\b|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|(?:quality|qa|security|review|approval) checklist|constitution check|crit[eé]rios de|критерии|.{0,4}(?:验收|验证|驗收|検証|검증|风险)|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
 done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped)\b|archive|已完成|완료된)'
-mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(（\[][^\w()\[\]]{0,4}(\w+(?: hold| progress)?)(?:[)）\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
+mark: '(?|([✅✓✔☑].*)|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(（\[][^\w()\[\]]{0,4}([\p{L}_]{2,}+(?: hold| progress)?)(?:[)）\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s[—–-] [*_]*+(?-i:(DEFERRED|BLOCKED))\b|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
 status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state|estado|statut|статус|状[态態]|상태)(?: \([^()]*+\))?[*_]*+ ?[:：][*_`\s]*+(.+)'
 claims_done: '✅|\b(?:done|completed?|built|implemented|shipped|merged|superseded)\b'
 needs: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:depends(?: on)?|dependenc(?:y|ies)|blocked by)[*_]*+ ?:[*_`\s]*+((?:(?![.;,] [*_]*+\w+(?: \w+)?[*_]*+:)[^|·])*+)'
