@@ -10,7 +10,7 @@ const TONES = Object.entries({
   good: 'completed idle online landed approve added ok',
   active: 'running in_progress busy planning starting landing minor renamed',
   warning: 'stuck deferred waiting stalled draining stopping important needs_discussion warning',
-  bad: 'failed lost offline bounced critical request_changes deleted',
+  bad: 'failed lost offline bounced critical unknown request_changes deleted',
 }).flatMap(([tone, words]) => words.split(' ').map((word) => /** @type {const} */ ([word, tone])));
 
 /** @param {string} word */

@@ -172,20 +172,19 @@ function silenceForm() {
   );
 }
 
-/** @param {Silence[]} silences */
-const silenceTable = (silences) =>
-  table(silences, ({ check, host }) => `${check}@${host}`, {
-    Silenced: ({ check, host }) => `${check}@${host}`,
-    Until: ({ until }) => new Date(until).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' }),
-    'Reason.text': ({ reason }) => reason,
-    '': ({ check, host }) => {
-      const ending = action(`end silence ${check}@${host}`);
-      return [
-        ending.button('End', 'plain', () => ending.run('audit/silence', { check, host }, () => {})),
-        ending.error,
-      ];
-    },
-  });
+/** @param {Silence} silence */
+function silenceRow({ check, host, until, reason }) {
+  const name = `${check}@${host}`,
+    ending = action(`end silence ${name}`);
+  const end = () => ending.run('audit/silence', { check, host }, () => {});
+  const time = new Date(until).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
+  return h(
+    'li',
+    { key: name },
+    h('div', h('p', h('b', name), ' ', faint(`until ${time}`)), h('p.small.prose', reason), ending.error),
+    h('div.buttons', ending.button('End', 'plain', end)),
+  );
+}
 
 export function serversScreen() {
   const audits = allTeams().filter((team) => team.blueprint === 'audit');
@@ -216,7 +215,7 @@ export function serversScreen() {
       [
         loaded(silences, (all) =>
           all.length ?
-            silenceTable(all)
+            h('ul.box.items', all.map(silenceRow))
           : empty('No check is silenced', 'A silenced check runs, but raises no alert.'),
         ),
         !live.console.read_only && section('Silence a check', silenceForm()),
