@@ -1,6 +1,7 @@
 #include "lead/ops/audit.h"
 
 #include "base/paths.h"
+#include "lead/core/foreign_team.h"
 #include "schemas/names.h"
 #include "schemas/protocol.h"
 
@@ -13,7 +14,7 @@ enum {
 static bool is_earlier_audit(const TeamView *team, const Charter *new_audit)
 {
     const char *schedule = team->charter.audit.schedule;
-    return team->team.state == TEAM_ARCHIVED && !team->charter.code &&
+    return team->team.state == TEAM_ARCHIVED && !team->charter.code && !team_is_foreign(team) &&
            g_strcmp0(team->charter.blueprint, new_audit->blueprint) == 0 &&
            (!schedule || name_equal(schedule, new_audit->audit.schedule));
 }

@@ -79,6 +79,7 @@ def test_a_lead_with_some_hosts_works_there_under_its_own_name(squad, prod):
     assert "for ann, runs: true" in trial.said() and "for ann, has ended: " in trial.said()
     assert ann.lead("broker", "backup", "copy", status=None).returncode != 0
     assert ann.json("run", "audit", "--hosts", "all", status=None)["findings"]
+    assert {entry["schedule"] for entry in squad.json("audit", "history")} == {"ann.manual"}
 
     ann.lead("team", "create", "t", "--hook", f'TaskCreated=touch {squad.work}/hook-"$MACHINE"')
     ann.lead("spawn", "s", "--agent", "shell", "--hosts", "role=web")

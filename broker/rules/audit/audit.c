@@ -15,10 +15,12 @@ enum {
     FLAPPING_CHANGES = 5,
 };
 
+/* A limited lead has schedules of its own, so that its audits cannot use up another lead's news. */
 static const char *schedule_of_team(Context *ctx)
 {
     const char *schedule = team_charter(ctx)->audit.schedule;
-    return schedule ? schedule : SCHEDULE_MANUAL;
+    schedule = schedule ? schedule : SCHEDULE_MANUAL;
+    return ctx->team->owner ? arena_printf(ctx->arena, "%s.%s", ctx->team->creator, schedule) : schedule;
 }
 
 static Key check_key(int64_t id)
