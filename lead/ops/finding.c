@@ -5,8 +5,10 @@
 static int compare_findings(const void *first, const void *second)
 {
     const Finding *a = first, *b = second;
-    return a->severity != b->severity ? (int)a->severity - (int)b->severity
-                                      : (a->task > b->task) - (a->task < b->task);
+    if (a->severity != b->severity)
+        return (int)a->severity - (int)b->severity;
+    /* A mail should begin with its news, and not with a problem that is silenced or was told before. */
+    return a->excused != b->excused ? a->excused - b->excused : (a->task > b->task) - (a->task < b->task);
 }
 
 void findings_sort(FindingList *findings)

@@ -79,6 +79,20 @@ def test_each_schedule_is_told_of_each_log_error_once(squad, cron):
     assert "2 errors, 2 fatal" in cron.mail(0, "--schedule", "daily", status=1)
 
 
+def test_a_log_of_an_unknown_format_is_a_problem_only_when_it_has_new_lines(cron):
+    write(cron.log, "step 1\n")
+    assert "format is not known" in cron.mail(0, *ON_CHANGE, status=1)
+    assert cron.mail(0, *ON_CHANGE) == cron.mail(0) == ""
+    cron.append("step 2")
+    assert cron.mail(0, *ON_CHANGE) == ""
+    assert cron.mail(0, *ON_CHANGE, "--var", "log_errors=BROKE").startswith("OK log")
+
+
+def test_a_new_problem_comes_before_one_that_was_told(cron):
+    cron.mail(2, *ON_CHANGE, status=1)
+    assert cron.mail(2, *ON_CHANGE, "--check", "new=echo broken; exit 2", status=1) == "CRITICAL new: broken"
+
+
 def test_the_news_of_a_killed_audit_is_told_by_the_next(squad, cron):
     assert cron.mail(0, *ON_CHANGE) == ""
     cron.append("FATAL corrupt")

@@ -278,7 +278,11 @@ def test_the_backlog_and_the_servers(squad, browser):
     browser.expect("page web1 is slow", without=["By host"])
     browser.click("web2")
     browser.expect("Only web2", "page web2 is slow", without=["web1 is slow"])
+    browser.all("tr:has(.pill.warning) summary")[0].click()
     assert_fits_a_phone(browser)
+    browser.look(390, 844)
+    assert browser.script("return document.querySelector('.long').getBoundingClientRect().right") <= 390
+    browser.look(1280, 900)
     browser.click("Silences")
     for name, text in {"Check": "page", "Host": "web*", "For": "2h", "Reason": MARKUP}.items():
         browser.type(name, text)

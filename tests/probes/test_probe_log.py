@@ -70,13 +70,34 @@ def test_a_stack_trace_counts_once(log, text, evidence):
 
 def test_an_unknown_format_is_never_called_free_of_errors(log):
     log.add("22:15|step|count 3\n22:16|step|BROKE\n")
-    for _ in range(2):
+    for state in ("unknown", "skipped", "skipped"):
         report = log.audit()
-        assert report.state == "unknown"
+        assert report.state == state
         assert "log_errors" in report.message and "no errors" not in report.message
     assert log.audit(log_errors="BROKE").state == "ok"
     log.add("22:17|step|BROKE\n")
     assert log.audit(log_errors="BROKE").evidence == ["1x 22:17|step|BROKE"]
+
+
+def test_a_crash_does_not_make_an_unknown_format_known(log):
+    for text, state in [("step 1\n", "unknown"), ("panic: boom\n", "critical"), ("step 2\n", "unknown")]:
+        log.add(text)
+        assert log.audit().state == state
+
+
+def test_a_quiet_log_of_an_unknown_format_is_no_problem_in_a_glob(log):
+    log.add("step 1\n")
+    first = log.machine.run("log", log="*.log")
+    assert (first.state, log.machine.run("log", first.cursor, log="*.log").state) == ("unknown", "skipped")
+
+
+@pytest.mark.parametrize("line", [
+    '{"request":"GET / HTTP/1.1","status":"200"}',
+    '192.0.2.7:5 [02/May/2024:10:00:00.1] fe be/s1 0/0/1/2/3 200 217 - - ---- 1/1/0/0/0 0/0 "GET / HTTP/1.1"',
+], ids=["json", "haproxy"])
+def test_an_access_log_without_errors_is_known(log, line):
+    log.add(line + "\n")
+    assert log.audit().state == "ok"
 
 
 def test_odd_lines_do_not_make_a_known_format_unknown(log):

@@ -96,6 +96,9 @@ static CheckMemory judge(const Charter *charter, const CheckMemory *before, Task
     CheckMemory after = {.severity = severity,
                          .cursor = verdict->cursor ? verdict->cursor : before->cursor,
                          .problem = is_problem && !found_new_errors(task) ? severity : SEVERITY_UNSET};
+    /* A log that had nothing new to judge has not recovered. */
+    if (severity == SEVERITY_SKIPPED && verdict->cursor)
+        after.problem = before->problem;
     after.changes = (before->changes * 2 + (after.problem != before->problem)) & RECENT_RUNS;
     verdict->previous = before->severity;
     verdict->flapping =
@@ -112,6 +115,8 @@ static CheckMemory judge(const Charter *charter, const CheckMemory *before, Task
         verdict->alert = ALERT_UNSET;
     } else if (is_problem) {
         verdict->alert = !on_change || has_changed || !after.problem ? ALERT_PROBLEM : ALERT_UNSET;
+    } else if (after.problem) {
+        after.alerted = before->alerted;
     } else {
         verdict->alert = on_change && has_changed ? ALERT_RECOVERY : ALERT_UNSET;
     }

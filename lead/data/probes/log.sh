@@ -41,9 +41,11 @@ END {
     scope = ENVIRON["scope"]
     sub(/LINES/, count(lines, "line"), scope)
     message = count(errors, "error") (fatal ? ", " fatal " fatal" : "") " (" (grouped < errors ? "at least " : "") count(kinds, "pattern") ")"
-    message = (errors ? message " in " : is_unknown ? "cannot judge " : "no errors in ") scope (ignored ? "; " ignored " ignored" : "")
+    message = (errors ? message " in " : !is_unknown ? "no errors in " : lines ? "cannot judge " : "nothing to judge in ") scope (ignored ? "; " ignored " ignored" : "")
     if (is_unknown) message = message "; its format is not known: set log_errors to a pattern of its error lines"
-    print (format == "" ? "new" : format), (fatal ? "critical" : errors ? "warning" : is_unknown ? "unknown" : "ok"), ENVIRON["name"] ": " message
+    # Without new lines, nothing can have been missed.
+    state = fatal ? "critical" : errors ? "warning" : !is_unknown ? "ok" : lines ? "unknown" : "skipped"
+    print (format == "" ? "new" : format), state, ENVIRON["name"] ": " message
     while (shown++ < 15 && (key = largest(rank)) != "") {
         print times[key] "x " sample[key]
         errors -= times[key]
@@ -296,7 +298,7 @@ read_glob() {
     # shellcheck disable=SC2034 # finish prints it
     next_cursor=$new_cursors
     conclude "$(printf '%s\n' "$reports" | glob=$glob compute '
-    BEGIN { split("ok warning critical unknown", states, " "); state = "ok" }
+    BEGIN { split("ok warning critical unknown", states, " "); states[78] = "skipped"; state = "ok" }
     /^(squadbus-cursor: |$)/ { next }
     /^[|]/ {
         level = states[substr($1, 2) + 1]
@@ -304,14 +306,14 @@ read_glob() {
         sub(/^[^ ]+ /, "")
         files++
         shown = 0
-        if (level != "ok" && ++troubled <= 3) summary[level] = summary[level] "; " $0
+        if (level !~ /ok|skipped/ && ++troubled <= 3) summary[level] = summary[level] "; " $0
         $0 = level ": " $0
     }
     ++shown <= 6 { evidence[level] = evidence[level] "\n" $0 }
     END {
         message = troubled ? troubled " of " count(files, "file") " with problems" : "no errors in " count(files, "file")
         print state, ENVIRON["glob"] ": " message summary["critical"] summary["unknown"] summary["warning"] \
-            evidence["critical"] evidence["unknown"] evidence["warning"] evidence["ok"]
+            evidence["critical"] evidence["unknown"] evidence["warning"] evidence["skipped"] evidence["ok"]
     }')"
 }
 

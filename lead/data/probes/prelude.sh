@@ -144,7 +144,7 @@ function grade(value, name) {
     return value >= ENVIRON[name "_warning"] + 0 ? "warning" : "ok"
 }
 function worse(a, b,    order) {
-    order = "ok warning unknown critical"
+    order = "ok skipped warning unknown critical"
     return index(order, a) > index(order, b) ? a : b
 }
 function largest(values,    key, best) {

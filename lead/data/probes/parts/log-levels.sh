@@ -116,8 +116,12 @@ function head_level(line,    rest, gap, word, words, depth, i, framed, level) {
     return logfmt_level(line)
 }
 
-function line_level(line,    level) {
-    if (match(line, /^<[0-9]+>/)) return syslog_level(substr(line, 2, RLENGTH - 2) % 8)
+function line_level(line,    level, priority) {
+    # The kernel gives a segfault the priority "info", so the formats come before the priority.
+    if (match(line, /^<[0-9]+>/)) {
+        priority = substr(line, 2, RLENGTH - 2) % 8
+        return is_severe(level = apply_formats(substr(line, RLENGTH + 1))) ? level : syslog_level(priority)
+    }
     return (level = apply_formats(line)) != "" ? level : head_level(body)
 }
 
@@ -134,7 +138,8 @@ BEGIN { calendar = "^(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Au
     if (is_sample || in_trace || has_hint(tolower($0))) level = line_level($0)
     if (is_sample) {
         judged++
-        known += level != "" || is_known
+        # A crash looks the same in every log, so errors do not make an unknown format known.
+        known += is_known || (level != "" && (ENVIRON["format_was"] != "unknown" || level ~ /info|warning/))
     }
     # A stack trace counts once, and not at all if it only explains the error or warning before it.
     if (level == "trace" || level == "trace-head") {

@@ -46,6 +46,7 @@ import {
  * @property {string} severity
  * @property {string | null} previous
  * @property {string} message
+ * @property {string | null} evidence
  * @property {boolean} silenced
  */
 
@@ -111,6 +112,21 @@ const hostTable = (hosts) =>
     'Version.wide': (host) => host.version,
   });
 
+/** @param {HistoryEntry} entry */
+function pastFinding({ severity, previous, silenced, check, message, evidence }) {
+  // The message of a log or a URL begins with the rest of the check's name.
+  const [kind, ...item] = check.split(' ');
+  return [
+    pill(severity),
+    faint(previous && previous !== severity && ` was ${previous}`, silenced && ' silenced'),
+    ' ',
+    h('b', message.startsWith(item.join(' ')) ? kind : check),
+    ' ',
+    message,
+    evidence && h('details', h('summary.faint', 'Evidence'), h('pre', evidence)),
+  ];
+}
+
 /** @param {string} version changes whenever an audit ends */
 function history(version) {
   const host = parameter('host') || null,
@@ -123,11 +139,7 @@ function history(version) {
         When: (entry) => ago(entry.at),
         'Schedule.wide': (entry) => entry.schedule,
         Host: (entry) => link(address('/servers', { view: 'history', host: entry.host }), entry.host),
-        Found: ({ severity, previous, silenced }) => [
-          pill(severity),
-          faint(previous && previous !== severity && ` was ${previous}`, silenced && ' silenced'),
-        ],
-        'Check.text': (entry) => [h('b', entry.check), ' ', entry.message],
+        'Finding.text.long': pastFinding,
       })
     : empty('Nothing has changed'),
     pages(
