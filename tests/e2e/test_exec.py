@@ -60,6 +60,7 @@ def test_words_and_output_arrive_unchanged_and_no_team_is_left(squad, hosts):
     (row,) = squad.json("exec", "--hosts", "db1", "--", "printf", "<%s>", *words)
     assert (row["stdout"], row["stderr"]) == ("".join(f"<{word}>" for word in words), "")
     assert "for lead, runs: printf '<%s>'" in hosts["db1"].said()
+    assert "no standard input" in squad.refused("exec", "--", "tee", "kept", input="new", status=2)["message"]
     (row,) = squad.json("exec", "--", "no-such-program", status=1)
     assert row["exit_code"] == 127 and "no-such-program: No such file" in row["stderr"]
     assert squad.lead("exec", "--", "pwd").stdout == f"{squad.work}\n"

@@ -116,7 +116,7 @@ def test_a_conflict_with_the_users_branch_is_reviewed_before_it_gets_there(squad
 
 def test_what_a_resume_adds_is_reviewed_before_it_is_merged(squad, repository):
     def critic(turn):
-        assert "Add b" in turn.prompt and "added while the team ran" in turn.prompt
+        assert "Add b" in turn.prompt and "added while the team was running" in turn.prompt
         turn.sh("test -f a.txt -a -f b.txt")
         turn.call("TaskUpdate", taskId=turn.task, verdict="needs_discussion")
 

@@ -48,8 +48,13 @@ struct Terminals {
     Terminal *takeover;
 };
 
-static void terminal_free(Terminal *terminal)
+static void terminal_close(Terminal *terminal, TerminalEnd end)
 {
+    const Shim *shim = terminal->owner->shim;
+    if (shim->leaving && shim->assignment)
+        end.error = arena_printf(terminal->arena, "%s has stopped", shim_member(shim)->spec.name);
+    g_autofree char *text = json_print_record(&TERMINAL_END_TYPE, &end);
+    write_all(terminal->connection, text, strlen(text));
     g_queue_remove(&terminal->owner->open, terminal);
     g_clear_handle_id(&terminal->source, g_source_remove);
     g_clear_pointer(&terminal->agent, persistent_free);
@@ -64,9 +69,7 @@ static void finish(Terminal *terminal, TerminalEnd end)
 {
     Terminals *owner = terminal->owner;
     bool was_takeover = owner->takeover == terminal;
-    g_autofree char *text = json_print_record(&TERMINAL_END_TYPE, &end);
-    write_all(terminal->connection, text, strlen(text));
-    terminal_free(terminal);
+    terminal_close(terminal, end);
     if (!was_takeover)
         return;
     owner->takeover = NULL;
@@ -85,8 +88,6 @@ static void on_exited(void *data, int status)
     g_autofree char *complaint = g_strstrip(g_utf8_make_valid(terminal->error_output->str, -1));
     TerminalEnd end = {WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS_BASE + WTERMSIG(status),
                        status && *complaint ? complaint : NULL};
-    if (shim->leaving)
-        end.error = arena_printf(terminal->arena, "%s has stopped", shim_member(shim)->spec.name);
     transcript_note(shim->transcript, terminal->agent ? "The user has handed the conversation back."
                                                       : "The user's shell has ended.");
     shim->conversation.was_taken_over |= terminal->agent != NULL;
@@ -275,7 +276,7 @@ void terminals_kill(Terminals *terminals)
 void terminals_free(Terminals *terminals)
 {
     while (terminals->open.head)
-        terminal_free(terminals->open.head->data);
+        terminal_close(terminals->open.head->data, (TerminalEnd){.status = SIGNAL_STATUS_BASE + SIGKILL});
     g_source_remove(terminals->source);
     close(terminals->listener);
     g_free(terminals);

@@ -1,8 +1,16 @@
 /* Running one program on many hosts. */
-#include "lead/render/exec.h"
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
+#include "lead/render/exec.h"
 #include "schemas/selector.h"
+
+enum {
+    INPUT_WAIT_MS = 200, /* for the first bytes from a pipe that is still open */
+};
 
 static bool flag_count(const Invocation *cli, const char *name, int64_t least, int64_t *count, GError **error)
 {
@@ -15,12 +23,24 @@ static bool flag_count(const Invocation *cli, const char *name, int64_t least, i
     return true;
 }
 
+/* A program such as `tee FILE` would empty its file, because the user's input does not reach it. */
+static bool refuse_input(GError **error)
+{
+    int size = 0;
+    if (!isatty(STDIN_FILENO) && poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, INPUT_WAIT_MS) > 0)
+        ioctl(STDIN_FILENO, FIONREAD, &size);
+    return !size || fail(error, ERROR_INVALID,
+                         "the program gets no standard input, so nothing was run; if the input is not meant "
+                         "for it, add </dev/null");
+}
+
 static bool read_request(const Invocation *cli, ExecRequest *request, GError **error)
 {
     *request = (ExecRequest){.argv = cli->arguments.rest};
     if (flag_is_set(cli, "max-fail") && !flag_is_set(cli, "serial"))
         return fail(error, ERROR_INVALID, "--max-fail needs --serial; without it, all hosts start at once");
-    return flag_hosts(cli, &request->hosts, error) && flag_count(cli, "serial", 1, &request->serial, error) &&
+    return refuse_input(error) && flag_hosts(cli, &request->hosts, error) &&
+           flag_count(cli, "serial", 1, &request->serial, error) &&
            flag_count(cli, "max-fail", 0, &request->max_fail, error) &&
            flag_duration(cli, "timeout", &request->timeout, error) &&
            flag_duration(cli, "lease", &request->lease, error);
