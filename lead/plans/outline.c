@@ -127,13 +127,25 @@ static void add_entries(Outline *outline, const Reading *reading)
     }
 }
 
+/* A table may say "01" where its checklist says "Plan 01". */
+static const Match *find_row(const Outline *outline, const Match *listed)
+{
+    for (const char *label = listed->label; label <= step_label_number(listed->label); label++) {
+        const Match *row = g_hash_table_lookup(outline->labels, label);
+        if (row && title_shared_percent(listed->words, row->words))
+            return row;
+    }
+    return NULL;
+}
+
 /* A table or list of progress may name the steps again, with their states and dependencies. */
 static bool read_summary(const Outline *outline, const Reading *reading, const OutlineNode *node)
 {
     Match found;
-    const Match *match = *node->form && match_read(outline, reading, node, &found) && *found.label
-                             ? g_hash_table_lookup(outline->labels, found.label)
-                             : NULL;
+    bool is_labelled = *node->form && match_read(outline, reading, node, &found) && *found.label;
+    const Match *match = is_labelled ? g_hash_table_lookup(outline->labels, found.label) : NULL;
+    if (!match && is_labelled && node->box && reading->matches.items[0]->node->piece->head)
+        match = find_row(outline, &found);
     if (match && !match->entry->state && !node->is_aside) {
         match->entry->state = node->state;
         match->entry->status = node->status;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/text_list.h"
 #include "lead/plans/outline_reading.h"
 
 enum {
@@ -9,10 +10,12 @@ enum {
     LEAST_PERCENT = 10,
     SURE_PERCENT = 50,
     SURE_PERCENT_UNDER_HEADING = 15,
+    NEARLY_ALL_PERCENT = 80,
     /* How many titles must look like work, in a series that no heading announces or in a rival reading. */
     LEAST_WORK_PERCENT = 50,
     SHORTEST_SERIES = 3,
     DEEPEST_SERIES = 3,
+    MOST_HEADINGS_OF_LIST = 3,
     /* A reading is clearly better than another if it scores this many times as much. */
     CLEAR_LEAD = 2,
 };
@@ -160,11 +163,31 @@ static bool is_outweighed(const Outline *outline, const Reading *reading)
     return inside < outside && (!inside || is_ticked_outside || lines_inside < 2 * outside);
 }
 
+/* Whether the dialect takes any list item, wherever it stands. */
+static bool takes_any_item(const OutlineDialect *dialect)
+{
+    return text_list_has(dialect->forms, "item") && dialect->step && !*dialect->step && !dialect->under &&
+           !dialect->titled;
+}
+
+/* Bullets under many headings are usually a description, unless they ask for work. */
+static bool is_mere_list(const Outline *outline, const Reading *reading)
+{
+    size_t headings = 0;
+    LIST_EACH (node, outline->tree)
+        headings += g_str_equal(node->form, "heading");
+    return percent_of(outline, reading) >= NEARLY_ALL_PERCENT &&
+           !is_description(outline, reading->matches.items[0]) &&
+           (headings <= MOST_HEADINGS_OF_LIST || looks_like_work(outline, reading));
+}
+
 static bool fits(const Outline *outline, const Reading *reading)
 {
-    if (!reading->steps || reading->is_refuted || (reading->step && !reading->has_plain_step))
+    if (reading->is_refuted || (reading->step && !reading->has_plain_step))
         return false;
     const Match *first = reading->matches.items[0];
+    if (takes_any_item(reading->dialect))
+        return is_mere_list(outline, reading);
     return is_evident(first) || step_label_is_named(first->label) ||
            (reading->under && *first->node->above) || is_announced(outline, first) ||
            percent_of(outline, reading) >= LEAST_PERCENT;
@@ -203,8 +226,10 @@ static ReadingList find_candidates(const Outline *outline)
         const char *title = outline->reader->plan->title;
         if (dialect->titled && !(title && phrase_matches(outline_compile(outline, dialect->titled), title)))
             continue;
+        if (takes_any_item(dialect) && (usable || single.steps))
+            continue;
         Reading reading = read_candidate(outline, dialect);
-        if (!fits(outline, &reading))
+        if (!reading.steps || !fits(outline, &reading))
             continue;
         reading.is_outweighed = is_outweighed(outline, &reading);
         if (reading.is_outweighed) {
@@ -234,12 +259,22 @@ static void report_doubt(const Outline *outline, const Reading *reading)
     size_t percent = percent_of(outline, reading);
     bool is_expected =
         has_loose_numbers(reading) ? is_under(first, outline->step_sections) : is_announced(outline, first);
-    size_t sure = is_evident(first) ? LEAST_PERCENT : is_expected ? SURE_PERCENT_UNDER_HEADING : SURE_PERCENT;
+    bool is_plain = !first->node->box && !step_label_is_named(first->label) && !is_evident(first);
+    size_t sure = is_evident(first) ? LEAST_PERCENT
+                  : is_expected     ? SURE_PERCENT_UNDER_HEADING
+                  : is_plain        ? NEARLY_ALL_PERCENT
+                                    : SURE_PERCENT;
     if (percent < sure)
         plan_reader_note(outline->reader, first->node->piece->line,
                          "it is not certain that the steps begin here, as they are only %zu %% of the file. "
                          "Check the tasks",
                          percent);
+    else if (is_plain && reading->steps < SHORTEST_SERIES && percent < NEARLY_ALL_PERCENT)
+        plan_reader_note(outline->reader, first->node->piece->line,
+                         "so few steps with no label may be only details of one change. Check the tasks");
+    else if (is_plain && !is_expected && !first->node->piece->level && !looks_like_work(outline, reading))
+        plan_reader_note(outline->reader, first->node->piece->line,
+                         "nothing says that these items are work to do. Check the tasks");
     else if (reading->dialect->titled && reading->under && !looks_like_work(outline, reading))
         plan_reader_note(outline->reader, first->node->piece->line,
                          "these sections may describe the work rather than be its steps. Check the tasks");

@@ -1,6 +1,12 @@
 /* Telling the user what a reading of an outline leaves out, or may have got wrong. */
+#include <string.h>
+
 #include "base/text.h"
 #include "lead/plans/outline_reading.h"
+
+enum {
+    SHORTEST_UNLABELLED_SERIES = 3,
+};
 
 typedef struct {
     const char *reason;
@@ -40,18 +46,34 @@ static bool is_unread_section(const Outline *outline, const Reading *reading, co
     return true;
 }
 
-/* Reports what looks like open work, and is in no open step. */
-static void report_left_out(const Outline *outline, const Reading *reading, const bool *is_summary)
+/* Whether the node has an odd box such as `[?]`, or asks for work under a heading such as "Next steps". */
+static bool is_unread_work(const Outline *outline, const OutlineNode *node)
+{
+    const char *text = node->text;
+    bool is_item = g_str_equal(node->form, "item");
+    if (is_item && text[0] == '[' && text[1] && g_str_has_prefix(g_utf8_next_char(text + 1), "] "))
+        return true;
+    bool is_listed = is_item ? node->piece->depth <= 1 : node->piece->level && g_ascii_isdigit(*text);
+    return is_listed && !node->is_aside && node->heading && node->heading->state != PLAN_STATE_DONE &&
+           phrase_matches(outline->step_sections, node->heading->text) &&
+           phrase_matches(outline->action, text + strspn(text, G_CSET_DIGITS "."));
+}
+
+/* Reports what looks like open work, and is in no open step. Returns whether any is outside asides. */
+static bool report_left_out(const Outline *outline, const Reading *reading, const bool *is_summary)
 {
     LeftOut in_done = {.reason = "its box is open, but what it belongs to is marked done"},
             in_aside = {.reason = "it is under a heading for checks, remarks or later work"},
-            other = {.reason = "it is not written as the steps are"};
+            other = {.reason = "it is not written as the steps are. If it is one, write it as they are"};
     LIST_EACH (node, outline->tree) {
         const Match *owner = reading->steps ? reading->owners[node - outline->tree.items] : NULL;
         bool is_in_done = owner && owner->entry->state == PLAN_STATE_DONE;
         bool is_taken = owner && (owner->node == node || (!is_in_done && !owner->is_group));
         if (is_taken || is_summary[node - outline->tree.items] || node->state == PLAN_STATE_DONE ||
-            node->box == BOX_TICKED || (!node->box && !is_unread_section(outline, reading, node)))
+            node->box == BOX_TICKED)
+            continue;
+        if (!node->box && !is_unread_section(outline, reading, node) &&
+            !(reading->steps && !owner && is_unread_work(outline, node)))
             continue;
         LeftOut *left_out = is_in_done ? &in_done : node->is_aside ? &in_aside : &other;
         left_out->first = left_out->count++ ? left_out->first : node;
@@ -59,6 +81,7 @@ static void report_left_out(const Outline *outline, const Reading *reading, cons
     note_left_out(outline, &other);
     note_left_out(outline, &in_done);
     note_left_out(outline, &in_aside);
+    return other.count;
 }
 
 /* Elsewhere the file may say that an open step is done, or give the steps' labels to other work. */
@@ -139,37 +162,37 @@ static void report_lone_tick(const Outline *outline, const Reading *reading)
                          ticked->entry->title);
 }
 
-/* A section such as "Implementation order" may name the steps in another order than the file has them. */
-static void report_other_order(const Outline *outline, const Reading *reading)
+/* In a file with no steps, the longest list, table or run of subsections is the likeliest to be meant so. */
+static void report_unlabelled_series(const Outline *outline)
 {
-    const GRegex *order = outline_compile(outline, "(?&order)");
-    const GRegex *label = outline_compile(outline, "((?&task)|(?&phase))");
-    const Match *previous = NULL;
-    LIST_EACH (node, outline->tree) {
-        if (!node->heading || !phrase_matches(order, node->heading->text) || node->piece->depth > 1 ||
-            reading->owners[node - outline->tree.items] || !*node->form || g_str_equal(node->form, "line"))
-            continue;
-        const char *written = phrase_find(label, node->text, 1, outline->arena);
-        const Match *match =
-            written ? g_hash_table_lookup(outline->labels, step_label_normalise(written, outline->arena))
-                    : NULL;
-        if (match && previous && match->place < previous->place && match->entry->state != PLAN_STATE_DONE) {
-            plan_reader_note(
-                outline->reader, node->piece->line,
-                "'%s' comes later here than among the steps, whose order is kept. Check the tasks",
-                match->entry->title);
-            return;
+    LeftOut longest = {0};
+    const OutlineNode *best_end = NULL, *end = outline->tree.items + outline->tree.len;
+    for (const OutlineNode *first = outline->tree.items; first < end;) {
+        LeftOut series = {"it has no label. If these are steps, give each a checkbox", first, 0};
+        const OutlineNode *next = first;
+        for (; next < end && g_str_equal(next->form, first->form) && next->heading == first->heading;
+             next = next->end)
+            series.count++;
+        bool is_series =
+            series.count >= SHORTEST_UNLABELLED_SERIES && *first->form && !first->is_aside &&
+            (first->heading || first->piece->level <= 1 || g_ascii_isdigit(*first->text)) &&
+            (!g_str_equal(first->form, "line") || phrase_matches(outline->action, first[1].text));
+        if (is_series && (!longest.count || next - first > best_end - longest.first)) {
+            longest = series;
+            best_end = next;
         }
-        previous = match ? match : previous;
+        first = is_series || !first->piece->level ? next : first + 1;
     }
+    note_left_out(outline, &longest);
 }
 
 void outline_add_notes(const Outline *outline, const Reading *reading, const bool *is_summary)
 {
     if (reading->steps)
-        report_other_order(outline, reading);
+        outline_add_doubts(outline, reading);
     report_other_mentions(outline, reading);
-    report_left_out(outline, reading, is_summary);
+    if (!report_left_out(outline, reading, is_summary) && !reading->steps)
+        report_unlabelled_series(outline);
     report_ticked_parts(outline, reading);
     report_lone_tick(outline, reading);
     report_own_status(outline, reading);

@@ -181,9 +181,11 @@ static Match *add_match(const Outline *outline, Reading *reading, const Match *f
     match->parent = parent;
     match->place = reading->matches.len;
     *LIST_PUSH(outline->arena, &reading->matches) = match;
-    reading->steps += !parent || parent->is_group;
+    /* Kiro lists a task's own work as bullets, so optional tests under the task do not replace it. */
+    bool is_part = parent && !(match->node->is_optional && g_str_equal(parent->node[1].form, "item"));
+    reading->steps += !is_part || parent->is_group;
     reading->has_plain_step |= !match->may_group;
-    if (parent)
+    if (is_part)
         parent->is_group = true;
     return match;
 }

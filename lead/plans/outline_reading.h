@@ -1,6 +1,7 @@
 /*
  * What the parts of the outline reader share. outline_reading.c reads a file in one dialect, outline_choice.c
  * picks the best reading, outline.c turns it into entries, and outline_notes.c reports what they leave out.
+ * outline_doubts.c reports what else the file may mean.
  */
 #pragma once
 
@@ -70,5 +71,7 @@ bool match_parts_are_done(const Match *match, const char *form);
 Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_passed_over);
 /* Returns the best reading, which has no steps if no dialect fits, and notes any doubt about it. */
 Reading outline_choose_reading(const Outline *outline);
+/* Notes another size of step, a status that is not known, and an order that is not used. */
+void outline_add_doubts(const Outline *outline, const Reading *reading);
 /* `is_summary` says of each node that it only names a step again. The matches must have their entries. */
 void outline_add_notes(const Outline *outline, const Reading *reading, const bool *is_summary);

@@ -22,6 +22,14 @@ static void set_state(const Builder *builder, OutlineNode *node, const char *sta
     }
 }
 
+/* Unlike a remark in a title, a field or a column is surely meant as a status. */
+static void set_declared_state(const Builder *builder, OutlineNode *node, const char *status)
+{
+    set_state(builder, node, status);
+    if (!node->state && status && !phrase_is_nothing(status))
+        node->unknown_status = status;
+}
+
 static Box box_of(const char *written)
 {
     return g_ascii_tolower(written[1]) == 'x' || !g_str_is_ascii(written) ? BOX_TICKED : BOX_OPEN;
@@ -54,7 +62,10 @@ static void read_row(Builder *builder, OutlineNode *node)
     if (box)
         node->box = box_of(box);
     const Cell *status = ROW_CELL(row, "status", "state", "done", "progress");
-    set_state(builder, node, status ? status->text : phrase_find(builder->mark, node->text, 1, arena));
+    if (status)
+        set_declared_state(builder, node, status->text);
+    else
+        set_state(builder, node, phrase_find(builder->mark, node->text, 1, arena));
 }
 
 /* cmark knows only `[ ]` and `[x]`. People also write `[-]` for work in hand, and Kiro `[ ]*` for a choice.
@@ -74,7 +85,8 @@ static void read_item(const Builder *builder, OutlineNode *node)
     node->form = node->box ? "box" : "item";
     node->text = number ? arena_printf(arena, "%s. %s", number, node->text) : node->text;
     set_state(builder, node, phrase_find(builder->mark, node->text, 1, arena));
-    if (box && g_str_has_suffix(box, "*") && node->box == BOX_OPEN) {
+    node->is_optional = box && g_str_has_suffix(box, "*");
+    if (node->is_optional && node->box == BOX_OPEN) {
         node->state = PLAN_STATE_POSTPONED;
         node->status = "optional";
     }
@@ -142,7 +154,7 @@ static void read_node(Builder *builder, OutlineNode *node, OutlineNode *parent)
     }
     /* A document's own status says nothing of its steps. */
     if (parent && !parent->state && parent->piece != builder->title && piece->kind == BLOCK_LINE)
-        set_state(builder, parent, phrase_find(builder->status, piece->text, 1, arena));
+        set_declared_state(builder, parent, phrase_find(builder->status, piece->text, 1, arena));
 }
 
 OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown)

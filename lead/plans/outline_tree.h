@@ -13,9 +13,11 @@ struct OutlineNode {
     const OutlineNode *heading; /* the nearest one above it, but not the file's title */
     const OutlineNode *end;     /* follows the last node that is under it */
     Box box;
-    bool is_aside; /* it is under a heading such as "Acceptance criteria" */
+    bool is_optional; /* Kiro's star follows its box */
+    bool is_aside;    /* it is under a heading such as "Acceptance criteria" */
     PlanState state;
     const char *status;
+    const char *unknown_status; /* from a field or a column, if no state has these words */
 };
 
 typedef LIST_OF(OutlineNode) OutlineTree;

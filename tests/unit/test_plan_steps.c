@@ -65,6 +65,7 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
          "### 2. Read\nStatus: open\n## Output\n### 3. Sum\nStatus: open\n"),
         "| # | Title | Status |\n|-|-|-|\n| 01 | Name | done |\n| 02 | Read | |\n| 03 | Sum | |\n",
         "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Log\n### Phase 2: How we read\n",
+        "Soon\n===\n\n* ~~Name~~\n* Read\n  * a part\n\nThen\n===\n\n* Sum\n",
         "[x] Name\n[ ] Read\n\n[ ] Sum\n",
         "# Roadmap\n## v1.0 - Name (done)\n## v1.1 - Read\n## v2.0 - Sum\n",
         "## Phases\n### Name (done)\n### Read\n### Sum\n",
@@ -110,6 +111,9 @@ TEST(marks_and_dependencies_change_the_order)
         {"## Task 1: a\n## Task 2: b\nDependencies: redis\n", "a b>a"},
         {"| Phase | Depends on |\n|-|-|\n| Phase 1: a | - |\n| Phase 2: b | |\n| Phase 3: c | 1, 2 |\n",
          "a b c>a,b"},
+        {"- [ ] 1. a\n  - work\n  - [ ]* 1.1 b\n- [ ] 2. c\n  - [ ]* 2.1 d\n  - [ ] 2.2 e\n",
+         "a (b) (d) e>a"},
+        {"| # | Plan |\n|-|-|\n| 01 | Read |\n| 02 | Print |\n\n- [x] Plan 01: Read\n", "{read} print"},
         {"- [ ] 1. a\n- [ ]* 2. b\n- [ ] 3. c\n- [ ] 4. d (blocked)\n- [ ] 5. e\n", "a (b) c>a (d)>c (e)>d"},
         {"## N. Phases\n### sp1\n- [ ] a\n- [ ] b\n### sp2\nDepends on: sp1\n- [ ] c\n### sp3\n- [ ] d\n",
          "sp1-a sp1-b>sp1-a sp2-c>sp1-a,sp1-b sp3-d"},
@@ -187,6 +191,42 @@ TEST(a_clearly_better_reading_wins_and_a_close_one_is_named)
                  "p:8: 'Print' is not taken", arena);
 }
 
+TEST(what_the_reader_has_not_accounted_for_is_noted)
+{
+    static const char *const CASES[][2] = {
+        {"## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n", "p:2: 'Phase 1: a' is taken as one step"},
+        {"## Phase 1: a\n## Phase 2: b\n### Phase 2a: c\n### Phase 2b: d\n",
+         "p:2: each part of 'Phase 2: b'"},
+        {"- [ ] a\n- [ ] b (parked)\n", "p:2: 'parked' may be a status"},
+        {"## Task 1: a\nStatus: icebox\n## Task 2: b\n", "p:1: 'icebox' may be a status"},
+        {"- [ ] a\n- [?] b\n- [ ] c\n", "p:2: '[?] b' is not taken"},
+        {"## Task 1: a\n## Task 2: b\n## Log\n- [x] the first\n", "p:4: this tick belongs to no step"},
+        {"- [ ] a\n## Gate\n- [ ] b\n", "p:3: these checkboxes are taken as steps"},
+        {"## Task 1: a\n## Task 2: b\n## Order\nDo b first.\n", "p:3: 'Order' is not used"},
+        {"## Task 1: a\n## Task 2: b\n## Dependencies\nTask 1 needs b.\n", "p:3: 'Dependencies' is not used"},
+        {"## Task 1: a\n## Task 2: b\n## Remaining\n- Add c\n", "p:4: 'Add c' is not taken"},
+        {"| Time | What |\n|-|-|\n| Noon | a |\n| One | b |\n| Two | c |\n", "p:3: 'Noon' is not taken"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++)
+        assert_noted(CASES[i][0], CASES[i][1], arena);
+}
+
+TEST(a_clean_plan_has_only_its_summary)
+{
+    static const char *const PLANS[] = {
+        "- [ ] a\n  - [ ] b\n  - [ ] c\n- [ ] d (planned)\n",
+        "## Phase 1: a\n- [ ] T001 b\n- [ ] T002 c\n## Dependencies & Execution Order\n- Phase 1: first\n",
+        "## Task 1: a\n- [ ] b\n- [ ] c\n## Task 2: d\n## Dependencies\n- redis\n## Order\n1. Task 1\n2. "
+        "Task 2\n",
+        "* Add a\n* Fix b\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(PLANS); i++) {
+        Plan plan;
+        assert_true(parse(PLANS[i], &plan, arena, NULL));
+        assert_string_equal(text_list_join(arena, plan.notes), plan.notes.items[0]);
+    }
+}
+
 TEST(a_contradiction_or_a_broken_file_is_refused_with_its_line)
 {
     static const char *const CASES[][2] = {
@@ -214,6 +254,8 @@ int main(void)
         cmocka_unit_test(what_is_left_out_is_noted),
         cmocka_unit_test(a_doubtful_reading_is_announced_or_left_to_the_architect),
         cmocka_unit_test(a_clearly_better_reading_wins_and_a_close_one_is_named),
+        cmocka_unit_test(what_the_reader_has_not_accounted_for_is_noted),
+        cmocka_unit_test(a_clean_plan_has_only_its_summary),
         cmocka_unit_test(a_contradiction_or_a_broken_file_is_refused_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

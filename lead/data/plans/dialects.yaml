@@ -55,8 +55,11 @@ outlines:
     step: ''
   - name: a numbered list of steps
     forms: [item]
-    under: '(?:(?&work)|\b(?:milestones|plan|roadmap|(?:execution|build|priority|suggested|recommended|work|development) (?:order|sequence)|order of \w+))(?: \(.*\))?\W*$|^$'
+    under: '(?:(?&work)|\b(?:milestones|plano?|roadmap|(?:execution|build|priority|suggested|recommended|work|development) (?:order|sequence)|order of \w+))(?: \(.*\))?\W*$|^$'
     step: '[0-9]{1,3}(?=\.)'
+  - name: a plan with Priority headings
+    forms: [heading]
+    step: 'priority(?&id)'
   - name: a plan with lettered steps
     forms: [heading]
     titled: '\b(?:plan|roadmap|to[ -]?do|tasks)\b'
@@ -83,6 +86,9 @@ outlines:
   - name: a numbered list of steps
     forms: [item]
     step: '[0-9]{1,3}(?=\.)'
+  - name: a list of bullets
+    forms: [item]
+    step: ''
 
 trackers:
   - name: Task Master's tasks
@@ -124,9 +130,15 @@ terms:
   - '(?<task>(?:(?:sub-?)?(?:task|step)|story|paso|passo|tarea|tarefa|tâche|étape|schritt|aufgabe|krok|bước|шаг|задача|步[骤驟]|任[务務]|ステップ|タスク)(?&id)|第(?&id) ?步)'
   - '(?<phase>(?:phase|milestone|epic|stage|sprint|sub-?plan|sp|m(?=[0-9])|fa[sz][ea]|etapa?|giai đoạn|этап|фаза|[阶階]段|里程碑|フェーズ|단계)(?&id)|第(?&id) ?[阶階]段|[0-9]{1,2}단계)'
   - '(?<work>\b(?:steps|tasks|phases|changes|fixes|implementation(?: plan| order| sequence)?|(?:work|task) breakdown|(?:work|action) items|to[ -]?do|(?:pasos|passos|étapes|kroki|langkah|шаги|кроки)(?: [\p{L}’]++){0,2}|tareas|tarefas|schritte|stappen|задачи|завдання)|步[骤驟]|任[务務]|(?:实施|实现|执行|开发)(?:计划|顺序|方案)|(?:改动|修改|变更)(?:内容|清单|方案)?|待办|手順|タスク|(?:구현|작업) (?:순서|단계|계획))'
-  # The reader uses these three itself: a heading that gives an order, the start of a title that asks for work, and a
-  # heading under which things are only described.
-  - '(?<order>\b(?:order|sequenc\w+|orden|ordem|ordre|reihenfolge|порядок)\b|[顺順]序|순서)'
+  # The reader uses the rest itself. Headings that give an order, dependencies or checks:
+  - '(?<order>\b(?:order(?:ing)?|sequenc(?:e|ing)(?! diagram)|critical path|dependency (?:graph|map|chain)|orden|ordem|ordre|reihenfolge|порядок)\b|[顺順]序|순서)'
+  - '(?<dependencies>\b(?:depend[eê]n\w+|зависимости)\b|依[赖存]|의존)'
+  - '(?<checks>\b(?:gates?|checkpoints?|criteria|done when|sign-?off)\b)'
+  # The heading in spec-kit's template, under which the order of the tasks is only explained:
+  - '(?<usual_order>^dependencies (?:&|and) execution order$)'
+  # What looks like a status in a title:
+  - '(?<status_like>(?-i:\b(?!REQUIRED|RECOMMENDED|ADVANCED|DETAILED)(?:[A-Z]{3,}ED|DONE|SKIP|OBSOLETE|MAYBE|LATER|HOLD|WONTFIX|N/A)\b)|(?<=[(\[]|[—–-] )(?!required|recommended|advanced|detailed|needed)(?:(?-i:\p{L}\p{Ll}{2,}ed)|done|skip|obsolete|maybe|later|optional|stretch|waiting|not needed|n/a)(?=[)\],:;]| (?:to|by|until|in|for|on) |$)|[❌⏸🚫⛔])'
+  # The start of a title that asks for work, and a heading under which things are only described:
   - '(?<action>(?:add|adjust|apply|build|change|clean|configure|connect|convert|create|define|delete|deploy|disable|document|drop|enable|enhance|ensure|expose|extend|extract|finish|fix|generate|handle|harden|hook|implement|improve|initiali[sz]e|install|integrate|introduce|make|merge|migrate|modify|move|new|optimi[sz]e|polish|port|prepare|publish|refactor|register|remove|rename|replace|rewrite|run|scaffold|set ?up|ship|simplify|split|support|switch|test|update|upgrade|verify|wire|write|cr[ei]ar|agregar|añadir|adicionar|a[ct]{1,2}ualizar|implementar|configurar|ajouter|créer|добавить|создать|обновить|исправить|реализовать)\b|新[增建]|添加|增加|创建|更新|修[改复]|实现|删除|移除|重构|优化|配置|集成|迁移|编写|.{0,60}(?:追加|作成|実装|修正|추가|구현|수정|생성)\W*$|[^\]]{1,80}\]\([^()]+\.md\))'
   - '(?<description>\b(?:ar[cq][hu]ite\w+|overview|background|current|existing|problems?|findings|analysis|decisions|principles|goals|requirements|options|alternatives|features|flows?|workflow|pipeline|how|usage|examples?|rules|notes|references|contents|testing)\b|架构|概述|背景|现状|当前|问题|目标|原则|流程|特性)'
 step_sections: '(?&work)|\b(?:to[ -]?dos|task|backlog|roadmap|milestones|progress|remaining|work)\b|未完成|^[\W0-9]*(?:(?:\w+ )?plan|checklist)\W*$'
