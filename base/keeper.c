@@ -21,7 +21,7 @@
 
 #define SETTLE_TIMEOUT (2 * SECOND)
 
-/* The keeper's descriptors, after the three that it passes on to the command. */
+/* These descriptors of the keeper follow standard input, output and error, which the command inherits. */
 enum {
     REPORT_FD = 3,
     OUTPUT_FD,
@@ -32,22 +32,23 @@ enum {
 enum {
     SETTLE_PAUSE_US = 5000,
     READ_BYTES = 65536,
-    /* As in a shell. */
+    /* A shell uses the same exit codes. */
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
 };
 
 /*
- * Most commands leave nothing, and starting a program for each would take longer than many of them do. So a
- * keeper begins as a fork. Until its exec it must not allocate, so all that it needs is prepared here.
+ * Most commands leave no process behind, and starting a keeper program for each would take longer than many
+ * commands do. So a keeper begins as a fork. The fork must not allocate before its exec, so all that it needs
+ * is prepared here.
  */
 typedef struct {
     const Program *program;
-    const char *path, *complaint, *shim_path;
+    const char *path, *error_prefix, *shim_path;
     int fds[FD_COUNT];
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-} Fork;
+} ForkPlan;
 
 /* The descriptors are first moved out of the way, as one may have the number that another is to get. */
 static void arrange_descriptors(int fds[FD_COUNT])
@@ -59,30 +60,31 @@ static void arrange_descriptors(int fds[FD_COUNT])
     closefrom(FD_COUNT);
 }
 
-static G_NORETURN void exit_as(int status)
+/* An exit code cannot say that a signal ended the command, so that status is sent in a report. */
+static G_NORETURN void exit_with_command_status(int status)
 {
     if (!WIFEXITED(status))
         send(REPORT_FD, &(KeeperReport){.status = status}, sizeof(KeeperReport), MSG_NOSIGNAL);
     _exit(WEXITSTATUS(status));
 }
 
-static pid_t spawn_or_exit(const Fork *plan)
+static pid_t spawn_or_exit(const ForkPlan *plan)
 {
     const Program *program = plan->program;
     pid_t pid;
-    int cause =
+    int error_number =
         posix_spawnp(&pid, plan->path, &plan->actions, &plan->attributes, (char *const *)program->argv,
                      program->environment ? program->environment : environ);
-    if (!cause)
+    if (!error_number)
         return pid;
-    const char *parts[] = {plan->complaint, strerrordesc_np(cause), "\n"};
+    const char *parts[] = {plan->error_prefix, strerrordesc_np(error_number), "\n"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         write_all(STDERR_FILENO, parts[i], strlen(parts[i]));
-    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+    _exit(error_number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
 /* Reaps the children that have exited, or with `options` 0 waits for all. Returns whether any is left. */
-static bool reap(int options)
+static bool reap_children(int options)
 {
     pid_t pid;
     while ((pid = waitpid(-1, NULL, options)) > 0)
@@ -90,7 +92,7 @@ static bool reap(int options)
     return pid == 0;
 }
 
-static G_NORETURN void run_fork(Fork *plan)
+static G_NORETURN void run_keeper(ForkPlan *plan)
 {
     sigset_t signals;
     sigfillset(&signals);
@@ -106,16 +108,16 @@ static G_NORETURN void run_fork(Fork *plan)
         pid = wait(&status);
     /* The other processes of a command that is being ended may still be running their traps. */
     sigpending(&signals);
-    if (reap(sigismember(&signals, SIGTERM) ? 0 : WNOHANG) && chdir("/") == 0) {
+    if (reap_children(sigismember(&signals, SIGTERM) ? 0 : WNOHANG) && chdir("/") == 0) {
         char status_text[sizeof "-2147483648"], session_text[sizeof status_text];
         snprintf(session_text, sizeof session_text, "%d", command);
         snprintf(status_text, sizeof status_text, "%d", status);
         execl(plan->shim_path, plan->shim_path, KEEPER_COMMAND, status_text, session_text, NULL);
     }
-    exit_as(status);
+    exit_with_command_status(status);
 }
 
-static void prepare_spawn(Fork *plan)
+static void prepare_spawn(ForkPlan *plan)
 {
     sigset_t none, all;
     sigemptyset(&none);
@@ -139,20 +141,20 @@ pid_t keeper_start(const Program *program, const KeeperPipes *pipes, int *report
         error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
         return -1;
     }
-    g_auto(Descriptor) ours = ends[0], theirs = ends[1];
+    g_auto(Descriptor) caller_end = ends[0], keeper_end = ends[1];
     g_autofree char *path = program_find(program), *shim_path = program_path("worker-shim"),
-                    *complaint = g_strdup_printf("cannot run %s: ", program->argv[0]);
-    Fork plan = {program, path, complaint, shim_path,
-                 .fds = {dev_null, pipes->writers[0], pipes->writers[1], theirs, pipes->readers[0],
-                         pipes->readers[1]}};
+                    *error_prefix = g_strdup_printf("cannot run %s: ", program->argv[0]);
+    ForkPlan plan = {program, path, error_prefix, shim_path,
+                     .fds = {dev_null, pipes->writers[0], pipes->writers[1], keeper_end, pipes->readers[0],
+                             pipes->readers[1]}};
     prepare_spawn(&plan);
     pid_t pid = fork();
     if (pid == 0)
-        run_fork(&plan);
+        run_keeper(&plan);
     if (pid < 0)
         error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
     else
-        *report_fd = g_steal_fd(&ours);
+        *report_fd = g_steal_fd(&caller_end);
     posix_spawn_file_actions_destroy(&plan.actions);
     posix_spawnattr_destroy(&plan.attributes);
     return pid;
@@ -200,10 +202,10 @@ static void send_report(int status, pid_t session)
 
 void keeper_stay(int status, pid_t session)
 {
-    g_autofree char *dropped = g_malloc(READ_BYTES);
+    g_autofree char *discard_buffer = g_malloc(READ_BYTES);
     send_report(status, session);
-    /* The output so far is the shim's, which closes the socket once it has read that. */
-    recv(REPORT_FD, dropped, 1, 0);
+    /* The shim reads the output up to here, and then closes the socket. Later output is discarded. */
+    recv(REPORT_FD, discard_buffer, 1, 0);
     sigset_t child_exits;
     sigemptyset(&child_exits);
     sigaddset(&child_exits, SIGCHLD);
@@ -211,10 +213,10 @@ void keeper_stay(int status, pid_t session)
     struct pollfd watched[] = {{signalfd(-1, &child_exits, SFD_NONBLOCK), .events = POLLIN},
                                {OUTPUT_FD, .events = POLLIN},
                                {ERRORS_FD, .events = POLLIN}};
-    while (reap(WNOHANG)) {
+    while (reap_children(WNOHANG)) {
         poll(watched, G_N_ELEMENTS(watched), -1);
         for (size_t i = 0; i < G_N_ELEMENTS(watched); i++)
-            if (watched[i].revents && read(watched[i].fd, dropped, READ_BYTES) == 0)
+            if (watched[i].revents && read(watched[i].fd, discard_buffer, READ_BYTES) == 0)
                 watched[i].fd = -1;
     }
 }

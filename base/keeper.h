@@ -18,9 +18,9 @@ enum {
     KEEPER_LIST_BYTES = 512,
 };
 
-/* A keeper sends this unless its own exit status says it all. The lists are like "nginx (pid 71)". */
+/* A keeper sends this report unless its exit code is enough. A list entry looks like "nginx (pid 71)". */
 typedef struct {
-    int status; /* the command's, as from waitpid */
+    int status; /* the command's status, as waitpid gives it */
     char daemons[KEEPER_LIST_BYTES];
     char background[KEEPER_LIST_BYTES]; /* the processes that are still in the session */
 } KeeperReport;

@@ -1,4 +1,4 @@
-/* Recognising a file's path in a text, such as a stack trace or an agent's report. */
+/* Recognises a file's path in a text, such as a stack trace or an agent's report. */
 #pragma once
 
 #include <stdint.h>
@@ -6,8 +6,8 @@
 /* Returns the part of the path after its last slash. */
 const char *path_last_name(const char *path);
 /*
- * `at` is where the text has the file's last name. Returns -1 if the text names another file there, and
- * otherwise a number that is higher the more of the file's path the text has. A text may leave out leading
- * folders, or add those of a checkout.
+ * `at` points to an occurrence of path_last_name(file) in the text. Returns -1 if the text names another file
+ * there, and otherwise a score that rises with how much of the file's path the text has. A text may leave out
+ * leading folders, or add the folders of a checkout.
  */
 int64_t path_mention_fit(const char *text, const char *at, const char *file);

@@ -17,7 +17,8 @@
 #include "schemas/codec/json.h"
 #include "schemas/names.h"
 
-/* Leaves the alternate screen, turns off the reports of mouse, focus, paste and keys, and shows the cursor.
+/*
+ * Leaves the alternate screen, turns off the reports of mouse, focus, paste and keys, and shows the cursor.
  */
 #define RESET_MODES "\033[?1047l\033[?1000;1002;1003;1004;1006;2004l\033[<u\033[>4m\033[0m\033[?25h"
 
@@ -30,10 +31,10 @@ typedef struct {
     int connection;
     bool is_terminal;
     char *buffer;
-    GString *typed;  /* input that the program has not taken yet */
-    GString *answer; /* from the shim */
-    guint input_source, typed_source;
-    bool is_over;
+    GString *pending_input; /* input that the program has not taken yet */
+    GString *answer;        /* from the shim */
+    guint input_source, writable_source;
+    bool has_ended;
 } Relay;
 
 /* Workers' folders lie under each team's local host, under the joined host, and under each manual member. */
@@ -100,7 +101,7 @@ static bool send_request(int connection, int input, int output, TerminalRequest 
            fail_errno(error, ERROR_FAILED, "cannot reach the member's shim");
 }
 
-static void copy_size(void *data)
+static void copy_window_size(void *data)
 {
     struct winsize size;
     if (ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
@@ -109,13 +110,13 @@ static void copy_size(void *data)
 
 static void end_relay(void *data)
 {
-    ((Relay *)data)->is_over = true;
+    ((Relay *)data)->has_ended = true;
 }
 
 static bool copy_output(Relay *relay)
 {
     ssize_t size = read(relay->from_program, relay->buffer, READ_BYTES);
-    relay->is_over |= size > 0 && !write_all(STDOUT_FILENO, relay->buffer, (size_t)size);
+    relay->has_ended |= size > 0 && !write_all(STDOUT_FILENO, relay->buffer, (size_t)size);
     return size > 0;
 }
 
@@ -127,15 +128,18 @@ static gboolean on_output(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condi
 
 static gboolean on_input(int fd, GIOCondition condition, void *data);
 
-/* No more input is read until the program has taken this, and its output flows meanwhile. */
+/*
+ * No more input is read until the program has taken the pending input. The program's output is still copied
+ * meanwhile.
+ */
 static gboolean on_writable(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Relay *relay = data;
-    ssize_t size = write(fd, relay->typed->str, relay->typed->len);
-    g_string_erase(relay->typed, 0, MAX(size, 0));
-    if (relay->typed->len)
+    ssize_t size = write(fd, relay->pending_input->str, relay->pending_input->len);
+    g_string_erase(relay->pending_input, 0, MAX(size, 0));
+    if (relay->pending_input->len)
         return G_SOURCE_CONTINUE;
-    relay->typed_source = 0;
+    relay->writable_source = 0;
     relay->input_source = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP, on_input, relay);
     return G_SOURCE_REMOVE;
 }
@@ -146,22 +150,22 @@ static gboolean on_input(int fd, G_GNUC_UNUSED GIOCondition condition, void *dat
     ssize_t size = read(fd, relay->buffer, READ_BYTES);
     relay->input_source = 0;
     if (size > 0) {
-        g_string_append_len(relay->typed, relay->buffer, size);
-        relay->typed_source = g_unix_fd_add(relay->to_program, G_IO_OUT, on_writable, relay);
+        g_string_append_len(relay->pending_input, relay->buffer, size);
+        relay->writable_source = g_unix_fd_add(relay->to_program, G_IO_OUT, on_writable, relay);
     } else {
         close(g_steal_fd(&relay->to_program));
         /* A terminal's input ends only when the terminal has hung up. */
-        relay->is_over |= relay->is_terminal;
+        relay->has_ended |= relay->is_terminal;
     }
     return G_SOURCE_REMOVE;
 }
 
-static gboolean on_answer(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+static gboolean on_shim_answer(int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Relay *relay = data;
     ssize_t size = read(fd, relay->buffer, READ_BYTES);
     g_string_append_len(relay->answer, relay->buffer, MAX(size, 0));
-    relay->is_over |= size <= 0;
+    relay->has_ended |= size <= 0;
     return G_SOURCE_CONTINUE;
 }
 
@@ -170,12 +174,12 @@ static void run_relay(Relay *relay)
     struct termios modes, raw;
     bool is_terminal = relay->is_terminal && tcgetattr(STDIN_FILENO, &modes) == 0;
     guint sources[] = {
-        signal_watch(SIGWINCH, copy_size, relay),
+        signal_watch(SIGWINCH, copy_window_size, relay),
         signal_watch(SIGTERM, end_relay, relay),
         signal_watch(SIGHUP, end_relay, relay),
         signal_watch(SIGINT, end_relay, relay),
         g_unix_fd_add(relay->from_program, G_IO_IN, on_output, relay),
-        g_unix_fd_add(relay->connection, G_IO_IN | G_IO_HUP, on_answer, relay),
+        g_unix_fd_add(relay->connection, G_IO_IN | G_IO_HUP, on_shim_answer, relay),
     };
     relay->input_source = g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP, on_input, relay);
     if (is_terminal) {
@@ -183,8 +187,8 @@ static void run_relay(Relay *relay)
         cfmakeraw(&raw);
         tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     }
-    copy_size(relay);
-    while (!relay->is_over)
+    copy_window_size(relay);
+    while (!relay->has_ended)
         g_main_context_iteration(NULL, TRUE);
     /* A process that was left running could write for ever, so only what a terminal can hold is copied. */
     for (int i = 0; i < 64 && copy_output(relay); i++)
@@ -197,10 +201,10 @@ static void run_relay(Relay *relay)
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
     g_clear_handle_id(&relay->input_source, g_source_remove);
-    g_clear_handle_id(&relay->typed_source, g_source_remove);
+    g_clear_handle_id(&relay->writable_source, g_source_remove);
 }
 
-/* `input` and `output` get the program's ends. A new terminal has the modes of the user's. */
+/* `input` and `output` get the program's ends. A new terminal copies the modes of the user's terminal. */
 static bool open_streams(Relay *relay, int *input, int *output, GError **error)
 {
     struct termios modes;
@@ -241,20 +245,20 @@ bool member_terminal_run(const char *home, const char *team, const char *member,
                        output = -1;
     if (connection < 0)
         return false;
-    g_autoptr(GString) typed = g_string_new(NULL), answer = g_string_new(NULL);
-    g_auto(Relay)
-        relay = {-1, -1, connection, is_terminal, arena_alloc(arena, READ_BYTES), typed, .answer = answer};
+    g_autoptr(GString) pending_input = g_string_new(NULL), answer = g_string_new(NULL);
+    g_auto(Relay) relay = {
+        -1, -1, connection, is_terminal, arena_alloc(arena, READ_BYTES), pending_input, .answer = answer};
     if (!open_streams(&relay, &input, &output, error))
         return false;
-    copy_size(&relay);
+    copy_window_size(&relay);
     if (!send_request(connection, input, output, request, arena, error))
         return false;
     if (request.takes_over)
         fprintf(stderr, "Pausing %s. It goes on when you exit its agent.\n", member);
-    /* Until the program has started, Ctrl-C ends us as usual. */
+    /* Until the program has started, Ctrl-C ends this process as usual. */
     do
-        on_answer(connection, G_IO_IN, &relay);
-    while (!relay.is_over && answer->str[0] != '\n');
+        on_shim_answer(connection, G_IO_IN, &relay);
+    while (!relay.has_ended && answer->str[0] != '\n');
     if (answer->str[0] == '\n')
         run_relay(&relay);
     TerminalEnd end;

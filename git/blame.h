@@ -10,7 +10,9 @@ Blame *blame_new(const Git *git, const char *base, const char *commit);
 void blame_free(Blame *blame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blame, blame_free)
 
-/* Adds the commits that `tip` has and `known` lack as one piece of work. Add the oldest first. `id` is not 0.
+/*
+ * Adds the commits that `tip` has and `known` lack as one piece of work. Add the oldest work first. `id` must
+ * not be 0.
  */
 bool blame_add_work(Blame *blame, int64_t id, const char *tip, TextList known, GError **error);
 /* The files that any of the work has added, changed or deleted. */

@@ -21,20 +21,20 @@ typedef struct {
     TermTest test;
     void *data;
     int depth;
-    const char *flaw;
+    const char *syntax_error;
 } Parser;
 
-static bool take(Parser *parser, char symbol)
+static bool accept_symbol(Parser *parser, char symbol)
 {
     parser->at += strspn(parser->at, BLANKS);
-    bool is_next = !parser->flaw && *parser->at == symbol;
+    bool is_next = !parser->syntax_error && *parser->at == symbol;
     parser->at += is_next;
     return is_next;
 }
 
-static bool reject(Parser *parser, const char *flaw)
+static bool record_syntax_error(Parser *parser, const char *syntax_error)
 {
-    parser->flaw = parser->flaw ? parser->flaw : flaw;
+    parser->syntax_error = parser->syntax_error ? parser->syntax_error : syntax_error;
     return false;
 }
 
@@ -44,9 +44,9 @@ static bool parse_term(Parser *parser, bool is_negated)
     g_autofree char *term = g_strchomp(g_strndup(parser->at, size));
     parser->at += size;
     if (!*term)
-        return reject(parser, "a host or label is missing");
+        return record_syntax_error(parser, "a host or label is missing");
     if (strstr(term, "!="))
-        return reject(parser, "write `!` before the label, as in !env=prod");
+        return record_syntax_error(parser, "write `!` before the label, as in !env=prod");
     return parser->test(term, is_negated, parser->data);
 }
 
@@ -55,41 +55,42 @@ static bool parse_item(Parser *parser, bool is_negated);
 static bool parse_factor(Parser *parser, bool is_negated)
 {
     bool negates = false;
-    while (take(parser, '!'))
+    while (accept_symbol(parser, '!'))
         negates = !negates;
-    if (!take(parser, '('))
+    if (!accept_symbol(parser, '('))
         return parse_term(parser, is_negated != negates) != negates;
     if (++parser->depth > MAX_DEPTH)
-        return reject(parser, "its parentheses are nested too deeply");
+        return record_syntax_error(parser, "its parentheses are nested too deeply");
     bool value = parse_item(parser, is_negated != negates) != negates;
     parser->depth--;
-    return take(parser, ')') ? value
-                             : reject(parser, "a `)` is missing; between parentheses, write `|` for a comma");
+    return accept_symbol(parser, ')')
+               ? value
+               : record_syntax_error(parser, "a `)` is missing; between parentheses, write `|` for a comma");
 }
 
 static bool parse_item(Parser *parser, bool is_negated)
 {
-    bool any = false;
+    bool any_matches = false;
     do {
-        bool all = true;
+        bool all_match = true;
         do
-            all &= parse_factor(parser, is_negated);
-        while (take(parser, '&'));
-        any |= all;
-    } while (take(parser, '|'));
-    return any;
+            all_match &= parse_factor(parser, is_negated);
+        while (accept_symbol(parser, '&'));
+        any_matches |= all_match;
+    } while (accept_symbol(parser, '|'));
+    return any_matches;
 }
 
-/* An item with a flaw matches nothing. `flaw` may be NULL. */
-static bool evaluate(const char *item, TermTest test, void *data, const char **flaw)
+/* An item with a syntax error matches nothing. `syntax_error` may be NULL. */
+static bool evaluate(const char *item, TermTest test, void *data, const char **syntax_error)
 {
     Parser parser = {.at = item, .test = test, .data = data};
     bool value = parse_item(&parser, false);
     if (*parser.at)
-        reject(&parser, "it has a parenthesis too many, or lacks an `&` or `|`");
-    if (flaw)
-        *flaw = parser.flaw;
-    return value && !parser.flaw;
+        record_syntax_error(&parser, "it has a parenthesis too many, or lacks an `&` or `|`");
+    if (syntax_error)
+        *syntax_error = parser.syntax_error;
+    return value && !parser.syntax_error;
 }
 
 typedef struct {
@@ -125,27 +126,27 @@ static const char *label_keys(TextList terms, Arena *arena)
 bool selector_check(TextList selector, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *labelled = NULL, *labelled_keys = NULL;
+    const char *labelled_item = NULL, *labelled_keys = NULL;
     LIST_EACH (item, selector) {
         TermList list = {.arena = arena};
-        const char *flaw;
-        evaluate(*item, collect_term, &list, &flaw);
-        if (flaw)
-            return fail(error, ERROR_INVALID, "'%.200s' is not a selector of hosts: %s", *item, flaw);
+        const char *syntax_error;
+        evaluate(*item, collect_term, &list, &syntax_error);
+        if (syntax_error)
+            return fail(error, ERROR_INVALID, "'%.200s' is not a selector of hosts: %s", *item, syntax_error);
         if (**item == '!' && selector.len > 1)
             return fail(
                 error, ERROR_INVALID,
                 "a comma with '%.80s' would add all the other hosts; to leave hosts out, write '%.80s&%.80s'",
                 *item, selector.items[item == selector.items], *item);
         const char *keys = label_keys(list.terms, arena);
-        if (*keys && labelled && !g_str_equal(keys, labelled_keys))
+        if (*keys && labelled_item && !g_str_equal(keys, labelled_keys))
             return fail(
                 error, ERROR_INVALID,
                 "a comma between labels with different keys is ambiguous: write '%.80s&%.80s' for the "
                 "hosts that have both, or '%.80s|%.80s' for those that have either",
-                labelled, *item, labelled, *item);
+                labelled_item, *item, labelled_item, *item);
         if (*keys) {
-            labelled = *item;
+            labelled_item = *item;
             labelled_keys = keys;
         }
     }
@@ -164,7 +165,7 @@ static bool matches_glob(const char *glob, const char *text)
     return g_str_equal(folded_glob, folded) || fnmatch(folded_glob, folded, FNM_NOESCAPE) == 0;
 }
 
-static bool test_joined(const char *term, G_GNUC_UNUSED bool is_negated, void *data)
+static bool term_matches_joined_host(const char *term, G_GNUC_UNUSED bool is_negated, void *data)
 {
     const Host *host = data;
     size_t key_size = strcspn(term, "=");
@@ -180,21 +181,21 @@ static bool test_joined(const char *term, G_GNUC_UNUSED bool is_negated, void *d
 bool selector_matches(TextList selector, const Host *host)
 {
     LIST_EACH (item, selector)
-        if (evaluate(*item, test_joined, (void *)host, NULL))
+        if (evaluate(*item, term_matches_joined_host, (void *)host, NULL))
             return true;
     return false;
 }
 
 typedef struct {
     const char *name;
-    bool is_asked_for;
+    bool is_selected_by_name;
 } LocalMachine;
 
-static bool test_local(const char *term, bool is_negated, void *data)
+static bool term_matches_local(const char *term, bool is_negated, void *data)
 {
     LocalMachine *machine = data;
     bool matches = name_equal(term, LOCAL_HOST) || name_equal(term, machine->name);
-    machine->is_asked_for |= matches && !is_negated;
+    machine->is_selected_by_name |= matches && !is_negated;
     return matches;
 }
 
@@ -202,7 +203,7 @@ bool selector_matches_local(TextList selector, const char *machine_name)
 {
     LIST_EACH (item, selector) {
         LocalMachine machine = {.name = machine_name};
-        if (evaluate(*item, test_local, &machine, NULL) && machine.is_asked_for)
+        if (evaluate(*item, term_matches_local, &machine, NULL) && machine.is_selected_by_name)
             return true;
     }
     return false;

@@ -24,7 +24,7 @@ bool selector_is_name(const char *item);
 /* Whether the selector matches this joined host. An empty selector matches none. */
 bool selector_matches(TextList selector, const Host *host);
 /*
- * Whether the selector matches the lead's machine. That takes the term `local` or, unless it is NULL,
- * `machine_name`: no glob or negation brings the machine in.
+ * Whether the selector matches the lead's machine. Only the term `local` or `machine_name`, which may be
+ * NULL, selects that machine. A glob or a negation never does.
  */
 bool selector_matches_local(TextList selector, const char *machine_name);

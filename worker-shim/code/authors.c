@@ -26,9 +26,9 @@ typedef struct {
     MirrorSync sync;
     const char *commit;
     Blame *blame;
-} Search;
+} AuthorSearch;
 
-static bool open_search(const CodeStep *step, Search *search, IntList *sources, GError **error)
+static bool open_search(const CodeStep *step, AuthorSearch *search, IntList *sources, GError **error)
 {
     if (step->job.diff) {
         Merged merged;
@@ -50,7 +50,7 @@ static bool open_search(const CodeStep *step, Search *search, IntList *sources, 
 }
 
 /* Adds the parcel's work after that of the parcels that it builds on. `commits` has those already added. */
-static bool add_work(const Search *search, int64_t id, GHashTable *commits, GError **error)
+static bool add_work(const AuthorSearch *search, int64_t id, GHashTable *commits, GError **error)
 {
     const MirrorSync *sync = &search->sync;
     Parcel parcel;
@@ -72,7 +72,7 @@ static bool add_work(const Search *search, int64_t id, GHashTable *commits, GErr
            blame_add_work(search->blame, parcel.task, parcel.commit, known, error);
 }
 
-static void add_author(const Search *search, Remark *remark, const CodePlace *place)
+static void add_author(const AuthorSearch *search, Remark *remark, const CodePlace *place)
 {
     int64_t work = blame_lines(search->blame, place->file, place->line, place->last_line);
     LIST_EACH (known, remark->authors)
@@ -83,18 +83,19 @@ static void add_author(const Search *search, Remark *remark, const CodePlace *pl
 }
 
 typedef struct {
-    const char *end; /* of the file's name in the text */
+    const char *end; /* where the file's name ends in the text */
     int64_t fit;
     const char *file;
 } Mention;
 
+/* Orders mentions by their position in the text, and puts the best fit first at each position. */
 static int compare_mentions(const void *first, const void *second)
 {
     const Mention *a = first, *b = second;
     return a->end != b->end ? (a->end > b->end) - (a->end < b->end) : (b->fit > a->fit) - (b->fit < a->fit);
 }
 
-static void search_text(const Search *search, Remark *remark, const GRegex *line_pattern)
+static void add_authors_from_text(const AuthorSearch *search, Remark *remark, const GRegex *line_pattern)
 {
     TextList files = blame_files(search->blame);
     const char *text = remark->text;
@@ -122,7 +123,7 @@ static void search_text(const Search *search, Remark *remark, const GRegex *line
     }
 }
 
-static const char *describe_missing_file(const Search *search, const char *file)
+static const char *describe_missing_file(const AuthorSearch *search, const char *file)
 {
     TextList files = blame_files(search->blame);
     Suggestion nearest = {.typed = file};
@@ -139,7 +140,7 @@ static const char *describe_missing_file(const Search *search, const char *file)
 }
 
 /* Sets the remark's excerpt, or its problem. A file that the team has deleted can be remarked on, too. */
-static void read_place(const Search *search, Remark *remark)
+static void read_excerpt(const AuthorSearch *search, Remark *remark)
 {
     Arena *arena = search->sync.arena;
     const CodePlace *place = &remark->place;
@@ -151,26 +152,26 @@ static void read_place(const Search *search, Remark *remark)
             remark->problem = describe_missing_file(search, place->file);
         return;
     }
-    int64_t last = MAX(place->line, place->last_line), count = 0;
+    int64_t last = MAX(place->line, place->last_line), line_count = 0;
     g_autoptr(GString) excerpt = g_string_new(NULL);
     for (const char *line = content.text, *end = line + content.size; content.size && line <= end;) {
         const char *line_end = memchr(line, '\n', (size_t)(end - line));
         line_end = line_end ? line_end : end;
-        if (++count >= place->line && count <= MIN(last, place->line + EXCERPT_LINES - 1))
+        if (++line_count >= place->line && line_count <= MIN(last, place->line + EXCERPT_LINES - 1))
             g_string_append_printf(excerpt, "%.*s\n", (int)MIN(line_end - line, EXCERPT_BYTES), line);
         line = line_end + 1;
     }
     g_autofree char *valid = g_utf8_make_valid(g_strchomp(excerpt->str), -1);
     remark->excerpt = *valid ? arena_take(arena, text_clip(valid, EXCERPT_BYTES)) : NULL;
-    if (last > count)
+    if (last > line_count)
         remark->problem =
             arena_printf(arena, "%s has %" PRId64 " line%s in the team's work, so it has no line %" PRId64,
-                         place->file, count, count == 1 ? "" : "s", last);
+                         place->file, line_count, line_count == 1 ? "" : "s", last);
 }
 
 bool code_find_authors(const CodeStep *step, GError **error)
 {
-    Search search;
+    AuthorSearch search;
     IntList sources;
     if (!open_search(step, &search, &sources, error))
         return false;
@@ -184,10 +185,10 @@ bool code_find_authors(const CodeStep *step, GError **error)
     FoundAuthors found = {step->job.remarks};
     LIST_EACH (remark, found.remarks) {
         if (remark->place.file) {
-            read_place(&search, remark);
+            read_excerpt(&search, remark);
             add_author(&search, remark, &remark->place);
         } else if (remark->text) {
-            search_text(&search, remark, line_pattern);
+            add_authors_from_text(&search, remark, line_pattern);
         }
         remark->text = NULL;
     }

@@ -78,16 +78,16 @@ static void read_line(PatchReader *reader)
 }
 
 /* Takes one file's part of the patch, and returns how many bytes of its hunks were kept. */
-static size_t read_file_patch(PatchReader *reader, size_t room, FileDiff *file, Arena *arena)
+static size_t read_file_patch(PatchReader *reader, size_t bytes_left, FileDiff *file, Arena *arena)
 {
-    g_autofree char *first = g_strdup(reader->line);
+    g_autofree char *first_line = g_strdup(reader->line);
     g_autoptr(GString) header = g_string_new(NULL), hunks = g_string_new(NULL);
     /* A file that became a link has two parts, which begin with the same line. */
     for (bool in_hunks = false; reader->size > 0 && (!g_str_has_prefix(reader->line, FILE_HEADER) ||
-                                                     g_str_equal(reader->line, first));
+                                                     g_str_equal(reader->line, first_line));
          read_line(reader)) {
         in_hunks |= *reader->line == '@';
-        file->cut |= in_hunks && hunks->len + (size_t)reader->size > room;
+        file->cut |= in_hunks && hunks->len + (size_t)reader->size > bytes_left;
         if (!file->cut)
             g_string_append_len(in_hunks ? hunks : header, reader->line, reader->size);
     }
@@ -97,7 +97,8 @@ static size_t read_file_patch(PatchReader *reader, size_t room, FileDiff *file, 
 }
 
 /* The patch goes through a file, as it may be far larger than what is kept of it. */
-static bool add_patches(const Git *mirror, GitCall call, FileDiffList files, size_t room, GError **error)
+static bool add_patches(const Git *mirror, GitCall call, FileDiffList files, size_t bytes_left,
+                        GError **error)
 {
     g_auto(Descriptor) fd = call.output_fd = mirror_scratch_file(mirror, error);
     if (fd < 0 || !git_call(mirror, &call, NULL, error))
@@ -108,7 +109,8 @@ static bool add_patches(const Git *mirror, GitCall call, FileDiffList files, siz
     read_line(&reader);
     LIST_EACH (file, files)
         if (reader.size > 0)
-            room -= read_file_patch(&reader, MIN(room, LIMIT_DIFF_FILE_BYTES), file, mirror->arena);
+            bytes_left -=
+                read_file_patch(&reader, MIN(bytes_left, LIMIT_DIFF_FILE_BYTES), file, mirror->arena);
     free(reader.line);
     fclose(reader.patch);
     return true;
@@ -130,14 +132,14 @@ bool diff_append(const Git *mirror, const char *from, const char *to, int64_t ta
         diff->added += file->added;
         diff->removed += file->removed;
     }
-    size_t listed = MIN(files.len, LIMIT_DIFF_FILES - diff->files.len), room = LIMIT_DIFF_BYTES;
+    size_t listed = MIN(files.len, LIMIT_DIFF_FILES - diff->files.len), bytes_left = LIMIT_DIFF_BYTES;
     diff->more_files += (int64_t)(files.len - listed);
     files.len = listed;
     LIST_EACH (file, diff->files)
-        room -= file->hunks ? MIN(strlen(file->hunks), room) : 0;
+        bytes_left -= file->hunks ? MIN(strlen(file->hunks), bytes_left) : 0;
     if (files.len && !options->stat &&
-        !add_patches(mirror, diff_call(from, to, ONE_TEXT("--patch"), options->paths, arena), files, room,
-                     error))
+        !add_patches(mirror, diff_call(from, to, ONE_TEXT("--patch"), options->paths, arena), files,
+                     bytes_left, error))
         return false;
     LIST_EACH (file, files)
         *LIST_PUSH(arena, &diff->files) = *file;
@@ -156,13 +158,13 @@ static bool append_merge(const MirrorSync *sync, const DiffJob *job, Diff *diff,
     return diff_append(&sync->mirror, base, merged.commit, 0, &job->options, diff, error);
 }
 
-static bool append_each(const MirrorSync *sync, const DiffJob *job, Diff *diff, GError **error)
+static bool append_each_parcel(const MirrorSync *sync, const DiffJob *job, Diff *diff, GError **error)
 {
     ParcelList parcels;
     if (!sync_fetch(sync, job->parcels, &parcels, error))
         return false;
     LIST_EACH (parcel, parcels) {
-        /* A start with conflict markers is in no bundle, so it is merged again. */
+        /* A starting commit with conflict markers is in no bundle, so it is made again by merging. */
         Merged start = {.commit = parcel->since};
         if ((!git_has_commit(&sync->mirror, start.commit) &&
              !sync_merge(sync, parcel->needs, 0, &start, &(const char *){NULL}, error)) ||
@@ -180,7 +182,7 @@ bool code_diff(const CodeStep *step, GError **error)
     Diff diff = {0};
     if (!sync_open(&sync, step->client, step->job.code, true, step->arena, error) ||
         !sync_fetch_base(&sync, error) ||
-        !(job->merged ? append_merge : append_each)(&sync, job, &diff, error))
+        !(job->merged ? append_merge : append_each_parcel)(&sync, job, &diff, error))
         return false;
     g_autofree char *text = json_print_record(&DIFF_TYPE, &diff);
     return puts(text) >= 0;

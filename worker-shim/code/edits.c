@@ -6,13 +6,15 @@
 #include "worker-shim/code/diff.h"
 
 enum {
-    /* An anchor covers so many lines on each side of its gap. A hunk has one more line of context than that.
+    /*
+     * An anchor hashes this many lines on each side of its gap. A hunk has one more line of context than
+     * that.
      */
     ANCHOR_LINES = 2,
     HASH_FACTOR = 31,
 };
 
-static int64_t hash_more(int64_t hash, const char *text)
+static int64_t hash_append(int64_t hash, const char *text)
 {
     return (guint32)(hash * HASH_FACTOR + g_str_hash(text));
 }
@@ -22,12 +24,14 @@ static int64_t anchor_at(TextList old_lines, int64_t gap)
 {
     int64_t hash = 0;
     for (int64_t i = gap - ANCHOR_LINES; i < gap + ANCHOR_LINES; i++)
-        hash = hash_more(hash, i >= 0 && (size_t)i < old_lines.len ? old_lines.items[i] : "\n");
+        hash = hash_append(hash, i >= 0 && (size_t)i < old_lines.len ? old_lines.items[i] : "\n");
     return hash;
 }
 
-/* Adds an edit for each run of changed lines in the hunk that begins at `lines[0]`. Returns the hunk's
- * length. */
+/*
+ * Adds an edit for each run of changed lines in the hunk that begins at `lines[0]`. Returns the hunk's
+ * length.
+ */
 static size_t add_hunk(TextList lines, const LineEdit *file, LineEditList *edits, Arena *arena)
 {
     TextList old_lines = {0};
@@ -45,7 +49,7 @@ static size_t add_hunk(TextList lines, const LineEdit *file, LineEditList *edits
             *LIST_PUSH(arena, &old_lines) = line + 1;
         if (edit) {
             edit->last = (int64_t)old_lines.len;
-            edit->content = *line == '+' ? hash_more(edit->content, line) : edit->content;
+            edit->content = *line == '+' ? hash_append(edit->content, line) : edit->content;
         }
     }
     /* The hunk begins with "@@ -LINE", where LINE is 0 for a new file. */
@@ -65,24 +69,28 @@ LineEditList edits_of_diff(const Diff *diff, Arena *arena)
 {
     LineEditList edits = {0};
     LIST_EACH (file, diff->files) {
-        /* The header names both versions, in as many digits as this repository needs, which is at least
-         * seven. */
+        /*
+         * The header names both versions, in as many digits as this repository needs, which is at least
+         * seven.
+         */
         const char *header = file->header ? file->header : "";
         TextList before = text_list_matches(arena, "\\nindex (\\w{7})", 0, header),
                  after = text_list_matches(arena, "\\nindex \\w+\\.\\.(\\w{7})", 0, header);
         if (!before.len || !after.len)
             continue;
-        LineEdit whole = {
+        LineEdit file_edit = {
             arena_take(arena, text_clip(file->old_path ? file->old_path : file->path, LIMIT_LINE_BYTES)),
-            .version = hash_more(0, before.items[0])};
+            .version = hash_append(0, before.items[0])};
+        /* A file with no hunks, such as a binary file, counts as changed throughout. */
         if (!file->hunks) {
-            whole.last = G_MAXINT32;
-            whole.content = hash_more(0, after.items[0]);
-            *LIST_PUSH(arena, &edits) = whole;
+            file_edit.last = G_MAXINT32;
+            file_edit.content = hash_append(0, after.items[0]);
+            *LIST_PUSH(arena, &edits) = file_edit;
         }
         TextList lines = git_lines(file->hunks ? file->hunks : "", arena);
-        for (size_t done = 0; done < lines.len && edits.len < LIMIT_EDITS;)
-            done += add_hunk((TextList){lines.items + done, lines.len - done, 0}, &whole, &edits, arena);
+        for (size_t lines_read = 0; lines_read < lines.len && edits.len < LIMIT_EDITS;)
+            lines_read += add_hunk((TextList){lines.items + lines_read, lines.len - lines_read, 0},
+                                   &file_edit, &edits, arena);
     }
     edits.len = MIN(edits.len, LIMIT_EDITS);
     return edits;

@@ -1,6 +1,6 @@
 /*
- * Reads a worktree while its agent may be at work. The step takes no lock, because a gate may hold that for
- * minutes, and it changes neither the worktree nor the mirror.
+ * Reads a worktree while its agent may be at work. The step does not take the worktree's lock, because a gate
+ * may hold the lock for minutes. The step changes neither the worktree nor the mirror.
  */
 #include <stdio.h>
 
@@ -47,13 +47,13 @@ static bool take_snapshot(const CodeStep *step, Snapshot *snapshot, GError **err
         return false;
     if (checkout->record.in_flux)
         return true;
-    Worktree afterwards;
+    Worktree record_afterwards;
     if ((snapshot->pack = mirror_scratch_file(&checkout->sync.mirror, error)) < 0 ||
         !(snapshot->tree = checkout_snapshot(checkout, snapshot->pack, error)) ||
-        !worktree_load(name, &afterwards, step->arena, error))
+        !worktree_load(name, &record_afterwards, step->arena, error))
         return false;
     /* The shim may have begun to move the worktree to another task meanwhile. */
-    if (afterwards.in_flux || afterwards.fence != checkout->record.fence)
+    if (record_afterwards.in_flux || record_afterwards.fence != checkout->record.fence)
         snapshot->tree = NULL;
     return true;
 }

@@ -33,6 +33,7 @@ void authors_read(Shim *shim, StepResult result, const char *output, TaskResult 
         transcript_note(shim->transcript, arena_printf(arena, "Cannot tell who wrote the lines: %s", output));
         return;
     }
+    /* Each finding gets one author, or 0 if none is known. A result with no findings gets all its authors. */
     LIST_EACH (remark, found.remarks) {
         if (end->findings.len)
             *LIST_PUSH(arena, &end->authors) = remark->authors.len ? remark->authors.items[0] : 0;

@@ -14,8 +14,8 @@ typedef struct {
     Shim *shim;
     Arena *arena;
     QuestionRequest request;
-    size_t sent;  /* how many of the questions the broker has taken or refused */
-    int64_t call; /* the request for the next one */
+    size_t sent_count; /* how many of the questions the broker has taken or refused */
+    int64_t call;      /* the pending request for the next question */
     guint timer;
     MessageList replies; /* taken from the inbox */
 } QuestionWait;
@@ -67,9 +67,9 @@ static void take_replies(QuestionWait *wait)
     }
 }
 
-static bool is_over(const QuestionWait *wait)
+static bool is_wait_over(const QuestionWait *wait)
 {
-    if (wait->sent < wait->request.questions.len)
+    if (wait->sent_count < wait->request.questions.len)
         return false;
     LIST_EACH (question, wait->request.questions)
         if (!question->answer && !question->advice)
@@ -81,28 +81,31 @@ void questions_on_mail(Shim *shim)
 {
     for (GList *at = shim->question_waits.head; at; at = at->next)
         take_replies(at->data);
-    /* All are chosen first, because the end of one wait lets the state machine take the other mail. */
-    g_autoptr(GPtrArray) over = g_ptr_array_new();
+    /*
+     * The waits are collected before any is finished, because finishing one lets the state machine take the
+     * other mail.
+     */
+    g_autoptr(GPtrArray) ended_waits = g_ptr_array_new();
     for (GList *at = shim->question_waits.head; at; at = at->next)
-        if (is_over(at->data))
-            g_ptr_array_add(over, at->data);
-    for (guint i = 0; i < over->len; i++)
-        finish_wait(over->pdata[i]);
+        if (is_wait_over(at->data))
+            g_ptr_array_add(ended_waits, at->data);
+    for (guint i = 0; i < ended_waits->len; i++)
+        finish_wait(ended_waits->pdata[i]);
 }
 
-static void send_next(QuestionWait *wait);
+static void send_next_question(QuestionWait *wait);
 
-static void on_opened(void *data, const void *reply, const GError *error)
+static void on_question_opened(void *data, const void *reply, const GError *error)
 {
     QuestionWait *wait = data;
-    AgentQuestion *question = &wait->request.questions.items[wait->sent++];
+    AgentQuestion *question = &wait->request.questions.items[wait->sent_count++];
     wait->call = 0;
     if (reply)
         question->id = ((const Approval *)reply)->id;
     else
         question->advice = arena_printf(wait->arena, NOT_ASKED "%s", error->message);
-    if (wait->sent < wait->request.questions.len) {
-        send_next(wait);
+    if (wait->sent_count < wait->request.questions.len) {
+        send_next_question(wait);
         return;
     }
     Shim *shim = wait->shim;
@@ -116,10 +119,11 @@ static QuestionAsk request_for(const Shim *shim, const AgentQuestion *question)
         .fence = shim->worker.turn.fence, .question = question->text, .options = question->options};
 }
 
-static void send_next(QuestionWait *wait)
+static void send_next_question(QuestionWait *wait)
 {
-    QuestionAsk request = request_for(wait->shim, &wait->request.questions.items[wait->sent]);
-    wait->call = client_send_retrying(wait->shim->client, OP_QUESTION_ASK, &request, on_opened, wait);
+    QuestionAsk request = request_for(wait->shim, &wait->request.questions.items[wait->sent_count]);
+    wait->call =
+        client_send_retrying(wait->shim->client, OP_QUESTION_ASK, &request, on_question_opened, wait);
 }
 
 void questions_ask(Shim *shim, QuestionRequest request)
@@ -138,7 +142,7 @@ void questions_ask(Shim *shim, QuestionRequest request)
     if (request.timeout)
         wait->timer = g_timeout_add((guint)request.timeout, on_timeout, wait);
     g_queue_push_tail(&shim->question_waits, wait);
-    send_next(wait);
+    send_next_question(wait);
 }
 
 static bool tell_agent(void *data, int64_t id, AgentQuestionList questions)
@@ -153,7 +157,7 @@ static void note_refusal(Shim *shim, const char *cause)
     shim->conversation.refusal = g_strconcat(NOT_ASKED, cause, NULL);
 }
 
-static void on_opened_without_wait(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
+static void on_question_opened_without_wait(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
 {
     Shim *shim = data;
     if (error)
@@ -162,6 +166,7 @@ static void on_opened_without_wait(void *data, G_GNUC_UNUSED const void *reply, 
         shim->turn.has_asked |= shim->turn.is_running;
 }
 
+/* An `id` of 0 means that the agent does not wait for the answers. */
 void questions_on_asked(void *data, int64_t id, AgentQuestionList questions)
 {
     Shim *shim = data;
@@ -179,7 +184,8 @@ void questions_on_asked(void *data, int64_t id, AgentQuestionList questions)
     } else {
         LIST_EACH (question, questions) {
             QuestionAsk request = request_for(shim, question);
-            client_send_retrying(shim->client, OP_QUESTION_ASK, &request, on_opened_without_wait, shim);
+            client_send_retrying(shim->client, OP_QUESTION_ASK, &request, on_question_opened_without_wait,
+                                 shim);
         }
     }
 }

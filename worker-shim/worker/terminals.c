@@ -33,7 +33,7 @@ typedef struct {
     Arena *arena;
     int connection;
     int input, output; /* of the program */
-    guint source; /* watches the connection, and once that has closed, is the timer that kills the program */
+    guint source;      /* watches the connection; after that closes, it is the timer that kills the program */
     TerminalRequest request;
     PersistentAgent *agent;
     pid_t pid;
@@ -65,7 +65,7 @@ static void terminal_close(Terminal *terminal, TerminalEnd end)
     arena_free(terminal->arena);
 }
 
-static void finish(Terminal *terminal, TerminalEnd end)
+static void finish_terminal(Terminal *terminal, TerminalEnd end)
 {
     Terminals *owner = terminal->owner;
     bool was_takeover = owner->takeover == terminal;
@@ -85,16 +85,16 @@ static void on_exited(void *data, int status)
 {
     Terminal *terminal = data;
     Shim *shim = terminal->owner->shim;
-    g_autofree char *complaint = g_strstrip(g_utf8_make_valid(terminal->error_output->str, -1));
+    g_autofree char *error_text = g_strstrip(g_utf8_make_valid(terminal->error_output->str, -1));
     TerminalEnd end = {WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_STATUS_BASE + WTERMSIG(status),
-                       status && *complaint ? complaint : NULL};
+                       status && *error_text ? error_text : NULL};
     transcript_note(shim->transcript, terminal->agent ? "The user has handed the conversation back."
                                                       : "The user's shell has ended.");
     shim->conversation.was_taken_over |= terminal->agent != NULL;
-    finish(terminal, end);
+    finish_terminal(terminal, end);
 }
 
-static bool is_process(const Process *process, void *terminal)
+static bool is_terminal_program(const Process *process, void *terminal)
 {
     return process->pid == ((Terminal *)terminal)->pid;
 }
@@ -102,7 +102,7 @@ static bool is_process(const Process *process, void *terminal)
 static void kill_program(void *terminal, G_GNUC_UNUSED void *data)
 {
     if (((Terminal *)terminal)->pid > 0)
-        process_trees_signal(SIGKILL, is_process, terminal);
+        process_trees_signal(SIGKILL, is_terminal_program, terminal);
 }
 
 static gboolean on_hang_up_ignored(void *data)
@@ -112,13 +112,13 @@ static gboolean on_hang_up_ignored(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* The person's side has closed the program's streams too. On a terminal, the kernel has sent it SIGHUP. */
-static gboolean on_closed(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+/* The client has closed the program's streams too. On a terminal, the kernel has sent the program SIGHUP. */
+static gboolean on_connection_closed(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Terminal *terminal = data;
     terminal->source = terminal->pid > 0 ? g_timeout_add(HANG_UP_TIMEOUT, on_hang_up_ignored, terminal) : 0;
     if (!terminal->source)
-        finish(terminal, (TerminalEnd){0});
+        finish_terminal(terminal, (TerminalEnd){0});
     return G_SOURCE_REMOVE;
 }
 
@@ -159,7 +159,7 @@ static bool start_shell(Terminal *terminal, GError **error)
                          (Program){.argv = argv->items, .environment = profile.environment}, error);
 }
 
-static bool start_interface(Terminal *terminal, GError **error)
+static bool start_agent_interface(Terminal *terminal, GError **error)
 {
     Shim *shim = terminal->owner->shim;
     const Member *member = shim_member(shim);
@@ -180,8 +180,8 @@ void terminals_begin_takeover(Shim *shim)
 {
     g_autoptr(GError) error = NULL;
     Terminal *terminal = shim->terminals->takeover;
-    if (terminal && !start_interface(terminal, &error))
-        finish(terminal, (TerminalEnd){.error = error->message});
+    if (terminal && !start_agent_interface(terminal, &error))
+        finish_terminal(terminal, (TerminalEnd){.error = error->message});
 }
 
 static bool ask_for_takeover(Terminal *terminal, GError **error)
@@ -223,9 +223,9 @@ static gboolean on_request(int fd, G_GNUC_UNUSED GIOCondition condition, void *d
 {
     Terminal *terminal = data;
     g_autoptr(GError) error = NULL;
-    terminal->source = g_unix_fd_add(fd, G_IO_HUP, on_closed, terminal);
+    terminal->source = g_unix_fd_add(fd, G_IO_HUP, on_connection_closed, terminal);
     if (!serve_request(terminal, &error))
-        finish(terminal, (TerminalEnd){.error = error->message});
+        finish_terminal(terminal, (TerminalEnd){.error = error->message});
     return G_SOURCE_REMOVE;
 }
 
@@ -252,7 +252,7 @@ Terminals *terminals_new(Shim *shim, const Assignment *first, GError **error)
 {
     const char *socket = path_join(shim->arena, shim->folder, WORKER_TERMINAL_SOCKET);
     const char *label = path_join(shim->arena, shim->folder, WORKER_LABEL);
-    /* An earlier shim of this member may have left both. */
+    /* An earlier shim of this member may have left the socket and the label behind. */
     unlink(socket);
     if (symlink(path_join(shim->arena, first->team->spec.name, first->member->spec.name), label) != 0 &&
         errno != EEXIST) {

@@ -8,19 +8,19 @@
 #define LONGEST_PAUSE (30 * SECOND)
 
 enum {
-    /* A pause is at least so many times as long as reading the worktree took. */
+    /* A pause is at least this many times as long as reading the worktree took. */
     PAUSE_FACTOR = 10,
 };
 
 struct WorktreeWatch {
     Shim *shim;
     bool is_reading;
-    int64_t shown_serial; /* of the last wish that a step was started for */
+    int64_t last_wish_serial; /* the last DiffWish that a step was started for */
 
     int64_t fence; /* the claim whose edits are reported, or 0 */
     bool may_have_changed;
     char *reported_tree;
-    int64_t began_at, pause;
+    int64_t read_began_at, pause;
     guint timer;
 };
 
@@ -36,29 +36,30 @@ void worktree_watch_free(WorktreeWatch *watch)
     g_free(watch);
 }
 
-static void on_shown(void *data, StepResult result, const char *output)
+static void on_diff_step_ended(void *data, StepResult result, const char *output)
 {
     WorktreeWatch *watch = data;
     watch->is_reading = false;
     if (result != STEP_PASSED && !watch->shim->leaving) {
         g_autofree char *error = text_clip(output, LIMIT_LINE_BYTES);
-        DiffPut failure = {{&(DiffWish){.serial = watch->shown_serial}, .error = error}};
+        DiffPut failure = {{&(DiffWish){.serial = watch->last_wish_serial}, .error = error}};
         client_send_retrying(watch->shim->client, OP_DIFF_PUT, &failure, NULL, NULL);
     }
     worktree_watch_update(watch);
 }
 
-/* A `command` agent gives no sign when it writes, so its worktree is read less often while nothing changes.
+/*
+ * A `command` agent gives no sign when it writes, so its worktree is read less often while nothing changes.
  */
 static void on_edits_reported(void *data, StepResult result, const char *tree)
 {
     WorktreeWatch *watch = data;
     bool was_read = result == STEP_PASSED && *tree, is_persistent = watch->shim->worker.is_persistent;
-    bool is_quick = was_read && (is_persistent || g_strcmp0(tree, watch->reported_tree) != 0);
+    bool reads_again_soon = was_read && (is_persistent || g_strcmp0(tree, watch->reported_tree) != 0);
     watch->is_reading = false;
     watch->may_have_changed |= !was_read || !is_persistent;
-    watch->pause = MAX(is_quick ? SHORTEST_PAUSE : MIN(2 * watch->pause, LONGEST_PAUSE),
-                       PAUSE_FACTOR * (clock_monotonic() - watch->began_at));
+    watch->pause = MAX(reads_again_soon ? SHORTEST_PAUSE : MIN(2 * watch->pause, LONGEST_PAUSE),
+                       PAUSE_FACTOR * (clock_monotonic() - watch->read_began_at));
     if (was_read) {
         g_free(watch->reported_tree);
         watch->reported_tree = g_strdup(tree);
@@ -72,14 +73,14 @@ static gboolean on_pause_over(void *data)
     const Worker *worker = &watch->shim->worker;
     watch->timer = 0;
     /* A setup or a gate may be making files that are no part of the work. */
-    bool is_checking = worker->stage == STAGE_PREPARING || worker->stage == STAGE_STEP;
-    if (watch->is_reading || is_checking || worker->frozen_at || watch->shim->leaving) {
+    bool is_in_setup_or_gate = worker->stage == STAGE_PREPARING || worker->stage == STAGE_STEP;
+    if (watch->is_reading || is_in_setup_or_gate || worker->frozen_at || watch->shim->leaving) {
         worktree_watch_update(watch);
         return G_SOURCE_REMOVE;
     }
     watch->is_reading = true;
     watch->may_have_changed = false;
-    watch->began_at = clock_monotonic();
+    watch->read_began_at = clock_monotonic();
     step_start_reader(watch->shim, "edits",
                       (CodeJob){.fence = watch->fence, .reported_tree = watch->reported_tree},
                       on_edits_reported, watch);
@@ -101,10 +102,10 @@ void worktree_watch_update(WorktreeWatch *watch)
         watch->may_have_changed = true;
         watch->pause = SHORTEST_PAUSE;
     }
-    if (wish && wish->serial != watch->shown_serial) {
+    if (wish && wish->serial != watch->last_wish_serial) {
         watch->is_reading = true;
-        watch->shown_serial = wish->serial;
-        step_start_reader(shim, "show", (CodeJob){.diff_wish = wish}, on_shown, watch);
+        watch->last_wish_serial = wish->serial;
+        step_start_reader(shim, "show", (CodeJob){.diff_wish = wish}, on_diff_step_ended, watch);
     } else if (fence && watch->may_have_changed && !watch->timer) {
         watch->timer = g_timeout_add((guint)watch->pause, on_pause_over, watch);
     }

@@ -1,6 +1,6 @@
 /*
- * Reads the member's worktree beside its turns: when the lead wants to see the changes, and from time to time
- * while another member may be changing the same lines.
+ * Reads the member's worktree without interrupting its turns: when the lead wants to see the changes, and
+ * from time to time while another member may be changing the same lines.
  */
 #pragma once
 

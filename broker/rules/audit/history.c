@@ -10,7 +10,7 @@ enum {
     KEPT_TEXT_BYTES = 600,
 };
 
-/* The store scans only forwards, so the keys count down. */
+/* The store scans only forwards, so the keys count down to put the newest entry first. */
 static Key entry_key(int64_t id)
 {
     return KEY(NO_TEAM, TABLE_HISTORY, INT64_MAX - id);
@@ -44,9 +44,10 @@ void history_add(Context *ctx, const Task *task, const char *schedule, Severity 
 HANDLER(list_history, ListHistory, HistoryPage)
 {
     Page page = {0};
-    Key all = KEY(NO_TEAM, TABLE_HISTORY);
+    Key history_prefix = KEY(NO_TEAM, TABLE_HISTORY);
     SCAN_EACH (scan, ctx->store,
-               request->after ? scan_after(all, entry_key(request->after)) : scan_all(all)) {
+               request->after ? scan_after(history_prefix, entry_key(request->after))
+                              : scan_all(history_prefix)) {
         HistoryEntry entry;
         record_read(ctx, scan.key, &HISTORY_ENTRY_TYPE, &entry);
         if ((request->host && !host_name_matches(ctx, request->host, entry.host)) ||

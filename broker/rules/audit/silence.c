@@ -19,7 +19,7 @@ static SilencePage *stored_silences(Context *ctx)
     return record_ensure(ctx, KEY(NO_TEAM, TABLE_SILENCES), &SILENCE_PAGE_TYPE);
 }
 
-static bool covers(Context *ctx, const Silence *silence, const char *check, const char *host)
+static bool is_active_and_matches(Context *ctx, const Silence *silence, const char *check, const char *host)
 {
     return silence->until > ctx->command->now && host_name_matches(ctx, silence->host, host) &&
            check_name_matches(ctx, silence->check, check);
@@ -29,7 +29,7 @@ bool silence_covers(Context *ctx, const char *check, const char *host)
 {
     SilenceList silences = stored_silences(ctx)->silences;
     LIST_EACH (silence, silences)
-        if (covers(ctx, silence, check, host))
+        if (is_active_and_matches(ctx, silence, check, host))
             return true;
     return false;
 }
@@ -43,13 +43,13 @@ static SilenceList current_silences(Context *ctx)
     return current;
 }
 
-static int64_t count_covered(Context *ctx, const Silence *silence)
+static int64_t count_covered_checks(Context *ctx, const Silence *silence)
 {
     int64_t count = 0;
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_CHECKS))) {
-        LastCheck state;
-        record_read(ctx, scan.key, &LAST_CHECK_TYPE, &state);
-        count += covers(ctx, silence, state.check, state.host);
+        LastCheck last_check;
+        record_read(ctx, scan.key, &LAST_CHECK_TYPE, &last_check);
+        count += is_active_and_matches(ctx, silence, last_check.check, last_check.host);
     }
     return count;
 }
@@ -62,6 +62,7 @@ HANDLER(audit_silence, AuditSilence, Silence)
     LIST_EACH (silence, current)
         if (!name_equal(silence->check, request->check) || !name_equal(silence->host, request->host))
             *LIST_PUSH(ctx->arena, &kept) = *silence;
+    /* A request with no duration only ends the silence. */
     if (!request->duration && kept.len == current.len)
         return fail(error, ERROR_NOT_FOUND,
                     "there is no silence %.80s@%.80s; `lead audit silences` lists them", request->check,
@@ -72,7 +73,7 @@ HANDLER(audit_silence, AuditSilence, Silence)
     *reply = (Silence){request->check, request->host, ctx->command->now + request->duration,
                        .reason = request->reason};
     if (request->duration) {
-        reply->covers = count_covered(ctx, reply);
+        reply->covers = count_covered_checks(ctx, reply);
         *LIST_PUSH(ctx->arena, &kept) = *reply;
     }
     SilencePage *stored = stored_silences(ctx);

@@ -1,4 +1,7 @@
-/* Silences. They end by the time of day, so the time during which the broker is stopped counts too. */
+/*
+ * A silence keeps checks from raising alerts. It ends by the wall clock, so it also runs out while the broker
+ * is stopped.
+ */
 #pragma once
 
 #include "broker/rules/core/records.h"

@@ -59,7 +59,8 @@ static void item_changed(Context *ctx, int64_t backlog, BacklogItem *item)
     record_changed(ctx, item);
 }
 
-static void set_state(Context *ctx, int64_t backlog, BacklogItem *item, ItemState state, const char *reason)
+static void set_item_state(Context *ctx, int64_t backlog, BacklogItem *item, ItemState state,
+                           const char *reason)
 {
     backlog_at(ctx, backlog)->open += is_open(state) - is_open(item->state);
     item->state = state;
@@ -71,12 +72,12 @@ static void set_state(Context *ctx, int64_t backlog, BacklogItem *item, ItemStat
     item_changed(ctx, backlog, item);
 }
 
-static bool holds_up_others(const BacklogItem *item)
+static bool blocks_dependents(const BacklogItem *item)
 {
     return item->state != BACKLOG_LANDED && !item->changed_nothing;
 }
 
-static const char *cost_of(Context *ctx, ItemUsage usage)
+static const char *format_cost(Context *ctx, ItemUsage usage)
 {
     return usage.micro_usd ? arena_take(ctx->arena, money_format(usage.micro_usd)) : NULL;
 }
@@ -84,10 +85,10 @@ static const char *cost_of(Context *ctx, ItemUsage usage)
 static BacklogItem item_view(Context *ctx, int64_t backlog, const BacklogItem *item)
 {
     BacklogItem view = *item;
-    view.cost = cost_of(ctx, item->usage);
+    view.cost = format_cost(ctx, item->usage);
     LIST_EACH (id, item->after) {
         const BacklogItem *earlier = item->state == BACKLOG_QUEUED ? item_at(ctx, backlog, *id) : NULL;
-        if (!earlier || !holds_up_others(earlier))
+        if (!earlier || !blocks_dependents(earlier))
             continue;
         *LIST_PUSH(ctx->arena, &view.waits_for) = *id;
         if (!view.stuck)
@@ -104,7 +105,7 @@ static Backlog backlog_view(Context *ctx, int64_t id)
 {
     Backlog view = *backlog_at(ctx, id);
     view.id = id;
-    view.cost = cost_of(ctx, view.usage);
+    view.cost = format_cost(ctx, view.usage);
     view.allowance = record_find(ctx, budget_common_key(id), &ALLOWANCE_TYPE);
     return view;
 }
@@ -147,7 +148,7 @@ static Key source_key(int64_t backlog, const char *source)
     return key_with_hash(KEY(NO_TEAM, TABLE_ITEM_SOURCES, backlog), source);
 }
 
-/* An item may wait only for items with lower ids, so no items can wait for each other. */
+/* An item may wait only for items with lower ids, so there can be no cycle. */
 static void add_item(Context *ctx, int64_t backlog, const NewItem *given)
 {
     int64_t id = ++backlog_at(ctx, backlog)->items;
@@ -160,10 +161,10 @@ static void add_item(Context *ctx, int64_t backlog, const NewItem *given)
     }
     if (given->spec.source)
         store_put_number(ctx->store, source_key(backlog, given->spec.source), id);
-    set_state(ctx, backlog, item, BACKLOG_QUEUED, NULL);
+    set_item_state(ctx, backlog, item, BACKLOG_QUEUED, NULL);
 }
 
-static bool check_room(Context *ctx, int64_t backlog, GError **error)
+static bool check_open_item_limit(Context *ctx, int64_t backlog, GError **error)
 {
     return backlog_at(ctx, backlog)->open < LIMIT_OPEN_ITEMS ||
            fail(error, ERROR_LIMIT, "a backlog is limited to %d items that have not ended",
@@ -183,7 +184,7 @@ HANDLER(item_add, ItemAdd, ItemsAdded)
             reply->known++;
             continue;
         }
-        if (!check_room(ctx, backlog, error))
+        if (!check_open_item_limit(ctx, backlog, error))
             return false;
         add_item(ctx, backlog, given);
         if (!reply->count++)
@@ -218,39 +219,39 @@ HANDLER(item_get, ItemGet, BacklogItem)
     return item != NULL;
 }
 
-static bool refuse_state(const BacklogItem *item, const char *consequence, GError **error)
+static bool fail_for_state(const BacklogItem *item, const char *consequence, GError **error)
 {
-    bool is_verb = item->state == BACKLOG_LANDED || item->state == BACKLOG_FAILED;
-    return fail(error, ERROR_CONFLICT, "item %" PRId64 " %s %s, so %s", item->id, is_verb ? "has" : "is",
-                enum_name(&ITEM_STATE_TYPE, item->state), consequence);
+    bool is_past_tense = item->state == BACKLOG_LANDED || item->state == BACKLOG_FAILED;
+    return fail(error, ERROR_CONFLICT, "item %" PRId64 " %s %s, so %s", item->id,
+                is_past_tense ? "has" : "is", enum_name(&ITEM_STATE_TYPE, item->state), consequence);
 }
 
 /* A stuck item stops waiting for the items that will not land. Any other item gets a new team. */
-static bool retry(Context *ctx, int64_t backlog, BacklogItem *item, GError **error)
+static bool retry_item(Context *ctx, int64_t backlog, BacklogItem *item, GError **error)
 {
     if (item_view(ctx, backlog, item).stuck) {
         IntList after = {0};
         LIST_EACH (id, item->after)
-            if (is_open(item_at(ctx, backlog, *id)->state) || !holds_up_others(item_at(ctx, backlog, *id)))
+            if (is_open(item_at(ctx, backlog, *id)->state) || !blocks_dependents(item_at(ctx, backlog, *id)))
                 *LIST_PUSH(ctx->arena, &after) = *id;
         item->after = after;
         return true;
     }
     if (item->state != BACKLOG_FAILED && item->state != BACKLOG_CANCELLED)
-        return refuse_state(item, "there is nothing to retry", error);
-    if (!check_room(ctx, backlog, error))
+        return fail_for_state(item, "there is nothing to retry", error);
+    if (!check_open_item_limit(ctx, backlog, error))
         return false;
     item->earlier = (void *)arena_copy(ctx->arena, &item->usage, sizeof item->usage);
     item->team = NULL;
     item->team_id = item->returns = 0;
-    set_state(ctx, backlog, item, BACKLOG_QUEUED, NULL);
+    set_item_state(ctx, backlog, item, BACKLOG_QUEUED, NULL);
     return true;
 }
 
 static void end_item(Context *ctx, int64_t backlog, BacklogItem *item, const ItemUpdate *request)
 {
     bool has_live_team = item->state == BACKLOG_RUNNING;
-    set_state(ctx, backlog, item, request->state, request->reason);
+    set_item_state(ctx, backlog, item, request->state, request->reason);
     item->changed_nothing = request->changed_nothing && request->state == BACKLOG_FAILED;
     if (request->state == BACKLOG_LANDED) {
         item->commit = request->commit;
@@ -267,16 +268,16 @@ static bool change_state(Context *ctx, int64_t backlog, BacklogItem *item, const
                          GError **error)
 {
     if (request->state == BACKLOG_QUEUED)
-        return retry(ctx, backlog, item, error);
+        return retry_item(ctx, backlog, item, error);
     if (is_open(request->state))
         return fail(error, ERROR_INVALID, "only its team makes an item running or landing");
-    /* The user has amended or rebased the commits below the item's. */
+    /* A landed item gets a new commit when the user has amended or rebased the commits before it. */
     if (item->state == BACKLOG_LANDED && request->state == BACKLOG_LANDED && request->commit) {
         item->commit = request->commit;
         return true;
     }
     if (item->state == BACKLOG_LANDED || item->state == request->state)
-        return refuse_state(item, "it stays as it is", error);
+        return fail_for_state(item, "it stays as it is", error);
     end_item(ctx, backlog, item, request);
     return true;
 }
@@ -292,7 +293,7 @@ HANDLER(item_update, ItemUpdate, BacklogItem)
     if (request->state && !change_state(ctx, backlog, item, request, error))
         return false;
     if (request->work.result && item->state != BACKLOG_LANDING)
-        return refuse_state(item, "it has no work to land", error);
+        return fail_for_state(item, "it has no work to land", error);
     if (request->work.result)
         item->work = request->work;
     item->unreported &= !request->reported;
@@ -309,6 +310,7 @@ bool backlog_admit_team(Context *ctx, GError **error)
         return true;
     if (team->steward)
         return fail(error, ERROR_FORBIDDEN, "only a person may start the work of a backlog");
+    /* A backlog's team with no item runs the gates of the merge queue. */
     if (!team->spec.item) {
         Backlog *backlog = backlog_at(ctx, id);
         if (backlog->queue.gate_team)
@@ -323,14 +325,14 @@ bool backlog_admit_team(Context *ctx, GError **error)
     if (!item)
         return false;
     if (item->state != BACKLOG_QUEUED || item_view(ctx, id, item).waits_for.len)
-        return refuse_state(item, "it is not ready to start", error);
+        return fail_for_state(item, "it is not ready to start", error);
     item->team = team->spec.name;
     item->team_id = team->id;
-    set_state(ctx, id, item, BACKLOG_RUNNING, NULL);
+    set_item_state(ctx, id, item, BACKLOG_RUNNING, NULL);
     return true;
 }
 
-static const char *one_line(Context *ctx, const char *text)
+static const char *clip_to_one_line(Context *ctx, const char *text)
 {
     return arena_take(ctx->arena, text_for_line(arena_take(ctx->arena, text_clip(text, REASON_BYTES))));
 }
@@ -346,27 +348,27 @@ static const char *explain_failure(Context *ctx)
             const Task *task = task_get(ctx, key_last_number(&scan.key));
             const char *cause = task->stuck ? task->stuck : task->end.error;
             if (cause)
-                return one_line(ctx, arena_printf(ctx->arena, "%s: %s", task->spec.subject, cause));
+                return clip_to_one_line(ctx, arena_printf(ctx->arena, "%s: %s", task->spec.subject, cause));
         }
     }
     return "a review or a check of its team did not pass";
 }
 
-static const char *first_question(Context *ctx)
+static const char *describe_first_open_approval(Context *ctx)
 {
     Scan scan = scan_all(TEAM_KEY(ctx, TABLE_OPEN_APPROVALS));
     const Approval *approval =
         scan_next(ctx->store, &scan) ? approval_get(ctx, key_last_number(&scan.key)) : NULL;
     if (!approval || !approval->text)
         return "an approval is open";
-    /* A plan's text does not say what is asked. */
-    return one_line(ctx, approval->question == QUESTION_PLAN
-                             ? arena_printf(ctx->arena, "%s asks you to approve its plan: %s", approval->from,
-                                            approval->text)
-                             : approval->text);
+    /* The text of a plan approval is only the plan, so the question is put in front of it. */
+    return clip_to_one_line(ctx, approval->question == QUESTION_PLAN
+                                     ? arena_printf(ctx->arena, "%s asks you to approve its plan: %s",
+                                                    approval->from, approval->text)
+                                     : approval->text);
 }
 
-static void follow_usage(Context *ctx, int64_t id, BacklogItem *item)
+static void update_item_usage(Context *ctx, int64_t id, BacklogItem *item)
 {
     ItemUsage usage = item->earlier ? *item->earlier : (ItemUsage){0};
     for (int64_t member = 1; member <= ctx->team->members; member++) {
@@ -382,19 +384,20 @@ static void follow_usage(Context *ctx, int64_t id, BacklogItem *item)
     item_changed(ctx, id, item);
 }
 
-/* Whoever reopens the team, the merge queue or `lead resume`, the item runs again. */
-static void follow_live_team(Context *ctx, int64_t id, BacklogItem *item)
+/* The item runs again when its team is reopened, whether by the merge queue or by `lead resume`. */
+static void update_item_from_live_team(Context *ctx, int64_t id, BacklogItem *item)
 {
     if (item->state == BACKLOG_LANDING ||
         (item->state == BACKLOG_FAILED && ctx->team->state == TEAM_RUNNING)) {
         const char *setback = item->work.setback;
         item->returns = item->state == BACKLOG_FAILED ? 0 : item->returns + (setback != NULL);
-        set_state(ctx, id, item, BACKLOG_RUNNING,
-                  setback ? one_line(ctx, arena_printf(ctx->arena, "sent back, as %s", setback)) : NULL);
+        set_item_state(ctx, id, item, BACKLOG_RUNNING,
+                       setback ? clip_to_one_line(ctx, arena_printf(ctx->arena, "sent back, as %s", setback))
+                               : NULL);
     }
     bool is_blocked =
         item->state == BACKLOG_RUNNING && (approvals_count(ctx, QUESTION_AGENT) || team_is_blocked(ctx));
-    const char *question = is_blocked ? first_question(ctx) : NULL;
+    const char *question = is_blocked ? describe_first_open_approval(ctx) : NULL;
     if (is_blocked == item->blocked && (!is_blocked || !g_strcmp0(question, item->reason)))
         return;
     item->blocked = is_blocked;
@@ -411,11 +414,11 @@ void backlog_follow_team(Context *ctx)
     BacklogItem *item = id && team->spec.item ? item_at(ctx, id, team->spec.item) : NULL;
     if (!item || item->team_id != team->id)
         return;
-    follow_usage(ctx, id, item);
+    update_item_usage(ctx, id, item);
     if (team->state != TEAM_ARCHIVED)
-        follow_live_team(ctx, id, item);
+        update_item_from_live_team(ctx, id, item);
     else if (item->state == BACKLOG_RUNNING && team->outcome == OUTCOME_COMPLETED)
-        set_state(ctx, id, item, BACKLOG_LANDING, NULL);
+        set_item_state(ctx, id, item, BACKLOG_LANDING, NULL);
     else if (item->state == BACKLOG_RUNNING)
-        set_state(ctx, id, item, BACKLOG_FAILED, explain_failure(ctx));
+        set_item_state(ctx, id, item, BACKLOG_FAILED, explain_failure(ctx));
 }

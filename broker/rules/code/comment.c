@@ -62,7 +62,7 @@ static bool can_write(const Member *member)
            !member_has_ended(member);
 }
 
-/* The result may leave out the file's leading folders. */
+/* Whether the task's result says that the task changed the file. It may leave out leading folders. */
 static bool reports_change(Context *ctx, const Task *task, const char *file)
 {
     const char *result = task->end.result ? task->end.result : "";
@@ -98,7 +98,7 @@ static const Task *latest_task_on_file(Context *ctx, const char *file)
     return NULL;
 }
 
-/* Returns who takes a comment in a team without commits, or NULL if no member can write. */
+/* Returns the member that takes a comment in a team without commits, or NULL if no member can write. */
 static const char *choose_writer(Context *ctx, const Comment *comment)
 {
     if (comment->member && can_write(member_find(ctx, comment->member, NULL)))
@@ -113,9 +113,9 @@ HANDLER(comment_add, CommentAdd, Comment)
 {
     const char *key = request->given.key;
     Key index = key_with_hash(TEAM_KEY(ctx, TABLE_COMMENT_KEYS), key ? key : "");
-    int64_t known = store_get_number(ctx->store, index);
-    if (known) {
-        *reply = comment_view(ctx, comment_get(ctx, known));
+    int64_t existing_id = store_get_number(ctx->store, index);
+    if (existing_id) {
+        *reply = comment_view(ctx, comment_get(ctx, existing_id));
         return true;
     }
     if (!check_comment(ctx, &request->given, error))
@@ -170,7 +170,7 @@ HANDLER(comment_drop, CommentDrop, Nothing)
     return true;
 }
 
-static const char *describe(Context *ctx, const Comment *comment)
+static const char *format_remark(Context *ctx, const Comment *comment)
 {
     const NewComment *given = &comment->given;
     g_autoptr(GString) heading = g_string_new(NULL);
@@ -182,12 +182,12 @@ static const char *describe(Context *ctx, const Comment *comment)
     if (given->place.last_line > given->place.line)
         g_string_append_printf(heading, "-%" PRId64, given->place.last_line);
     g_string_append(heading, comment->excerpt ? ", which read:" : ".");
-    const char *about = comment->excerpt ? fix_quote(ctx, heading->str, comment->excerpt)
-                                         : arena_take(ctx->arena, text_for_line(heading->str));
+    const char *place_text = comment->excerpt ? fix_quote(ctx, heading->str, comment->excerpt)
+                                              : arena_take(ctx->arena, text_for_line(heading->str));
     if (text_is_empty(given->source))
-        return arena_printf(ctx->arena, "%s\nThe lead writes: %s", about, given->text);
+        return arena_printf(ctx->arena, "%s\nThe lead writes: %s", place_text, given->text);
     const char *source = arena_printf(ctx->arena, "From outside the team (%s):", given->source);
-    return arena_printf(ctx->arena, "%s\n%s", about, fix_quote(ctx, source, given->text));
+    return arena_printf(ctx->arena, "%s\n%s", place_text, fix_quote(ctx, source, given->text));
 }
 
 bool comments_hand_out(Context *ctx, IntList comments, const char *to, GError **error)
@@ -203,7 +203,7 @@ bool comments_hand_out(Context *ctx, IntList comments, const char *to, GError **
             continue;
         *LIST_PUSH(ctx->arena, &waiting) = *id;
         *LIST_PUSH(ctx->arena, &remarks) =
-            (FixRemark){describe(ctx, comment), comment->work,
+            (FixRemark){format_remark(ctx, comment), comment->work,
                         .member = ctx->team->has_code ? NULL : choose_writer(ctx, comment)};
     }
     if (!remarks.len)

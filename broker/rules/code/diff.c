@@ -1,4 +1,4 @@
-/* The lead's wish to see a member's worktree, and the shim's answer. */
+/* Handles the lead's request to see a member's worktree (a DiffWish), and the shim's answer. */
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/members/member.h"
 
@@ -34,6 +34,7 @@ HANDLER(diff_put, DiffPut, Nothing)
     Member *self = ctx->self;
     WorktreeDiff *stored = last_answer(ctx, self);
     int64_t serial = serial_of(request->answer.wish);
+    /* An answer that is outdated, or that nobody has asked for, is ignored. */
     if (serial <= serial_of(stored->wish) || serial > serial_of(self->diff_wish))
         return true;
     *stored = request->answer;

@@ -1,4 +1,6 @@
-/* Keeps the state of a team's pull request for the watcher, which also acts on the answers to its questions.
+/*
+ * Stores the state of a team's pull request for `lead pr --watch`, and opens that command's questions. The
+ * command itself acts on the answers.
  */
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/mail/approval.h"

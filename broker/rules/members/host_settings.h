@@ -3,6 +3,6 @@
 
 #include "broker/rules/core/records.h"
 
-/* Looks up a name that a caller gave. */
+/* Returns the joined host with a name that a caller gave, or NULL with an error. */
 Host *host_find(Context *ctx, const char *name, GError **error);
 bool labels_check(PairList labels, GError **error);

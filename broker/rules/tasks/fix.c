@@ -64,7 +64,10 @@ const char *fix_quote(Context *ctx, const char *heading, const char *text)
                         g_strchomp(arena_take(ctx->arena, text_quote(clipped, "> "))));
 }
 
-/* A remark with no known author joins those of another remark, so that no further agent is started for it. */
+/*
+ * A remark with no known author goes to the author of another remark, so that no further agent is started for
+ * it.
+ */
 static const Task *default_work(Context *ctx, const FixOrder *order, FixRemarkList remarks)
 {
     LIST_EACH (remark, remarks)
@@ -107,9 +110,9 @@ static Task *add_fix(Context *ctx, const FixOrder *order, const char *member, GE
     return fix;
 }
 
-static Task *find_fix_with_room(Context *ctx, int64_t first, const char *member)
+static Task *find_fix_with_room(Context *ctx, int64_t first_new_id, const char *member)
 {
-    for (int64_t id = ctx->team->counts.tasks; id >= first; id--) {
+    for (int64_t id = ctx->team->counts.tasks; id >= first_new_id; id--) {
         Task *fix = task_get(ctx, id);
         if (!member || name_equal(fix->spec.assignee, member))
             return strlen(fix->spec.description) < FULL_DESCRIPTION_BYTES ? fix : NULL;
@@ -119,24 +122,25 @@ static Task *find_fix_with_room(Context *ctx, int64_t first, const char *member)
 
 bool fixes_add(Context *ctx, const FixOrder *order, FixRemarkList remarks, GError **error)
 {
-    const TaskSpec *given = &order->template.spec;
+    const TaskSpec *template_spec = &order->template.spec;
     const Task *fallback = default_work(ctx, order, remarks);
-    int64_t first = ctx->team->counts.tasks + 1;
+    int64_t first_new_id = ctx->team->counts.tasks + 1;
     LIST_EACH (remark, remarks) {
         const Task *work = work_find(ctx, remark->work) ? work_find(ctx, remark->work) : fallback;
         const char *author = work ? work->owner : remark->member;
-        const char *member = given->assignee || given->role ? given->assignee : author;
-        if (!member && !given->role)
+        const char *member =
+            template_spec->assignee || template_spec->role ? template_spec->assignee : author;
+        if (!member && !template_spec->role)
             return fail(error, ERROR_CONFLICT,
                         "no member that can still write has completed any work; choose a member with --to");
-        Task *fix = find_fix_with_room(ctx, first, member);
+        Task *fix = find_fix_with_room(ctx, first_new_id, member);
         if (!fix && !(fix = add_fix(ctx, order, member, error)))
             return false;
-        const char *earlier = fix->spec.description;
-        if (text_is_empty(earlier))
+        const char *earlier_remarks = fix->spec.description;
+        if (text_is_empty(earlier_remarks))
             fix->spec.description = remark->text;
-        else if (!g_str_has_suffix(earlier, remark->text))
-            fix->spec.description = arena_printf(ctx->arena, "%s\n\n%s", earlier, remark->text);
+        else if (!g_str_has_suffix(earlier_remarks, remark->text))
+            fix->spec.description = arena_printf(ctx->arena, "%s\n\n%s", earlier_remarks, remark->text);
         if (work && !fix->fix.origin)
             fix->spec.paths = origin_of(ctx, work)->spec.paths;
         if (work)
@@ -149,12 +153,12 @@ bool fixes_add(Context *ctx, const FixOrder *order, FixRemarkList remarks, GErro
 
 bool fixes_add_for_test(Context *ctx, Task *test)
 {
-    int64_t id = test->identity.id, first = ctx->team->counts.tasks + 1;
+    int64_t id = test->identity.id, first_new_id = ctx->team->counts.tasks + 1;
     const char *report = fix_quote(
         ctx,
         arena_printf(ctx->arena, "%s tested the work in task %" PRId64 ", and reports:", test->owner, id),
         text_is_empty(test->end.result) ? test->end.error : test->end.result);
-    /* A report names the failing tests too, but a tester mends its own tests without being asked. */
+    /* A report also names the failing tests, but the tester fixes its own tests without being asked. */
     FixRemarkList remarks = {0};
     LIST_EACH (author, test->end.authors)
         if (work_find(ctx, *author) && !name_equal(task_get(ctx, *author)->owner, test->owner))
@@ -168,5 +172,5 @@ bool fixes_add_for_test(Context *ctx, Task *test)
         .cause = test};
     if (remarks.len)
         fixes_add(ctx, &order, remarks, NULL);
-    return first <= ctx->team->counts.tasks;
+    return first_new_id <= ctx->team->counts.tasks;
 }

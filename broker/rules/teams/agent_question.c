@@ -16,7 +16,7 @@ enum {
     ALL_ANSWERS_BYTES = 32768,
 };
 
-#define GO_ON                                                                                                \
+#define CONTINUE_WITH_ASSUMPTION                                                                             \
     "Go on with the most reasonable assumption, and state it in your result on a line that begins with "     \
     "\"" ASSUMPTION_MARK "\"."
 
@@ -39,7 +39,7 @@ static bool check_question(Context *ctx, const QuestionAsk *request, GError **er
                     "you have %d open questions already; end your turn, and wait for them",
                     MAX_OPEN_PER_MEMBER);
     return ctx->self->claim.unanswered < MAX_UNANSWERED_WAITS ||
-           fail(error, ERROR_LIMIT, "nobody has answered your last %d questions. " GO_ON,
+           fail(error, ERROR_LIMIT, "nobody has answered your last %d questions. " CONTINUE_WITH_ASSUMPTION,
                 MAX_UNANSWERED_WAITS);
 }
 
@@ -91,7 +91,7 @@ static void send_reply(Context *ctx, const Approval *question, const Member *mem
                              .text = text});
 }
 
-/* A one-shot agent would take a message in a turn of its own, and so it is told with its task instead. */
+/* A message would cost a one-shot agent a separate turn, so the text goes with its task instead. */
 static void resume_task(Context *ctx, const Member *member, const char *feedback)
 {
     Task *task = task_get(ctx, member->claim.task);
@@ -103,9 +103,10 @@ static void resume_task(Context *ctx, const Member *member, const char *feedback
 void agent_question_expire(Context *ctx, Approval *question)
 {
     Member *member = member_get(ctx, question->member);
-    const char *notice = arena_printf(ctx->arena, "Nobody has answered your question in %s: %s\n" GO_ON,
-                                      context_format_duration(ctx, ctx->team->spec.stall),
-                                      clip(ctx, question->text, QUOTED_QUESTION_BYTES));
+    const char *notice =
+        arena_printf(ctx->arena, "Nobody has answered your question in %s: %s\n" CONTINUE_WITH_ASSUMPTION,
+                     context_format_duration(ctx, ctx->team->spec.stall),
+                     clip(ctx, question->text, QUOTED_QUESTION_BYTES));
     approval_withdraw(ctx, question);
     member->claim.unanswered += member->claim.task != 0;
     if (member->claim.rest_end)
@@ -131,6 +132,7 @@ static void keep_for_later_tasks(Context *ctx, const Approval *question)
 {
     IntList earlier = ctx->team->answers;
     ctx->team->answers = (IntList){0};
+    /* A full list loses its oldest answer. */
     for (size_t i = earlier.len >= MAX_KEPT_ANSWERS; i < earlier.len; i++)
         *LIST_PUSH(ctx->arena, &ctx->team->answers) = earlier.items[i];
     *LIST_PUSH(ctx->arena, &ctx->team->answers) = question->id;
@@ -163,11 +165,11 @@ bool agent_question_answer(Context *ctx, Approval *question, const ApprovalDecid
     keep_for_later_tasks(ctx, question);
 
     /* After a late answer the task may have another holder, or none, and its review may be under way. */
-    int64_t waiter = question->task ? task_get(ctx, question->task)->holder : question->member;
+    int64_t waiting_member_id = question->task ? task_get(ctx, question->task)->holder : question->member;
     for (int64_t id = 1; id <= ctx->team->members; id++) {
         Member *member = member_get(ctx, id);
         bool is_reviewing = member->claim.task && task_get(ctx, member->claim.task)->spec.review;
-        if ((id == waiter || is_reviewing) && !mail_why_undeliverable(ctx, member))
+        if ((id == waiting_member_id || is_reviewing) && !mail_why_undeliverable(ctx, member))
             tell_answer(ctx, question, member);
     }
     return true;
