@@ -29,7 +29,7 @@ TerminalPager terminal_pager_open(const Screen *screen, Arena *arena)
     if (!argv[2] || !g_spawn_async_with_pipes(NULL, (char **)argv, environment, G_SPAWN_DO_NOT_REAP_CHILD,
                                               NULL, NULL, &pager.pid, &input, NULL, NULL, NULL))
         return pager;
-    /* The user may quit before the end, and Ctrl-C is for the pager. */
+    /* The user may quit the pager before the output ends, and Ctrl-C is meant for the pager. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     pager.screen.out = fdopen(input, "w");

@@ -1,4 +1,4 @@
-/* The tab of the repository's backlog, which is the morning's report. */
+/* The console's Backlog tab, which lists the items of the repository's backlog. */
 #include "lead/render/backlog.h"
 
 #include "client/model/live_list.h"
@@ -21,17 +21,17 @@ static const GridColumn COLUMNS[] = {
     {"COST", .right = true}, {.title = "TITLE"}, {0},
 };
 
-static int urgency(const BacklogItem *item)
+static int sort_rank(const BacklogItem *item)
 {
     return item_needs_user(item) ? 0 : item->ended_at ? 2 : 1;
 }
 
-/* What needs the user comes first, then what is under way, and then what has ended, the latest first. */
+/* Items that need the user come first, then open items, and then ended items, the latest first. */
 static int compare_items(const void *first, const void *second)
 {
     const BacklogItem *one = *(const BacklogItem *const *)first, *other = *(const BacklogItem *const *)second;
-    if (urgency(one) != urgency(other))
-        return urgency(one) - urgency(other);
+    if (sort_rank(one) != sort_rank(other))
+        return sort_rank(one) - sort_rank(other);
     int64_t order = one->ended_at != other->ended_at ? other->ended_at - one->ended_at : one->id - other->id;
     return (order > 0) - (order < 0);
 }
@@ -163,7 +163,7 @@ static void open_team(Console *console)
     console_notify(console, STYLE_WARNING, "This item has no team.");
 }
 
-static void run_command(Console *console, const char *verb, int64_t id)
+static void run_backlog_command(Console *console, const char *verb, int64_t id)
 {
     g_autofree char *number = g_strdup_printf("%" PRId64, id);
     console_act(console, (Action){.job.command = {(const char *[]){"lead", "backlog", verb, number}, 4, 4}});
@@ -171,15 +171,15 @@ static void run_command(Console *console, const char *verb, int64_t id)
 
 static void on_retry(Console *console, const Prompt *prompt, G_GNUC_UNUSED const char *answer)
 {
-    run_command(console, "retry", prompt->id);
+    run_backlog_command(console, "retry", prompt->id);
 }
 
 static void on_cancel(Console *console, const Prompt *prompt, G_GNUC_UNUSED const char *answer)
 {
-    run_command(console, "cancel", prompt->id);
+    run_backlog_command(console, "cancel", prompt->id);
 }
 
-static void confirm(Console *console, Prompt prompt)
+static void confirm_for_selected_item(Console *console, Prompt prompt)
 {
     const BacklogItem *item = tab_item(&console->tabs[TAB_BACKLOG]);
     if (!item)
@@ -188,14 +188,14 @@ static void confirm(Console *console, Prompt prompt)
     prompt_open(console, &(Prompt){label, .id = item->id, .yes_or_no = true, .answered = prompt.answered});
 }
 
-static void retry(Console *console)
+static void ask_to_retry(Console *console)
 {
-    confirm(console, (Prompt){"Retry", .answered = on_retry});
+    confirm_for_selected_item(console, (Prompt){"Retry", .answered = on_retry});
 }
 
-static void cancel(Console *console)
+static void ask_to_cancel(Console *console)
 {
-    confirm(console, (Prompt){"Cancel", .answered = on_cancel});
+    confirm_for_selected_item(console, (Prompt){"Cancel", .answered = on_cancel});
 }
 
 static bool key_applies(const Console *console, int key)
@@ -214,8 +214,8 @@ const TabKind BACKLOG_TAB = {
     .bindings =
         (const Binding[]){
             {{PRESS_ENTER, 'o'}, "Enter", "team", "Switch to the item's team", open_team},
-            {{'r'}, "r", "retry", "Queue the item again, for a new team", retry},
-            {{'x'}, "x", "cancel", "Cancel the item and its team", cancel},
+            {{'r'}, "r", "retry", "Queue the item again, for a new team", ask_to_retry},
+            {{'x'}, "x", "cancel", "Cancel the item and its team", ask_to_cancel},
             {.label = NULL},
         },
     .id_offset = offsetof(BacklogItem, id),

@@ -7,13 +7,13 @@
 #include "base/error.h"
 #include "schemas/protocol.h"
 
-/* The broker leaves `owner` out of the owner's own view. */
+/* The broker sets `owner` only in the views that it gives to other leads. */
 static inline bool team_is_foreign(const TeamView *team)
 {
     return team->team.owner != NULL;
 }
 
-/* `what` completes "so only that lead can". */
+/* `what` is the refused action, such as "read its commits". It ends the error message. */
 static inline bool team_check_not_foreign(const TeamView *team, const char *what, GError **error)
 {
     return !team_is_foreign(team) ||

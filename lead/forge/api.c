@@ -92,8 +92,9 @@ static HttpReply parse_reply(const char *text, Arena *arena)
 }
 
 /*
- * The login and the URL, which may be signed, reach curl on its standard input. curl reads no settings file
- * of the user's, which could make it follow redirects or keep a trace.
+ * The login and the URL, which may contain a signature, reach curl on standard input, so that they do not
+ * show in its command line. The user's .curlrc is not read, because it could make curl follow redirects or
+ * keep a trace.
  */
 static bool send_once(const Forge *forge, const HttpRequest *request, HttpReply *reply, GError **error)
 {
@@ -125,20 +126,19 @@ static int64_t header_seconds(const Forge *forge, const HttpReply *reply, const 
     return value && g_ascii_string_to_signed(value, 10, 0, G_MAXUINT32, &seconds, NULL) ? seconds : -1;
 }
 
-/* Returns how long the forge wants us to wait, by GitHub's documented rules, or 0 if this is no rate limit.
- */
+/* Returns how long to wait, by GitHub's documented rules, or 0 if the reply is not a rate limit. */
 static int64_t rate_limit_wait(const Forge *forge, const HttpReply *reply, int tries)
 {
     if (reply->status != HTTP_FORBIDDEN && reply->status != HTTP_TOO_MANY_REQUESTS)
         return 0;
-    int64_t after = header_seconds(forge, reply, "retry-after"),
-            reset = header_seconds(forge, reply, "x-ratelimit-reset");
-    /* The least wait grows, in case this machine's clock is ahead of the forge's. */
-    int64_t least = SECOND << (tries - 1);
-    if (after >= 0)
-        return MAX(after * SECOND, least);
-    if (reset >= 0 && header_seconds(forge, reply, "x-ratelimit-remaining") == 0)
-        return MAX(reset * SECOND - clock_wall(), least);
+    int64_t retry_after = header_seconds(forge, reply, "retry-after"),
+            reset_at = header_seconds(forge, reply, "x-ratelimit-reset");
+    /* The shortest wait doubles with each try, in case this machine's clock is ahead of the forge's. */
+    int64_t shortest_wait = SECOND << (tries - 1);
+    if (retry_after >= 0)
+        return MAX(retry_after * SECOND, shortest_wait);
+    if (reset_at >= 0 && header_seconds(forge, reply, "x-ratelimit-remaining") == 0)
+        return MAX(reset_at * SECOND - clock_wall(), shortest_wait);
     bool is_limited = reply->status == HTTP_TOO_MANY_REQUESTS || strstr(reply->body, "rate limit");
     return is_limited ? MINUTE << (tries - 1) : 0;
 }
@@ -154,7 +154,7 @@ static bool wait_for_rate_limit(const Forge *forge, int64_t wait, int tries, GEr
     return true;
 }
 
-static bool refuse(const Forge *forge, const HttpReply *reply, GError **error)
+static bool fail_with_reply(const Forge *forge, const HttpReply *reply, GError **error)
 {
     int status = reply->status;
     ErrorCode code = status == HTTP_UNAUTHORIZED || status == HTTP_FORBIDDEN   ? ERROR_FORBIDDEN
@@ -173,7 +173,7 @@ static bool refuse(const Forge *forge, const HttpReply *reply, GError **error)
     return fail(error, code, "%s answered %d: %s", forge->address, status, clipped);
 }
 
-/* A repository that was renamed redirects within the API. */
+/* Redirects within the API are followed, because a renamed repository answers with one. */
 static bool send_request(const Forge *forge, HttpRequest request, HttpReply *reply, GError **error)
 {
     for (int tries = 1; send_once(forge, &request, reply, error); tries++) {
@@ -189,13 +189,13 @@ static bool send_request(const Forge *forge, HttpRequest request, HttpReply *rep
         g_autofree char *url =
             location ? g_uri_resolve_relative(request.url, location, G_URI_FLAGS_ENCODED, NULL) : NULL;
         if (!url || tries == MAX_TRIES || !(request.may_leave_forge || is_in_api(forge, url)))
-            return refuse(forge, reply, error);
+            return fail_with_reply(forge, reply, error);
         request.url = arena_text(forge->arena, url);
     }
     return false;
 }
 
-static const char *url_of(const Forge *forge, const char *path)
+static const char *url_for_path(const Forge *forge, const char *path)
 {
     return *path == '/' ? arena_printf(forge->arena, "%s%s", forge_api_url(forge), path)
                         : arena_printf(forge->arena, "%s/repos/%s%s%s", forge_api_url(forge), forge->project,
@@ -224,7 +224,8 @@ json_t *forge_call(const Forge *forge, const char *method, const char *path, con
     bool is_answered =
         (!text || write_all(fd, text, strlen(text)) ||
          fail_errno(error, ERROR_FAILED, "cannot write %s", file)) &&
-        send_request(forge, (HttpRequest){method, url_of(forge, path), .body_file = file}, &reply, error);
+        send_request(forge, (HttpRequest){method, url_for_path(forge, path), .body_file = file}, &reply,
+                     error);
     if (file)
         unlink(file);
     return is_answered ? parse_body(forge, &reply, error) : NULL;
@@ -234,7 +235,8 @@ json_t *forge_call(const Forge *forge, const char *method, const char *path, con
  * Returns the query of the next page, or NULL after the last. Only the query of a link is used, so a link
  * cannot lead to another host. Gitea leaves the links out of some lists, so its pages are counted instead.
  */
-static const char *next_query(const Forge *forge, const HttpReply *reply, const char *first_query, int page)
+static const char *next_page_query(const Forge *forge, const HttpReply *reply, const char *first_query,
+                                   int page)
 {
     if (forge->kind == FORGE_GITEA)
         return arena_printf(forge->arena, "%s&page=%d", first_query, page + 1);
@@ -248,7 +250,7 @@ json_t *forge_list(const Forge *forge, const char *path, const char *key, GError
 {
     Arena *arena = forge->arena;
     size_t size = strcspn(path, "?");
-    const char *url = url_of(forge, arena_copy(arena, path, size));
+    const char *url = url_for_path(forge, arena_copy(arena, path, size));
     const char *first_query =
         arena_printf(arena, "%s%s%s", path[size] ? path + size + 1 : "", path[size] ? "&" : "",
                      forge->kind == FORGE_GITHUB ? "per_page=100" : "limit=50");
@@ -266,11 +268,11 @@ json_t *forge_list(const Forge *forge, const char *path, const char *key, GError
         if (!json)
             return NULL;
         json_t *items = key ? json_object_get(json, key) : json, *first = json_array_get(items, 0);
-        /* Some of Gitea's lists have no pages, and give everything each time. */
+        /* Some of Gitea's lists ignore the page number, and return the same items each time. */
         if (!first || json_equal(first, json_array_get(all, 0)))
             break;
         json_array_extend(all, items);
-        query = next_query(forge, &reply, first_query, page);
+        query = next_page_query(forge, &reply, first_query, page);
     }
     return g_steal_pointer(&all);
 }
@@ -278,7 +280,7 @@ json_t *forge_list(const Forge *forge, const char *path, const char *key, GError
 const char *forge_download(const Forge *forge, const char *path, GError **error)
 {
     HttpReply reply;
-    HttpRequest request = {"GET", url_of(forge, path), .may_leave_forge = true};
+    HttpRequest request = {"GET", url_for_path(forge, path), .may_leave_forge = true};
     return send_request(forge, request, &reply, error) ? reply.body : NULL;
 }
 

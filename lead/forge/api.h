@@ -11,7 +11,7 @@
 #include "lead/forge/forge.h"
 #include "schemas/codec/json.h"
 
-/* Every comment that squadbus writes begins with this, so that none is taken for a person's. */
+/* Every comment that squadbus writes begins with this mark, so that it is not mistaken for a person's. */
 #define FORGE_COMMENT_MARK "<!-- squadbus "
 
 /* `fields` may be NULL. Returns the reply, which is JSON's null if it has no content, or NULL on failure. */

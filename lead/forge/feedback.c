@@ -8,15 +8,16 @@
 
 #define ACTIONS_PAGE "/actions/runs/"
 #define LOG_ERROR_MARK "##[error]"
-/* The time with which Actions begin each line, and the codes for colours. */
+/* Matches the timestamp that begins each line of an Actions log, and the escape codes for colours. */
 #define LOG_NOISE "^\\d{4}-\\d\\d-\\d\\dT[\\d:.]+Z ?|\\x1b\\[[\\d;?]*[A-Za-z]"
 
 enum {
-    LOG_BYTES = 16000,
-    SUMMARY_BYTES = 8000,
+    MAX_LOG_BYTES = 16000,
+    MAX_SUMMARY_BYTES = 8000,
 };
 
-static bool is_one_of(const Forge *forge, const json_t *json, const char *path, const char *const *values)
+static bool field_is_one_of(const Forge *forge, const json_t *json, const char *path,
+                            const char *const *values)
 {
     return g_strv_contains(values, forge_text(forge, json, path));
 }
@@ -38,9 +39,9 @@ static void add_line_comment(const Forge *forge, const json_t *json, PullComment
 {
     CodePlace place = {.file = forge_text(forge, json, "path")};
     int64_t first = forge_number(json, "start_line");
-    if (!is_one_of(forge, json, "side", GIT_WORDS("LEFT")))
+    if (!field_is_one_of(forge, json, "side", GIT_WORDS("LEFT")))
         place.line = MAX(forge_number(json, forge->kind == FORGE_GITEA ? "position" : "line"), 0);
-    if (first > 0 && first < place.line && !is_one_of(forge, json, "start_side", GIT_WORDS("LEFT")))
+    if (first > 0 && first < place.line && !field_is_one_of(forge, json, "start_side", GIT_WORDS("LEFT")))
         place = (CodePlace){place.file, first, place.line};
     size_t count = comments->len;
     if (!json_is_object(json_at(json, "resolver")))
@@ -52,10 +53,10 @@ static void add_line_comment(const Forge *forge, const json_t *json, PullComment
                          comments->items[count].text, text_tail(hunk, LIMIT_LINE_BYTES));
 }
 
-static bool is_withheld(const Forge *forge, const json_t *review)
+static bool is_pending_or_dismissed(const Forge *forge, const json_t *review)
 {
     return json_is_true(json_at(review, "dismissed")) ||
-           is_one_of(forge, review, "state", GIT_WORDS("PENDING", "DISMISSED"));
+           field_is_one_of(forge, review, "state", GIT_WORDS("PENDING", "DISMISSED"));
 }
 
 /* GitHub has one list of a request's comments on lines, and Gitea a list for each review. */
@@ -68,7 +69,7 @@ static bool add_line_comments(const Forge *forge, const char *pull, const json_t
                                 : json_array();
     JSON_EACH (review, reviews) {
         int64_t id = forge_number(review, "id");
-        if (!all || is_withheld(forge, review))
+        if (!all || is_pending_or_dismissed(forge, review))
             continue;
         const char *path = arena_printf(arena, "%s/reviews/%" PRId64 "/comments", pull, id);
         g_autoptr(json_t) lines = forge->kind == FORGE_GITEA && forge_number(review, "comments_count")
@@ -87,31 +88,32 @@ bool pull_comments(const Forge *forge, int64_t number, PullCommentList *comments
 {
     Arena *arena = forge->arena;
     const char *pull = arena_printf(arena, "pulls/%" PRId64, number);
-    g_autoptr(json_t) general =
+    g_autoptr(json_t) general_comments =
         forge_list(forge, arena_printf(arena, "issues/%" PRId64 "/comments", number), NULL, error);
     g_autoptr(json_t) reviews =
-        general ? forge_list(forge, arena_printf(arena, "%s/reviews", pull), NULL, error) : NULL;
+        general_comments ? forge_list(forge, arena_printf(arena, "%s/reviews", pull), NULL, error) : NULL;
     *comments = (PullCommentList){0};
-    JSON_EACH (comment, general)
+    JSON_EACH (comment, general_comments)
         add_comment(forge, "comment", comment, (CodePlace){0}, comments);
     JSON_EACH (review, reviews)
-        if (!is_withheld(forge, review))
+        if (!is_pending_or_dismissed(forge, review))
             add_comment(forge, "review", review, (CodePlace){0}, comments);
     return reviews && add_line_comments(forge, pull, reviews, comments, error);
 }
 
-static CheckState check_state(const Forge *forge, const json_t *json, const char *path)
+static CheckState read_check_state(const Forge *forge, const json_t *json, const char *path)
 {
-    if (is_one_of(forge, json, path, GIT_WORDS("failure", "error", "timed_out")))
+    if (field_is_one_of(forge, json, path, GIT_WORDS("failure", "error", "timed_out")))
         return CHECK_FAILED;
-    return is_one_of(forge, json, path, GIT_WORDS("success")) ? CHECK_PASSED : CHECK_UNDECIDED;
+    return field_is_one_of(forge, json, path, GIT_WORDS("success")) ? CHECK_PASSED : CHECK_UNDECIDED;
 }
 
 static PullCheck read_status(const Forge *forge, const json_t *json)
 {
     PullCheck check = {forge_text(forge, json, "context"), forge_text(forge, json, "description"),
                        forge_text(forge, json, "target_url"),
-                       .state = check_state(forge, json, forge->kind == FORGE_GITEA ? "status" : "state")};
+                       .state =
+                           read_check_state(forge, json, forge->kind == FORGE_GITEA ? "status" : "state")};
     if (*check.url == '/') {
         g_autofree char *url = g_uri_resolve_relative(forge->address, check.url, G_URI_FLAGS_ENCODED, NULL);
         check.url = url ? arena_text(forge->arena, url) : "";
@@ -130,12 +132,12 @@ static PullCheck read_check_run(const Forge *forge, const json_t *json)
     return (PullCheck){forge_text(forge, json, "name"),
                        g_strstrip(summary),
                        forge_text(forge, json, "details_url"),
-                       check_state(forge, json, "conclusion"),
+                       read_check_state(forge, json, "conclusion"),
                        forge_number(json, "id"),
-                       is_one_of(forge, json, "app.slug", GIT_WORDS("github-actions"))};
+                       field_is_one_of(forge, json, "app.slug", GIT_WORDS("github-actions"))};
 }
 
-/* Two workflows may each have a job of one name. The worse result stands for both. */
+/* Two workflows may each have a job with the same name. Only the worse result is kept. */
 static void add_check(PullCheck check, PullCheckList *checks, Arena *arena)
 {
     LIST_EACH (known, *checks)
@@ -178,8 +180,9 @@ static int64_t find_job_of_run(const Forge *forge, int64_t run, const char *page
 }
 
 /*
- * A status of Gitea's Actions names only the job's page. Only the repository's owner may list the runs. For
- * anyone else the number in the page's path is tried, which is the run's id in some versions.
+ * A status from Gitea's Actions gives only the job's web page, so the job's id is looked up through its run.
+ * Only the repository's owner may list the runs. For anyone else, the number in the page's path is tried as
+ * the run's id, which works in some versions of Gitea.
  */
 static int64_t find_gitea_job(const Forge *forge, const char *commit, const char *page, GError **error)
 {
@@ -213,9 +216,9 @@ static const char *log_excerpt(const char *log, Arena *arena)
     if (last_error)
         log = arena_copy(arena, log, (size_t)(last_error - log) + strcspn(last_error, "\n"));
     g_autoptr(GRegex) noise = g_regex_new(LOG_NOISE, G_REGEX_MULTILINE, 0, NULL);
-    const char *tail = text_tail(log + text_bom_size(log, SIZE_MAX), (size_t)2 * LOG_BYTES);
+    const char *tail = text_tail(log + text_bom_size(log, SIZE_MAX), (size_t)2 * MAX_LOG_BYTES);
     g_autofree char *plain = g_regex_replace_literal(noise, tail, -1, 0, "", 0, NULL);
-    return text_tail(arena_take(arena, text_for_terminal(plain ? plain : tail)), LOG_BYTES);
+    return text_tail(arena_take(arena, text_for_terminal(plain ? plain : tail)), MAX_LOG_BYTES);
 }
 
 static void add_annotations(const Forge *forge, int64_t run, GString *summary)
@@ -223,7 +226,7 @@ static void add_annotations(const Forge *forge, int64_t run, GString *summary)
     const char *path = arena_printf(forge->arena, "check-runs/%" PRId64 "/annotations", run);
     g_autoptr(json_t) annotations = forge_list(forge, path, NULL, NULL);
     JSON_EACH (annotation, annotations)
-        if (is_one_of(forge, annotation, "annotation_level", GIT_WORDS("failure")))
+        if (field_is_one_of(forge, annotation, "annotation_level", GIT_WORDS("failure")))
             g_string_append_printf(summary, "\n%s:%" PRId64 ": %s", forge_text(forge, annotation, "path"),
                                    forge_number(annotation, "start_line"),
                                    forge_text(forge, annotation, "message"));
@@ -245,7 +248,7 @@ const char *pull_check_report(const Forge *forge, const char *commit, const Pull
         add_annotations(forge, check->run, summary);
     if (*check->url)
         g_string_append_printf(summary, "\nIts page: %s", check->url);
-    g_autofree char *start = text_clip(summary->str, SUMMARY_BYTES);
+    g_autofree char *start = text_clip(summary->str, MAX_SUMMARY_BYTES);
     return log ? arena_printf(arena, "%s\n\nThe end of its log:\n%s", start, log_excerpt(log, arena))
                : arena_printf(arena, "%s\n\nIts log could not be fetched, so reproduce the failure yourself.",
                               start);

@@ -1,4 +1,4 @@
-/* What people and checks say about a pull request. All of it is foreign text. It needs forge_log_in first. */
+/* Reads a pull request's comments and checks, whose text is untrusted. Call forge_log_in first. */
 #pragma once
 
 #include "lead/forge/forge.h"
@@ -17,7 +17,7 @@ typedef LIST_OF(PullComment) PullCommentList;
  */
 bool pull_comments(const Forge *forge, int64_t number, PullCommentList *comments, GError **error);
 
-/* From the best to the worst. */
+/* The order is from the best result to the worst, and states are compared by it. */
 typedef enum {
     CHECK_PASSED,
     CHECK_UNDECIDED, /* it has not ended, or was cancelled or skipped */
@@ -33,12 +33,11 @@ typedef struct {
 
 typedef LIST_OF(PullCheck) PullCheckList;
 
-/* Lists the latest result of each check. `sees_all` is false if the token may not read GitHub's check runs.
- */
+/* Lists each check's latest result. `sees_all` is false if the token cannot read GitHub's check runs. */
 bool pull_checks(const Forge *forge, const char *commit, PullCheckList *checks, bool *sees_all,
                  GError **error);
 /*
- * Describes a failed check, with the end of its log if that can be had. If a later try may get the log, it
- * fails instead, unless `error` is NULL.
+ * Describes a failed check, with the end of its log if that is available. If the log is only temporarily
+ * unreachable and `error` is not NULL, the function fails, so that the caller can try again.
  */
 const char *pull_check_report(const Forge *forge, const char *commit, const PullCheck *check, GError **error);

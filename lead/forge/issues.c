@@ -12,15 +12,15 @@
 #define HISTORY_QUERY                                                                                        \
     "query($id: ID!) { node(id: $id) { ... on Issue { body createdAt lastEditedAt "                          \
     "userContentEdits(first: 100) { nodes { editedAt deletedAt diff } } } } }"
-#define LABEL_AGAIN "; read it, then remove the label and add it again"
+#define RELABEL_ADVICE "; read it, then remove the label and add it again"
 
 enum {
-    TITLE_BYTES = 200,
-    BODY_BYTES = 32768,
+    MAX_TITLE_BYTES = 200,
+    MAX_BODY_BYTES = 32768,
     MARK_CHARS = 16,
 };
 
-/* Where each forge's list of an issue's events has what is needed. */
+/* The names that a forge uses for the list of an issue's events, and for the events' types and fields. */
 typedef struct {
     const char *list, *type, *actor;
     const char *labelled, *added; /* the type of event, and a field that is empty if the label was removed */
@@ -36,8 +36,8 @@ static const EventFields EVENT_FIELDS[] = {
 typedef struct {
     int64_t labelled_at; /* by someone with write access; 0 if it never was */
     int64_t last_event_at;
-    const char *old_title; /* when it was labelled, if it has been renamed since */
-    bool is_named;         /* the user chose the issue by its number, and not by a label */
+    const char *old_title;    /* the title at `labelled_at`, if the issue has been renamed since */
+    bool is_chosen_by_number; /* the user chose the issue by its number, and not by a label */
 } Timeline;
 
 static int64_t parse_time(const char *text)
@@ -46,7 +46,7 @@ static int64_t parse_time(const char *text)
     return time ? g_date_time_to_unix(time) : 0;
 }
 
-static int64_t time_of(const Forge *forge, const json_t *reply, const char *path)
+static int64_t read_time_field(const Forge *forge, const json_t *reply, const char *path)
 {
     return parse_time(forge_text(forge, reply, path));
 }
@@ -68,13 +68,14 @@ static bool read_timeline(const Forge *forge, const json_t *issue, const char *l
     const char *path =
         arena_printf(forge->arena, "issues/%" PRId64 "/%s", forge_number(issue, "number"), fields->list);
     g_autoptr(json_t) events = forge_list(forge, path, NULL, error);
-    *timeline = (Timeline){.is_named = !label};
+    *timeline = (Timeline){.is_chosen_by_number = !label};
     for (size_t i = json_array_size(events); i-- && !timeline->labelled_at;) {
         const json_t *event = json_array_get(events, i);
         const char *type = forge_text(forge, event, fields->type),
                    *name = forge_text(forge, event, "label.name");
-        int64_t at = time_of(forge, event, "created_at");
-        timeline->last_event_at = MAX(timeline->last_event_at, MAX(at, time_of(forge, event, "updated_at")));
+        int64_t at = read_time_field(forge, event, "created_at");
+        timeline->last_event_at =
+            MAX(timeline->last_event_at, MAX(at, read_time_field(forge, event, "updated_at")));
         if (g_str_equal(type, fields->renamed))
             timeline->old_title = forge_text(forge, event, fields->old_title);
         if (!g_str_equal(type, fields->labelled) || !*forge_text(forge, event, fields->added) ||
@@ -92,9 +93,9 @@ static bool read_timeline(const Forge *forge, const json_t *issue, const char *l
 }
 
 /*
- * Returns when the text was last edited, 0 if it never was, or -1 if Gitea does not tell. The API has no
- * edits. The issue's page lists them, newest first, but takes no token, and so serves only public
- * repositories.
+ * Returns when the issue's text was last edited, 0 if it never was, or -1 if that is unknown. Gitea's API
+ * does not list edits. The issue's web page lists them, newest first, but accepts no token, so this works
+ * only for public repositories.
  */
 static int64_t find_last_gitea_edit(const Forge *forge, const json_t *issue)
 {
@@ -113,22 +114,27 @@ static int64_t find_last_gitea_edit(const Forge *forge, const json_t *issue)
     return at ? at : -1;
 }
 
-/* Failing the last edit's time, there is one time of change for edits, comments and labels alike. */
+/*
+ * Sets `body` to NULL if the text may have changed since the issue was labelled. If the time of the last edit
+ * is unknown, `updated_at` is used, although comments and labels change that time too.
+ */
 static bool find_gitea_body(const Forge *forge, const json_t *issue, const Timeline *timeline,
                             const char **body, GError **error)
 {
-    int64_t edited_at = find_last_gitea_edit(forge, issue), changed_at = time_of(forge, issue, "updated_at");
-    bool is_same = edited_at >= 0 ? edited_at < timeline->labelled_at
-                                  : changed_at && changed_at <= timeline->labelled_at;
+    int64_t edited_at = find_last_gitea_edit(forge, issue),
+            changed_at = read_time_field(forge, issue, "updated_at");
+    bool is_body_approved = edited_at >= 0 ? edited_at < timeline->labelled_at
+                                           : changed_at && changed_at <= timeline->labelled_at;
     /*
-     * Only writers can edit a writer's issue, so a change to one is put down to the label, or in an issue
-     * that the user has named, to any event. An event and the change that it causes may be a second apart.
+     * Only users with write access can edit an issue that one of them opened. A change to such an issue is
+     * therefore attributed to the labelling or, if the issue was chosen by number, to its last event. An
+     * event and the change that it causes may be a second apart.
      */
-    int64_t explained_at = timeline->is_named ? timeline->last_event_at : timeline->labelled_at;
-    if (!is_same && edited_at < 0 && changed_at <= explained_at + 1 &&
-        !forge_user_can_write(forge, forge_text(forge, issue, "user.login"), &is_same, error))
+    int64_t explained_at = timeline->is_chosen_by_number ? timeline->last_event_at : timeline->labelled_at;
+    if (!is_body_approved && edited_at < 0 && changed_at <= explained_at + 1 &&
+        !forge_user_can_write(forge, forge_text(forge, issue, "user.login"), &is_body_approved, error))
         return false;
-    *body = is_same ? forge_text(forge, issue, "body") : NULL;
+    *body = is_body_approved ? forge_text(forge, issue, "body") : NULL;
     return true;
 }
 
@@ -147,18 +153,19 @@ static bool find_github_body(const Forge *forge, const json_t *issue, const Time
         return fail(error, ERROR_UNREACHABLE, "%s did not give the edits of issue #%" PRId64, forge->address,
                     forge_number(issue, "number"));
     *body = NULL;
-    if (time_of(forge, history, "lastEditedAt") < timeline->labelled_at) {
+    if (read_time_field(forge, history, "lastEditedAt") < timeline->labelled_at) {
         *body = forge_text(forge, history, "body");
         return true;
     }
     for (size_t i = 0; i < json_array_size(edits); i++) {
         const json_t *edit = json_array_get(edits, i);
-        int64_t at = time_of(forge, edit, "editedAt");
+        int64_t at = read_time_field(forge, edit, "editedAt");
         if (at > timeline->labelled_at)
             continue;
-        /* An edit in the second of the label may have come before it or after it. */
-        bool is_first_text = i + 1 == json_array_size(edits) && at == time_of(forge, history, "createdAt");
-        if ((at < timeline->labelled_at || is_first_text) && !time_of(forge, edit, "deletedAt"))
+        /* An edit in the same second as the labelling may have come before or after it. */
+        bool is_first_text =
+            i + 1 == json_array_size(edits) && at == read_time_field(forge, history, "createdAt");
+        if ((at < timeline->labelled_at || is_first_text) && !read_time_field(forge, edit, "deletedAt"))
             *body = json_string_value(json_at(edit, "diff")) ? forge_text(forge, edit, "diff") : NULL;
         break;
     }
@@ -168,10 +175,12 @@ static bool find_github_body(const Forge *forge, const json_t *issue, const Time
 /* HTML comments are dropped, because whoever labelled the issue did not see them. */
 static const char *compose_goal(const Forge *forge, const Issue *issue, const char *body, GError **error)
 {
-    g_autoptr(GRegex) hidden = g_regex_new("<!--.*?(?:-->|\\z)|\\r", G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
-    g_autofree char *visible = g_regex_replace_literal(hidden, body, -1, 0, "", 0, NULL);
+    g_autoptr(GRegex) hidden_text =
+        g_regex_new("<!--.*?(?:-->|\\z)|\\r", G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
+    g_autofree char *visible = g_regex_replace_literal(hidden_text, body, -1, 0, "", 0, NULL);
     g_autofree char *whole = g_strdup_printf("%s\n\n%s", issue->title, visible ? g_strstrip(visible) : "");
-    g_autofree char *clipped = text_clip(g_strchomp(whole), BODY_BYTES), *quoted = text_quote(clipped, "> ");
+    g_autofree char *clipped = text_clip(g_strchomp(whole), MAX_BODY_BYTES),
+                    *quoted = text_quote(clipped, "> ");
     const char *values[] = {"number", arena_printf(forge->arena, "%" PRId64, issue->number),
                             "title",  issue->title,
                             "text",   quoted,
@@ -195,7 +204,7 @@ static bool read_issue(const Forge *forge, const json_t *reply, const char *labe
     g_autofree char *title = text_for_line(
         without_closing_words(old_title ? old_title : forge_text(forge, reply, "title"), forge->arena));
     *issue = (Issue){forge_number(reply, "number"), forge_text(forge, reply, "html_url"),
-                     arena_take(forge->arena, text_clip(title, TITLE_BYTES)),
+                     arena_take(forge->arena, text_clip(title, MAX_TITLE_BYTES)),
                      .is_edited = old_title || g_strcmp0(body, current) != 0};
     const char *reason =
         label && !timeline.labelled_at ? "was not labelled by someone with write access"
@@ -203,7 +212,7 @@ static bool read_issue(const Forge *forge, const json_t *reply, const char *labe
                 : NULL;
     if (reason)
         issue->skipped =
-            arena_printf(forge->arena, "Issue #%" PRId64 " %s" LABEL_AGAIN ".", issue->number, reason);
+            arena_printf(forge->arena, "Issue #%" PRId64 " %s" RELABEL_ADVICE ".", issue->number, reason);
     return reason || (issue->goal = compose_goal(forge, issue, body, error));
 }
 

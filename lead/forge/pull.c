@@ -6,7 +6,7 @@
 #include "git/git.h"
 #include "lead/forge/api.h"
 
-/* Forgejo and Gitea take a request for a draft if its title begins like this. */
+/* Forgejo and Gitea treat a pull request as a draft if its title has this prefix. */
 #define DRAFT_PREFIX "WIP: "
 #define DRAFT_PATTERN "^(WIP:|\\[WIP\\])"
 #define BODY_MARK "<!-- squadbus wrote "
@@ -17,7 +17,9 @@ enum {
 
 static Pull read_pull(const Forge *forge, const json_t *json)
 {
-    /* Gitea's `merge_base` is preferred, because its `base.sha` moves with the branch. GitHub's stays fixed.
+    /*
+     * Gitea's `base.sha` moves with the branch, so `merge_base` is preferred. GitHub's `base.sha` does not
+     * move.
      */
     const char *merge_base = forge_text(forge, json, "merge_base");
     return (Pull){
@@ -103,7 +105,7 @@ bool pull_push(const Forge *forge, const char *commit, const char *branch, GErro
 }
 
 /* A hidden checksum ends the body, and shows later whether a person has edited the text. */
-static const char *mark_body(const char *body, size_t size, Arena *arena)
+static const char *append_checksum(const char *body, size_t size, Arena *arena)
 {
     g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, body, (gssize)size);
     return arena_printf(arena, "%.*s\n" BODY_MARK "%.16s -->", (int)size, body, sum);
@@ -113,10 +115,10 @@ bool pull_body_is_ours(const Pull *pull)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *mark = g_strrstr(pull->body, "\n" BODY_MARK);
-    return mark && g_str_equal(pull->body, mark_body(pull->body, (size_t)(mark - pull->body), arena));
+    return mark && g_str_equal(pull->body, append_checksum(pull->body, (size_t)(mark - pull->body), arena));
 }
 
-static const char *title_for(const Forge *forge, const char *title, bool is_draft)
+static const char *title_with_draft_prefix(const Forge *forge, const char *title, bool is_draft)
 {
     return is_draft && forge->kind == FORGE_GITEA &&
                    !g_regex_match_simple(DRAFT_PATTERN, title, G_REGEX_CASELESS, 0)
@@ -134,8 +136,10 @@ bool pull_edit(const Forge *forge, PullEdit edit, Pull *pull, GError **error)
 {
     g_autoptr(json_t) fields = json_object();
     const char *title = edit.title ? edit.title : pull->title;
-    set_if_changed(fields, "title", title_for(forge, title, edit.is_draft || pull->is_draft), pull->title);
-    set_if_changed(fields, "body", edit.body ? mark_body(edit.body, strlen(edit.body), forge->arena) : NULL,
+    set_if_changed(fields, "title", title_with_draft_prefix(forge, title, edit.is_draft || pull->is_draft),
+                   pull->title);
+    set_if_changed(fields, "body",
+                   edit.body ? append_checksum(edit.body, strlen(edit.body), forge->arena) : NULL,
                    pull->body);
     set_if_changed(fields, "base", edit.base, pull->base);
     return !json_object_size(fields) || call_for_pull(forge, "PATCH", pull->number, fields, pull, error);
@@ -144,9 +148,9 @@ bool pull_edit(const Forge *forge, PullEdit edit, Pull *pull, GError **error)
 bool pull_create(const Forge *forge, const PullRequest *request, bool is_draft, Pull *pull, GError **error)
 {
     g_autoptr(json_t) fields =
-        json_pack("{sssssssssb}", "title", title_for(forge, request->title, is_draft), "body",
-                  mark_body(request->body, strlen(request->body), forge->arena), "head", request->branch,
-                  "base", request->base, "draft", is_draft);
+        json_pack("{sssssssssb}", "title", title_with_draft_prefix(forge, request->title, is_draft), "body",
+                  append_checksum(request->body, strlen(request->body), forge->arena), "head",
+                  request->branch, "base", request->base, "draft", is_draft);
     for (int tries = 1;; tries++) {
         g_autoptr(GError) cause = NULL;
         if (call_for_pull(forge, "POST", 0, fields, pull, &cause))

@@ -20,10 +20,10 @@ bool pull_find_open(const Forge *forge, const char *branch, Pull *pull, GError *
 /* Opens a request for a branch that has been pushed. */
 bool pull_create(const Forge *forge, const PullRequest *request, bool is_draft, Pull *pull, GError **error);
 
-/* What is NULL or false stays as it is. */
+/* A field that is NULL or false leaves that part of the pull request unchanged. */
 typedef struct {
     const char *title, *body, *base;
-    bool is_draft; /* GitHub's REST API cannot do this */
+    bool is_draft; /* ignored on GitHub, whose REST API cannot make an open request a draft */
 } PullEdit;
 
 bool pull_edit(const Forge *forge, PullEdit edit, Pull *pull, GError **error);
@@ -32,6 +32,5 @@ bool pull_body_is_ours(const Pull *pull);
 
 /* Pushes a commit to a branch of the remote, without force. */
 bool pull_push(const Forge *forge, const char *commit, const char *branch, GError **error);
-/* Fetches the commit of a branch of the remote, and changes no ref. `commit` is NULL if there is no such
- * branch. */
+/* Fetches the tip of a remote branch, and changes no ref. `commit` is NULL if the branch does not exist. */
 bool pull_fetch_branch(const Forge *forge, const char *branch, const char **commit, GError **error);

@@ -6,7 +6,7 @@
 /* One section of a pull request's body, which may answer a field of the repository's form. */
 typedef struct {
     const char *title;
-    const char *field_pattern; /* a pattern for the id or label of a form's field that wants it */
+    const char *field_pattern; /* matches the id or label of the form's field that this section answers */
     const char *markdown;      /* empty if it is not known */
     bool is_placed;
 } PullAnswer;

@@ -1,10 +1,10 @@
-/* Finds out who may push to a repository, and so whose words may direct a team. */
+/* Finds out who may push to a repository. Only those users' issues and comments may direct a team. */
 #include <inttypes.h>
 
 #include "git/git.h"
 #include "lead/forge/api.h"
 
-static bool is_writing(const char *permission)
+static bool allows_writing(const char *permission)
 {
     return g_strv_contains(GIT_WORDS("write", "admin", "owner"), permission);
 }
@@ -18,14 +18,18 @@ static bool get_if_allowed(const Forge *forge, const char *path, json_t **reply,
            (error_code(cause) == ERROR_FORBIDDEN && forge->kind == FORGE_GITEA) || fail_with(error, &cause);
 }
 
-/* An assignee who may be in a team that only reads counts only as a member of a team that writes. */
-static bool check_teams(const Forge *forge, const char *user, bool *can_write, GError **error)
+/*
+ * If the repository has a read-only team, an assignee must belong to a team that can write. Otherwise every
+ * assignee can write.
+ */
+static bool check_organisation_teams(const Forge *forge, const char *user, bool *can_write, GError **error)
 {
     bool has_reading_team = false;
     g_autoptr(json_t) teams = forge_list(forge, "teams", NULL, error);
     JSON_EACH (team, teams) {
-        const char *code = json_string_value(json_object_get(json_at(team, "units_map"), "repo.code"));
-        bool writes = is_writing(code ? code : "");
+        const char *code_permission =
+            json_string_value(json_object_get(json_at(team, "units_map"), "repo.code"));
+        bool writes = allows_writing(code_permission ? code_permission : "");
         const char *path = arena_printf(forge->arena, "/teams/%" PRId64 "/members/%s",
                                         forge_number(team, "id"), forge_escape(forge, user));
         g_autoptr(json_t) member = NULL;
@@ -50,11 +54,11 @@ static bool check_assignees(const Forge *forge, const char *user, bool *can_writ
         is_assignee |= !g_ascii_strcasecmp(forge_text(forge, assignee, "login"), user);
     if (!is_assignee)
         return assignees != NULL;
-    /* An owner who is a person is an assignee too, and an organisation never is. */
+    /* If the owner is an assignee, it is a person and not an organisation, so there are no teams to check. */
     const char *owner = arena_copy(forge->arena, forge->project, strcspn(forge->project, "/"));
     JSON_EACH (assignee, assignees)
         *can_write |= !g_ascii_strcasecmp(forge_text(forge, assignee, "login"), owner);
-    return *can_write || check_teams(forge, user, can_write, error);
+    return *can_write || check_organisation_teams(forge, user, can_write, error);
 }
 
 bool forge_user_can_write(const Forge *forge, const char *user, bool *can_write, GError **error)
@@ -66,6 +70,6 @@ bool forge_user_can_write(const Forge *forge, const char *user, bool *can_write,
         return true;
     if (!get_if_allowed(forge, path, &reply, error))
         return false;
-    *can_write = is_writing(forge_text(forge, reply, "permission"));
+    *can_write = allows_writing(forge_text(forge, reply, "permission"));
     return *can_write || forge->kind != FORGE_GITEA || check_assignees(forge, user, can_write, error);
 }

@@ -10,7 +10,7 @@ enum {
     MAX_TRIMMED_AT_ONCE = 20,
 };
 
-/* An audit of version 0.2 has no schedule, and counts as an old one of every schedule. */
+/* An audit made by squadbus 0.2 has no schedule, and counts as an earlier audit of every schedule. */
 static bool is_earlier_audit(const TeamView *team, const Charter *new_audit)
 {
     const char *schedule = team->charter.audit.schedule;
@@ -28,13 +28,13 @@ void lead_trim_audits(Lead *lead, const Charter *new_audit)
     for (const TeamView *team; teams && (team = pager_next(teams));)
         if (is_earlier_audit(team, new_audit))
             *LIST_PUSH(lead->arena, &earlier) = team->team.id;
-    TeamChoice chosen = lead->team;
+    TeamChoice saved_choice = lead->team;
     for (int64_t i = 0; i < MIN((int64_t)earlier.len - new_audit->audit.keep_audits, MAX_TRIMMED_AT_ONCE);
          i++) {
         lead_pin_team(lead, earlier.items[i]);
         ask_team_purge(lead, &(TeamPurge){0}, NULL, NULL);
     }
-    lead_choose_team(lead, &chosen);
+    lead_choose_team(lead, &saved_choice);
 }
 
 void lead_acknowledge_audit(Lead *lead, const TeamView *team)
@@ -50,9 +50,9 @@ static const char *real_host_name(Lead *lead, const char *host)
 
 bool lead_silence(Lead *lead, const AuditSilence *request, Silence *silence, GError **error)
 {
-    AuditSilence named = *request;
-    named.host = real_host_name(lead, request->host);
-    if (!ask_audit_silence(lead, &named, silence, error))
+    AuditSilence resolved = *request;
+    resolved.host = real_host_name(lead, request->host);
+    if (!ask_audit_silence(lead, &resolved, silence, error))
         return false;
     if (request->duration && !silence->covers)
         lead_note(lead, "no check that has run matches %s@%s; `lead audit history` shows the names",
@@ -62,16 +62,16 @@ bool lead_silence(Lead *lead, const AuditSilence *request, Silence *silence, GEr
 
 bool lead_audit_history(Lead *lead, const ListHistory *request, HistoryEntryList *entries, GError **error)
 {
-    ListHistory named = *request;
-    named.host = real_host_name(lead, request->host);
-    g_autoptr(Pager) pager = lead_pager(lead, OP_LIST_HISTORY, &named, error);
+    ListHistory resolved = *request;
+    resolved.host = real_host_name(lead, request->host);
+    g_autoptr(Pager) pager = lead_pager(lead, OP_LIST_HISTORY, &resolved, error);
     for (const HistoryEntry *entry;
          pager && (int64_t)entries->len < request->limit && (entry = pager_next(pager));)
         page_item_copy(OP_LIST_HISTORY, entry, entries, lead->arena);
     return pager && pager_check(pager, error);
 }
 
-static char *schedule_and_host(const LastCheck *check, Arena *arena)
+static char *schedule_and_host_key(const LastCheck *check, Arena *arena)
 {
     return arena_printf(arena, "%s\n%s", check->schedule, check->host);
 }
@@ -84,13 +84,13 @@ bool lead_current_checks(Lead *lead, LastCheckList *checks, GError **error)
         return false;
     g_autoptr(GHashTable) latest = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (check, all) {
-        char *key = schedule_and_host(check, lead->arena);
+        char *key = schedule_and_host_key(check, lead->arena);
         const LastCheck *other = g_hash_table_lookup(latest, key);
         if (!check->running && (!other || other->team < check->team))
             g_hash_table_insert(latest, key, check);
     }
     LIST_EACH (check, all) {
-        const LastCheck *newest = g_hash_table_lookup(latest, schedule_and_host(check, lead->arena));
+        const LastCheck *newest = g_hash_table_lookup(latest, schedule_and_host_key(check, lead->arena));
         if (!newest || check->team >= newest->team)
             *LIST_PUSH(lead->arena, checks) = *check;
     }

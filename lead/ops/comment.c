@@ -67,19 +67,20 @@ bool lead_read_place(Lead *lead, const TeamView *team, const char *text, CodePla
     guint count = g_strv_length(parts);
     if (count < 2)
         return fail(error, ERROR_INVALID, "name a file, as in src/app.c:12");
-    bool has_line = count > 2 && *parts[2], has_last = count > 3 && *parts[3];
+    bool has_line = count > 2 && *parts[2], has_last_line = count > 3 && *parts[3];
     *place = (CodePlace){lead_path_from_top(lead, team, parts[1]),
                          has_line ? g_ascii_strtoll(parts[2], NULL, 10) : 0,
-                         has_last ? g_ascii_strtoll(parts[3], NULL, 10) : 0};
+                         has_last_line ? g_ascii_strtoll(parts[3], NULL, 10) : 0};
     if (text_is_empty(place->file))
         return fail(error, ERROR_INVALID, "%s is not a file in the team's project", parts[1]);
     if (has_line && !place->line)
         return fail(error, ERROR_INVALID, "lines are counted from 1");
-    return !has_last || place->last_line >= place->line ||
+    return !has_last_line || place->last_line >= place->line ||
            fail(error, ERROR_INVALID, "the range %s-%s ends before it begins", parts[2], parts[3]);
 }
 
-static bool add_each(Lead *lead, const TeamView *team, PairList comments, IntList *ids, GError **error)
+static bool add_all_comments(Lead *lead, const TeamView *team, PairList comments, IntList *ids,
+                             GError **error)
 {
     LIST_EACH (pair, comments) {
         NewComment given = {.text = pair->value};
@@ -100,8 +101,8 @@ bool lead_comment_and_hand_out(Lead *lead, const CommentTool *request, CommentPa
     *page = (CommentPage){0};
     if (!lead_get_team(lead, &team, error))
         return false;
-    if (!add_each(lead, &team, request->comments, &ids, error)) {
-        /* The caller will send them all again. */
+    if (!add_all_comments(lead, &team, request->comments, &ids, error)) {
+        /* The caller will send all the comments again, so those that were added are dropped. */
         lead_drop_comments(lead, ids, NULL);
         return false;
     }

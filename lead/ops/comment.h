@@ -1,5 +1,4 @@
-/* Comments on a team's work. Each waits in the broker until it is handed to the member that wrote its lines.
- */
+/* Comments on a team's work. Each waits in the broker until it is handed to the author of its lines. */
 #pragma once
 
 #include "lead/core/lead.h"
@@ -16,15 +15,15 @@ bool lead_list_comments(Lead *lead, bool all, CommentList *comments, GError **er
 bool lead_waiting_comments(Lead *lead, IntList *ids, GError **error);
 bool lead_drop_comments(Lead *lead, IntList ids, GError **error);
 /*
- * Hands these comments, or if there are no ids all that wait, to their authors, or to the member `to`. It
- * reopens an archived team, and does not wait for the fixes. If none of the comments waits, nothing changes.
+ * Hands the comments to their lines' authors, or to the member `to`. With no ids, it hands out all waiting
+ * comments. It reopens an archived team, and does not wait for the fixes. If none of the comments is waiting,
+ * nothing changes.
  */
 bool lead_hand_out_comments(Lead *lead, IntList ids, const char *to, TeamView *team, GError **error);
 /* Adds all of the comments or none, and hands them out. Comments that were waiting before keep waiting. */
 bool lead_comment_and_hand_out(Lead *lead, const CommentTool *request, CommentPage *page, GError **error);
 
-/* Reads FILE, FILE:LINE or FILE:FIRST-LAST, with a path that is absolute or relative to the working
- * directory. */
+/* Parses FILE, FILE:LINE or FILE:FIRST-LAST. FILE is absolute, or relative to the working directory. */
 bool lead_read_place(Lead *lead, const TeamView *team, const char *text, CodePlace *place, GError **error);
 /* Returns a text such as "src/app.c:10-12", or NULL if the place has no file. The caller frees it. */
 char *place_describe(const CodePlace *place);

@@ -14,13 +14,15 @@
 /* What a diff is made from. */
 typedef struct {
     DiffJob job;
-    WorktreeDiff live; /* takes the place of its task's parcels, if it has a `diff` */
+    WorktreeDiff live; /* if it has a `diff`, that replaces the parcels of its task */
     const char *title;
     TextList notes;
 } DiffSources;
 
-/* Lists the last merge and the work that has been accepted since. `is_merged` says that there is no such
- * work. */
+/*
+ * Lists the parcels of the last merge and of the work accepted since. `is_merged` is true if no work has been
+ * accepted since.
+ */
 static bool list_result_parcels(Lead *lead, IntList *ids, bool *is_merged, GError **error)
 {
     ParcelList parcels = {0};
@@ -47,7 +49,7 @@ static bool list_result_parcels(Lead *lead, IntList *ids, bool *is_merged, GErro
     return true;
 }
 
-static bool choose_result(Lead *lead, const TeamView *team, DiffSources *sources, GError **error)
+static bool select_result_sources(Lead *lead, const TeamView *team, DiffSources *sources, GError **error)
 {
     bool is_merged;
     if (!list_result_parcels(lead, &sources->job.parcels, &is_merged, error))
@@ -65,7 +67,7 @@ static bool choose_result(Lead *lead, const TeamView *team, DiffSources *sources
     return true;
 }
 
-static bool is_same_options(const DiffOptions *one, const DiffOptions *other)
+static bool options_are_equal(const DiffOptions *one, const DiffOptions *other)
 {
     g_autoptr(json_t) first = json_encode(&DIFF_OPTIONS_TYPE, one),
                       second = json_encode(&DIFF_OPTIONS_TYPE, other);
@@ -81,7 +83,10 @@ static bool read_worktree(Lead *lead, const Member *member, DiffSources *sources
     g_autoptr(GError) cause = NULL;
     if (!member->key || !spec->worktree || spec->read_only || spec->merges)
         return true;
-    /* The shim answers only the latest wish, which may be another reader's. */
+    /*
+     * The shim answers only the latest request for a diff, so this asks again if it gets another reader's
+     * answer.
+     */
     do {
         DiffWish wish;
         if (!ask_diff_ask(lead, &(DiffAsk){*options, spec->name}, &wish, error))
@@ -91,7 +96,7 @@ static bool read_worktree(Lead *lead, const Member *member, DiffSources *sources
         if (error_code(cause) != ERROR_TIMEOUT)
             return fail_with(error, &cause);
         *live = (WorktreeDiff){.error = "its host did not answer"};
-    } while (live->diff && !is_same_options(&live->wish->options, options));
+    } while (live->diff && !options_are_equal(&live->wish->options, options));
     if (live->error)
         *LIST_PUSH(lead->arena, &sources->notes) = arena_printf(
             lead->arena, "This is only the work that was saved, as the worktree of %s cannot be read: %s",
@@ -100,8 +105,8 @@ static bool read_worktree(Lead *lead, const Member *member, DiffSources *sources
 }
 
 /* A parcel has all the work of its task so far, so only each task's last parcel counts. */
-static bool choose_last_of_each_task(Lead *lead, const char *member, int64_t task, DiffSources *sources,
-                                     GError **error)
+static bool select_last_parcel_of_each_task(Lead *lead, const char *member, int64_t task,
+                                            DiffSources *sources, GError **error)
 {
     ParcelList parcels = {0};
     if (!lead_collect(lead, OP_LIST_PARCELS, &(ListParcels){0}, &parcels, error))
@@ -116,8 +121,7 @@ static bool choose_last_of_each_task(Lead *lead, const char *member, int64_t tas
         const Parcel *parcel = &parcels.items[i];
         void *key = GINT_TO_POINTER(parcel->task);
         bool is_wanted = task ? parcel->task == task : g_strcmp0(parcel->member, member) == 0;
-        /* For a task that completed, later changes are no part of its work, although they are the member's.
-         */
+        /* Changes made after a task has completed belong to the member's diff, but not to the task's. */
         bool is_outdated = task && !parcel->accepted && g_hash_table_contains(completed, key);
         if (!is_wanted || !parcel->commit || is_outdated || !g_hash_table_add(seen, key))
             continue;
@@ -135,7 +139,7 @@ static bool choose_last_of_each_task(Lead *lead, const char *member, int64_t tas
     return true;
 }
 
-static bool choose_task(Lead *lead, int64_t id, DiffSources *sources, GError **error)
+static bool select_task_sources(Lead *lead, int64_t id, DiffSources *sources, GError **error)
 {
     Task task;
     if (!ask_task_get(lead, &(TaskGet){id}, &task, error))
@@ -147,10 +151,10 @@ static bool choose_task(Lead *lead, int64_t id, DiffSources *sources, GError **e
         return false;
     if (sources->live.task != id)
         sources->live.diff = NULL;
-    return choose_last_of_each_task(lead, NULL, id, sources, error);
+    return select_last_parcel_of_each_task(lead, NULL, id, sources, error);
 }
 
-static bool choose_member(Lead *lead, const char *name, DiffSources *sources, GError **error)
+static bool select_member_sources(Lead *lead, const char *name, DiffSources *sources, GError **error)
 {
     Member member;
     if (!ask_member_get(lead, &(MemberGet){.name = name}, &member, error))
@@ -160,12 +164,12 @@ static bool choose_member(Lead *lead, const char *name, DiffSources *sources, GE
                     "%s has no worktree, so squadbus does not know what it has changed", member.spec.name);
     sources->title = arena_printf(lead->arena, "The work of %s", member.spec.name);
     return read_worktree(lead, &member, sources, error) &&
-           choose_last_of_each_task(lead, member.spec.name, 0, sources, error);
+           select_last_parcel_of_each_task(lead, member.spec.name, 0, sources, error);
 }
 
 /* If the repository has gone, this machine's mirror may still have the base commit. */
-static bool read_commits(Lead *lead, const TeamView *team, const char *step, CodeJob job,
-                         const RecordType *type, void *record, GError **error)
+static bool run_code_step(Lead *lead, const TeamView *team, const char *step, CodeJob job,
+                          const RecordType *type, void *record, GError **error)
 {
     Project project;
     if (!team_check_not_foreign(team, "read its commits", error))
@@ -183,11 +187,11 @@ bool lead_find_authors(Lead *lead, const TeamView *team, Remark *remark, GError 
     FoundAuthors found;
     if (!list_result_parcels(lead, &result.parcels, &(bool){false}, error))
         return false;
-    /* These add the user's own commits on the team's branch. */
+    /* These parcels add the commits that the user has made on the team's branch. */
     LIST_EACH (start, team->team.code.starts)
         *LIST_PUSH(lead->arena, &result.parcels) = *start;
-    if (!read_commits(lead, team, "authors", (CodeJob){.diff = &result, .remarks = {remark, 1, 1}},
-                      &FOUND_AUTHORS_TYPE, &found, error))
+    if (!run_code_step(lead, team, "authors", (CodeJob){.diff = &result, .remarks = {remark, 1, 1}},
+                       &FOUND_AUTHORS_TYPE, &found, error))
         return false;
     *remark = found.remarks.items[0];
     return true;
@@ -234,12 +238,12 @@ bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error)
         return fail(error, ERROR_CONFLICT,
                     "team %s has no worktrees; it works in %s, where `git diff` shows its changes",
                     team.team.spec.name, team.charter.directory);
-    bool is_chosen = request->member ? choose_member(lead, request->member, &sources, error)
-                     : request->task ? choose_task(lead, request->task, &sources, error)
-                                     : choose_result(lead, &team, &sources, error);
-    if (!is_chosen ||
+    bool has_sources = request->member ? select_member_sources(lead, request->member, &sources, error)
+                       : request->task ? select_task_sources(lead, request->task, &sources, error)
+                                       : select_result_sources(lead, &team, &sources, error);
+    if (!has_sources ||
         (sources.job.parcels.len &&
-         !read_commits(lead, &team, "diff", (CodeJob){.diff = &sources.job}, &DIFF_TYPE, diff, error)))
+         !run_code_step(lead, &team, "diff", (CodeJob){.diff = &sources.job}, &DIFF_TYPE, diff, error)))
         return false;
     if (sources.live.diff)
         append_diff(diff, sources.live.diff, lead->arena);

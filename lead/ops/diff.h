@@ -8,5 +8,5 @@
  * yet. A team without worktrees is ERROR_CONFLICT. It pins the team, and blocks while git runs.
  */
 bool lead_diff(Lead *lead, const DiffTool *request, Diff *diff, GError **error);
-/* Fills in which tasks wrote what the remark is about, in the team's result as lead_diff shows it. */
+/* Fills in the tasks that wrote the remark's lines. Lines are counted in the result that lead_diff shows. */
 bool lead_find_authors(Lead *lead, const TeamView *team, Remark *remark, GError **error);

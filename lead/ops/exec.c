@@ -32,7 +32,7 @@ static const char *quote_words(TextList words, Arena *arena)
 }
 
 /* No settings apply, because a repository's gates and hooks have nothing to do with a command on servers. */
-static bool compile(Lead *lead, TextList hosts, TeamCreate *request, GError **error)
+static bool compile_exec_team(Lead *lead, TextList hosts, TeamCreate *request, GError **error)
 {
     BlueprintMember member = {
         .identity.name = EXEC_NAME, .settings = {.agent = AGENT_SHELL, .hosts = hosts}, .each_host = true};
@@ -72,7 +72,7 @@ bool lead_exec_start(Lead *lead, const ExecRequest *request, Exec *exec, GError 
     if (strlen(command) > LIMIT_COMMAND_BYTES)
         return fail(error, ERROR_LIMIT, "a command is limited to %d bytes", (int)LIMIT_COMMAND_BYTES);
     TeamCreate team;
-    if (!compile(lead, request->hosts, &team, error))
+    if (!compile_exec_team(lead, request->hosts, &team, error))
         return false;
     *exec = (Exec){0};
     for (size_t i = 0; i < team.tasks.len; i++) {
@@ -94,7 +94,9 @@ bool lead_exec_start(Lead *lead, const ExecRequest *request, Exec *exec, GError 
     team.spec.lease = request->lease;
     team.spec.name = lead->typed_team ? lead->typed_team : team.spec.name;
     team.numbered = !lead->typed_team;
-    /* Only a team without a goal is erased later. */
+    /*
+     * A team that the user has named gets a goal, because lead_exec_clean_up erases only teams without one.
+     */
     team.charter.goal = lead->typed_team ? command : NULL;
     return lead_open_team(lead, &team, true, &exec->team, error);
 }
@@ -106,7 +108,7 @@ typedef struct {
     int64_t seen_events, seen_entries;
 } Follower;
 
-static bool pass_on_preview(Follower *follower, GError **error)
+static bool forward_preview(Follower *follower, GError **error)
 {
     ExecResult *result = follower->exec->results.items[0];
     for (bool has_more = follower->listener.preview && !result->is_final; has_more;) {
@@ -129,8 +131,10 @@ static bool pass_on_preview(Follower *follower, GError **error)
     return true;
 }
 
-/* A task that is stuck while others run may still get its host back, so only the team's end settles it. */
-static bool settle(Lead *lead, const Task *brief, ExecResult *result, GError **error)
+/*
+ * A stuck task may still get its host back, so this is called for such a task only once the team has ended.
+ */
+static bool finalise_result(Lead *lead, const Task *brief, ExecResult *result, GError **error)
 {
     Task task = *brief;
     if (!task.attempts)
@@ -147,16 +151,16 @@ static bool settle(Lead *lead, const Task *brief, ExecResult *result, GError **e
     return true;
 }
 
-static bool collect_results(Follower *follower, bool is_over, GError **error)
+static bool collect_results(Follower *follower, bool has_team_ended, GError **error)
 {
     Lead *lead = follower->lead;
     ExecResults all = follower->exec->results, fresh = {0};
     g_autoptr(Pager) tasks = pager_new(lead->client, OP_LIST_TASKS, &(ListTasks){.brief = true});
     for (const Task *task; (task = pager_next(tasks)) && task->identity.id <= (int64_t)all.len;) {
         ExecResult *result = all.items[task->identity.id - 1];
-        if (result->is_final || (!is_over && task->status <= TASK_IN_PROGRESS))
+        if (result->is_final || (!has_team_ended && task->status <= TASK_IN_PROGRESS))
             continue;
-        if (!pass_on_preview(follower, error) || !settle(lead, task, result, error))
+        if (!forward_preview(follower, error) || !finalise_result(lead, task, result, error))
             return false;
         *LIST_PUSH(lead->arena, &fresh) = result;
     }
@@ -165,7 +169,7 @@ static bool collect_results(Follower *follower, bool is_over, GError **error)
 }
 
 /* The broker writes to the lead when a host falls silent, and when a member cannot start. */
-static bool pass_on_notices(Lead *lead, GError **error)
+static bool forward_notices(Lead *lead, GError **error)
 {
     Feed inbox;
     MessageMark mark = {.state = RECEIPT_READ};
@@ -187,7 +191,7 @@ static bool poll_team(void *data, GError **error)
         return false;
     bool has_changed = view.team.events != follower->seen_events;
     follower->seen_events = view.team.events;
-    return pass_on_preview(follower, error) && (!view.unread || pass_on_notices(follower->lead, error)) &&
+    return forward_preview(follower, error) && (!view.unread || forward_notices(follower->lead, error)) &&
            (!has_changed || collect_results(follower, false, error));
 }
 
@@ -227,9 +231,9 @@ bool lead_exec_clean_up(Lead *lead, const Exec *exec, GError **error)
         return false;
     LIST_EACH (view, teams) {
         const Team *team = &view->team;
-        bool is_due =
+        bool should_purge =
             team->id == exec->team.team.id || clock_wall() - team->ended_at > ABANDONED_TEAM_LIFETIME;
-        if (team->state != TEAM_ARCHIVED || !is_due || view->charter.goal ||
+        if (team->state != TEAM_ARCHIVED || !should_purge || view->charter.goal ||
             !g_str_equal(view->charter.directory, exec->team.charter.directory) ||
             g_strcmp0(view->charter.blueprint, EXEC_NAME) != 0)
             continue;

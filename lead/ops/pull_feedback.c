@@ -8,7 +8,7 @@
 #include "lead/ops/comment.h"
 
 enum {
-    NAME_BYTES = 200,
+    MAX_NAME_BYTES = 200,
 };
 
 const char *pull_feedback_key(const TeamPull *it, const char *id)
@@ -32,7 +32,7 @@ bool pull_feedback_known(const TeamPull *it, CommentList *known, GError **error)
 static const char *short_name(const char *name, Arena *arena)
 {
     g_autofree char *line = text_for_line(name);
-    return arena_take(arena, text_clip(line, NAME_BYTES));
+    return arena_take(arena, text_clip(line, MAX_NAME_BYTES));
 }
 
 static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *fresh, GError **error)
@@ -41,16 +41,16 @@ static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *f
     PullCommentList comments;
     if (!pull_comments(&it->forge, it->state.number, &comments, error))
         return false;
-    g_autoptr(GHashTable) writers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) can_write_by_author = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (comment, comments) {
         const char *key = pull_feedback_key(it, comment->id), *author = short_name(comment->author, arena);
-        bool can_write = g_hash_table_lookup(writers, author) != NULL;
+        bool can_write = g_hash_table_lookup(can_write_by_author, author) != NULL;
         if (g_hash_table_contains(seen, key))
             continue;
-        if (!g_hash_table_contains(writers, author) &&
+        if (!g_hash_table_contains(can_write_by_author, author) &&
             !forge_user_can_write(&it->forge, comment->author, &can_write, error))
             return false;
-        g_hash_table_insert(writers, (void *)author, GINT_TO_POINTER(can_write));
+        g_hash_table_insert(can_write_by_author, (void *)author, GINT_TO_POINTER(can_write));
         if (can_write)
             *LIST_PUSH(arena, fresh) = (NewComment){
                 strlen(comment->place.file ? comment->place.file : "") <= LIMIT_LINE_BYTES ? comment->place
@@ -63,12 +63,15 @@ static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *f
     return true;
 }
 
-/* A check's key ends with the commit, after a line end, which no name has. */
-static int count_fixes(const TeamPull *it, CommentList known, const char *key_start)
+/*
+ * A check's key ends with its name, a newline and the commit. No name contains a newline, so a prefix that
+ * ends with one matches a single check.
+ */
+static int count_fixes(const TeamPull *it, CommentList known, const char *key_prefix)
 {
     int count = 0;
     LIST_EACH (comment, known)
-        count += comment->id > it->state.counted_after && g_str_has_prefix(comment->given.key, key_start);
+        count += comment->id > it->state.counted_after && g_str_has_prefix(comment->given.key, key_prefix);
     return count;
 }
 
@@ -82,16 +85,16 @@ static bool add_checks(const TeamPull *it, CommentList known, GHashTable *seen, 
         return false;
     if (!sees_all && g_hash_table_add(seen, g_strdup("check runs")))
         lead_note(it->lead, "the token may not read check runs, so only commit statuses are followed");
-    int fixes = count_fixes(it, known, pull_feedback_key(it, "check ")), mended = 0;
+    int fixes = count_fixes(it, known, pull_feedback_key(it, "check ")), successful_fixes = 0;
     LIST_EACH (check, checks) {
         const char *name = short_name(check->name, arena);
-        const char *start = pull_feedback_key(it, arena_printf(arena, "check %s\n", name));
-        const char *key = arena_printf(arena, "%s%s", start, it->pull.commit);
+        const char *check_prefix = pull_feedback_key(it, arena_printf(arena, "check %s\n", name));
+        const char *key = arena_printf(arena, "%s%s", check_prefix, it->pull.commit);
         has_failure |= check->state == CHECK_FAILED;
-        mended += check->state == CHECK_PASSED ? count_fixes(it, known, start) : 0;
+        successful_fixes += check->state == CHECK_PASSED ? count_fixes(it, known, check_prefix) : 0;
         if (check->state != CHECK_FAILED || g_hash_table_contains(seen, key))
             continue;
-        if (count_fixes(it, known, start) >= MAX_FIXES) {
+        if (count_fixes(it, known, check_prefix) >= MAX_FIXES) {
             *LIST_PUSH(arena, &feedback->exhausted) = name;
             continue;
         }
@@ -104,7 +107,7 @@ static bool add_checks(const TeamPull *it, CommentList known, GHashTable *seen, 
         *LIST_PUSH(arena, &feedback->fresh) =
             (NewComment){.text = report, .source = "a failed check of the pull request", .key = key};
     }
-    feedback->has_recovered = fixes && mended >= fixes && !has_failure;
+    feedback->has_recovered = fixes && successful_fixes >= fixes && !has_failure;
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include "lead/ops/pull_request.h"
 
 enum {
-    MAX_FIXES = 2, /* of one failure, before the user is asked */
+    MAX_FIXES = 2, /* attempts to fix one failure before the user is asked */
 };
 
 typedef struct {
@@ -13,13 +13,13 @@ typedef struct {
     bool has_recovered;   /* every check that had a fix passes now */
 } PullFeedback;
 
-/* Lists the team's comments that came from its request. */
+/* Lists the team's comments that came from its pull request. */
 bool pull_feedback_known(const TeamPull *it, CommentList *known, GError **error);
-/* Returns the key of a comment of the team that belongs to its request. */
+/* Returns the key under which the team stores the pull request's comment or check `id`. */
 const char *pull_feedback_key(const TeamPull *it, const char *id);
 /*
- * Asks the forge. Checks are left out unless `with_checks` is set. `seen` is a set of texts to g_free, which
- * lasts between calls, and saves requests and repeated notes.
+ * Reads the new feedback from the forge. Checks are left out unless `with_checks` is set. `seen` is a set
+ * that owns its strings. The caller keeps it between calls, to avoid repeated requests and notes.
  */
 bool pull_feedback_read(const TeamPull *it, CommentList known, bool with_checks, GHashTable *seen,
                         PullFeedback *feedback, GError **error);

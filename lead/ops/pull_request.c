@@ -4,7 +4,7 @@
 #include "lead/ops/code/user_branch.h"
 
 enum {
-    TITLE_CHARACTERS = 250,
+    MAX_TITLE_CHARACTERS = 250,
 };
 
 bool team_pull_find(Lead *lead, const PullRequestOptions *options, TeamPull *it, GError **error)
@@ -38,7 +38,7 @@ bool team_pull_save(TeamPull *it, PullSet change, GError **error)
     return true;
 }
 
-static bool check_result(const TeamPull *it, GError **error)
+static bool check_result_has_branch(const TeamPull *it, GError **error)
 {
     const Branches *branches = &it->branches;
     if (branches->result && branches->result->branch)
@@ -53,7 +53,7 @@ bool team_pull_read_result(TeamPull *it, GError **error)
 {
     return (it->options->creates ? branches_update_signed : branches_update)(it->lead, &it->team,
                                                                              &it->branches, error) &&
-           check_result(it, error);
+           check_result_has_branch(it, error);
 }
 
 bool team_pull_compare(TeamPull *it, const char *ours, const char **tip, Parcel *theirs, GError **error)
@@ -87,7 +87,7 @@ static TextList commits_before_change(const TeamPull *it, const char *base)
     return commits;
 }
 
-static bool write_text(TeamPull *it, const char *commit, PullRequest *request, GError **error)
+static bool write_title_and_body(TeamPull *it, const char *commit, PullRequest *request, GError **error)
 {
     const PullRequestOptions *options = it->options;
     const char *base = it->pull.is_open ? it->pull.base : it->project.code.branch;
@@ -116,7 +116,7 @@ static bool record_push(TeamPull *it, const char *commit, PullRequest *request, 
     return team_pull_save(it, (PullSet){0}, error);
 }
 
-static bool update_text(TeamPull *it, PullRequest *request, GError **error)
+static bool update_title_and_body(TeamPull *it, PullRequest *request, GError **error)
 {
     const PullRequestOptions *options = it->options;
     PullEdit edit = {.title = options->title ? request->title : NULL,
@@ -137,8 +137,9 @@ static bool update_text(TeamPull *it, PullRequest *request, GError **error)
 
 bool team_pull_update(TeamPull *it, const char *commit, PullRequest *request, GError **error)
 {
-    return write_text(it, commit, request, error) && pull_push(&it->forge, commit, request->branch, error) &&
-           update_text(it, request, error) && record_push(it, commit, request, error);
+    return write_title_and_body(it, commit, request, error) &&
+           pull_push(&it->forge, commit, request->branch, error) &&
+           update_title_and_body(it, request, error) && record_push(it, commit, request, error);
 }
 
 /* The user may have added commits to the team's branch, or deleted it. */
@@ -168,19 +169,21 @@ static bool update_open_request(TeamPull *it, PullRequest *request, GError **err
     return team_pull_update(it, local_tip(it), request, error);
 }
 
-/* A request may be open without a record, if an earlier release opened it, this command was killed, or the
- * repository has moved. */
+/*
+ * A pull request may be open although the team has no record of it: an earlier release opened it, this
+ * command was killed, or the repository has moved.
+ */
 static bool open_request(TeamPull *it, PullRequest *request, GError **error)
 {
     const char *commit = local_tip(it);
-    if (!write_text(it, commit, request, error))
+    if (!write_title_and_body(it, commit, request, error))
         return false;
     if (!request->base)
         return fail(error, ERROR_INVALID,
                     "the team did not start from a branch; name the one to merge into with --base");
     return pull_push(&it->forge, commit, request->branch, error) &&
            pull_find_open(&it->forge, request->branch, &it->pull, error) &&
-           (it->pull.number ? update_text(it, request, error)
+           (it->pull.number ? update_title_and_body(it, request, error)
                             : pull_create(&it->forge, request, it->options->is_draft, &it->pull, error)) &&
            record_push(it, commit, request, error);
 }
@@ -189,13 +192,13 @@ bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullReques
 {
     TeamPull it;
     g_autofree char *title = options->title ? text_for_line(options->title) : NULL;
-    if (title && (!*title || g_utf8_strlen(title, -1) > TITLE_CHARACTERS))
-        return fail(error, ERROR_INVALID, "a title needs 1 to %d characters", TITLE_CHARACTERS);
+    if (title && (!*title || g_utf8_strlen(title, -1) > MAX_TITLE_CHARACTERS))
+        return fail(error, ERROR_INVALID, "a title needs 1 to %d characters", MAX_TITLE_CHARACTERS);
     if (!team_pull_find(lead, options, &it, error) ||
         (options->creates && !forge_log_in(&it.forge, lead, error)) || !team_pull_read_result(&it, error))
         return false;
     if (!options->creates)
-        return write_text(&it, local_tip(&it), request, error);
+        return write_title_and_body(&it, local_tip(&it), request, error);
     if (it.state.number && !pull_get(&it.forge, it.state.number, &it.pull, error))
         return false;
     return it.pull.is_open ? update_open_request(&it, request, error) : open_request(&it, request, error);

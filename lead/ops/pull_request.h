@@ -5,7 +5,7 @@
 #include "lead/ops/code/squash.h"
 #include "lead/ops/merge.h"
 
-/* What the writer of a request's text is given. */
+/* The facts from which a pull request's title and body are written. */
 typedef struct {
     const TeamView *team;
     const Forge *forge; /* of an unknown kind if the repository has no such remote */
@@ -29,7 +29,7 @@ typedef struct {
  */
 bool lead_pull_request(Lead *lead, const PullRequestOptions *options, PullRequest *request, GError **error);
 
-/* The rest is shared with the watcher. */
+/* The declarations below are shared with pull_watch.c and pull_feedback.c. */
 
 /* A team with its request, as the broker, the user's repository and the forge have them now. */
 typedef struct {

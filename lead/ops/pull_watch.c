@@ -20,7 +20,7 @@
 
 enum {
     MAX_ERRORS_IN_A_ROW = 3,
-    HEADLINE_BYTES = 200,
+    MAX_HEADLINE_BYTES = 200,
 };
 
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     int64_t pause;
 } Watch;
 
-/* One look at the request. */
+/* The state of one step, which reads the pull request and takes at most one action. */
 typedef struct {
     Watch *watch;
     TeamPull it;
@@ -56,7 +56,7 @@ const char *comment_headline(const NewComment *comment, Arena *arena)
     g_autofree char *line =
         text_for_line(arena_printf(arena, "%s%s%.*s", place ? place : "", place ? ": " : "",
                                    (int)strcspn(comment->text, "\n"), comment->text));
-    return arena_take(arena, text_clip(line, HEADLINE_BYTES));
+    return arena_take(arena, text_clip(line, MAX_HEADLINE_BYTES));
 }
 
 static void hide_question(Watch *watch)
@@ -88,7 +88,7 @@ static bool show_question(Step *step, GError **error)
     return true;
 }
 
-static WaitOptions begin_wait(Watch *watch)
+static WaitOptions prepare_wait_options(Watch *watch)
 {
     WaitOptions options = watch->request.wait;
     hide_question(watch);
@@ -125,18 +125,18 @@ static bool is_round_open(const Step *step)
     return step->round.len || step->it.state.merging;
 }
 
-/* A team that never ends by itself is waited for only while it has work of ours. */
-static bool await_team(Step *step, GError **error)
+/* A team that never ends by itself is waited for only while it works on the pull request's feedback. */
+static bool wait_for_team(Step *step, GError **error)
 {
     Lead *lead = step->it.lead;
     TeamView *team = &step->it.team;
-    bool ends = team->team.spec.one_run || team->team.merging_after || team->team.state != TEAM_RUNNING;
+    bool will_end = team->team.spec.one_run || team->team.merging_after || team->team.state != TEAM_RUNNING;
     bool is_busy = team->team.counts.in_progress || team->team.counts.pending > team->team.counts.stuck;
-    if (team->team.state == TEAM_ARCHIVED || !(ends || (is_busy && is_round_open(step))))
+    if (team->team.state == TEAM_ARCHIVED || !(will_end || (is_busy && is_round_open(step))))
         return true;
-    WaitOptions options = begin_wait(step->watch);
+    WaitOptions options = prepare_wait_options(step->watch);
     WaitEnd end;
-    options.until.archived = ends;
+    options.until.archived = will_end;
     if (!lead_revive_host(lead, team, error) || !lead_wait(lead, team, &options, &end, error))
         return false;
     *team = end.team;
@@ -172,7 +172,7 @@ static bool read_answer(Step *step, GError **error)
 }
 
 /* The user is asked once about each failure. After a no, the watch goes on with everything else. */
-static bool ask_once(Step *step, const char *failure, const char *question, GError **error)
+static bool ask_once_per_failure(Step *step, const char *failure, const char *question, GError **error)
 {
     TeamPull *it = &step->it;
     const char *subject = arena_printf(it->lead->arena, "%s at %s", failure, it->pull.commit);
@@ -187,7 +187,7 @@ static bool ask_once(Step *step, const char *failure, const char *question, GErr
     return step->is_asking;
 }
 
-static bool compare_once(Step *step, GError **error)
+static bool ensure_compared(Step *step, GError **error)
 {
     const char *tip;
     if (!step->has_compared && !team_pull_compare(&step->it, step->result, &tip, &step->theirs, error))
@@ -201,7 +201,7 @@ static const char *unmerged_target(const Step *step)
     return target && !git_contains(&step->it.project.git, step->result, target) ? target : NULL;
 }
 
-/* A run goes on from a failed task when it is resumed. In any other team, the reply tells of the failure. */
+/* Resuming a run retries its failed task. In any other team, the reply reports the failure instead. */
 static bool has_unfinished_work(const Step *step)
 {
     const Team *team = &step->it.team.team;
@@ -211,7 +211,7 @@ static bool has_unfinished_work(const Step *step)
     return is_round_open(step) && merge_is_due(&step->it.branches);
 }
 
-static bool merge_once(Step *step, GError **error)
+static bool try_merge(Step *step, GError **error)
 {
     TeamPull *it = &step->it;
     const char *target = unmerged_target(step);
@@ -220,7 +220,7 @@ static bool merge_once(Step *step, GError **error)
     if (step->theirs.commit)
         lead_note(it->lead, "merging the commits that others have pushed to %s", it->pull.branch);
     if (!lead_merge(it->lead, &it->team, (MergeGoal){.with = with.commit ? &with : NULL},
-                    begin_wait(step->watch), &end, error) ||
+                    prepare_wait_options(step->watch), &end, error) ||
         !check_wait_ended(step->watch, end.cause, error) || !team_pull_read_result(it, error))
         return false;
     if (!with.commit || !git_contains(&it->project.git, it->branches.result->commit, with.commit))
@@ -243,7 +243,7 @@ static bool attempt_to_finish(Step *step, GError **error)
     if (!team_pull_save(it, (PullSet){0}, error))
         return false;
     if (!resumes)
-        return merge_once(step, error);
+        return try_merge(step, error);
     lead_note(it->lead, "the fix did not get through; trying again");
     return lead_resume(it->lead, (TeamResume){0}, false, &it->team, error);
 }
@@ -252,7 +252,7 @@ static bool retry_or_ask(Step *step, GError **error)
 {
     TeamPull *it = &step->it;
     const Team *team = &it->team.team;
-    /* A run that the user has stopped is not started again without their word. */
+    /* A run that the user has stopped is not started again without their approval. */
     bool was_stopped = it->state.attempts && (team->outcome == OUTCOME_CANCELLED || team->counts.deferred);
     if (it->state.attempts < MAX_FIXES && !was_stopped)
         return attempt_to_finish(step, error);
@@ -261,12 +261,11 @@ static bool retry_or_ask(Step *step, GError **error)
                      "The team's work for %s %s, so nothing was pushed. `lead result --team %s` has the "
                      "details. Try again?",
                      it->pull.url, was_stopped ? "was stopped" : "has failed twice", team->spec.name);
-    return ask_once(step, arena_printf(it->lead->arena, "%" PRId64 " tasks", team->counts.tasks), question,
-                    error);
+    return ask_once_per_failure(step, arena_printf(it->lead->arena, "%" PRId64 " tasks", team->counts.tasks),
+                                question, error);
 }
 
-/* The reply's key is the same until the round is closed, so a watcher that was killed does not reply twice.
- */
+/* The reply's key stays the same until the round is closed, so a restarted watcher never replies twice. */
 static bool push_and_reply(Step *step, GError **error)
 {
     TeamPull *it = &step->it;
@@ -295,11 +294,11 @@ static bool push_and_reply(Step *step, GError **error)
     return team_pull_save(it, (PullSet){.withdraws = true}, error);
 }
 
-static bool hand_out(Step *step, NewCommentList fresh, GError **error)
+static bool hand_out_feedback(Step *step, NewCommentList fresh, GError **error)
 {
     TeamPull *it = &step->it;
     /* The fixes start from what others have pushed. If that fails the gates, the fixes may mend it. */
-    if (!compare_once(step, error))
+    if (!ensure_compared(step, error))
         return false;
     if (step->theirs.commit && !it->state.attempts)
         return attempt_to_finish(step, error);
@@ -312,14 +311,16 @@ static bool hand_out(Step *step, NewCommentList fresh, GError **error)
     }
     step->has_acted = true;
     hide_question(step->watch);
-    /* Only a run merges the fixes by itself, which is its first attempt. */
+    /* A run merges the fixes by itself, which counts as the first attempt. Other teams start at 0. */
     it->state.attempts = it->team.team.spec.one_run;
     return team_pull_save(it, (PullSet){.withdraws = true}, error) &&
            lead_hand_out_comments(it->lead, step->waiting, NULL, &it->team, error);
 }
 
-/* Git decides, because a forge also says "not mergeable" of a draft, and of a request that it is still
- * checking. */
+/*
+ * Git tests for a conflict, because a forge also reports a draft, or a pull request that it is still
+ * checking, as not mergeable.
+ */
 static bool look_for_conflict(Step *step, GError **error)
 {
     TeamPull *it = &step->it;
@@ -339,26 +340,27 @@ static bool look_for_conflict(Step *step, GError **error)
     return team_pull_save(it, (PullSet){0}, error);
 }
 
-static bool do_what_is_due(Step *step, GError **error)
+static bool take_next_action(Step *step, GError **error)
 {
     TeamPull *it = &step->it;
     const Git *git = &it->project.git;
     step->result = it->branches.result->commit;
-    bool is_due = is_round_open(step) || !git_contains(git, it->state.pushed, step->result);
-    if (is_due && !compare_once(step, error))
+    bool has_work_to_push = is_round_open(step) || !git_contains(git, it->state.pushed, step->result);
+    if (has_work_to_push && !ensure_compared(step, error))
         return false;
-    if (is_due && !step->theirs.commit && !unmerged_target(step) && !has_unfinished_work(step))
+    if (has_work_to_push && !step->theirs.commit && !unmerged_target(step) && !has_unfinished_work(step))
         return push_and_reply(step, error);
-    /* For a moment after a push, the forge may still give the earlier commit, whose checks no longer matter.
-     */
-    bool is_stale = !g_str_equal(it->pull.commit, it->state.pushed) && git_is_object_name(it->pull.commit) &&
-                    git_contains(git, it->state.pushed, it->pull.commit);
+    /* Just after a push, the forge may still give the earlier commit, whose checks no longer matter. */
+    bool is_forge_commit_stale = !g_str_equal(it->pull.commit, it->state.pushed) &&
+                                 git_is_object_name(it->pull.commit) &&
+                                 git_contains(git, it->state.pushed, it->pull.commit);
     PullFeedback feedback;
-    if (!pull_feedback_read(it, step->known, !is_due && !is_stale, step->watch->seen, &feedback, error))
+    if (!pull_feedback_read(it, step->known, !has_work_to_push && !is_forge_commit_stale, step->watch->seen,
+                            &feedback, error))
         return false;
     if (feedback.fresh.len || step->waiting.len)
-        return hand_out(step, feedback.fresh, error);
-    if (is_due)
+        return hand_out_feedback(step, feedback.fresh, error);
+    if (has_work_to_push)
         return retry_or_ask(step, error);
     if (feedback.has_recovered) {
         it->state.counted_after = it->team.team.comments;
@@ -371,7 +373,8 @@ static bool do_what_is_due(Step *step, GError **error)
     const char *question =
         arena_printf(it->lead->arena, "After two fixes, these checks still fail on %s: %s. Try again?",
                      it->pull.url, text_list_join(it->lead->arena, feedback.exhausted));
-    return step->has_acted || !feedback.exhausted.len || ask_once(step, "checks", question, error);
+    return step->has_acted || !feedback.exhausted.len ||
+           ask_once_per_failure(step, "checks", question, error);
 }
 
 static bool take_step(Step *step, PullEnd *end, GError **error)
@@ -385,7 +388,7 @@ static bool take_step(Step *step, PullEnd *end, GError **error)
     if (!it->state.number)
         return fail(error, ERROR_INVALID, "the team's pull request is no longer on the remote %s",
                     it->forge.remote);
-    if (!read_comments(step, error) || !await_team(step, error) ||
+    if (!read_comments(step, error) || !wait_for_team(step, error) ||
         !pull_get(&it->forge, it->state.number, &it->pull, error))
         return false;
     if (!it->pull.is_open) {
@@ -394,7 +397,7 @@ static bool take_step(Step *step, PullEnd *end, GError **error)
         *end = (PullEnd){arena_text(watch->arena, it->pull.url), it->pull.is_merged};
         return true;
     }
-    return read_answer(step, error) && team_pull_read_result(it, error) && do_what_is_due(step, error) &&
+    return read_answer(step, error) && team_pull_read_result(it, error) && take_next_action(step, error) &&
            (step->has_acted || !step->is_asking || show_question(step, error));
 }
 
@@ -422,7 +425,10 @@ static void pause_watch(Watch *watch, const TeamView *team)
     }
 }
 
-/* A forge that is out of reach is waited for. Other errors may be races, such as a push by someone else. */
+/*
+ * An unreachable forge is retried without limit. Other errors get a few tries, because they may be races,
+ * such as a push by someone else.
+ */
 static bool should_try_again(const GError *error, int errors_in_a_row)
 {
     ErrorCode code = error_code(error);

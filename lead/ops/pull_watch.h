@@ -14,7 +14,7 @@ typedef struct {
     CommentList comments; /* each with the result of its task */
 } PullReply;
 
-/* The comment's place and first line. */
+/* Returns the comment's place and first line, as one line. */
 const char *comment_headline(const NewComment *comment, Arena *arena);
 
 typedef struct {

@@ -19,7 +19,7 @@ static const char *find_assumptions(const char *result, Arena *arena)
     return found->len ? arena_text(arena, found->str) : NULL;
 }
 
-static bool is_covered(const Report *report, const Approval *question)
+static bool report_covers_question(const Report *report, const Approval *question)
 {
     LIST_EACH (task, report->chosen)
         if (*task == question->task)
@@ -35,7 +35,7 @@ bool report_add_questions(Lead *lead, Report *report, GError **error)
         return false;
     LIST_EACH (question, asked) {
         Task task = {0};
-        if (question->kind != APPROVAL_KIND_QUESTION || !is_covered(report, question))
+        if (question->kind != APPROVAL_KIND_QUESTION || !report_covers_question(report, question))
             continue;
         if (question->task && !ask_task_get(lead, &(TaskGet){question->task}, &task, error))
             return false;

@@ -1,4 +1,4 @@
-/* The morning's report: what a backlog has landed, what that cost, and what needs the user. */
+/* The backlog's report: what has landed, what that cost, and what needs the user. */
 #pragma once
 
 #include "lead/render/listing.h"
@@ -11,7 +11,7 @@ const char *item_standing(const BacklogItem *item, Style *style);
 const char *item_result(const BacklogItem *item, Arena *arena);
 /* Dollars if they are known, or else tokens. NULL if no agent has reported either. */
 const char *usage_describe(const char *cost, int64_t tokens, Arena *arena);
-/* A sentence such as "6 items: 5 landed on squad/backlog, 1 failed. Spent: 1.2usd." */
+/* Returns a text such as "6 items: 5 landed, 1 failed. Target: squad/backlog. Spent: 1.2usd." */
 const char *backlog_summary(const Backlog *backlog, BacklogItemList items, Arena *arena);
 
 /* Prints the items as a table with the summary below it, or as a JSON array. */

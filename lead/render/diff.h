@@ -7,8 +7,9 @@
 typedef struct {
     Style style;
     const char *text; /* without its line end, and not escaped yet */
-    /* In a hunk: the line's number in the file before and after the change, or 0 if it is not in that
-     * version. */
+    /*
+     * A hunk's line has these numbers before and after the change. Each is 0 if that version lacks the line.
+     */
     int64_t old_number, new_number;
 } DiffLine;
 typedef LIST_OF(DiffLine) DiffLineList;

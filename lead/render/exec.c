@@ -11,8 +11,8 @@ struct ExecPrinter {
     Lead *lead;
     Screen out, errors;
     bool is_bare;
-    GHashTable *first_hosts; /* by fingerprint, the host under which that output was printed */
-    bool is_in_line;         /* the preview has not ended its last line */
+    GHashTable *first_hosts;  /* for each fingerprint, the first host whose output had it */
+    bool has_unfinished_line; /* the preview has not ended its last line */
 };
 
 ExecPrinter *exec_printer_new(Lead *lead, const Screen *screen, bool is_bare)
@@ -83,7 +83,7 @@ typedef struct {
     const char *fingerprint;
     const ExecResult *result;
     TextList hosts;
-} Group;
+} ResultGroup;
 
 /* A result with no text, as after a cancel, adds nothing to its preview. */
 static bool preview_was_whole(const ExecResult *result)
@@ -93,7 +93,7 @@ static bool preview_was_whole(const ExecResult *result)
     return result->previewed_bytes >= size && result->previewed_bytes <= LIMIT_TEXT_BYTES;
 }
 
-static bool print_group(ExecPrinter *printer, const Group *group, GError **error)
+static bool print_group(ExecPrinter *printer, const ResultGroup *group, GError **error)
 {
     Arena *arena = printer->lead->arena;
     const TaskResult *end = &group->result->end;
@@ -113,21 +113,21 @@ static bool print_group(ExecPrinter *printer, const Group *group, GError **error
     if (!text_is_empty(end->result) || !text_is_empty(end->errors))
         g_hash_table_insert(printer->first_hosts, (void *)group->fingerprint,
                             (void *)(first_host ? first_host : group->result->host));
-    if (printer->is_in_line)
+    if (printer->has_unfinished_line)
         fputc('\n', printer->out.out);
-    bool is_shown = first_host || preview_was_whole(group->result);
-    if (!is_shown && group->result->previewed_bytes)
+    bool is_already_shown = first_host || preview_was_whole(group->result);
+    if (!is_already_shown && group->result->previewed_bytes)
         screen_note("that was only the start of the output; all of it follows");
     if (!screen_flush(&printer->out, error) ||
-        (!is_shown && (!print_stream(printer, group->result, hosts, false, error) ||
-                       !print_stream(printer, group->result, hosts, true, error))))
+        (!is_already_shown && (!print_stream(printer, group->result, hosts, false, error) ||
+                               !print_stream(printer, group->result, hosts, true, error))))
         return false;
     if (printer->is_bare && end->error)
         screen_note("%s: %s", hosts, outcome);
     return true;
 }
 
-static void note_processes(const ExecResult *result)
+static void note_leftover_processes(const ExecResult *result)
 {
     if (result->end.daemons)
         screen_note("%s: left running: %s", result->host, result->end.daemons);
@@ -141,13 +141,13 @@ static bool print_results(void *data, ExecResults fresh, GError **error)
     ExecPrinter *printer = data;
     Arena *arena = printer->lead->arena;
     g_autoptr(GHashTable) by_fingerprint = g_hash_table_new(g_str_hash, g_str_equal);
-    LIST_OF(Group *) groups = {0};
+    LIST_OF(ResultGroup *) groups = {0};
     LIST_EACH (result, fresh) {
         const char *key = fingerprint(*result, arena);
-        Group *group = g_hash_table_lookup(by_fingerprint, key);
+        ResultGroup *group = g_hash_table_lookup(by_fingerprint, key);
         if (!group) {
-            group = *LIST_PUSH(arena, &groups) = ARENA_NEW(arena, Group);
-            *group = (Group){key, .result = *result};
+            group = *LIST_PUSH(arena, &groups) = ARENA_NEW(arena, ResultGroup);
+            *group = (ResultGroup){key, .result = *result};
             g_hash_table_insert(by_fingerprint, (void *)key, group);
         }
         *LIST_PUSH(arena, &group->hosts) = (*result)->host;
@@ -156,7 +156,7 @@ static bool print_results(void *data, ExecResults fresh, GError **error)
         if (!print_group(printer, *group, error))
             return false;
     LIST_EACH (result, fresh)
-        note_processes(*result);
+        note_leftover_processes(*result);
     return true;
 }
 
@@ -165,7 +165,7 @@ static bool print_preview(void *data, const char *text, GError **error)
     ExecPrinter *printer = data;
     g_autofree char *escaped = text_for_terminal(text);
     fputs(escaped, printer->out.out);
-    printer->is_in_line = !g_str_has_suffix(text, "\n");
+    printer->has_unfinished_line = !g_str_has_suffix(text, "\n");
     return screen_flush(&printer->out, error);
 }
 

@@ -30,31 +30,32 @@ static bool is_loopback(const char *host)
            (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
 }
 
-static bool listen_at(const WebSettings *settings, const char *where, Address *address, Arena *arena,
+static bool listen_at(const WebSettings *settings, const char *host_and_port, Address *address, Arena *arena,
                       GError **error)
 {
     int port = -1;
-    const char *host = arena_take(arena, split_host(where, &port));
+    const char *host = arena_take(arena, split_host(host_and_port, &port));
     if (!host || port < 0)
-        return fail(error, ERROR_INVALID, "--listen: '%.80s' is not HOST:PORT, as in " DEFAULT_LISTEN, where);
+        return fail(error, ERROR_INVALID, "--listen: '%.80s' is not HOST:PORT, as in " DEFAULT_LISTEN,
+                    host_and_port);
     if (!is_loopback(host) && !settings->cert && !settings->behind)
         return fail(
             error, ERROR_INVALID,
             "--listen %s would send your rights over the network unencrypted; add --cert and --key, or "
             "--behind URL for a proxy that ends TLS",
-            where);
+            host_and_port);
     g_autoptr(AddressInfo) found = NULL;
     int failure = getaddrinfo(host, arena_printf(arena, "%d", port),
                               &(AddressInfo){.ai_socktype = SOCK_STREAM}, &found);
     if (failure)
         return fail(error, ERROR_INVALID, "--listen: cannot find %s: %s", host, gai_strerror(failure));
     g_auto(Descriptor) fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    /* The port is at the same place in both kinds of address. */
+    /* The port has the same offset in an IPv4 and an IPv6 address, so this struct serves for both. */
     struct sockaddr_in6 bound = {0};
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
         bind(fd, found->ai_addr, found->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0 ||
         getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound}) != 0)
-        return fail_errno(error, ERROR_CONFLICT, "cannot listen on %s", where);
+        return fail_errno(error, ERROR_CONFLICT, "cannot listen on %s", host_and_port);
     address->socket = g_steal_fd(&fd);
     address->port = ntohs(bound.sin6_port);
     address->is_wildcard = g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::");
@@ -70,7 +71,7 @@ static const char *join_origin(bool is_tls, const char *host, int port, Arena *a
                                         port == (is_tls ? 443 : 80) ? -1 : port, "", NULL, NULL));
 }
 
-static bool read_proxy(const char *url, Address *address, Arena *arena, GError **error)
+static bool read_proxy_url(const char *url, Address *address, Arena *arena, GError **error)
 {
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
     if (!uri || !g_str_equal(g_uri_get_scheme(uri), "https") || !g_uri_get_host(uri) ||
@@ -88,13 +89,13 @@ bool address_open(const WebSettings *settings, Address *address, Arena *arena, G
     *address = (Address){.is_tls = settings->cert != NULL};
     if (!settings->cert != !settings->key)
         return fail(error, ERROR_INVALID, "--cert and --key must be given together");
-    if (settings->behind && !read_proxy(settings->behind, address, arena, error))
+    if (settings->behind && !read_proxy_url(settings->behind, address, arena, error))
         return false;
     /* A proxy has been told one port, so no other port will do. */
-    bool may_move = !settings->listen && !settings->behind;
+    bool may_use_other_port = !settings->listen && !settings->behind;
     if (!listen_at(settings, settings->listen ? settings->listen : DEFAULT_LISTEN, address, arena,
-                   may_move ? NULL : error) &&
-        (!may_move || !listen_at(settings, ANY_PORT_LISTEN, address, arena, error)))
+                   may_use_other_port ? NULL : error) &&
+        (!may_use_other_port || !listen_at(settings, ANY_PORT_LISTEN, address, arena, error)))
         return false;
     if (!address->origin)
         address->origin = join_origin(address->is_tls, address->host, address->port, arena);
@@ -114,6 +115,7 @@ bool address_has_host(const Address *address, const char *host)
 
 bool address_has_origin(const Address *address, const char *host, const char *origin)
 {
-    g_autofree char *own = g_strconcat(address->is_tls ? "https://" : "http://", host, NULL);
-    return g_ascii_strcasecmp(origin, own) == 0 || g_ascii_strcasecmp(origin, address->origin) == 0;
+    g_autofree char *origin_of_host = g_strconcat(address->is_tls ? "https://" : "http://", host, NULL);
+    return g_ascii_strcasecmp(origin, origin_of_host) == 0 ||
+           g_ascii_strcasecmp(origin, address->origin) == 0;
 }

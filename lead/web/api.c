@@ -8,8 +8,8 @@
 
 enum {
     MAX_CHILDREN = 16,
-    READ_SECONDS = 60,
-    CHANGE_SECONDS = 30 * 60,
+    READ_TIMEOUT_SECONDS = 60,
+    CHANGE_TIMEOUT_SECONDS = 30 * 60,
     MAX_NOTES_BYTES = 3000,
 };
 
@@ -51,10 +51,11 @@ static void call_finish(Call *call, const json_t *result, const json_t *notes, c
         exchange_fail(call->exchange, 0, error);
     } else if (call->exchange) {
         g_autofree char *text = json_print(result, false);
-        g_autoptr(json_t) shown = json_copy((json_t *)notes);
-        while (shown && json_dumpb(shown, NULL, 0, JSON_ENSURE_ASCII) > MAX_NOTES_BYTES)
-            json_array_remove(shown, json_array_size(shown) - 1);
-        g_autofree char *header = json_array_size(shown) ? json_dumps(shown, JSON_ENSURE_ASCII) : NULL;
+        g_autoptr(json_t) notes_that_fit = json_copy((json_t *)notes);
+        while (notes_that_fit && json_dumpb(notes_that_fit, NULL, 0, JSON_ENSURE_ASCII) > MAX_NOTES_BYTES)
+            json_array_remove(notes_that_fit, json_array_size(notes_that_fit) - 1);
+        g_autofree char *header =
+            json_array_size(notes_that_fit) ? json_dumps(notes_that_fit, JSON_ENSURE_ASCII) : NULL;
         exchange_answer(call->exchange, MHD_HTTP_OK, "application/json", text,
                         (const char *[]){header ? "Squadbus-Notes" : NULL, header, NULL});
     }
@@ -168,7 +169,7 @@ static unsigned check_call(const Api *api, const Exchange *exchange, const Route
     return 0;
 }
 
-/* The arguments come from the address and the body together. */
+/* The arguments are the URL's parameters, overridden by the fields of the body. */
 static json_t *read_arguments(const Exchange *exchange, GError **error)
 {
     g_autoptr(json_t) body =
@@ -181,7 +182,8 @@ static json_t *read_arguments(const Exchange *exchange, GError **error)
 }
 
 /* Without a team among the arguments, the team is chosen by the directory, as for a command. */
-static bool take_team(const Lead *lead, json_t *arguments, TeamChoice *team, Arena *arena, GError **error)
+static bool extract_team_choice(const Lead *lead, json_t *arguments, TeamChoice *team, Arena *arena,
+                                GError **error)
 {
     g_autoptr(json_t) choice = json_pack("{s:O*,s:O*}", "team", json_object_get(arguments, "team"), "team_id",
                                          json_object_get(arguments, "team_id"));
@@ -198,20 +200,20 @@ void api_serve(Api *api, Exchange *exchange, const char *name)
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) error = NULL;
     const Route *route = route_find(name, &error);
-    unsigned refusal = route ? check_call(api, exchange, route, &error) : 0;
-    g_autoptr(json_t) arguments = route && !refusal ? read_arguments(exchange, &error) : NULL;
+    unsigned refusal_status = route ? check_call(api, exchange, route, &error) : 0;
+    g_autoptr(json_t) arguments = route && !refusal_status ? read_arguments(exchange, &error) : NULL;
     TeamChoice team;
-    const void *request = arguments && take_team(api->lead, arguments, &team, arena, &error)
+    const void *request = arguments && extract_team_choice(api->lead, arguments, &team, arena, &error)
                               ? route_decode(route, arguments, arena, &error)
                               : NULL;
     if (!request) {
-        exchange_fail(exchange, refusal, error);
+        exchange_fail(exchange, refusal_status, error);
         return;
     }
     Call *call = g_new(Call, 1);
-    *call = (Call){
-        api, route, exchange,
-        .timer = g_timeout_add_seconds(route->changes ? CHANGE_SECONDS : READ_SECONDS, on_timeout, call)};
+    *call = (Call){api, route, exchange,
+                   .timer = g_timeout_add_seconds(
+                       route->changes ? CHANGE_TIMEOUT_SECONDS : READ_TIMEOUT_SECONDS, on_timeout, call)};
     exchange->abandoned = on_abandoned;
     exchange->data = call;
     if (route->serve)

@@ -19,7 +19,7 @@ struct Events {
     Client *client;
     const char *outage;
     TeamDirectory *directory;
-    json_t *teams; /* as the streams last heard of them, by id */
+    json_t *teams; /* each team as it was last sent to the streams, by id */
     BacklogGet backlog_watch;
     json_t *backlog; /* NULL outside a repository */
     GQueue streams;
@@ -90,23 +90,23 @@ static json_t *encode_team(const TeamView *view)
 static void on_teams_listed(void *data)
 {
     Events *events = data;
-    g_autoptr(json_t) before = events->teams;
+    g_autoptr(json_t) previous_teams = events->teams;
     g_autoptr(json_t) all = json_array();
     g_autoptr(json_t) changed = json_array();
     events->teams = json_object();
-    size_t kept = 0;
+    size_t surviving_teams = 0;
     LIST_EACH (view, events->directory->teams) {
         json_t *team = encode_team(view);
         const char *id = json_string_value(json_object_get(team, "id"));
-        kept += json_object_get(before, id) != NULL;
-        if (!json_equal(team, json_object_get(before, id)))
+        surviving_teams += json_object_get(previous_teams, id) != NULL;
+        if (!json_equal(team, json_object_get(previous_teams, id)))
             json_array_append(changed, team);
         json_array_append(all, team);
         json_object_set_new(events->teams, id, team);
     }
     for (GList *at = events->streams.head; at; at = at->next) {
         Stream *stream = at->data;
-        bool needs_all = !stream->has_teams || kept < json_object_size(before);
+        bool needs_all = !stream->has_teams || surviving_teams < json_object_size(previous_teams);
         stream->has_teams = true;
         if (needs_all || json_array_size(changed))
             send_event(stream, "teams",
@@ -145,7 +145,7 @@ static void on_backlog(void *data, const void *reply, G_GNUC_UNUSED const GError
     client_send(events->client, OP_BACKLOG_GET, &events->backlog_watch, on_backlog, events);
 }
 
-static void send_console(const Stream *stream)
+static void send_console_state(const Stream *stream)
 {
     const Events *events = stream->events;
     g_autofree char *directory = g_utf8_make_valid(events->lead->directory, -1);
@@ -162,7 +162,7 @@ static void on_connection(void *data)
         return;
     events->outage = outage;
     for (GList *at = events->streams.head; at; at = at->next)
-        send_console(at->data);
+        send_console_state(at->data);
 }
 
 static gboolean on_heartbeat(void *data)
@@ -203,7 +203,7 @@ void events_serve(Events *events, Exchange *exchange)
     exchange->abandoned = stream_free;
     exchange->data = stream;
     g_queue_push_tail(&events->streams, stream);
-    send_console(stream);
+    send_console_state(stream);
     if (events->backlog)
         send_event(stream, "backlog", json_incref(events->backlog));
     if (events->heartbeat) {

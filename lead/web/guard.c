@@ -15,10 +15,10 @@
 
 enum {
     TOKEN_CHARS = 32,
-    COOKIE_SECONDS = 30 * 24 * 3600,
+    COOKIE_LIFETIME_SECONDS = 30 * 24 * 3600,
 };
 
-static const char *derive(const char *secret, const char *purpose, Arena *arena)
+static const char *derive_secret(const char *secret, const char *purpose, Arena *arena)
 {
     g_autofree char *hash =
         g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)secret, strlen(secret), purpose, -1);
@@ -34,14 +34,14 @@ bool guard_open(const WebSettings *settings, const char *home, const Address *ad
                                                                  : keypair_save(path, &keys, error)))
         return false;
     /* Whoever was given a read-only address must not gain more when a full console runs. */
-    const char *token = derive(keys.secret, settings->read_only ? "read" : "change", arena);
+    const char *token = derive_secret(keys.secret, settings->read_only ? "read" : "change", arena);
     *guard = (Guard){address, token, arena_printf(arena, "squadbus-%d", address->port),
-                     derive(token, "cookie", arena), derive(token, "key", arena)};
+                     derive_secret(token, "cookie", arena), derive_secret(token, "key", arena)};
     return true;
 }
 
-/* The time that this takes does not depend on where the texts differ. */
-static bool is_secret(const char *given, const char *secret)
+/* The comparison takes constant time, so that its duration does not reveal where the texts differ. */
+static bool equals_secret(const char *given, const char *secret)
 {
     if (!given || strlen(given) != strlen(secret))
         return false;
@@ -74,7 +74,7 @@ static void sign_in(const Guard *guard, Exchange *exchange)
     bool is_browser = is_from_browser(exchange);
     g_autofree char *cookie = g_strdup_printf(
         "%s=%s; Path=/; Max-Age=%d; HttpOnly; SameSite=%s%s", guard->cookie_name,
-        is_browser ? guard->browser_cookie : guard->token, COOKIE_SECONDS,
+        is_browser ? guard->browser_cookie : guard->token, COOKIE_LIFETIME_SECONDS,
         /* A link from another site must still open a screen, which shows nothing by itself. */
         is_browser ? "Lax" : "Strict", g_str_has_prefix(guard->address->origin, "https:") ? "; Secure" : "");
     g_autofree char *path = g_uri_escape_string(exchange->path + strspn(exchange->path, "/"), "/", FALSE);
@@ -88,10 +88,10 @@ static bool is_signed_in(const Guard *guard, const Exchange *exchange)
     const char *cookie = exchange_cookie(exchange, guard->cookie_name);
     const char *authorization = exchange_header(exchange, "Authorization");
     g_autofree char *bearer = g_strconcat("Bearer ", guard->token, NULL);
-    return is_secret(authorization, bearer) || is_secret(cookie, guard->token) ||
-           (is_secret(cookie, guard->browser_cookie) &&
+    return equals_secret(authorization, bearer) || equals_secret(cookie, guard->token) ||
+           (equals_secret(cookie, guard->browser_cookie) &&
             (!g_str_has_prefix(exchange->path, "/api/") ||
-             is_secret(exchange_header(exchange, "Squadbus-Key"), guard->browser_key)));
+             equals_secret(exchange_header(exchange, "Squadbus-Key"), guard->browser_key)));
 }
 
 void guard_screen(const Guard *guard, Exchange *exchange)
@@ -103,7 +103,7 @@ void guard_screen(const Guard *guard, Exchange *exchange)
     else if (origin && !address_has_origin(guard->address, host, origin))
         refuse(exchange, MHD_HTTP_FORBIDDEN, "the request comes from another site");
     else if (g_str_equal(exchange->method, "GET") &&
-             is_secret(exchange_parameter(exchange, "token"), guard->token))
+             equals_secret(exchange_parameter(exchange, "token"), guard->token))
         sign_in(guard, exchange);
     else if (!is_signed_in(guard, exchange))
         refuse(exchange, MHD_HTTP_UNAUTHORIZED, SIGN_IN_ADVICE);

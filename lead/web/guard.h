@@ -18,10 +18,12 @@ typedef struct {
 } Guard;
 
 /*
- * The token ends with the process, unless the settings keep it. Once the console has ended, any user can take
- * its port, and a browser hands both halves to whoever answers there.
+ * Each start has a new token, unless `keep_token` is set. That is the default because, once the console has
+ * ended, any user can take its port, and a browser sends both halves to whoever answers there.
  */
 bool guard_open(const WebSettings *settings, const char *home, const Address *address, Guard *guard,
                 Arena *arena, GError **error);
-/* Answers a request that may not go on, or that brings the token. It leaves any other unanswered. */
+/*
+ * Answers a request that is refused, or that signs in with the token. Any other request is left unanswered.
+ */
 void guard_screen(const Guard *guard, Exchange *exchange);

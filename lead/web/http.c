@@ -14,8 +14,8 @@ enum {
     MAX_BODY_BYTES = 4 << 20,
     MAX_UNSENT_BYTES = 16 << 20,
     STREAM_BLOCK_BYTES = 16 << 10,
-    /* The time in which a connection must deliver a whole request, or take more of an answer. */
-    PATIENCE_SECONDS = 20,
+    /* A client has this long to send a whole request, or to read more of an answer. */
+    CLIENT_TIMEOUT_SECONDS = 20,
 };
 
 static const char *const COMMON_HEADERS[] = {
@@ -55,7 +55,7 @@ typedef struct {
     unsigned status;
     bool is_served, is_dropped;
     guint hangup_watch; /* set while the connection is suspended */
-    GString *unsent;    /* of a stream */
+    GString *unsent;    /* the buffered events of a stream; NULL for any other answer */
     size_t sent;
 } Transfer;
 
@@ -73,10 +73,10 @@ static gboolean on_deadline(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void await_request(Connection *connection)
+static void start_request_deadline(Connection *connection)
 {
     g_clear_handle_id(&connection->deadline, g_source_remove);
-    connection->deadline = g_timeout_add_seconds(PATIENCE_SECONDS, on_deadline, connection);
+    connection->deadline = g_timeout_add_seconds(CLIENT_TIMEOUT_SECONDS, on_deadline, connection);
 }
 
 static void on_connection(G_GNUC_UNUSED void *data, struct MHD_Connection *handle, void **context,
@@ -90,10 +90,10 @@ static void on_connection(G_GNUC_UNUSED void *data, struct MHD_Connection *handl
     }
     *context = connection = g_new0(Connection, 1);
     connection->fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    await_request(connection);
+    start_request_deadline(connection);
 }
 
-static void resume(Transfer *transfer)
+static void resume_transfer(Transfer *transfer)
 {
     if (!transfer->hangup_watch)
         return;
@@ -103,20 +103,20 @@ static void resume(Transfer *transfer)
     g_source_set_ready_time(&transfer->http->source, 0);
 }
 
-static gboolean drop(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
+static gboolean drop_transfer(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, void *data)
 {
     Transfer *transfer = data;
     transfer->is_dropped = true;
-    resume(transfer);
+    resume_transfer(transfer);
     return G_SOURCE_REMOVE;
 }
 
 /* The library does not watch a suspended connection, so it would not notice that the client has left. */
-static void suspend(Transfer *transfer)
+static void suspend_transfer(Transfer *transfer)
 {
     MHD_suspend_connection(transfer->connection);
     g_queue_push_tail(&transfer->http->suspended, transfer);
-    transfer->hangup_watch = g_unix_fd_add(connection_of(transfer)->fd, POLLRDHUP, drop, transfer);
+    transfer->hangup_watch = g_unix_fd_add(connection_of(transfer)->fd, POLLRDHUP, drop_transfer, transfer);
 }
 
 static void add_headers(struct MHD_Response *response, const char *const *headers)
@@ -125,7 +125,7 @@ static void add_headers(struct MHD_Response *response, const char *const *header
         MHD_add_response_header(response, headers[0], headers[1]);
 }
 
-static void respond(Transfer *transfer, unsigned status, const char *type, struct MHD_Response *response)
+static void set_response(Transfer *transfer, unsigned status, const char *type, struct MHD_Response *response)
 {
     g_assert(!transfer->response);
     transfer->response = response;
@@ -139,13 +139,13 @@ void exchange_answer(Exchange *exchange, unsigned status, const char *type, cons
 {
     Transfer *transfer = (Transfer *)exchange;
     exchange->abandoned = NULL;
-    respond(transfer, status, type,
-            MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
+    set_response(transfer, status, type,
+                 MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY));
     add_headers(transfer->response, headers);
-    resume(transfer);
+    resume_transfer(transfer);
 }
 
-static unsigned status_of(const GError *error)
+static unsigned http_status_for_error(const GError *error)
 {
     switch (error_code(error)) {
     case ERROR_INVALID:
@@ -165,7 +165,7 @@ void exchange_fail(Exchange *exchange, unsigned status, const GError *error)
 {
     g_autoptr(json_t) json = json_encode_error(error);
     g_autofree char *text = json_print(json, false);
-    exchange_answer(exchange, status ? status : status_of(error), "application/json", text, NULL);
+    exchange_answer(exchange, status ? status : http_status_for_error(error), "application/json", text, NULL);
 }
 
 static ssize_t read_stream(void *data, G_GNUC_UNUSED uint64_t position, char *buffer, size_t room)
@@ -178,7 +178,7 @@ static ssize_t read_stream(void *data, G_GNUC_UNUSED uint64_t position, char *bu
     transfer->sent += size;
     if (!size) {
         g_string_truncate(transfer->unsent, transfer->sent = 0);
-        suspend(transfer);
+        suspend_transfer(transfer);
     }
     return (ssize_t)size;
 }
@@ -188,36 +188,36 @@ void exchange_stream(Exchange *exchange, const char *text)
     Transfer *transfer = (Transfer *)exchange;
     if (!transfer->unsent) {
         transfer->unsent = g_string_new(NULL);
-        respond(transfer, MHD_HTTP_OK, "text/event-stream",
-                MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, transfer,
-                                                  NULL));
+        set_response(transfer, MHD_HTTP_OK, "text/event-stream",
+                     MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream,
+                                                       transfer, NULL));
         /* Without this header, nginx holds the events back. */
         MHD_add_response_header(transfer->response, "X-Accel-Buffering", "no");
     }
     transfer->is_dropped |= transfer->unsent->len > MAX_UNSENT_BYTES;
     if (!transfer->is_dropped)
         g_string_append(transfer->unsent, text);
-    resume(transfer);
+    resume_transfer(transfer);
 }
 
-static const char *look_up(const Exchange *exchange, enum MHD_ValueKind kind, const char *name)
+static const char *look_up_request_value(const Exchange *exchange, enum MHD_ValueKind kind, const char *name)
 {
     return MHD_lookup_connection_value(((const Transfer *)exchange)->connection, kind, name);
 }
 
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
-    return look_up(exchange, MHD_HEADER_KIND, name);
+    return look_up_request_value(exchange, MHD_HEADER_KIND, name);
 }
 
 const char *exchange_cookie(const Exchange *exchange, const char *name)
 {
-    return look_up(exchange, MHD_COOKIE_KIND, name);
+    return look_up_request_value(exchange, MHD_COOKIE_KIND, name);
 }
 
 const char *exchange_parameter(const Exchange *exchange, const char *name)
 {
-    return look_up(exchange, MHD_GET_ARGUMENT_KIND, name);
+    return look_up_request_value(exchange, MHD_GET_ARGUMENT_KIND, name);
 }
 
 static enum MHD_Result add_parameter(void *object, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
@@ -269,7 +269,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         g_clear_handle_id(&connection_of(transfer)->deadline, g_source_remove);
         http->options.serve(http->options.data, &transfer->public);
         if (!transfer->response)
-            suspend(transfer);
+            suspend_transfer(transfer);
     }
     if (transfer->is_dropped)
         return MHD_NO;
@@ -285,7 +285,7 @@ static void on_completed(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct MHD_Conn
         return;
     if (transfer->public.abandoned)
         transfer->public.abandoned(transfer->public.data);
-    await_request(connection_of(transfer));
+    start_request_deadline(connection_of(transfer));
     g_clear_pointer(&transfer->response, MHD_destroy_response);
     g_string_free(transfer->public.body, TRUE);
     if (transfer->unsent)
@@ -312,7 +312,7 @@ Http *http_new(const HttpOptions *options, GError **error)
         {MHD_OPTION_LISTEN_SOCKET, options->socket, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADER_BYTES, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, PATIENCE_SECONDS, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, CLIENT_TIMEOUT_SECONDS, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, NULL},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, NULL},
         {options->cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)options->cert},
@@ -340,7 +340,7 @@ void http_free(Http *http)
 {
     /* The library refuses to stop while a connection is suspended. */
     while (http->suspended.length)
-        drop(-1, 0, g_queue_peek_head(&http->suspended));
+        drop_transfer(-1, 0, g_queue_peek_head(&http->suspended));
     MHD_stop_daemon(http->daemon);
     g_source_destroy(&http->source);
     g_source_unref(&http->source);

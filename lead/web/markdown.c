@@ -25,7 +25,7 @@ static bool may_have_huge_table(const char *text)
 }
 
 /* Returns what to show in place of raw HTML or an image, or NULL for any other node. */
-static cmark_node *make_harmless(cmark_node *node)
+static cmark_node *make_safe_replacement(cmark_node *node)
 {
     cmark_node_type type = cmark_node_get_type(node);
     if (type != CMARK_NODE_HTML_BLOCK && type != CMARK_NODE_HTML_INLINE && type != CMARK_NODE_IMAGE)
@@ -62,9 +62,9 @@ static json_t *render(const char *text)
         if (event == CMARK_EVENT_ENTER)
             g_ptr_array_add(nodes, cmark_iter_get_node(walk));
     for (guint i = 0; i < nodes->len; i++) {
-        cmark_node *harmless = make_harmless(nodes->pdata[i]);
-        if (harmless)
-            cmark_node_free(cmark_node_replace(nodes->pdata[i], harmless) ? nodes->pdata[i] : harmless);
+        cmark_node *replacement = make_safe_replacement(nodes->pdata[i]);
+        if (replacement)
+            cmark_node_free(cmark_node_replace(nodes->pdata[i], replacement) ? nodes->pdata[i] : replacement);
     }
     g_autofree char *html =
         cmark_render_html(document, CMARK_OPT_HARDBREAKS, cmark_parser_get_syntax_extensions(parser));

@@ -38,7 +38,10 @@ static bool send_comments(Lead *lead, const CommentDrop *chosen, TeamView *team,
     return lead_hand_out_comments(lead, chosen->comments, NULL, team, error);
 }
 
-/* Nobody can answer an approval inside a call, so these two return when the team waits for one. */
+/*
+ * Nobody can answer an approval during a call, so merge_team and open_pull_request return when the team waits
+ * for one.
+ */
 static bool merge_team(Lead *lead, const MergeRequest *request, Report *report, GError **error)
 {
     MergeGoal goal = {.into = request->into, .squashes = request->squash, .message = request->message};

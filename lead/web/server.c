@@ -21,7 +21,7 @@ typedef struct {
     Api *api;
 } Server;
 
-/* Every address that is not a file is a screen, which the page's own code chooses. */
+/* A path that names no static file gets index.html, whose script chooses the screen from the path. */
 static void serve_file(Exchange *exchange)
 {
     static const struct {
@@ -62,7 +62,10 @@ static void on_request(void *data, Exchange *exchange)
         serve_file(exchange);
 }
 
-/* Every user can read a command line, so the browser gets a private file that leads to the address. */
+/*
+ * Every user can read a command line, and the URL contains the token. The browser therefore gets a private
+ * file that redirects to the URL.
+ */
 static bool open_browser(const Lead *lead, const char *url, GError **error)
 {
     const char *browser = g_getenv("BROWSER");
@@ -77,7 +80,7 @@ static bool open_browser(const Lead *lead, const char *url, GError **error)
     return file_save(path, page, error) && program_start(&(Program){.argv = argv}, -1, -1, error) > 0;
 }
 
-static void announce(const Lead *lead, const WebSettings *settings, const Server *server)
+static void announce_url(const Lead *lead, const WebSettings *settings, const Server *server)
 {
     g_autofree char *team = g_uri_escape_string(settings->team ? settings->team : "", NULL, FALSE);
     const char *url = arena_printf(lead->arena, "%s/%s%s?token=%s", server->address.origin,
@@ -128,7 +131,7 @@ bool web_serve(Lead *lead, const WebSettings *settings, GError **error)
 
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     guint watches[] = {signal_watch(SIGINT, on_signal, loop), signal_watch(SIGTERM, on_signal, loop)};
-    announce(lead, settings, &server);
+    announce_url(lead, settings, &server);
     g_main_loop_run(loop);
 
     for (size_t i = 0; i < G_N_ELEMENTS(watches); i++)

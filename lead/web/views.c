@@ -15,11 +15,11 @@ static bool add_section(json_t *json, const char *name, HtmlReport *html,
     if (!out)
         return fail_errno(error, ERROR_FAILED, "cannot draw the %s", name);
     html->page = page_open(out, html->lead->arena, error);
-    bool is_put = html->page && put(html, error);
-    is_put = html->page && page_close(html->page, is_put ? error : NULL) && is_put;
+    bool is_written = html->page && put(html, error);
+    is_written = html->page && page_close(html->page, is_written ? error : NULL) && is_written;
     (void)fclose(out);
     json_object_set_new(json, name, json_string(text));
-    return is_put;
+    return is_written;
 }
 
 json_t *view_drawings(Lead *lead, G_GNUC_UNUSED const void *request, GError **error)

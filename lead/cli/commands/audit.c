@@ -4,13 +4,13 @@
 #include "lead/render/records.h"
 
 enum {
-    DEFAULT_ENTRIES = 50,
+    DEFAULT_HISTORY_LIMIT = 50,
 };
 
 static bool run_history(Invocation *cli, GError **error)
 {
     ListHistory request = {
-        .host = invocation_word(cli, 0), .check = flag_text(cli, "check"), .limit = DEFAULT_ENTRIES};
+        .host = invocation_word(cli, 0), .check = flag_text(cli, "check"), .limit = DEFAULT_HISTORY_LIMIT};
     HistoryEntryList entries = {0};
     if (!flag_field(cli, "schedule", &LIST_HISTORY_TYPE, "schedule", &request, error) ||
         !flag_field(cli, "limit", &LIST_HISTORY_TYPE, "limit", &request, error) ||
@@ -23,8 +23,8 @@ static bool run_history(Invocation *cli, GError **error)
     return true;
 }
 
-/* The last '@' separates, because the name of a URL's check may hold one too. */
-static bool read_target(Invocation *cli, AuditSilence *request, GError **error)
+/* Splits CHECK@HOST at the last '@', because the name of a check for a URL may contain an '@' too. */
+static bool parse_check_and_host(Invocation *cli, AuditSilence *request, GError **error)
 {
     const char *target = invocation_word(cli, 0), *at = strrchr(target, '@');
     if (!at)
@@ -39,7 +39,7 @@ static bool run_silence(Invocation *cli, GError **error)
 {
     AuditSilence request = {.reason = flag_text(cli, "reason")};
     Silence silence;
-    if (!read_target(cli, &request, error) || !flag_duration(cli, "for", &request.duration, error))
+    if (!parse_check_and_host(cli, &request, error) || !flag_duration(cli, "for", &request.duration, error))
         return false;
     if (!request.duration)
         return fail(error, ERROR_INVALID, "every silence ends; say when, as in --for 7d");
@@ -54,7 +54,7 @@ static bool run_unsilence(Invocation *cli, GError **error)
 {
     AuditSilence request = {0};
     Silence silence;
-    if (!read_target(cli, &request, error) || !lead_silence(cli->lead, &request, &silence, error))
+    if (!parse_check_and_host(cli, &request, error) || !lead_silence(cli->lead, &request, &silence, error))
         return false;
     screen_outcome(&cli->screen, &SILENCE_TYPE, &silence, "Ended the silence of %s@%s.", silence.check,
                    silence.host);

@@ -36,7 +36,7 @@ static const OptionGroup RUN_OPTIONS = {
                                      "aa_ma", NULL},
 };
 
-static bool add_text(Invocation *cli, const char *text, GError **error)
+static bool add_text_item(Invocation *cli, const char *text, GError **error)
 {
     BacklogItem item;
     if (!text_or_input(cli, &text, LIMIT_ITEM_BYTES, error) ||
@@ -78,7 +78,7 @@ static bool run_add(Invocation *cli, GError **error)
     if ((text != NULL) + (file != NULL) + (label != NULL) != 1)
         return fail(error, ERROR_INVALID, "give one of TEXT, --file PLAN and --issues LABEL");
     if (text)
-        return add_text(cli, text, error);
+        return add_text_item(cli, text, error);
     ItemsAdded added;
     return (file ? lead_backlog_add_plan(cli->lead, file, &added, error)
                  : add_issues(cli, label, &added, error)) &&
@@ -95,8 +95,9 @@ static bool run_list(Invocation *cli, GError **error)
     return true;
 }
 
-static bool change_item(Invocation *cli, bool (*operation)(Lead *, int64_t, BacklogItem *, GError **),
-                        const char *verb, GError **error)
+static bool apply_item_operation(Invocation *cli,
+                                 bool (*operation)(Lead *, int64_t, BacklogItem *, GError **),
+                                 const char *verb, GError **error)
 {
     int64_t id;
     BacklogItem item;
@@ -109,15 +110,15 @@ static bool change_item(Invocation *cli, bool (*operation)(Lead *, int64_t, Back
 
 static bool run_retry(Invocation *cli, GError **error)
 {
-    return change_item(cli, lead_backlog_retry, "Queued", error);
+    return apply_item_operation(cli, lead_backlog_retry, "Queued", error);
 }
 
 static bool run_cancel(Invocation *cli, GError **error)
 {
-    return change_item(cli, lead_backlog_cancel, "Cancelled", error);
+    return apply_item_operation(cli, lead_backlog_cancel, "Cancelled", error);
 }
 
-static ExitStatus status_of(const Backlog *backlog, BacklogItemList items)
+static ExitStatus backlog_exit_status(const Backlog *backlog, BacklogItemList items)
 {
     ExitStatus status = backlog->open || backlog->queue.follow_notice ? STATUS_FAILED : STATUS_DONE;
     LIST_EACH (item, items) {
@@ -128,25 +129,25 @@ static ExitStatus status_of(const Backlog *backlog, BacklogItemList items)
     return status;
 }
 
-/* A step that kept failing does not keep the report from being printed. */
+/* The report is printed even if the run has failed, unless the broker is the cause. */
 static bool work_and_report(Invocation *cli, const BacklogOptions *options, bool is_quiet, GError **error)
 {
     Backlog backlog;
     BacklogItemList items = {0};
     if (is_quiet && !options->watches)
         cli->lead->frontend.note = NULL;
-    bool has_ended = lead_backlog_run(cli->lead, options, error);
-    if (!has_ended && error_exit_status(*error) == STATUS_BROKER)
+    bool succeeded = lead_backlog_run(cli->lead, options, error);
+    if (!succeeded && error_exit_status(*error) == STATUS_BROKER)
         return false;
-    if (!lead_backlog_list(cli->lead, &backlog, &items, has_ended ? error : NULL))
+    if (!lead_backlog_list(cli->lead, &backlog, &items, succeeded ? error : NULL))
         return false;
-    cli->status = status_of(&backlog, items);
+    cli->status = backlog_exit_status(&backlog, items);
     if (cli->status != STATUS_DONE || !is_quiet)
         backlog_print(&cli->screen, &backlog, items, cli->arena);
-    return has_ended;
+    return succeeded;
 }
 
-static bool run_run(Invocation *cli, GError **error)
+static bool run_backlog(Invocation *cli, GError **error)
 {
     SettingsLayer flags;
     TeamSettings jobs = {0};
@@ -215,7 +216,7 @@ const Command BACKLOG_COMMANDS[] = {
         .groups = {&RUN_OPTIONS, &TEAM_OPTIONS, &MEMBER_OPTIONS, &MODEL_OPTIONS, &TRUST_OPTIONS},
         .most_used =
             "blueprint jobs into pr watch agent model yes dry-run gate=COMMAND budget hosts=HOST,...",
-        .run = run_run,
+        .run = run_backlog,
     },
     {
         .name = "backlog list",

@@ -5,13 +5,16 @@
 #include "lead/ops/team.h"
 #include "lead/render/diff.h"
 
-/* As in git, a path starts at the working directory, unless it has "magic" such as `:!`. */
+/*
+ * As in git, a path is relative to the working directory, unless it begins with pathspec magic such as `:!`.
+ */
 static bool read_paths(Invocation *cli, const TeamView *team, TextList *paths, GError **error)
 {
-    LIST_EACH (typed, cli->arguments.rest) {
-        const char *path = **typed == ':' ? *typed : lead_path_from_top(cli->lead, team, *typed);
+    LIST_EACH (typed_path, cli->arguments.rest) {
+        const char *path =
+            **typed_path == ':' ? *typed_path : lead_path_from_top(cli->lead, team, *typed_path);
         if (!path)
-            return fail(error, ERROR_INVALID, "%s is outside the team's project", *typed);
+            return fail(error, ERROR_INVALID, "%s is outside the team's project", *typed_path);
         *LIST_PUSH(cli->arena, paths) = *path ? path : ".";
     }
     return true;

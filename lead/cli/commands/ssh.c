@@ -14,7 +14,7 @@ static const OptionGroup LIMIT_OPTIONS = {
     .omitted = (const char *[]){"audit_node", NULL},
 };
 
-/* The host checks its limits itself, because their paths and agents are the server's. */
+/* The limits are passed on unchecked, because they name paths and agents that only the server can check. */
 static TextList collect_host_flags(const Invocation *cli)
 {
     TextList flags = {0};
@@ -49,19 +49,19 @@ static bool run_add(Invocation *cli, GError **error)
                               .tunnel = flag_is_set(cli, "tunnel")};
     const char *inventory = flag_text(cli, "inventory");
     TextList words = cli->arguments.words;
-    Invite labelled = {0};
+    Invite label_flags = {0};
     if (!inventory && !words.len)
         return fail(error, ERROR_INVALID,
                     "name the servers, as in `lead host add --ssh web1 web2`, or give --inventory");
     if (request.tunnel && request.address)
         return fail(error, ERROR_INVALID, "give either --tunnel or --address");
-    if (!flag_field(cli, "label", &INVITE_TYPE, "labels", &labelled, error) ||
+    if (!flag_field(cli, "label", &INVITE_TYPE, "labels", &label_flags, error) ||
         (inventory && !inventory_read(cli->lead, inventory, words, &request.targets, error)))
         return false;
     for (size_t i = 0; !inventory && i < words.len; i++)
         *LIST_PUSH(cli->arena, &request.targets) = ssh_target_parse(words.items[i], cli->arena);
     LIST_EACH (target, request.targets)
-        LIST_EACH (label, labelled.labels)
+        LIST_EACH (label, label_flags.labels)
             *LIST_PUSH(cli->arena, &target->labels) = *label;
     return install_hosts(cli, &request, error);
 }

@@ -1,4 +1,4 @@
-/* Working in a member's sandbox yourself. */
+/* `lead takeover` and `lead shell`, which open a terminal in a member's sandbox. */
 #include "lead/ops/takeover.h"
 #include "client/member_terminal.h"
 #include "lead/cli/invocation.h"

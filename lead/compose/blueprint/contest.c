@@ -7,8 +7,8 @@ enum {
     MAX_AGENTS = 20,
 };
 
-static bool settings_for_agent(const Compiler *compiler, const Fallback *choice, MemberSettings *settings,
-                               GError **error)
+static bool adapt_settings_to_agent(const Compiler *compiler, const Fallback *choice,
+                                    MemberSettings *settings, GError **error)
 {
     /* Arguments and a model's name are meant for one agent, while a tier suits any. */
     if (!agent_is(choice->agent, settings->agent)) {
@@ -39,15 +39,16 @@ bool contest_choose_agents(const Compiler *compiler, DeclaredMember *declared, G
                     "--agents takes 2 to %d agents, as in claude,codex or claude,claude", MAX_AGENTS);
     LIST_EACH (choice, choices) {
         MemberSettings settings = member->settings;
-        if (!settings_for_agent(compiler, choice, &settings, error)) {
+        if (!adapt_settings_to_agent(compiler, choice, &settings, error)) {
             g_prefix_error(error, "--agents: ");
             return false;
         }
         /* The agents are shuffled, so that a member's number says nothing of its agent. */
         MemberSettings *last = LIST_PUSH(compiler->arena, &declared->agents);
-        MemberSettings *place = &declared->agents.items[g_random_int_range(0, (int)declared->agents.len)];
-        *last = *place;
-        *place = settings;
+        MemberSettings *random_slot =
+            &declared->agents.items[g_random_int_range(0, (int)declared->agents.len)];
+        *last = *random_slot;
+        *random_slot = settings;
     }
     member->count = choices.len ? (int64_t)choices.len : member->count;
     return true;

@@ -4,9 +4,9 @@
 #include "lead/compose/choose/keywords.h"
 
 typedef struct {
-    GoalType type;        /* GOAL_UNSET if no word says */
+    GoalType type;        /* GOAL_UNSET if no keyword matches */
     const char *evidence; /* as in "'Fixing' (implementation)"; NULL without a type */
-    GoalType weak_type;   /* that of a weak word that opens the text, unless a change is asked for */
+    GoalType weak_type;   /* what a weak first word suggests; unset if the text asks for a change */
     const char *change;   /* the quoted verbs that ask for a change; NULL if there are none */
 } Intent;
 

@@ -7,15 +7,17 @@
 #include "lead/compose/project/project.h"
 #include "schemas/budget.h"
 
-/* Its value is the identity of the .git folder, a space, and the name of the backlog. */
+/* This git setting holds the identity of the .git folder, a space, and the name of the backlog. */
 #define NAME_SETTING "squadbus.backlog"
 
 enum {
-    TITLE_BYTES = 200,
+    MAX_TITLE_BYTES = 200,
 };
 
-/* A renamed repository keeps its identity. A copy has another, and so gets a backlog of its own. */
-static const char *find_saved_name(const char *top, Arena *arena)
+/*
+ * A renamed repository keeps its identity, and so its backlog. A copy has a new identity and a new backlog.
+ */
+static const char *find_saved_backlog_name(const char *top, Arena *arena)
 {
     Git git = git_in(top, arena);
     const char *saved = GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING);
@@ -26,8 +28,8 @@ static const char *find_saved_name(const char *top, Arena *arena)
     return g_strcmp0(identity, project_identity(&git)) == 0 ? space + 1 : NULL;
 }
 
-/* A failure only means that the backlog will not follow a move. */
-static void save_name(const Lead *lead, const char *name)
+/* A failure is ignored. It only means that the backlog is not found if the repository is moved later. */
+static void save_backlog_name(const Lead *lead, const char *name)
 {
     Git git = git_in(lead->directory, lead->arena);
     const char *identity = project_identity(&git);
@@ -39,7 +41,7 @@ static void save_name(const Lead *lead, const char *name)
 const char *backlog_repository(const Lead *lead, GError **error)
 {
     const char *top = repository_main_worktree(lead->directory, lead->arena);
-    const char *saved = find_saved_name(top, lead->arena);
+    const char *saved = find_saved_backlog_name(top, lead->arena);
     if (!folder_has(top, ".git") && !folder_has(top, "objects"))
         error_set(error, ERROR_NOT_FOUND, "%s is not in a git repository, and a backlog belongs to one",
                   lead->directory);
@@ -55,7 +57,7 @@ bool backlog_add_items(Lead *lead, ItemAdd request, ItemsAdded *added, GError **
     request.repository = backlog_repository(lead, error);
     if (!request.repository || !ask_item_add(lead, &request, added, error))
         return false;
-    save_name(lead, request.repository);
+    save_backlog_name(lead, request.repository);
     return true;
 }
 
@@ -68,7 +70,7 @@ bool lead_backlog_add(Lead *lead, const char *text, BacklogItem *item, GError **
     if (!*text)
         return fail(error, ERROR_INVALID, "the item's text is empty");
     g_autofree char *line = g_strchomp(g_strndup(text, strcspn(text, "\r\n")));
-    NewItem new_item = {.spec.title = arena_take(lead->arena, text_clip(line, TITLE_BYTES))};
+    NewItem new_item = {.spec.title = arena_take(lead->arena, text_clip(line, MAX_TITLE_BYTES))};
     if (!g_str_equal(new_item.spec.title, text))
         new_item.spec.text = text;
     ItemsAdded added;
@@ -83,7 +85,7 @@ bool lead_backlog_list(Lead *lead, Backlog *backlog, BacklogItemList *items, GEr
            lead_collect(lead, OP_LIST_ITEMS, &(ListItems){repository, .brief = true}, items, error);
 }
 
-static bool set_state(Lead *lead, int64_t id, ItemState state, BacklogItem *item, GError **error)
+static bool set_item_state(Lead *lead, int64_t id, ItemState state, BacklogItem *item, GError **error)
 {
     ItemUpdate update = {.repository = backlog_repository(lead, error), .id = id, .state = state};
     return update.repository && ask_item_update(lead, &update, item, error);
@@ -91,12 +93,12 @@ static bool set_state(Lead *lead, int64_t id, ItemState state, BacklogItem *item
 
 bool lead_backlog_retry(Lead *lead, int64_t id, BacklogItem *item, GError **error)
 {
-    return set_state(lead, id, BACKLOG_QUEUED, item, error);
+    return set_item_state(lead, id, BACKLOG_QUEUED, item, error);
 }
 
 bool lead_backlog_cancel(Lead *lead, int64_t id, BacklogItem *item, GError **error)
 {
-    return set_state(lead, id, BACKLOG_CANCELLED, item, error);
+    return set_item_state(lead, id, BACKLOG_CANCELLED, item, error);
 }
 
 TextList backlog_notices(const Backlog *backlog, Arena *arena)

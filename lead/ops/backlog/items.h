@@ -14,7 +14,7 @@
  */
 const char *backlog_repository(const Lead *lead, GError **error);
 
-/* Sends the request, for this repository. */
+/* Sets the request's `repository` to this repository, and sends the request. */
 bool backlog_add_items(Lead *lead, ItemAdd request, ItemsAdded *added, GError **error);
 /* Adds one item, whose title is the text's first line. */
 bool lead_backlog_add(Lead *lead, const char *text, BacklogItem *item, GError **error);
@@ -25,13 +25,13 @@ bool lead_backlog_retry(Lead *lead, int64_t id, BacklogItem *item, GError **erro
 /* Also cancels the item's team. */
 bool lead_backlog_cancel(Lead *lead, int64_t id, BacklogItem *item, GError **error);
 
-/* Whether only the user can bring the item any further. */
+/* Whether the item can make no progress without the user. */
 static inline bool item_needs_user(const BacklogItem *item)
 {
     return item->blocked || item->stuck || item->state == BACKLOG_FAILED;
 }
 
-/* What needs the user in the backlog as a whole, as sentences. */
+/* Returns a sentence for each problem that needs the user and belongs to no single item. */
 TextList backlog_notices(const Backlog *backlog, Arena *arena);
-/* The command that helps an item that needs the user, or NULL. */
+/* Returns the command to suggest for an item that needs the user, or NULL for any other item. */
 const char *item_next_command(const BacklogItem *item, Arena *arena);

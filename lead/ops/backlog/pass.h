@@ -1,4 +1,6 @@
-/* What the files of `lead backlog run` share: one look at the backlog, and the steps that follow from it. */
+/*
+ * Shared by the files of `lead backlog run`. A pass reads the backlog once, and takes the steps that are due.
+ */
 #pragma once
 
 #include "lead/ops/backlog/run.h"
@@ -20,17 +22,19 @@ typedef struct {
     bool is_busy;               /* something will happen without the user */
 } Pass;
 
-/* Whether the item's work is in the user's repository, and has not been found at fault. */
+/* Whether the item's work is in the user's repository, and has no conflict or failed gate against it. */
 static inline bool item_can_land(const BacklogItem *item)
 {
     return item->state == BACKLOG_LANDING && item->work.result && !item->work.setback;
 }
 
 /* teams.c */
-/* Changes the item in the broker and in place. Except for a landing, it is refused if the item has changed.
+/*
+ * Updates the item in the broker, and refreshes `*item`. The broker refuses the update if the item has
+ * changed since it was read, unless the update marks the item as landed.
  */
 bool pass_update_item(Pass *pass, BacklogItem *item, ItemUpdate update, GError **error);
-/* The branch whose tip is `base`. A team starts from the name, so that its report can give the name. */
+/* Returns the branch whose tip is `base`. A team starts from the branch, so that its report can name it. */
 const char *pass_base_name(const Pass *pass);
 /* Reads the settings, and sets the base. */
 bool pass_open_draft(const Pass *pass, const char *goal, const char *base, RunDraft *draft, GError **error);
@@ -66,5 +70,5 @@ bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, Te
                        GError **error);
 /* Marks as landed each item that a recent commit of the target names in its trailer. */
 bool stack_find_landed(Pass *pass, GError **error);
-/* Gives the items that landed earlier their present commits, which an amend or a rebase may have replaced. */
+/* Updates the commit of each landed item, because an amend or a rebase may have replaced that commit. */
 bool stack_find_rewritten(Pass *pass, GError **error);

@@ -15,9 +15,9 @@
 #include "schemas/duties.h"
 
 enum {
-    MAX_STACK = 50,
+    MAX_STACK_HEIGHT = 50,
     MAX_NAMED_FILES = 20,
-    NOTICE_BYTES = 1000,
+    MAX_NOTICE_BYTES = 1000,
 };
 
 bool queue_save(Pass *pass, GError **error)
@@ -26,16 +26,17 @@ bool queue_save(Pass *pass, GError **error)
     return ask_backlog_update(pass->lead, &update, &pass->backlog, error);
 }
 
-static const char *one_line(const Pass *pass, const char *text)
+static const char *clip_to_one_line(const Pass *pass, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1), *start = text_clip(valid, NOTICE_BYTES);
+    g_autofree char *valid = g_utf8_make_valid(text, -1), *start = text_clip(valid, MAX_NOTICE_BYTES);
     return arena_take(pass->lead->arena, text_for_line(start));
 }
 
 static const char *describe_conflict(const Pass *pass, TextList files)
 {
     g_autofree char *names = texts_describe(files, ", ", MAX_NAMED_FILES);
-    return arena_printf(pass->lead->arena, "it conflicts with %s in %s", pass->target, one_line(pass, names));
+    return arena_printf(pass->lead->arena, "it conflicts with %s in %s", pass->target,
+                        clip_to_one_line(pass, names));
 }
 
 static BacklogItem *find_item(const Pass *pass, int64_t id)
@@ -46,8 +47,8 @@ static BacklogItem *find_item(const Pass *pass, int64_t id)
     return NULL;
 }
 
-/* Returns how many commits of the stack this one contains, or 0 if it is not in the stack. */
-static size_t height_of(const MergeQueue *queue, const char *commit)
+/* Returns the commit's position in the stack, counted from 1 at the bottom, or 0 if it is not there. */
+static size_t height_in_stack(const MergeQueue *queue, const char *commit)
 {
     size_t height = queue->stack.len;
     while (height && g_strcmp0(queue->stack.items[height - 1].commit, commit) != 0)
@@ -55,14 +56,14 @@ static size_t height_of(const MergeQueue *queue, const char *commit)
     return height;
 }
 
-static void cut_stack(MergeQueue *queue, size_t height, const char *failure)
+static void truncate_stack(MergeQueue *queue, size_t height, const char *failure)
 {
     queue->stack.len = height;
     queue->failure = failure;
 }
 
-/* Drops the commits that no longer stand for the target and the items as they are now. */
-static void drop_outdated(Pass *pass)
+/* Drops the commits that were built from an older target, or from an item's older work. */
+static void drop_outdated_commits(Pass *pass)
 {
     MergeQueue *queue = &pass->backlog.queue;
     size_t height = 0;
@@ -77,7 +78,7 @@ static void drop_outdated(Pass *pass)
                    !git_has_commit(&pass->project.git, queue->stack.items[height - 1].commit)))
         height = 0;
     if (height < queue->stack.len)
-        cut_stack(queue, height, NULL);
+        truncate_stack(queue, height, NULL);
 }
 
 static const char *hash_inputs(const Pass *pass)
@@ -96,7 +97,7 @@ static bool has_user_commits_to_follow(const Pass *pass)
     if (!pass->tip || !pass->user_tip || g_strcmp0(pass->user_tip, queue->unfollowed) == 0 ||
         g_strcmp0(pass->user_tip, queue->followed) == 0 || g_str_equal(pass->user_tip, pass->tip))
         return false;
-    /* The user may also have taken a commit back. */
+    /* The user may have added commits, or removed one that the target has already followed. */
     return !git_contains(git, pass->tip, pass->user_tip) ||
            (queue->followed && !git_contains(git, pass->user_tip, queue->followed));
 }
@@ -106,17 +107,17 @@ static void give_up_following(Pass *pass, const char *user_tip, const char *caus
     MergeQueue *queue = &pass->backlog.queue;
     queue->unfollowed = user_tip;
     queue->follow_notice = arena_printf(pass->lead->arena, "%s goes on without commit %.12s of %s, as %s",
-                                        pass->target, user_tip, pass->follows, one_line(pass, cause));
+                                        pass->target, user_tip, pass->follows, clip_to_one_line(pass, cause));
 }
 
-static bool set_back(Pass *pass, BacklogItem *item, const char *setback, GError **error)
+static bool record_setback(Pass *pass, BacklogItem *item, const char *setback, GError **error)
 {
     ItemWork work = item->work;
     work.setback = setback;
     return pass_update_item(pass, item, (ItemUpdate){.work = work}, error);
 }
 
-static bool add_user_branch(Pass *pass, const Git *git, GError **error)
+static bool add_user_branch_to_stack(Pass *pass, const Git *git, GError **error)
 {
     Stacked entry = {.source = pass->user_tip};
     TextList conflicted;
@@ -129,7 +130,7 @@ static bool add_user_branch(Pass *pass, const Git *git, GError **error)
     return true;
 }
 
-static bool add_item(Pass *pass, const Git *git, BacklogItem *item, GError **error)
+static bool add_item_to_stack(Pass *pass, const Git *git, BacklogItem *item, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
     const char *onto = queue->stack.len ? queue->stack.items[queue->stack.len - 1].commit : queue->base;
@@ -139,11 +140,14 @@ static bool add_item(Pass *pass, const Git *git, BacklogItem *item, GError **err
         return false;
     if (entry.commit)
         *LIST_PUSH(git->arena, &queue->stack) = entry;
-    /* An item that does not fit waits for the next stack, since the commits below it may yet fail. */
+    /*
+     * An item that conflicts or adds nothing waits for the next stack, since the commits below it may yet
+     * fail.
+     */
     if (queue->stack.len)
         return true;
     if (conflicted.len)
-        return set_back(pass, item, describe_conflict(pass, conflicted), error);
+        return record_setback(pass, item, describe_conflict(pass, conflicted), error);
     ItemUpdate update = {.state = BACKLOG_FAILED,
                          .reason = arena_printf(git->arena, "%s already has all its changes", pass->target),
                          .changed_nothing = true};
@@ -153,28 +157,30 @@ static bool add_item(Pass *pass, const Git *git, BacklogItem *item, GError **err
 static bool build_stack(Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
-    bool has_items = false, follows = has_user_commits_to_follow(pass);
+    bool has_items = false, must_follow_user = has_user_commits_to_follow(pass);
     LIST_EACH (item, pass->items)
         has_items |= item_can_land(item);
     bool has_stale_notice = (queue->notice && g_strcmp0(queue->broken, pass->base) != 0) ||
                             (queue->unfollowed && g_strcmp0(queue->unfollowed, pass->user_tip));
-    if (!has_items && !follows && !has_stale_notice)
+    if (!has_items && !must_follow_user && !has_stale_notice)
         return true;
     if (g_strcmp0(queue->unfollowed, pass->user_tip) != 0)
         queue->unfollowed = queue->follow_notice = NULL;
     queue->failure = NULL;
     queue->inputs = hash_inputs(pass);
     queue->tip = pass->tip;
-    /* A user's branch that has all landed work is the items' base, and needs no commit of its own. */
-    queue->base = follows && !has_items ? pass->tip : pass->base;
+    /* If the user's branch has all landed work, it is the items' base, and needs no merge commit. */
+    queue->base = must_follow_user && !has_items ? pass->tip : pass->base;
     if (g_strcmp0(queue->broken, queue->base) != 0)
         queue->broken = queue->notice = NULL;
     Git git;
     if (!stack_find_landed(pass, error) || !stack_open_git(pass, &git, error) ||
-        (follows && !g_str_equal(queue->base, pass->user_tip) && !add_user_branch(pass, &git, error)))
+        (must_follow_user && !g_str_equal(queue->base, pass->user_tip) &&
+         !add_user_branch_to_stack(pass, &git, error)))
         return false;
     LIST_EACH (item, pass->items)
-        if (queue->stack.len < MAX_STACK && item_can_land(item) && !add_item(pass, &git, item, error))
+        if (queue->stack.len < MAX_STACK_HEIGHT && item_can_land(item) &&
+            !add_item_to_stack(pass, &git, item, error))
             return false;
     return queue_save(pass, error);
 }
@@ -184,7 +190,7 @@ static bool record_landing(Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
     const Stacked *bottom = &queue->stack.items[0];
-    size_t height = height_of(queue, pass->tip);
+    size_t height = height_in_stack(queue, pass->tip);
     if (!stack_find_landed(pass, error) || (!bottom->item && !stack_find_rewritten(pass, error)))
         return false;
     if (!bottom->item)
@@ -199,7 +205,7 @@ static bool record_landing(Pass *pass, GError **error)
     return queue_save(pass, error);
 }
 
-static bool land(Pass *pass, const char *commit, GError **error)
+static bool land_commit(Pass *pass, const char *commit, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
     g_autoptr(GError) cause = NULL;
@@ -209,7 +215,7 @@ static bool land(Pass *pass, const char *commit, GError **error)
         if (g_strcmp0(user_branch_tip(&pass->project, pass->target, NULL), pass->tip) != 0)
             return pass->is_busy = true;
         const char *notice = arena_printf(pass->lead->arena, "%s cannot take the work that has passed: %s",
-                                          pass->target, one_line(pass, cause->message));
+                                          pass->target, clip_to_one_line(pass, cause->message));
         if (g_strcmp0(notice, queue->notice) == 0)
             return true;
         queue->notice = notice;
@@ -233,20 +239,20 @@ static bool draft_gate_team(const Pass *pass, TeamCreate *request, GError **erro
         draft.preferences.flags.run.member = draft.preferences.flags.run.var = (PairList){0};
     if (!run_draft_choose(lead, blueprint, &draft, error) || !run_draft_compile(lead, &draft, error))
         return false;
-    const TeamCreate *full = &draft.request;
-    if (!full->charter.code)
+    const TeamCreate *full_request = &draft.request;
+    if (!full_request->charter.code)
         return fail(error, ERROR_INVALID, "the blueprint %s has no member with a worktree", blueprint);
-    *request = (TeamCreate){.spec = full->spec, .charter = full->charter, .numbered = true};
+    *request = (TeamCreate){.spec = full_request->spec, .charter = full_request->charter, .numbered = true};
     request->spec.name = "backlog-gates";
     request->spec.backlog = pass->backlog.id;
     request->spec.budget = request->spec.plan_judge = request->charter.notify = NULL;
     request->spec.timeout = 0;
     request->charter.hooks = (HookList){0};
-    LIST_EACH (hook, full->charter.hooks)
+    LIST_EACH (hook, full_request->charter.hooks)
         if (hook->event == HOOK_TASK_COMPLETED)
             *LIST_PUSH(lead->arena, &request->charter.hooks) = *hook;
     MemberSpec *merger = LIST_PUSH(lead->arena, &request->members);
-    *merger = merge_member_for(full->members, lead->arena);
+    *merger = merge_member_for(full_request->members, lead->arena);
     LIST_PUSH(lead->arena, &request->tasks)->spec = (TaskSpec){.subject = "Run the gates",
                                                                .command = "true",
                                                                .assignee = merger->name,
@@ -255,8 +261,10 @@ static bool draft_gate_team(const Pass *pass, TeamCreate *request, GError **erro
     return true;
 }
 
-/* Forgets what other gates have said. It returns whether there was anything to forget. */
-static bool note_checks(Pass *pass, const Charter *charter)
+/*
+ * Discards earlier results if the gates, the setup or the hooks have changed, and returns whether they have.
+ */
+static bool reset_if_checks_changed(Pass *pass, const Charter *charter)
 {
     MergeQueue *queue = &pass->backlog.queue;
     Charter checks = {.gates = charter->gates, .setup = charter->setup, .hooks = charter->hooks};
@@ -285,14 +293,14 @@ static bool start_gates(Pass *pass, TeamCreate *request, const char *commit, GEr
     return lead_open_team(pass->lead, request, false, &team, error);
 }
 
-/* The queue then waits for a new commit, a new item or a new run. */
-static void stall(Pass *pass, const char *what, const char *cause)
+/* A stalled queue waits for a new commit, a new item or a new run. */
+static void stall_queue(Pass *pass, const char *what, const char *cause)
 {
     MergeQueue *queue = &pass->backlog.queue;
-    cut_stack(queue, 1, cause);
+    truncate_stack(queue, 1, cause);
     queue->broken = queue->base;
-    queue->notice =
-        arena_printf(pass->lead->arena, "Nothing can land, because %s: %s", what, one_line(pass, cause));
+    queue->notice = arena_printf(pass->lead->arena, "Nothing can land, because %s: %s", what,
+                                 clip_to_one_line(pass, cause));
 }
 
 static void record_verdict(Pass *pass, const char *commit, const Task *task)
@@ -306,18 +314,18 @@ static void record_verdict(Pass *pass, const char *commit, const Task *task)
         return;
     /* A task that never ran, or that only lost its workers, has not tested the commit. */
     if (task->stuck || task->tries.losses >= task->spec.max_attempts)
-        stall(pass, "the gates cannot run", cause);
-    else if (height_of(queue, commit))
-        cut_stack(queue, height_of(queue, commit), cause);
+        stall_queue(pass, "the gates cannot run", cause);
+    else if (height_in_stack(queue, commit))
+        truncate_stack(queue, height_in_stack(queue, commit), cause);
     else if (g_str_equal(commit, queue->base))
-        stall(pass,
-              arena_printf(pass->lead->arena, "commit %.12s of %s fails without any item", commit,
-                           g_strcmp0(commit, queue->tip) == 0 ? pass->target : pass->follows),
-              cause);
+        stall_queue(pass,
+                    arena_printf(pass->lead->arena, "commit %.12s of %s fails without any item", commit,
+                                 g_strcmp0(commit, queue->tip) == 0 ? pass->target : pass->follows),
+                    cause);
 }
 
 /* Takes the verdict of the gate team once that has ended, and then erases the team. */
-static bool check_gates(Pass *pass, GError **error)
+static bool poll_gate_team(Pass *pass, GError **error)
 {
     Lead *lead = pass->lead;
     MergeQueue *queue = &pass->backlog.queue;
@@ -331,7 +339,8 @@ static bool check_gates(Pass *pass, GError **error)
     }
     const char *commit = team.charter.code->base;
     if (team.team.state != TEAM_ARCHIVED) {
-        bool is_needed = height_of(queue, commit) || (queue->stack.len && g_str_equal(commit, queue->base));
+        bool is_needed =
+            height_in_stack(queue, commit) || (queue->stack.len && g_str_equal(commit, queue->base));
         pass->is_busy = true;
         return is_needed || team.team.state != TEAM_RUNNING
                    ? lead_revive_host(lead, &team, error)
@@ -344,17 +353,17 @@ static bool check_gates(Pass *pass, GError **error)
     return queue_save(pass, error) && lead_purge_team(lead, &team, true, error);
 }
 
-/* The one commit of the stack has failed, on a base that passes. */
-static bool blame(Pass *pass, GError **error)
+/* The stack's only commit has failed on a base that passes, so that commit is at fault. */
+static bool reject_failed_commit(Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
     const Stacked *culprit = &queue->stack.items[0];
     const char *cause = arena_printf(pass->lead->arena, "together with %s, %s", pass->target, queue->failure);
     if (!culprit->item)
         give_up_following(pass, culprit->source, cause);
-    else if (!set_back(pass, find_item(pass, culprit->item), cause, error))
+    else if (!record_setback(pass, find_item(pass, culprit->item), cause, error))
         return false;
-    cut_stack(queue, 0, NULL);
+    truncate_stack(queue, 0, NULL);
     return queue_save(pass, error);
 }
 
@@ -366,28 +375,28 @@ static bool is_stalled(const MergeQueue *queue)
 static bool take_step(Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
-    if (height_of(queue, pass->tip))
+    if (height_in_stack(queue, pass->tip))
         return record_landing(pass, error);
-    drop_outdated(pass);
+    drop_outdated_commits(pass);
     if (queue->gate_team)
-        return check_gates(pass, error);
+        return poll_gate_team(pass, error);
     /* A new commit of the user's, or a new item, may mend a broken base. */
     if (is_stalled(queue) && g_strcmp0(queue->inputs, hash_inputs(pass)) == 0)
         return true;
     if (is_stalled(queue))
-        cut_stack(queue, 0, NULL);
+        truncate_stack(queue, 0, NULL);
     if (!queue->stack.len)
         return build_stack(pass, error);
     TeamCreate gate_team;
     if (!draft_gate_team(pass, &gate_team, error))
         return false;
-    if (note_checks(pass, &gate_team.charter))
+    if (reset_if_checks_changed(pass, &gate_team.charter))
         return queue_save(pass, error);
-    if (height_of(queue, queue->passed))
-        return land(pass, queue->passed, error);
+    if (height_in_stack(queue, queue->passed))
+        return land_commit(pass, queue->passed, error);
     size_t height = queue->failure ? queue->stack.len / 2 : queue->stack.len;
     if (!height && g_strcmp0(queue->base, queue->passed) == 0)
-        return blame(pass, error);
+        return reject_failed_commit(pass, error);
     return start_gates(pass, &gate_team, height ? queue->stack.items[height - 1].commit : queue->base, error);
 }
 

@@ -16,7 +16,7 @@
 #include "lead/ops/host.h"
 #include "schemas/budget.h"
 
-/* The user's branches and the local hosts tell nobody of a change, so a pass is made at least this often. */
+/* Changes to the user's branches and to local hosts raise no event, so a pass is made at least this often. */
 #define POLL_INTERVAL (2 * SECOND)
 #define DEFAULT_ISSUE_INTERVAL MINUTE
 #define FORGE_RETRY_INTERVAL (20 * SECOND)
@@ -26,17 +26,17 @@ enum {
     MAX_FAILED_PASSES = 3,
 };
 
-/* Nothing here matters after a restart. It only saves work, and keeps notes from being repeated. */
+/* None of this state needs to survive a restart. It only saves work, and keeps notes from being repeated. */
 typedef struct {
     Pass start; /* what every pass begins with */
     int64_t jobs;
     const char *budget;
     bool has_begun;
-    GHashTable *notes; /* the last note on each subject */
-    GHashTable *shown; /* the ids of the items that were open at their last note */
-    GError *failure;   /* the first error of this pass */
-    int64_t next_look_for_issues, next_try_of_forge;
-    int64_t wait_call; /* the request that waits for a change, if one is unanswered */
+    GHashTable *notes;       /* the last note on each subject */
+    GHashTable *noted_items; /* the ids of the items that were open at their last note */
+    GError *failure;         /* the first error of this pass */
+    int64_t next_issue_poll_at, next_forge_try_at;
+    int64_t wait_call; /* the pending request for a change; 0 if there is none, and -1 if it has failed */
 } Runner;
 
 static bool is_branch(const Project *project, const char *name)
@@ -45,22 +45,22 @@ static bool is_branch(const Project *project, const char *name)
 }
 
 /*
- * The user may check out another branch while a backlog is under way. The target keeps to the branch that it
- * has followed until that branch has all its work.
+ * The user may check out another branch while a backlog is under way. The target keeps following the earlier
+ * branch until that branch has all of the target's work.
  */
 static bool choose_branch_to_follow(Pass *pass, const char *given, GError **error)
 {
     const Project *project = &pass->project;
-    const char *known = pass->backlog.queue.follows, *here = project->code.branch;
-    const char *known_tip = known ? project_commit(project, known) : NULL;
+    const char *earlier_branch = pass->backlog.queue.follows, *checked_out = project->code.branch;
+    const char *earlier_branch_tip = earlier_branch ? project_commit(project, earlier_branch) : NULL;
     const char *tip = pass->target ? user_branch_tip(project, pass->target, NULL) : NULL;
-    bool is_under_way = tip && known_tip && !git_contains(&project->git, known_tip, tip);
+    bool is_under_way = tip && earlier_branch_tip && !git_contains(&project->git, earlier_branch_tip, tip);
     LIST_EACH (item, pass->items)
         is_under_way |= item->state == BACKLOG_RUNNING || item->state == BACKLOG_LANDING;
-    bool is_on_target = here && g_strcmp0(here, pass->target) == 0;
-    pass->follows = !given && known_tip && (is_under_way || is_on_target) ? known
-                    : here                                                ? here
-                                                                          : project->code.base;
+    bool is_on_target = checked_out && g_strcmp0(checked_out, pass->target) == 0;
+    pass->follows = !given && earlier_branch_tip && (is_under_way || is_on_target) ? earlier_branch
+                    : checked_out                                                  ? checked_out
+                                                                                   : project->code.base;
     return pass->target || is_branch(project, pass->follows) ||
            fail(error, ERROR_INVALID,
                 "--pr needs a branch to merge into; check one out, or name it with --base");
@@ -111,8 +111,8 @@ static bool runner_open(Lead *lead, const BacklogOptions *options, Runner *runne
     runner->jobs = options->jobs ? options->jobs : JOBS_FOR_EACH_HOST * (int64_t)hosts.len;
     runner->budget = settings->team.budget;
     /* Git cannot have both `squad` and `squad/backlog`. */
-    const char *own_branch = is_branch(&pass->project, "squad") ? "squad-backlog" : "squad/backlog";
-    pass->target = options->pull_requests ? NULL : options->into ? options->into : own_branch;
+    const char *default_target = is_branch(&pass->project, "squad") ? "squad-backlog" : "squad/backlog";
+    pass->target = options->pull_requests ? NULL : options->into ? options->into : default_target;
     return (options->into || choose_branch_to_follow(pass, settings->team.base, error)) &&
            read_tips(pass, error);
 }
@@ -176,8 +176,11 @@ static void note_once(Runner *runner, const char *subject, const char *text)
         g_hash_table_remove(runner->notes, subject);
 }
 
-/* A step that fails holds up no other step, and the next pass tries it again. It takes over `cause`. */
-static void keep_failure(Runner *runner, const char *step, GError *cause)
+/*
+ * Notes a step's error, and keeps the first error of the pass. A failed step holds up no other step, and the
+ * next pass tries it again. `cause` is NULL after a success, and this function owns it.
+ */
+static void record_step_result(Runner *runner, const char *step, GError *cause)
 {
     if (cause)
         g_prefix_error(&cause, "%s: ", step);
@@ -192,7 +195,7 @@ static bool try_step(Runner *runner, Pass *pass, const char *name, bool (*step)(
 {
     GError *cause = NULL;
     bool succeeded = step(pass, &cause);
-    keep_failure(runner, name, cause);
+    record_step_result(runner, name, cause);
     return succeeded;
 }
 
@@ -202,7 +205,7 @@ static bool try_item_step(Runner *runner, Pass *pass, BacklogItem *item,
     GError *cause = NULL;
     const char *name = arena_printf(pass->lead->arena, "item %" PRId64, item->id);
     bool succeeded = step(pass, item, &cause);
-    keep_failure(runner, name, cause);
+    record_step_result(runner, name, cause);
     return succeeded;
 }
 
@@ -219,13 +222,13 @@ static void note_item(Runner *runner, const BacklogItem *item)
 
 static void note_changes(Runner *runner, const Pass *pass)
 {
-    g_autoptr(GHashTable) ended = runner->shown;
-    runner->shown = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ended = runner->noted_items;
+    runner->noted_items = g_hash_table_new(NULL, NULL);
     LIST_EACH (item, pass->items) {
         g_hash_table_remove(ended, GINT_TO_POINTER(item->id));
         if (item->state == BACKLOG_QUEUED)
             continue;
-        g_hash_table_add(runner->shown, GINT_TO_POINTER(item->id));
+        g_hash_table_add(runner->noted_items, GINT_TO_POINTER(item->id));
         note_item(runner, item);
     }
     g_autoptr(GList) ids = g_hash_table_get_keys(ended);
@@ -239,7 +242,7 @@ static void note_changes(Runner *runner, const Pass *pass)
 }
 
 /* Keeps the team's local host running. One answer about the common budget holds for every team. */
-static bool tend_team(Pass *pass, BacklogItem *item, GError **error)
+static bool supervise_item_team(Pass *pass, BacklogItem *item, GError **error)
 {
     Lead *lead = pass->lead;
     ApprovalList approvals = {0};
@@ -249,7 +252,10 @@ static bool tend_team(Pass *pass, BacklogItem *item, GError **error)
     pass->is_busy |= !item->blocked || pass->options->waits_for_user;
     if (!item->blocked)
         return true;
-    /* The budget is read after the questions, so that a question is never older news than the count. */
+    /*
+     * The budget is read after the approvals, so that no approval is answered from a budget older than
+     * itself.
+     */
     Backlog now;
     if (!lead_collect(lead, OP_LIST_APPROVALS, &(ListApprovals){0}, &approvals, error) ||
         !ask_backlog_get(lead, &(BacklogGet){.repository = pass->repository}, &now, error))
@@ -267,22 +273,25 @@ static bool tend_team(Pass *pass, BacklogItem *item, GError **error)
 
 static void start_items(Runner *runner, Pass *pass)
 {
-    int64_t room = runner->jobs;
+    int64_t free_slots = runner->jobs;
     LIST_EACH (item, pass->items)
-        room -= item->state == BACKLOG_RUNNING && !item->blocked;
-    bool is_used_up = pass->backlog.allowance && budget_is_used_up(pass->backlog.allowance);
+        free_slots -= item->state == BACKLOG_RUNNING && !item->blocked;
+    bool is_budget_used_up = pass->backlog.allowance && budget_is_used_up(pass->backlog.allowance);
     /* On a broken base, the gates would refuse any work. */
-    if (is_used_up || g_strcmp0(pass->base, pass->backlog.queue.broken) == 0)
+    if (is_budget_used_up || g_strcmp0(pass->base, pass->backlog.queue.broken) == 0)
         return;
-    /* What keeps one item from starting would keep the others too. */
+    /* The loop ends at the first error, because its cause would keep the other items from starting too. */
     LIST_EACH (item, pass->items)
         if (item->state == BACKLOG_QUEUED && !item->waits_for.len &&
-            (room-- <= 0 || !try_item_step(runner, pass, item, item_start)))
+            (free_slots-- <= 0 || !try_item_step(runner, pass, item, item_start)))
             break;
 }
 
-/* When the target turns to another of the user's branches, it leaves behind what belongs to the last one. */
-static const char *find_followed(const Pass *pass)
+/*
+ * Returns the value of `followed` for a target that begins to follow another of the user's branches. The
+ * commits up to that one belong to the earlier branch, and are not carried over.
+ */
+static const char *find_followed_commit(const Pass *pass)
 {
     const MergeQueue *queue = &pass->backlog.queue;
     if (!pass->tip || !queue->follows || g_strcmp0(queue->target, pass->target) != 0)
@@ -291,22 +300,22 @@ static const char *find_followed(const Pass *pass)
     return last && git_contains(&pass->project.git, last, pass->tip) ? pass->tip : queue->followed;
 }
 
-/* A new run tries again what an earlier one gave up, because the user may have mended it outside git. */
-static bool begin(const Runner *runner, Pass *pass, GError **error)
+/* A new run retries what an earlier run gave up on, because the user may have fixed the cause outside git. */
+static bool begin_run(const Runner *runner, Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
     if (g_strcmp0(queue->target, pass->target) != 0 || g_strcmp0(queue->follows, pass->follows) != 0)
         *queue = (MergeQueue){.version = queue->version,
                               .target = pass->target,
                               .follows = pass->follows,
-                              .followed = find_followed(pass),
+                              .followed = find_followed_commit(pass),
                               .gate_team = queue->gate_team};
     if (queue->broken)
         queue->failure = NULL;
     queue->broken = queue->unfollowed = queue->notice = queue->follow_notice = NULL;
     BacklogUpdate update = {pass->repository, .queue = queue};
-    const char *counted = pass->backlog.allowance ? pass->backlog.allowance->declared : NULL;
-    if (!counted || g_strcmp0(counted, runner->budget) != 0)
+    const char *declared_budget = pass->backlog.allowance ? pass->backlog.allowance->declared : NULL;
+    if (!declared_budget || g_strcmp0(declared_budget, runner->budget) != 0)
         update.budget = runner->budget ? runner->budget : "";
     return ask_backlog_update(pass->lead, &update, &pass->backlog, error) && read_tips(pass, error) &&
            stack_find_landed(pass, error) && stack_find_rewritten(pass, error);
@@ -326,19 +335,20 @@ static void add_new_issues(Runner *runner, const Pass *pass)
         GError *cause = NULL;
         lead_backlog_add_issues(pass->lead, &(IssueSource){options->remote, .label = *label},
                                 &(ItemsAdded){0}, &skipped, &cause);
-        keep_failure(runner, arena_printf(pass->lead->arena, "the issues with the label %s", *label), cause);
+        record_step_result(runner, arena_printf(pass->lead->arena, "the issues with the label %s", *label),
+                           cause);
     }
     LIST_EACH (sentence, skipped)
         note_once(runner, *sentence, *sentence);
-    runner->next_look_for_issues =
+    runner->next_issue_poll_at =
         clock_monotonic() + (options->every ? options->every : DEFAULT_ISSUE_INTERVAL);
 }
 
 /* A forge that has failed is left alone for a while, unless the run is about to end. */
-static void use_forge(Runner *runner, Pass *pass)
+static void sync_with_forge(Runner *runner, Pass *pass)
 {
     const BacklogOptions *options = pass->options;
-    if (clock_monotonic() < runner->next_try_of_forge && (pass->is_busy || options->watches))
+    if (clock_monotonic() < runner->next_forge_try_at && (pass->is_busy || options->watches))
         return;
     bool succeeded = true;
     LIST_EACH (item, pass->items) {
@@ -347,17 +357,17 @@ static void use_forge(Runner *runner, Pass *pass)
         if (item->unreported)
             succeeded &= try_item_step(runner, pass, item, comment_on_issue);
     }
-    if (options->watches && clock_monotonic() >= runner->next_look_for_issues)
+    if (options->watches && clock_monotonic() >= runner->next_issue_poll_at)
         add_new_issues(runner, pass);
     if (!succeeded)
-        runner->next_try_of_forge = clock_monotonic() + FORGE_RETRY_INTERVAL;
+        runner->next_forge_try_at = clock_monotonic() + FORGE_RETRY_INTERVAL;
 }
 
 static void take_steps(Runner *runner, Pass *pass)
 {
     LIST_EACH (item, pass->items) {
         if (item->state == BACKLOG_RUNNING)
-            try_item_step(runner, pass, item, tend_team);
+            try_item_step(runner, pass, item, supervise_item_team);
         else if (item->state == BACKLOG_LANDING && !item->work.result)
             try_item_step(runner, pass, item, item_collect);
     }
@@ -367,39 +377,39 @@ static void take_steps(Runner *runner, Pass *pass)
         if (item->state == BACKLOG_LANDING && item->work.setback)
             try_item_step(runner, pass, item, item_send_back);
     start_items(runner, pass);
-    use_forge(runner, pass);
+    sync_with_forge(runner, pass);
 }
 
 static void on_change(void *data, G_GNUC_UNUSED const void *reply, const GError *error)
 {
     Runner *runner = data;
-    /* After an error the wait lasts its whole interval, so that a broker that is away is not asked in a loop.
-     */
+    /* After an error the wait lasts its whole interval, so that an absent broker is not polled in a loop. */
     runner->wait_call = error ? -1 : 0;
 }
 
-/* The broker keeps a request that waits until it is answered, so an unanswered one is used again. */
-static void await_change(Runner *runner, int64_t seen)
+/* The broker holds a waiting request until the backlog changes, so a pending request is reused. */
+static void wait_for_change(Runner *runner, int64_t seen_revision)
 {
     Client *client = runner->start.lead->client;
     if (runner->wait_call <= 0)
-        runner->wait_call = client_send(
-            client, OP_BACKLOG_GET, &(BacklogGet){runner->start.repository, some(seen)}, on_change, runner);
+        runner->wait_call =
+            client_send(client, OP_BACKLOG_GET, &(BacklogGet){runner->start.repository, some(seen_revision)},
+                        on_change, runner);
     g_auto(Timeout) timeout = {.limit = POLL_INTERVAL};
     while ((runner->wait_call || runner->failure) && timeout_wait(&timeout))
         continue;
 }
 
-/* Makes one pass, and then waits for a reason to make another. Returns whether the backlog is at rest. */
+/* Makes one pass, and then waits for a reason to make another. Returns whether the backlog is idle. */
 static bool make_pass(Runner *runner)
 {
     Lead *lead = runner->start.lead;
     Pass pass = runner->start;
     pass.project.git.arena = lead->arena;
     GError *cause = NULL;
-    bool has_looked = read_backlog(&pass, &cause) && read_tips(&pass, &cause);
-    int64_t seen = pass.backlog.revision;
-    if (has_looked && (runner->has_begun || (runner->has_begun = begin(runner, &pass, &cause)))) {
+    bool has_read_state = read_backlog(&pass, &cause) && read_tips(&pass, &cause);
+    int64_t seen_revision = pass.backlog.revision;
+    if (has_read_state && (runner->has_begun || (runner->has_begun = begin_run(runner, &pass, &cause)))) {
         note_changes(runner, &pass);
         take_steps(runner, &pass);
     }
@@ -408,15 +418,15 @@ static bool make_pass(Runner *runner)
     if (!cause)
         ask_backlog_get(lead, &(BacklogGet){.repository = pass.repository}, &now, &cause);
     pass.is_busy |= cause && error_code(cause) == ERROR_UNREACHABLE && home_has_joined(lead->home);
-    bool has_changed = !cause && now.revision != seen;
-    keep_failure(runner, "the backlog", cause);
-    /* The local hosts of the teams are our children. */
+    bool has_changed = !cause && now.revision != seen_revision;
+    record_step_result(runner, "the backlog", cause);
+    /* The teams' local hosts are children of this process, so those that have exited must be reaped. */
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
-    bool is_at_rest = !pass.is_busy && !pass.options->watches && !has_changed;
-    if (!is_at_rest || runner->failure)
-        await_change(runner, seen);
-    return is_at_rest;
+    bool is_idle = !pass.is_busy && !pass.options->watches && !has_changed;
+    if (!is_idle || runner->failure)
+        wait_for_change(runner, seen_revision);
+    return is_idle;
 }
 
 /* Two runs would each start teams with their own flags, so they take turns. Returns the lock, or -1. */
@@ -432,7 +442,10 @@ static int lock_backlog(const Pass *pass, GError **error)
     return file_lock_waiting(path, error);
 }
 
-/* The count goes on after a kill, and while a team is paused. Otherwise the next run has a new budget. */
+/*
+ * Ends the count of spending, so that the next run has a new budget. The count goes on if an item's team is
+ * still running or paused, as it does if this command is killed.
+ */
 static bool end_budget(Pass *pass, GError **error)
 {
     if (!read_backlog(pass, error))
@@ -455,20 +468,20 @@ bool lead_backlog_run(Lead *lead, const BacklogOptions *options, GError **error)
     lead->frontend.confirm = NULL;
     lead->frontend.ask = NULL;
     runner.notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    runner.shown = g_hash_table_new(NULL, NULL);
+    runner.noted_items = g_hash_table_new(NULL, NULL);
     for (int failed_passes = 0; failed_passes < MAX_FAILED_PASSES;) {
         g_autoptr(Arena) arena = arena_new();
         lead->arena = arena;
         g_clear_error(&runner.failure);
-        bool is_at_rest = make_pass(&runner);
-        if (is_at_rest && !runner.failure)
+        bool is_idle = make_pass(&runner);
+        if (is_idle && !runner.failure)
             break;
-        failed_passes = is_at_rest ? failed_passes + 1 : 0;
+        failed_passes = is_idle ? failed_passes + 1 : 0;
     }
     lead->arena = before.arena;
     lead->frontend = before.frontend;
     client_forget(lead->client, runner.wait_call);
     g_hash_table_unref(runner.notes);
-    g_hash_table_unref(runner.shown);
+    g_hash_table_unref(runner.noted_items);
     return runner.failure ? fail_with(error, &runner.failure) : end_budget(&runner.start, error);
 }

@@ -15,15 +15,15 @@ typedef struct {
     const PullRequestOptions *pull_requests;
     int64_t jobs;        /* how many items may run at once; 0 for the default */
     bool watches;        /* the run never ends by itself, and keeps adding labelled issues */
-    int64_t every;       /* how often it looks for issues; 0 for the default */
-    TextList labels;     /* whose issues it adds; if empty, the labels that the backlog remembers */
-    const char *remote;  /* whose forge has the issues; NULL for origin */
+    int64_t every;       /* the time between polls for issues; 0 for the default */
+    TextList labels;     /* the labels of the issues to add; if empty, those that the backlog remembers */
+    const char *remote;  /* the remote whose forge has the issues; NULL for origin */
     bool waits_for_user; /* the run does not end while an item waits for an approval */
 } BacklogOptions;
 
 /*
- * Compiles and checks the next item's team, as a sample for the one proposal. Its reasons also say what the
- * whole run will do. Nothing is changed.
+ * Compiles and checks the next item's team, as a sample for the user to confirm. The draft's reasons also say
+ * what the whole run will do. Nothing is changed.
  */
 bool lead_backlog_propose(Lead *lead, const BacklogOptions *options, RunDraft *draft, GError **error);
 /*

@@ -13,11 +13,11 @@
 #define PLAN_HEADING "\n\n## About the plan\n\n"
 
 enum {
-    CONTEXT_BYTES = 30000,
+    MAX_CONTEXT_BYTES = 30000,
 };
 
-/* A plan has one name from every folder and worktree of the repository. */
-static const char *name_plan(const Lead *lead, const char *path)
+/* A plan in the repository is named from the root, so its name is the same in every folder and worktree. */
+static const char *canonical_plan_name(const Lead *lead, const char *path)
 {
     Arena *arena = lead->arena;
     const char *absolute = user_path(path, lead->directory, arena);
@@ -30,15 +30,16 @@ static const char *name_plan(const Lead *lead, const char *path)
 static bool add_step(const Plan *plan, const PlanStep *step, const char *name, NewItemList *items,
                      Arena *arena, GError **error)
 {
-    const char *context = arena_take(arena, text_clip(plan->context ? plan->context : "", CONTEXT_BYTES));
+    const char *context = arena_take(arena, text_clip(plan->context ? plan->context : "", MAX_CONTEXT_BYTES));
     const char *values[] = {"path", name, "context", context, NULL};
-    const char *about = builtin_render("backlog", "step", values, arena, error);
-    if (!about)
+    const char *plan_description = builtin_render("backlog", "step", values, arena, error);
+    if (!plan_description)
         return false;
-    const char *own = g_strchomp(arena_printf(arena, "%s\n\n%s", step->title, step->body ? step->body : ""));
+    const char *step_text =
+        g_strchomp(arena_printf(arena, "%s\n\n%s", step->title, step->body ? step->body : ""));
     NewItem *item = LIST_PUSH(arena, items);
     item->spec = (ItemSpec){.title = step->title,
-                            .text = arena_printf(arena, "%s" PLAN_HEADING "%s", own, about),
+                            .text = arena_printf(arena, "%s" PLAN_HEADING "%s", step_text, plan_description),
                             .source = arena_printf(arena, "%s#%s", name, step->key)};
     LIST_EACH (key, step->after)
         *LIST_PUSH(arena, &item->needs) = arena_printf(arena, "%s#%s", name, *key);
@@ -61,7 +62,7 @@ bool lead_backlog_add_plan(Lead *lead, const char *path, ItemsAdded *added, GErr
     if (!plan_read(path, &plan, arena, error))
         return false;
     lead_notes(lead, plan.notes);
-    const char *name = name_plan(lead, path);
+    const char *name = canonical_plan_name(lead, path);
     const char *title = plan.title ? arena_printf(arena, "Implement %s (%s)", plan.title, name)
                                    : arena_printf(arena, "Implement %s", name);
     if (!plan.steps.len)
@@ -107,8 +108,7 @@ bool lead_backlog_add_issues(Lead *lead, const IssueSource *source, ItemsAdded *
     return backlog_add_items(lead, request, added, error);
 }
 
-/* An issue may be public, so the comment leaves out the reason for a failure, which may quote a gate's
- * output. */
+/* An issue may be public, so the comment omits the reason for a failure, which may quote a gate's output. */
 static const char *describe_result(const BacklogItem *item, const char *target, Arena *arena)
 {
     if (item->pr)

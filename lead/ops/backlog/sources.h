@@ -3,8 +3,7 @@
 
 #include "lead/core/lead.h"
 
-/* Adds each open step, or the whole document if it has no steps. How the file was read is noted to the user.
- */
+/* Adds each open step, or the whole document if it has no steps. Notes tell the user how it was read. */
 bool lead_backlog_add_plan(Lead *lead, const char *path, ItemsAdded *added, GError **error);
 
 typedef struct {
@@ -18,5 +17,5 @@ bool lead_backlog_add_issues(Lead *lead, const IssueSource *source, ItemsAdded *
                              GError **error);
 /* Tells an item's issue how the item has ended, once. `target` is the branch that items land on. */
 bool backlog_comment_on_issue(Lead *lead, const BacklogItem *item, const char *target, GError **error);
-/* An item's text, less what it says about the rest of its plan. It is NULL if the item has no text. */
+/* Returns the item's text without the section about its plan, or NULL if the item has no text. */
 const char *item_text_without_plan(const ItemSpec *spec, Arena *arena);

@@ -29,7 +29,9 @@ bool stack_open_git(const Pass *pass, Git *git, GError **error)
     return GIT(git, error, "update-ref", "refs/heads/base", pass->base) != NULL;
 }
 
-/* Ids begin at 1 in every backlog, so the time tells the item from those of other clones and brokers. */
+/*
+ * Ids begin at 1 in every backlog, so the creation time is added to tell apart items of different backlogs.
+ */
 static const char *trailer_value(const BacklogItem *item, Arena *arena)
 {
     return arena_printf(arena, "%" PRId64 "-%" PRIx64, item->id, (uint64_t)item->created_at);
@@ -40,7 +42,10 @@ static CommitAuthor user_as_author(const Pass *pass)
     return (CommitAuthor){.name = pass->project.code.author, .email = pass->project.code.email};
 }
 
-/* If `onto` has lost `start`, as after an amend, only the commits of `other` since `start` are taken. */
+/*
+ * If `onto` no longer contains `start`, as after an amend, only the commits of `other` since `start` are
+ * merged.
+ */
 static bool merge_onto(const Pass *pass, const Git *git, const char *onto, const char *other,
                        const char *start, Merged *merged, GError **error)
 {
@@ -51,7 +56,9 @@ static bool merge_onto(const Pass *pass, const Git *git, const char *onto, const
     return merge_sources(git, &author, (MergeSourceList){sources, 2, 2}, merged, error);
 }
 
-/* As with squad/TEAM, only the user's own branch must wait for a key that is locked. */
+/*
+ * If signing fails, squadbus's own branch takes an unsigned commit, but a branch named with --into does not.
+ */
 static bool may_be_unsigned(const Pass *pass)
 {
     return !pass->options->into;
@@ -97,7 +104,9 @@ static GHashTable *read_trailers(const Pass *pass, const char *tip, TextList exc
         return NULL;
     GHashTable *commits = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i + 1 < records.len; i += 2) {
-        /* Git's own reader of trailers stops at a line of scissors, which an agent's message may have. */
+        /*
+         * Git's own trailer parser stops at a scissors line (-- >8 --), which an agent's message may contain.
+         */
         const char *line = g_strrstr(records.items[i + 1], "\n" TRAILER_KEY ": ");
         const char *value = line ? line + strlen("\n" TRAILER_KEY ": ") : "";
         g_hash_table_insert(commits, arena_copy(arena, value, strcspn(value, "\n")),
@@ -109,9 +118,9 @@ static GHashTable *read_trailers(const Pass *pass, const char *tip, TextList exc
 /* Whether the user has their own copy of each item, as after they merged the target and then rebased. */
 static bool user_has_copied_all(const Pass *pass)
 {
-    const char *followed = pass->backlog.queue.followed, *theirs[] = {pass->user_tip, followed};
+    const char *followed = pass->backlog.queue.followed, *user_commits[] = {pass->user_tip, followed};
     g_autoptr(GHashTable) items =
-        read_trailers(pass, pass->tip, (TextList){theirs, followed ? 2 : 1, 2}, NULL);
+        read_trailers(pass, pass->tip, (TextList){user_commits, followed ? 2 : 1, 2}, NULL);
     g_autoptr(GHashTable) copies = read_trailers(pass, pass->user_tip, ONE_TEXT(pass->tip), NULL);
     if (!items || !copies)
         return false;
@@ -137,13 +146,14 @@ bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, Te
     CommitAuthor author = user_as_author(pass);
     TextList parents = {tips, 2, 2};
     const char *message = arena_printf(git->arena, "Merge %s into %s", pass->follows, pass->target);
-    const char *made = merged.parents.len > 1
-                           ? history_commit(git, &author, merged.commit, parents, message, error)
-                           : merged.commit;
-    return made && (*commit = sign_as_user(&pass->project, made, parents, may_be_unsigned(pass), error));
+    const char *unsigned_commit = merged.parents.len > 1
+                                      ? history_commit(git, &author, merged.commit, parents, message, error)
+                                      : merged.commit;
+    return unsigned_commit &&
+           (*commit = sign_as_user(&pass->project, unsigned_commit, parents, may_be_unsigned(pass), error));
 }
 
-static bool record_commits(Pass *pass, BacklogItemList items, GError **error)
+static bool record_landed_commits(Pass *pass, BacklogItemList items, GError **error)
 {
     g_autoptr(GHashTable) commits = read_trailers(pass, pass->base, (TextList){0}, error);
     if (!commits)
@@ -160,7 +170,7 @@ static bool record_commits(Pass *pass, BacklogItemList items, GError **error)
 
 bool stack_find_landed(Pass *pass, GError **error)
 {
-    return record_commits(pass, pass->items, error);
+    return record_landed_commits(pass, pass->items, error);
 }
 
 bool stack_find_rewritten(Pass *pass, GError **error)
@@ -168,5 +178,5 @@ bool stack_find_rewritten(Pass *pass, GError **error)
     BacklogItemList all = {0};
     return lead_collect(pass->lead, OP_LIST_ITEMS, &(ListItems){pass->repository, .brief = true}, &all,
                         error) &&
-           record_commits(pass, all, error);
+           record_landed_commits(pass, all, error);
 }

@@ -13,7 +13,7 @@
 
 enum {
     MAX_RETURNS = 3,
-    REASON_BYTES = 1000,
+    MAX_REASON_BYTES = 1000,
 };
 
 bool pass_update_item(Pass *pass, BacklogItem *item, ItemUpdate update, GError **error)
@@ -27,7 +27,7 @@ bool pass_update_item(Pass *pass, BacklogItem *item, ItemUpdate update, GError *
 
 static bool fail_item(Pass *pass, BacklogItem *item, const char *reason, GError **error)
 {
-    g_autofree char *start = text_clip(reason, REASON_BYTES), *line = text_for_line(start);
+    g_autofree char *start = text_clip(reason, MAX_REASON_BYTES), *line = text_for_line(start);
     return pass_update_item(pass, item, (ItemUpdate){.state = BACKLOG_FAILED, .reason = line}, error);
 }
 
@@ -48,7 +48,7 @@ bool pass_open_draft(const Pass *pass, const char *goal, const char *base, RunDr
     draft->input.lands_elsewhere = true;
     /* A plan that the settings name would take the place of the item. */
     settings->run.plan_file = settings->run.aa_ma = NULL;
-    /* The proposal has given the compiler's notes once. */
+    /* The compiler's notes are shown with the proposal, and not again for each item. */
     settings->run.quiet |= !pass->is_proposal;
     return true;
 }
@@ -81,13 +81,14 @@ bool pass_draft_item(const Pass *pass, const BacklogItem *item, const char *base
     spec->name = arena_printf(lead->arena, "item-%" PRId64, item->id);
     spec->backlog = pass->backlog.id;
     spec->item = item->id;
-    bool writes = false;
+    bool edits_user_directory = false;
     LIST_EACH (member, draft->request.members)
-        writes |= !member->read_only && !member->worktree && !agent_is_shell(member->agent);
-    return !writes || fail(error, ERROR_FORBIDDEN,
-                           "the agents of the blueprint %s would edit this directory itself, and a backlog "
-                           "needs them in worktrees; `lead run %s --dry-run` says why they have none",
-                           draft->file.blueprint.name, draft->file.blueprint.name);
+        edits_user_directory |= !member->read_only && !member->worktree && !agent_is_shell(member->agent);
+    return !edits_user_directory ||
+           fail(error, ERROR_FORBIDDEN,
+                "the agents of the blueprint %s would edit this directory itself, and a backlog "
+                "needs them in worktrees; `lead run %s --dry-run` says why they have none",
+                draft->file.blueprint.name, draft->file.blueprint.name);
 }
 
 /*
@@ -143,7 +144,7 @@ bool item_start(Pass *pass, BacklogItem *item, GError **error)
 }
 
 /* If the team was purged, the item fails, and the team's id is 0. */
-static bool get_team(Pass *pass, BacklogItem *item, TeamView *team, GError **error)
+static bool get_item_team(Pass *pass, BacklogItem *item, TeamView *team, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     lead_pin_team(pass->lead, item->team_id);
@@ -159,7 +160,7 @@ bool item_collect(Pass *pass, BacklogItem *item, GError **error)
 {
     TeamView team;
     Branches branches;
-    if (!get_team(pass, item, &team, error))
+    if (!get_item_team(pass, item, &team, error))
         return false;
     if (team.team.state != TEAM_ARCHIVED)
         return true;
@@ -193,7 +194,7 @@ bool item_send_back(Pass *pass, BacklogItem *item, GError **error)
                                       item->work.setback),
                          error);
     TeamView team;
-    if (!get_team(pass, item, &team, error))
+    if (!get_item_team(pass, item, &team, error))
         return false;
     if (team.team.state != TEAM_ARCHIVED)
         return true;

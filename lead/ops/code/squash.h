@@ -22,8 +22,9 @@ typedef struct {
 } Squash;
 
 /*
- * If the user signs commits, returns a signed copy of those that `tip` has and `others` lack. Otherwise it
- * returns `tip`, as it does if signing fails and they may be unsigned. Returns NULL on failure.
+ * If the user signs commits, this signs copies of the commits that `tip` has and `others` lack, and returns
+ * the new tip. It returns `tip` itself if the user does not sign, or if signing fails and `may_be_unsigned`
+ * is set. Returns NULL on failure.
  */
 const char *sign_as_user(const Project *project, const char *tip, TextList others, bool may_be_unsigned,
                          GError **error);

@@ -8,9 +8,9 @@
 #include "base/text_list.h"
 #include "lead/ops/ssh/cleanup.h"
 
-#define STAGED "staged"
-/* Every sandbox shows the built-in data, so the libraries go there. */
-#define LIBRARIES "share/squadbus/lib"
+#define STAGING_FOLDER "staged"
+/* The libraries go in the folder of the built-in data, because every sandbox can read that folder. */
+#define LIBRARY_FOLDER "share/squadbus/lib"
 
 enum {
     ID_DIGITS = 16,
@@ -42,7 +42,8 @@ static bool copy_libraries(HostBuild *build, const char *shim, GError **error)
     if (!loaders.len)
         return fail(error, ERROR_FAILED, "ldd names no loader for %s", shim);
     build->loader = strrchr(loaders.items[0], '/') + 1;
-    text_list_add_all(build->arena, &argv, (const char *[]){"cp", "-Lt", STAGED "/" LIBRARIES, NULL});
+    text_list_add_all(build->arena, &argv,
+                      (const char *[]){"cp", "-Lt", STAGING_FOLDER "/" LIBRARY_FOLDER, NULL});
     text_list_append(build->arena, &argv, libraries);
     *LIST_PUSH(build->arena, &argv) = NULL;
     return run_tool(build, argv.items, error);
@@ -55,19 +56,19 @@ bool host_build_gather(HostBuild *build, Arena *arena, GError **error)
         return fail(error, ERROR_FAILED,
                     "this machine needs ssh and patchelf for that (apt install openssh-client patchelf)");
     const char *shim = arena_take(arena, program_path("worker-shim"));
-    const char *staged_data = STAGED "/share/squadbus", *tar = NULL;
+    const char *staged_data = STAGING_FOLDER "/share/squadbus", *checksum = NULL;
     if (!(build->scratch = g_dir_make_tmp("squadbus-build-XXXXXX", error)))
         return false;
     build->cleanup = cleanup_arrange((const char *[]){"rm", "-rf", "--", build->scratch, NULL}, arena);
-    if (!RUN(build, error, "mkdir", "-p", STAGED "/bin", STAGED "/" LIBRARIES) ||
+    if (!RUN(build, error, "mkdir", "-p", STAGING_FOLDER "/bin", STAGING_FOLDER "/" LIBRARY_FOLDER) ||
         !RUN(build, error, "cp", "-RLT", arena_take(arena, data_path("")), staged_data) ||
-        !RUN(build, error, "cp", shim, STAGED "/bin") || !copy_libraries(build, shim, error) ||
+        !RUN(build, error, "cp", shim, STAGING_FOLDER "/bin") || !copy_libraries(build, shim, error) ||
         !RUN(build, error, "tar", "--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--mode=go-rwx",
-             "-cf", "staged.tar", STAGED) ||
-        !(tar = RUN(build, error, "sha256sum", "staged.tar")))
+             "-cf", "staged.tar", STAGING_FOLDER) ||
+        !(checksum = RUN(build, error, "sha256sum", "staged.tar")))
         return false;
-    build->id = arena_printf(arena, "build-%.*s", ID_DIGITS, tar);
-    return RUN(build, error, "mv", STAGED, build->id);
+    build->id = arena_printf(arena, "build-%.*s", ID_DIGITS, checksum);
+    return RUN(build, error, "mv", STAGING_FOLDER, build->id);
 }
 
 const char *host_build_archive(HostBuild *build, const char *folder, GError **error)
@@ -77,7 +78,7 @@ const char *host_build_archive(HostBuild *build, const char *folder, GError **er
         return archive;
     Arena *arena = build->arena;
     archive = arena_printf(arena, "%s/%u.tar.gz", build->scratch, g_hash_table_size(build->archives));
-    const char *libraries = arena_printf(arena, "%s/%s/" LIBRARIES, folder, build->id);
+    const char *libraries = arena_printf(arena, "%s/%s/" LIBRARY_FOLDER, folder, build->id);
     /* Unlike a RUNPATH, an RPATH also applies to the libraries' own libraries. */
     if (!RUN(build, error, "patchelf", "--set-interpreter", path_join(arena, libraries, build->loader),
              "--force-rpath", "--set-rpath", libraries, path_join(arena, build->id, "bin/worker-shim")) ||

@@ -7,10 +7,10 @@
 
 typedef struct {
     char *scratch;  /* a temporary folder */
-    int cleanup;    /* removes that folder if we are killed */
+    int cleanup;    /* from cleanup_arrange; removes that folder if this process is killed */
     const char *id; /* the name of the build's folder on a server, made from its content */
     const char *loader;
-    GHashTable *archives; /* by the folder on a server */
+    GHashTable *archives; /* the path of the archive for each folder on a server */
     Arena *arena;
 } HostBuild;
 

@@ -3,7 +3,10 @@
 
 #include "base/arena.h"
 
-/* Returns a descriptor for cleanup_cancel, or 0 on failure. `argv` runs if that is closed any other way. */
+/*
+ * Arranges for `argv` to run when the returned descriptor is closed, unless cleanup_cancel closes it. Returns
+ * 0 on failure.
+ */
 int cleanup_arrange(const char *const *argv, Arena *arena);
-/* It does nothing if the descriptor is 0, and sets it to 0. */
+/* Cancels the command, and sets the descriptor to 0. It does nothing if the descriptor is 0 already. */
 void cleanup_cancel(int *cleanup);

@@ -17,8 +17,9 @@
 #include "schemas/names.h"
 
 /*
- * The build's id follows this command. Only a whole copy gets its mark, and any other is removed, because it
- * may have filled the disk. data/ssh/host.sh has the same folder. Every login shell reads these quotes alike.
+ * The caller appends the build's id, which becomes $0. Only a complete copy gets the .complete file. A
+ * partial copy is removed, because it may have filled the disk. data/ssh/host.sh uses the same folder. Every
+ * login shell reads these quotes alike.
  */
 #define UNPACK_COMMAND                                                                                       \
     "sh -c 'cd && cd .local/lib/squadbus-host || exit; "                                                     \
@@ -33,7 +34,7 @@ enum {
     LAST_TUNNEL_PORT = 32000,
     SHOWN_OUTPUT_BYTES = 600,
     /* Each drained host holds a descriptor and a process here. */
-    MOST_DRAINED_AT_ONCE = 100,
+    MAX_DRAINED_AT_ONCE = 100,
 };
 
 typedef struct {
@@ -42,8 +43,8 @@ typedef struct {
     SshCall call;
     const char *description; /* what the script's `describe` printed */
     Host host;               /* the broker's record; its name is NULL if the server has not joined */
-    int undrain;             /* while we have drained the host, the cleanup that undoes that */
-    bool is_new, is_started, has_told_of_work;
+    int undrain_cleanup;     /* undoes our drain of the host if this process is killed; or 0 */
+    bool is_new, is_started, has_noted_wait;
     int64_t started_at;
 } Server;
 
@@ -66,7 +67,7 @@ static bool has_unfinished(const Installer *installer)
     return false;
 }
 
-static void give_up(Server *server, const char *cause)
+static void fail_server(Server *server, const char *cause)
 {
     server->result->outcome = INSTALL_FAILED;
     server->result->error = cause;
@@ -87,7 +88,7 @@ static void prepare_script(Installer *installer, Server *server, const char *con
     *LIST_PUSH(arena, calls) = &server->call;
 }
 
-/* Runs the calls, and gives up each server whose call fails. */
+/* Runs the calls, and marks each server whose call fails as failed. */
 static void run_calls(Installer *installer, SshCalls calls)
 {
     static const struct {
@@ -104,14 +105,17 @@ static void run_calls(Installer *installer, SshCalls calls)
     EACH_UNFINISHED (server, installer) {
         if (!server->call.output || server->call.succeeded)
             continue;
-        /* The host's log, whose lines begin with a date, comes before its error. tar ends with no cause. */
+        /*
+         * The cause is the last line, apart from the host's dated log lines, the script's facts, and tar's
+         * closing line, which gives no cause.
+         */
         TextList lines = text_list_matches(arena, "(?m)^(?![0-9]{4}-|squadbus |tar: Exiting)([^\\r\\n]+)", 0,
                                            server->call.output);
         const char *cause = lines.len ? lines.items[lines.len - 1] : "ssh failed, and printed nothing";
         for (size_t i = 0; i < G_N_ELEMENTS(ADVICE); i++)
             if (g_regex_match_simple(ADVICE[i].pattern, server->call.output, 0, 0))
                 cause = arena_printf(arena, "%s\n%s", cause, ADVICE[i].advice);
-        give_up(server, text_tail(cause, SHOWN_OUTPUT_BYTES));
+        fail_server(server, text_tail(cause, SHOWN_OUTPUT_BYTES));
     }
 }
 
@@ -132,7 +136,7 @@ static bool refresh_hosts(Installer *installer, Arena *arena, GError **error)
     return true;
 }
 
-static void finish(Installer *installer, Server *server, InstallOutcome outcome)
+static void finish_server(Installer *installer, Server *server, InstallOutcome outcome)
 {
     server->result->outcome = outcome;
     LIST_EACH (program, server->host.lacks)
@@ -142,11 +146,12 @@ static void finish(Installer *installer, Server *server, InstallOutcome outcome)
 
 static bool lacks_a_label(const Server *server)
 {
-    size_t held = 0;
+    size_t matching_labels = 0;
     LIST_EACH (wanted, server->target.labels)
         LIST_EACH (label, server->host.labels)
-            held += g_str_equal(wanted->name, label->name) && g_str_equal(wanted->value, label->value);
-    return held < server->target.labels.len;
+            matching_labels +=
+                g_str_equal(wanted->name, label->name) && g_str_equal(wanted->value, label->value);
+    return matching_labels < server->target.labels.len;
 }
 
 static void examine_servers(Installer *installer)
@@ -157,9 +162,9 @@ static void examine_servers(Installer *installer)
     EACH_UNFINISHED (server, installer)
         prepare_script(installer, server, (const char *[]){"describe", installer->build.id, NULL}, &calls);
     run_calls(installer, calls);
-    struct utsname ours;
-    uname(&ours);
-    const char *our_system = arena_printf(arena, "%s %s", ours.sysname, ours.machine);
+    struct utsname this_machine;
+    uname(&this_machine);
+    const char *our_system = arena_printf(arena, "%s %s", this_machine.sysname, this_machine.machine);
     EACH_UNFINISHED (server, installer) {
         server->description = server->call.output;
         server->is_new = !server->host.name;
@@ -170,24 +175,25 @@ static void examine_servers(Installer *installer)
         const char *running = find_fact(server->description, "running", arena);
         bool changes_settings = request->host_flags.len || request->address || request->tunnel;
         if (!system || !find_fact(server->description, "folder", arena))
-            give_up(server, "its login does not run `sh`");
+            fail_server(server, "its login does not run `sh`");
         else if (!g_str_equal(system, our_system))
-            give_up(server, arena_printf(arena,
-                                         "it is %.80s, and this build is for %s. Install squadbus there, and "
-                                         "use `lead host invite`",
-                                         system, our_system));
+            fail_server(server,
+                        arena_printf(arena,
+                                     "it is %.80s, and this build is for %s. Install squadbus there, and "
+                                     "use `lead host invite`",
+                                     system, our_system));
         else if (running && server->is_new)
-            give_up(server, "it runs a host already, under another name or for another broker");
+            fail_server(server, "it runs a host already, under another name or for another broker");
         else if (!server->is_new && !find_fact(server->description, "joined", arena))
-            give_up(server,
-                    arena_printf(arena,
-                                 "a host has this name, but this server lacks its key. If the server "
-                                 "was reinstalled, run `lead host revoke %s`, and add it again with its "
-                                 "labels and limits. If it is another server, give it an alias in ssh",
-                                 server->target.name));
+            fail_server(server,
+                        arena_printf(arena,
+                                     "a host has this name, but this server lacks its key. If the server "
+                                     "was reinstalled, run `lead host revoke %s`, and add it again with its "
+                                     "labels and limits. If it is another server, give it an alias in ssh",
+                                     server->target.name));
         else if (running && g_str_equal(running, installer->build.id) && !changes_settings &&
                  server->host.state != HOST_OFFLINE)
-            finish(installer, server, INSTALL_UNCHANGED);
+            finish_server(installer, server, INSTALL_UNCHANGED);
     }
 }
 
@@ -230,21 +236,21 @@ static bool ensure_listening(Installer *installer, GError **error)
     return true;
 }
 
-static bool is_own_address(const char *address)
+static bool is_local_address(const char *address)
 {
     struct addrinfo *found;
     if (getaddrinfo(address, NULL, &(struct addrinfo){.ai_flags = AI_NUMERICHOST, .ai_family = AF_INET},
                     &found))
         return false;
     g_auto(Descriptor) probe = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool is_own = bind(probe, found->ai_addr, found->ai_addrlen) == 0;
+    bool is_local = bind(probe, found->ai_addr, found->ai_addrlen) == 0;
     freeaddrinfo(found);
-    return is_own;
+    return is_local;
 }
 
 /*
- * Of this machine's addresses, the server most surely reaches the one that our ssh came from. NULL stands for
- * the broker's own address.
+ * Prefers the address that our ssh connection came from, because the server is most likely to reach it. NULL
+ * stands for the broker's own address.
  */
 static const char *choose_address(const Installer *installer, const Server *server)
 {
@@ -253,7 +259,7 @@ static const char *choose_address(const Installer *installer, const Server *serv
         return arena_printf(arena, "127.0.0.1:%" PRId64, server->target.tunnel_port);
     const char *ssh_client = find_fact(server->description, "client", arena);
     if (!installer->request->address && ssh_client && !home_has_joined(installer->lead->home) &&
-        is_own_address(ssh_client))
+        is_local_address(ssh_client))
         LIST_EACH (endpoint, installer->broker.endpoints)
             if (g_str_has_prefix(*endpoint, "tcp://0.0.0.0:") || g_str_has_prefix(*endpoint, "tcp://[::]:"))
                 return arena_printf(arena, "%s%s", ssh_client, strrchr(*endpoint, ':'));
@@ -294,7 +300,7 @@ static bool prepare_start(Installer *installer, Server *server, SshCalls *calls,
     return true;
 }
 
-static void drain(Lead *lead, Server *server)
+static void drain_host(Lead *lead, Server *server)
 {
     Arena *arena = lead->arena;
     const char *undo[] = {"env",
@@ -305,8 +311,8 @@ static void drain(Lead *lead, Server *server)
                           "--undo",
                           server->target.name,
                           NULL};
-    server->undrain = cleanup_arrange(undo, arena);
-    if (server->undrain)
+    server->undrain_cleanup = cleanup_arrange(undo, arena);
+    if (server->undrain_cleanup)
         ask_host_drain(lead, &(HostDrain){.name = server->target.name}, &server->host, NULL);
 }
 
@@ -318,16 +324,16 @@ static bool reserve_if_idle(Installer *installer, Server *server, int64_t deadli
 {
     Lead *lead = installer->lead;
     Host *host = &server->host;
-    if (host->state == HOST_ONLINE && !host->workers && !server->undrain)
-        drain(lead, server);
+    if (host->state == HOST_ONLINE && !host->workers && !server->undrain_cleanup)
+        drain_host(lead, server);
     if (!host->workers || host->state == HOST_OFFLINE)
         return true;
-    if (!server->has_told_of_work)
+    if (!server->has_noted_wait)
         lead_note(lead, "waiting for the work on %s to end; `lead host drain %s` moves idle members away",
                   host->name, host->name);
-    server->has_told_of_work = true;
+    server->has_noted_wait = true;
     if (deadline && clock_monotonic() >= deadline)
-        give_up(server, "it still has work, so it was left as it is");
+        fail_server(server, "it still has work, so it was left as it is");
     return false;
 }
 
@@ -337,9 +343,9 @@ static void start_idle_servers(Installer *installer, int64_t deadline)
     SshCalls calls = {0};
     EACH_UNFINISHED (server, installer) {
         g_autoptr(GError) cause = NULL;
-        if (!server->is_started && calls.len < MOST_DRAINED_AT_ONCE &&
+        if (!server->is_started && calls.len < MAX_DRAINED_AT_ONCE &&
             reserve_if_idle(installer, server, deadline) && !prepare_start(installer, server, &calls, &cause))
-            give_up(server, arena_text(lead->arena, cause->message));
+            fail_server(server, arena_text(lead->arena, cause->message));
     }
     if (!calls.len)
         return;
@@ -353,21 +359,22 @@ static void start_idle_servers(Installer *installer, int64_t deadline)
     }
 }
 
-static void settle_servers(Installer *installer)
+static void check_started_servers(Installer *installer)
 {
     EACH_UNFINISHED (server, installer) {
         if (server->is_started && !server->host.name)
-            give_up(server, "it has joined under another name; revoke that host, and add the server again");
+            fail_server(server,
+                        "it has joined under another name; revoke that host, and add the server again");
         else if (server->is_started && server->host.state != HOST_OFFLINE)
-            finish(installer, server, server->is_new ? INSTALL_JOINED : INSTALL_RESTARTED);
+            finish_server(installer, server, server->is_new ? INSTALL_JOINED : INSTALL_RESTARTED);
         else if (server->is_started && clock_monotonic() > server->started_at + ONLINE_TIMEOUT)
-            give_up(server, "it did not come online; see ~/.local/lib/squadbus-host/log there");
+            fail_server(server, "it did not come online; see ~/.local/lib/squadbus-host/log there");
     }
     LIST_EACH (server, installer->servers)
-        if (server->undrain && (server->is_started || server->result->outcome) &&
+        if (server->undrain_cleanup && (server->is_started || server->result->outcome) &&
             ask_host_drain(installer->lead, &(HostDrain){server->target.name, .undo = true}, &(Host){0},
                            NULL))
-            cleanup_cancel(&server->undrain);
+            cleanup_cancel(&server->undrain_cleanup);
 }
 
 static bool start_servers(Installer *installer, GError **error)
@@ -377,16 +384,18 @@ static bool start_servers(Installer *installer, GError **error)
         g_autoptr(Arena) arena = arena_new();
         if (!refresh_hosts(installer, arena, error))
             return false;
-        settle_servers(installer);
+        check_started_servers(installer);
         if (!has_unfinished(installer))
             return true;
         start_idle_servers(installer, deadline);
     }
 }
 
-/* A server that never joined leaves no invitation and no tunnel. A host that did not change keeps its tunnel.
+/*
+ * Removes the invitation and tunnel of each server that never joined. A host whose restart failed gets back
+ * its earlier ssh target, and so its tunnel.
  */
-static void forget_failures(Installer *installer)
+static void undo_failed_installs(Installer *installer)
 {
     Lead *lead = installer->lead;
     LIST_EACH (server, installer->servers) {
@@ -418,13 +427,13 @@ bool lead_install_hosts(Lead *lead, const InstallRequest *request, HostInstalls 
         server->earlier_target = ssh_target_load(lead, server->target.name);
         server->target.tunnel_port = request->address ? 0 : server->earlier_target.tunnel_port;
     }
-    bool done = host_build_gather(&installer.build, lead->arena, error) &&
-                refresh_hosts(&installer, lead->arena, error);
-    if (done)
+    bool succeeded = host_build_gather(&installer.build, lead->arena, error) &&
+                     refresh_hosts(&installer, lead->arena, error);
+    if (succeeded)
         examine_servers(&installer);
-    done = done && copy_build(&installer, error);
+    succeeded = succeeded && copy_build(&installer, error);
     host_build_clear(&installer.build);
-    done = done && ensure_listening(&installer, error) && start_servers(&installer, error);
-    forget_failures(&installer);
-    return done;
+    succeeded = succeeded && ensure_listening(&installer, error) && start_servers(&installer, error);
+    undo_failed_installs(&installer);
+    return succeeded;
 }

@@ -14,8 +14,8 @@ typedef struct {
 typedef LIST_OF(HostInstall) HostInstalls;
 
 /*
- * Makes each server an online host that runs this build. A server that is one already is restarted only if
- * something changes, and only when it has no work. A server that fails does not stop the others, and has an
- * `error`.
+ * Makes each server an online host that runs this build. A server that is a host already is restarted only if
+ * something changes, and only when it has no work. A server that fails does not stop the others, and its
+ * result has an `error`.
  */
 bool lead_install_hosts(Lead *lead, const InstallRequest *request, HostInstalls *results, GError **error);

@@ -11,7 +11,7 @@
  * flag, and an empty flag means that the value is a list of arguments.
  */
 static const struct {
-    const char *variable, *older_variable, *flag;
+    const char *variable, *legacy_variable, *flag;
 } SSH_VARIABLES[] = {
     {"ansible_host", "ansible_ssh_host", NULL},
     {"ansible_user", "ansible_ssh_user", "-l"},
@@ -51,7 +51,7 @@ static bool apply_variables(const json_t *variables, SshTarget *target, Arena *a
     if (connection && !g_regex_match_simple("(ssh|smart|paramiko)$", connection, 0, 0))
         return fail(error, ERROR_INVALID, "its connection is '%.80s', and not ssh", connection);
     for (size_t i = 0; i < G_N_ELEMENTS(SSH_VARIABLES); i++) {
-        const json_t *value = json_object_get(variables, SSH_VARIABLES[i].older_variable);
+        const json_t *value = json_object_get(variables, SSH_VARIABLES[i].legacy_variable);
         if (!value && !(value = json_object_get(variables, SSH_VARIABLES[i].variable)))
             continue;
         const char *flag = SSH_VARIABLES[i].flag;

@@ -13,7 +13,7 @@
 
 enum {
     /* By default, a jump host's sshd begins to refuse connections when ten are logging in. */
-    PARALLEL_CALLS = 10,
+    MAX_PARALLEL_CALLS = 10,
     KEPT_OUTPUT_BYTES = 4096,
 };
 
@@ -109,7 +109,7 @@ void ssh_run_all(SshCalls calls, Arena *arena)
     g_autoptr(Children) children = children_new(NULL, NULL);
     size_t running = 0;
     LIST_EACH (call, calls) {
-        while (running >= PARALLEL_CALLS)
+        while (running >= MAX_PARALLEL_CALLS)
             g_main_context_iteration(NULL, TRUE);
         RunningCall *run = ARENA_NEW(arena, RunningCall);
         *run = (RunningCall){*call, g_string_new(NULL), &running, arena};

@@ -34,7 +34,7 @@ typedef struct {
     Children *children;
     GHashTable *tunnels; /* by the name of the target's file */
     uint64_t round;
-    bool is_over;
+    bool is_stopping;
 } TunnelKeeper;
 
 static void tunnel_free(void *data)
@@ -49,19 +49,19 @@ static void on_ssh_output(G_GNUC_UNUSED void *data, ChildStream stream, const ch
         log_line("tunnel: %.*s", (int)size, bytes);
 }
 
-/* Two kinds of ssh alternate: a tunnel, and a call that frees the port of that tunnel on the server. */
+/* Two ssh commands alternate: one holds the tunnel, and the other frees the tunnel's port on the server. */
 static void on_ssh_exited(void *data, G_GNUC_UNUSED int status)
 {
     Tunnel *tunnel = data;
-    bool has_lasted = clock_monotonic() - tunnel->started_at > LONGEST_PAUSE;
+    bool was_stable = clock_monotonic() - tunnel->started_at > LONGEST_PAUSE;
     if (!tunnel->is_freeing_port)
-        tunnel->pause = has_lasted ? 0 : CLAMP(2 * tunnel->pause, FIRST_PAUSE, LONGEST_PAUSE);
+        tunnel->pause = was_stable ? 0 : CLAMP(2 * tunnel->pause, FIRST_PAUSE, LONGEST_PAUSE);
     tunnel->is_freeing_port = !tunnel->is_freeing_port;
     tunnel->pid = 0;
 }
 
-static void keep_open(TunnelKeeper *keeper, Tunnel *tunnel, const SshTarget *target, const char *broker,
-                      Arena *arena)
+static void keep_tunnel_open(TunnelKeeper *keeper, Tunnel *tunnel, const SshTarget *target,
+                             const char *broker, Arena *arena)
 {
     const char *forward = arena_printf(arena, "127.0.0.1:%" PRId64 ":%s", target->tunnel_port, broker);
     if (tunnel->pid && !g_str_equal(forward, tunnel->forward))
@@ -83,7 +83,7 @@ static void keep_open(TunnelKeeper *keeper, Tunnel *tunnel, const SshTarget *tar
 }
 
 /* Returns ADDR:PORT, at which this machine reaches the broker, or NULL if the broker has no TCP address. */
-static const char *find_broker(const Lead *lead, Arena *arena)
+static const char *find_broker_address(const Lead *lead, Arena *arena)
 {
     Membership joined = {0};
     g_autofree char *endpoint = NULL;
@@ -113,7 +113,7 @@ static gboolean reconcile(void *data)
     TunnelKeeper *keeper = data;
     g_autoptr(Arena) arena = arena_new();
     const char *folder = path_join(arena, keeper->lead->home, HOME_TUNNELS);
-    const char *broker = keeper->is_over ? NULL : find_broker(keeper->lead, arena);
+    const char *broker = keeper->is_stopping ? NULL : find_broker_address(keeper->lead, arena);
     g_autoptr(GDir) files = broker ? g_dir_open(folder, 0, NULL) : NULL;
     keeper->round++;
     SshTarget target;
@@ -125,7 +125,7 @@ static gboolean reconcile(void *data)
         if (!tunnel)
             g_hash_table_insert(keeper->tunnels, g_strdup(file), tunnel = g_new0(Tunnel, 1));
         tunnel->seen_in_round = keeper->round;
-        keep_open(keeper, tunnel, &target, broker, arena);
+        keep_tunnel_open(keeper, tunnel, &target, broker, arena);
     }
     g_hash_table_foreach_remove(keeper->tunnels, end_if_unwanted, keeper);
     return G_SOURCE_CONTINUE;
@@ -133,7 +133,7 @@ static gboolean reconcile(void *data)
 
 static void on_stop_signal(void *keeper)
 {
-    ((TunnelKeeper *)keeper)->is_over = true;
+    ((TunnelKeeper *)keeper)->is_stopping = true;
 }
 
 bool tunnels_run(Lead *lead, G_GNUC_UNUSED GError **error)

@@ -3,5 +3,8 @@
 
 #include "lead/core/lead.h"
 
-/* Runs until the broker is stopped or no server needs a tunnel. It returns at once if one runs already. */
+/*
+ * Runs until the broker is stopped or no server needs a tunnel. It returns at once if another process keeps
+ * the tunnels already.
+ */
 bool tunnels_run(Lead *lead, GError **error);

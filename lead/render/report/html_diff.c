@@ -5,9 +5,9 @@
 #include "lead/render/diff.h"
 
 enum {
-    /* Files are shown open until the page has so many lines. */
-    OPEN_LINES = 1000,
-    /* A browser grows slow with more. */
+    /* Files start expanded until the page has this many lines. */
+    MAX_EXPANDED_LINES = 1000,
+    /* A browser becomes slow with more lines than this. */
     MAX_LINES = 20000,
 };
 
@@ -18,15 +18,16 @@ static const char *count_text(Page *page, const char *sign, int64_t count)
 
 void html_diff(Page *page, const Diff *diff, Arena *arena)
 {
-    size_t shown = 0;
+    size_t shown_lines = 0;
     PAGE_PUT(page, "note", "text", diff_summary(diff, arena));
     LIST_EACH (note, diff->notes)
         PAGE_PUT(page, "note", "text", *note);
     LIST_EACH (file, diff->files) {
         DiffLineList lines = diff_hunk_lines(file, arena);
-        bool fits = shown + lines.len <= MAX_LINES;
-        shown += fits ? lines.len : 0;
-        PAGE_PUT(page, "diff-file", "open", fits && lines.len && shown <= OPEN_LINES ? "open" : "", "name",
+        bool fits = shown_lines + lines.len <= MAX_LINES;
+        shown_lines += fits ? lines.len : 0;
+        PAGE_PUT(page, "diff-file", "open",
+                 fits && lines.len && shown_lines <= MAX_EXPANDED_LINES ? "open" : "", "name",
                  diff_file_name(file, arena), "status", enum_name(&FILE_STATUS_TYPE, file->status), "binary",
                  file->binary ? ", binary" : "", "task",
                  count_text(page, ", task ", diff_spans_tasks(diff) ? file->task : 0), "added",

@@ -5,11 +5,10 @@
 
 #define WORD_JOINER "&#8288;"
 #define FENCE "```"
-/* A span must begin a word, because a forge takes a backtick that follows an address for part of the address.
- */
-#define CODE_SPAN "(?<=^| |^\\(| \\()`([^`]+)`(?!`)"
-/* A rule, or the line below a heading or a table's head. */
-#define RULE "^[-=:| ]+$"
+/* A code span must begin a word, because a forge reads a backtick after a URL as part of the URL. */
+#define CODE_SPAN_PATTERN "(?<=^| |^\\(| \\()`([^`]+)`(?!`)"
+/* Matches a horizontal rule, or the line below a heading or a table's header. */
+#define RULE_PATTERN "^[-=:| ]+$"
 
 static void put_escaped(FILE *out, const char *text)
 {
@@ -32,7 +31,7 @@ void markdown_put_text(FILE *out, const char *text)
     put_escaped(out, line);
 }
 
-static size_t count_backticks_in_a_row(const char *text)
+static size_t longest_backtick_run(const char *text)
 {
     size_t longest = 0;
     for (const char *at = text; (at = strchr(at, '`')); at += strspn(at, "`"))
@@ -43,7 +42,7 @@ static size_t count_backticks_in_a_row(const char *text)
 void markdown_put_code(FILE *out, const char *text)
 {
     g_autofree char *line = text_for_line(text);
-    size_t longest = count_backticks_in_a_row(line);
+    size_t longest = longest_backtick_run(line);
     g_autofree char *ticks = g_strnfill(longest + 1, '`');
     fprintf(out, "%s%s%s%s%s", ticks, longest ? " " : "", line, longest ? " " : "", ticks);
 }
@@ -52,7 +51,7 @@ void markdown_put_line(FILE *out, const char *markdown)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autofree char *line = text_for_line(without_bold(markdown, arena));
-    g_auto(GStrv) parts = g_regex_split_simple(CODE_SPAN, line, 0, 0);
+    g_auto(GStrv) parts = g_regex_split_simple(CODE_SPAN_PATTERN, line, 0, 0);
     for (size_t i = 0; parts[i]; i++)
         if (i % 2)
             fprintf(out, "`%s`", parts[i]);
@@ -76,7 +75,7 @@ static void put_prose(FILE *out, const char *line)
 void markdown_put_lines(FILE *out, const char *markdown, const char *indent)
 {
     g_autofree char *text = text_for_terminal(markdown);
-    g_autofree char *fence = g_strnfill(MAX(count_backticks_in_a_row(text), strlen(FENCE) - 1) + 1, '`');
+    g_autofree char *fence = g_strnfill(MAX(longest_backtick_run(text), strlen(FENCE) - 1) + 1, '`');
     bool is_code = false;
     for (char *rest = g_strchomp(text), *line; (line = strsep(&rest, "\n"));) {
         const char *start = line + strspn(line, " \t");
@@ -84,7 +83,7 @@ void markdown_put_lines(FILE *out, const char *markdown, const char *indent)
         fputs(*start ? indent : "", out);
         if (is_fence || is_code)
             fputs(is_fence ? fence : line, out);
-        else if (!g_regex_match_simple(RULE, start, 0, 0))
+        else if (!g_regex_match_simple(RULE_PATTERN, start, 0, 0))
             put_prose(out, start);
         fputc('\n', out);
         is_code ^= is_fence;

@@ -12,6 +12,5 @@ void markdown_put_text(FILE *out, const char *text);
 void markdown_put_code(FILE *out, const char *text);
 /* Writes one line of an agent's own Markdown. Its code spans stay, and the rest becomes text. */
 void markdown_put_line(FILE *out, const char *markdown);
-/* Writes an agent's own Markdown, each line after `indent`. Its lists and code stay, and the rest becomes
- * text. */
+/* Writes an agent's Markdown, each line after `indent`. Lists and code stay, and the rest becomes text. */
 void markdown_put_lines(FILE *out, const char *markdown, const char *indent);
