@@ -85,10 +85,55 @@ def test_a_crash_does_not_make_an_unknown_format_known(log):
         assert log.audit().state == state
 
 
+@pytest.mark.parametrize("crash", [
+    "panic: boom\n", "Segmentation fault\n", "FATAL ERROR: Reached heap limit\n", "Error: shut\n",
+    "2024/05/01 12:00:00 http: panic serving 192.0.2.7:5: boom\n", PYTHON_TRACE, JAVA_TRACE,
+    "thread 'main' panicked at a.rs:2:5:\nboom\nnote: run with `RUST_BACKTRACE=1` for a backtrace\n",
+], ids=["go", "segfault", "heap", "node", "http", "python", "java", "rust"])
+def test_crashes_at_the_first_audit_do_not_make_a_format_known(log, crash):
+    log.add("step 1\n" + crash * 5)
+    assert log.audit().state in ("warning", "critical")
+    log.add("step 2 BROKE\n")
+    assert log.audit().state == "unknown"
+
+
+def test_a_known_format_is_recognised_after_a_first_audit_of_crashes(log):
+    for text, state in [("panic: boom\n", "critical"), ("INFO up\n", "ok")]:
+        log.add(text)
+        assert log.audit().state == state
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n", "\n\n"], ids=["cr", "crlf", "blank-lines"])
+def test_line_ends_change_nothing(log, end):
+    """The first part is longer than the limit on one line, and ends in a half-written line."""
+    parts = [f"INFO {'a' * 999}\n" * 70 + "ERROR a\n" + PYTHON_TRACE + "INFO b\nFAT",
+             "AL c\nINFO d\n", "INFO e\n"]
+    reports = []
+    for part in parts:
+        log.add(part.replace("\n", end))
+        reports.append(log.audit().text)
+    assert reports == [
+        "app.log: 1 error (1 pattern) in the whole file (77 lines)\n1x ERROR a",
+        "app.log: 1 error, 1 fatal (1 pattern) in the 2 lines since the last audit\n1x FATAL c",
+        "app.log: no errors in the 1 line since the last audit"]
+
+
+def test_a_glob_shows_new_errors_beside_unknown_files(machine):
+    for name in "abcd":
+        (machine.folder / f"{name}.log").write_text("step 1\n")
+    (machine.folder / "z.log").write_text("ERROR boom\n")
+    report = machine.run("log", log="*.log")
+    assert report.state == "unknown"
+    assert "a.log: cannot judge" in report.message and "z.log: 1 error" in report.message
+    assert report.evidence[1] == "1x ERROR boom"
+
+
 def test_a_quiet_log_of_an_unknown_format_is_no_problem_in_a_glob(log):
     log.add("step 1\n")
     first = log.machine.run("log", log="*.log")
-    assert (first.state, log.machine.run("log", first.cursor, log="*.log").state) == ("unknown", "skipped")
+    second = log.machine.run("log", first.cursor, log="*.log")
+    assert (first.state, second.state) == ("unknown", "skipped")
+    assert second.message == "*.log: nothing to judge in 1 of 1 file"
 
 
 @pytest.mark.parametrize("line", [

@@ -140,9 +140,12 @@ bytes() {
     fi | head -c $(($2 - $1))
 }
 
+# A CR ends a line as an LF does. CRLF then leaves a blank line, and blank lines are passed over.
+text_from() { bytes "$1" "$size" | tr '\r' '\n'; }
+
 # lines_from OFFSET: the lines that begin there or later, the last one ended even if it is half written.
 lines_from() {
-    if [ "$1" -gt 0 ]; then bytes $(($1 - 1)) "$size" | tail -n +2; else bytes 0 "$size"; fi | clean | awk 1
+    if [ "$1" -gt 0 ]; then text_from $(($1 - 1)) | tail -n +2; else text_from 0; fi | clean | awk 1
 }
 
 # fingerprint LENGTH: of the start and the end of the first LENGTH bytes.
@@ -161,7 +164,7 @@ not_before() { awk -v a="t$1" -v b="t$2" 'BEGIN { exit a < b }'; }
 # The start of a half-written last line, which is read again next time, unless it already counts as an error.
 resume_point() {
     span=$((size < 65536 ? size : 65536))
-    half=$({ bytes $((size - span)) "$size"; echo; } | tail -n 1 | wc -c)
+    half=$({ text_from $((size - span)); echo; } | tail -n 1 | wc -c)
     half=$((half - 1))
     if [ "$half" -eq 0 ] || [ "$half" -eq 65536 ] ||
         bytes $((size - half)) "$size" | clean | compute "$formats$levels"'END { exit !error }'; then half=0; fi
@@ -306,14 +309,17 @@ read_glob() {
         sub(/^[^ ]+ /, "")
         files++
         shown = 0
-        if (level !~ /ok|skipped/ && ++troubled <= 3) summary[level] = summary[level] "; " $0
+        total[level]++
+        # The first file of each severity is named, so that unknown files cannot crowd out new errors.
+        if (level !~ /ok|skipped/ && (++troubled <= 3 || total[level] == 1)) summary[level] = summary[level] "; " $0
         $0 = level ": " $0
     }
     ++shown <= 6 { evidence[level] = evidence[level] "\n" $0 }
     END {
-        message = troubled ? troubled " of " count(files, "file") " with problems" : "no errors in " count(files, "file")
+        message = total["skipped"] ? "nothing to judge in " total["skipped"] " of " : "no errors in "
+        message = troubled ? troubled " of " count(files, "file") " with problems" : message count(files, "file")
         print state, ENVIRON["glob"] ": " message summary["critical"] summary["unknown"] summary["warning"] \
-            evidence["critical"] evidence["unknown"] evidence["warning"] evidence["skipped"] evidence["ok"]
+            evidence["critical"] evidence["warning"] evidence["unknown"] evidence["skipped"] evidence["ok"]
     }')"
 }
 

@@ -13,7 +13,8 @@ compile_formats() {
         if (kind == "hint") hints = hints " || line ~ /" $0 "/"
         else if (sub(/^word:/, "", kind)) words = words "if (word ~ /^(" $0 ")$/) return \"" kind "\"\n"
         else if (kind == "prefix") rules = rules "if (sub(/" $0 "/, \"\", body)) is_known = 1\n"
-        else if (kind == "known") rules = rules "if (body ~ /" $0 "/) is_known = 1\n"
+        else if (kind ~ /^(known|crash)$/) rules = rules "if (body ~ /" $0 "/) is_" kind " = 1\n"
+        else if (sub(/^crash:/, "", kind)) rules = rules "if (body ~ /" $0 "/) { is_crash = 1; return \"" kind "\" }\n"
         else rules = rules "if (body ~ /" $0 "/) return \"" kind "\"\n"
     }
     END {
@@ -130,16 +131,18 @@ BEGIN { calendar = "^(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Au
     sub(/^(\357\273\277|\377\376|\376\377)/, "")
     if (index($0, "\033")) gsub(/\033\[[0-9;?]*[A-Za-z]/, "")
     sub(/\r+$/, "")
+    if (!/[^ \t]/) next
     lines++
     body = $0
-    level = is_known = ""
+    level = is_known = is_crash = ""
     # The first lines show whether the format is known. Of the others, most need no parsing.
     is_sample = judged < 200 && /^[^ \t]/
     if (is_sample || in_trace || has_hint(tolower($0))) level = line_level($0)
     if (is_sample) {
         judged++
-        # A crash looks the same in every log, so errors do not make an unknown format known.
-        known += is_known || (level != "" && (ENVIRON["format_was"] != "unknown" || level ~ /info|warning/))
+        # A crash looks the same in every log, so it shows no format. Nor do errors alone overturn "unknown".
+        if (is_known) known++
+        else if (!is_crash && level !~ /^(trace|$)/) known += ENVIRON["format_was"] != "unknown" || !is_severe(level)
     }
     # A stack trace counts once, and not at all if it only explains the error or warning before it.
     if (level == "trace" || level == "trace-head") {
