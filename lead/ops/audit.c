@@ -29,9 +29,10 @@ void lead_trim_audits(Lead *lead, const Charter *new_audit)
         if (is_earlier_audit(team, new_audit))
             *LIST_PUSH(lead->arena, &earlier) = team->team.id;
     TeamChoice saved_choice = lead->team;
-    for (int64_t i = 0; i < MIN((int64_t)earlier.len - new_audit->audit.keep_audits, MAX_TRIMMED_AT_ONCE);
-         i++) {
-        lead_pin_team(lead, earlier.items[i]);
+    int64_t surplus = MIN((int64_t)earlier.len - new_audit->audit.keep_audits, MAX_TRIMMED_AT_ONCE);
+    earlier.len = (size_t)CLAMP(surplus, 0, (int64_t)earlier.len);
+    LIST_EACH (id, earlier) {
+        lead_pin_team(lead, *id);
         ask_team_purge(lead, &(TeamPurge){0}, NULL, NULL);
     }
     lead_choose_team(lead, &saved_choice);

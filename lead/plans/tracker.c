@@ -160,8 +160,8 @@ static void add_tasks(Tracker *tracker, const json_t *tasks, IntList lines)
     PlanEntryList entries = {0};
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         const json_t *task = json_array_get(tasks, i);
-        PlanEntry *entry =
-            add_task(tracker, task, lines.len == json_array_size(tasks) ? (int)lines.items[i] : 1);
+        PlanEntry *entry = add_task(
+            tracker, task, lines.items && lines.len == json_array_size(tasks) ? (int)lines.items[i] : 1);
         *LIST_PUSH(arena, &entries) = entry;
         if (entry && text_list_has(tracker->dialect->groups, word(tracker, task, tracker->dialect->type)))
             g_hash_table_add(groups, entry);

@@ -1,3 +1,4 @@
+import ctypes
 import shutil
 import signal
 import tempfile
@@ -9,8 +10,10 @@ from real_agents import offline, vendors  # noqa: F401 (a fixture)
 from squad import Squad
 
 # Under `&` or nohup these are ignored, which the programs that the tests signal would inherit.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+# The signal module cannot reset them, because xdist sometimes runs a worker outside its main thread.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        ctypes.CDLL(None).signal(number, None)
 
 
 @pytest.fixture

@@ -322,8 +322,9 @@ static void serve_person(ModelShim *shim)
 static void act(Actor *actor)
 {
     ModelShim *shim = (ModelShim *)actor;
-    if (shim->worker.assignment)
-        serve_person(shim);
+    if (!shim->worker.assignment)
+        return;
+    serve_person(shim);
     Stage stage = shim->worker.stage;
     bool vetoed = !actor->world->calm && percent(actor->world, 20);
     if (shim->worker.agent == AGENT_STATE_STARTING) {

@@ -41,12 +41,12 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "- [x] 1. Name\n- [-] 2. All\n- [ ] 2.1 Read\n  - [ ] a part\n- [ ] 3. Sum\n",
         "## Phase 1\n### Task 1: Name ✅\n### Task 2: Read\n#### Step 1: Test\n## Phase 2: Sum\n",
         "# Phase 7\n## Phase 0 — Name\n- [x] a\n## Phase A: Read\n```\n# Phase 9\n```\n## Phase II. Sum\n",
-        "## Goals\n1. Be fast\n## Steps\n1. ~~Name~~\n2. Read\n   1. a part\n3. Sum\n## Verification\n- [ ] "
-        "a\n",
+        ("## Goals\n1. Be fast\n## Steps\n1. ~~Name~~\n2. Read\n   1. a part\n3. Sum\n## Verification\n- [ ] "
+         "a\n"),
         "## Changes\n### 1. Name (done)\n### 2. Read\n### 3. Sum\n## Risks\n### 1. Delay\n",
         "**Step 1: Name**\nStatus: done\n\n**Step 2: Read**\n\n- [ ] a\n\n**Step 3: Sum**\n",
-        "| Sub-plan | Title | Status |\n|-|-|-|\n| SP1 | Name | Merged |\n| SP2 | Read | |\n| SP3 | Sum | "
-        "todo |\n",
+        ("| Sub-plan | Title | Status |\n|-|-|-|\n| SP1 | Name | Merged |\n| SP2 | Read | |\n| SP3 | Sum | "
+         "todo |\n"),
         "- [x] Phase 1: Name\n## Phase 1: Name\n## Phase 2: Read\n## Phase 3: Sum\n## Tests\n### Phase 2\n",
         "## Phase 1: All\n## Phase 2: More\n## Task 1: Name — DONE\n## Task 2: Read\n## Task 3: Sum\n",
         ("| Phase | Name |\n|-|-|\n| 1 | Name |\n| 2 | Read |\n| 3 | Sum |\n\n"
