@@ -173,7 +173,7 @@ HANDLER(rehearse, Rehearse, Nothing)
 {
     Op op = op_named(request->op);
     if (op == OP_COUNT || op == OP_REHEARSE || !OPS[op].writes)
-        return fail(error, ERROR_INVALID, "'%.80s' is no write that can be rehearsed", request->op);
+        return fail(error, ERROR_INVALID, "'%.80s' is not a write that can be rehearsed", request->op);
     Command *rehearsed = (void *)arena_copy(ctx->arena, ctx->command, sizeof *rehearsed);
     rehearsed->request.choice = (TeamChoice){.team_id = request->team_id};
     rehearsed->request.body = request->body;

@@ -32,7 +32,7 @@ static gboolean on_ready(int fd, GIOCondition condition, void *data);
 
 /*
  * Nothing is read while output waits, so a peer that does not read cannot make replies pile up. An agent is
- * read regardless.
+ * read even then, because it may not read until it has finished writing.
  */
 static void update_watch(JsonLines *lines)
 {

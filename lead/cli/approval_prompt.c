@@ -85,7 +85,7 @@ static void show_question(const ApprovalPrompt *prompt)
     if (prompt->stage == STAGE_ANSWER) {
         g_autofree char *draft = text_for_terminal(prompt->draft->str);
         screen_put(prompt->screen, STYLE_WARNING, "Your answer?");
-        fprintf(stderr, " (%s; nothing leaves it for later) %s",
+        fprintf(stderr, " (%s; press Enter to leave it for later) %s",
                 prompt->current->approval.options.len ? "a number, or words" : "in words", draft);
     } else if (prompt->stage != STAGE_CHOICE) {
         screen_put(prompt->screen, STYLE_WARNING,

@@ -11,21 +11,21 @@ enum {
     MAX_NAME_BYTES = 200,
 };
 
-const char *pull_feedback_key(const TeamPull *it, const char *id)
+const char *pull_feedback_key(const TeamPull *team_pull, const char *id)
 {
-    return arena_printf(it->lead->arena, "pull %" PRId64 " %s", it->state.id, id);
+    return arena_printf(team_pull->lead->arena, "pull %" PRId64 " %s", team_pull->state.id, id);
 }
 
-bool pull_feedback_known(const TeamPull *it, CommentList *known, GError **error)
+bool pull_feedback_known(const TeamPull *team_pull, CommentList *known, GError **error)
 {
-    const char *prefix = pull_feedback_key(it, "");
+    const char *prefix = pull_feedback_key(team_pull, "");
     CommentList all;
     *known = (CommentList){0};
-    if (!lead_list_comments(it->lead, true, &all, error))
+    if (!lead_list_comments(team_pull->lead, true, &all, error))
         return false;
     LIST_EACH (comment, all)
         if (comment->given.key && g_str_has_prefix(comment->given.key, prefix))
-            *LIST_PUSH(it->lead->arena, known) = *comment;
+            *LIST_PUSH(team_pull->lead->arena, known) = *comment;
     return true;
 }
 
@@ -35,20 +35,21 @@ static const char *short_name(const char *name, Arena *arena)
     return arena_take(arena, text_clip(line, MAX_NAME_BYTES));
 }
 
-static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *fresh, GError **error)
+static bool add_comments(const TeamPull *team_pull, GHashTable *seen, NewCommentList *fresh, GError **error)
 {
-    Arena *arena = it->lead->arena;
+    Arena *arena = team_pull->lead->arena;
     PullCommentList comments;
-    if (!pull_comments(&it->forge, it->state.number, &comments, error))
+    if (!pull_comments(&team_pull->forge, team_pull->state.number, &comments, error))
         return false;
     g_autoptr(GHashTable) can_write_by_author = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (comment, comments) {
-        const char *key = pull_feedback_key(it, comment->id), *author = short_name(comment->author, arena);
+        const char *key = pull_feedback_key(team_pull, comment->id),
+                   *author = short_name(comment->author, arena);
         bool can_write = g_hash_table_lookup(can_write_by_author, author) != NULL;
         if (g_hash_table_contains(seen, key))
             continue;
         if (!g_hash_table_contains(can_write_by_author, author) &&
-            !forge_user_can_write(&it->forge, comment->author, &can_write, error))
+            !forge_user_can_write(&team_pull->forge, comment->author, &can_write, error))
             return false;
         g_hash_table_insert(can_write_by_author, (void *)author, GINT_TO_POINTER(can_write));
         if (can_write)
@@ -58,7 +59,8 @@ static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *f
                 arena_take(arena, text_clip(comment->text, LIMIT_COMMENT_BYTES)),
                 arena_printf(arena, "%s, on the pull request", author), key};
         else if (g_hash_table_add(seen, g_strdup(key)) && g_hash_table_add(seen, g_strdup(author)))
-            lead_note(it->lead, "ignoring the comments of %s, who is not known to have write access", author);
+            lead_note(team_pull->lead, "ignoring the comments of %s, who is not known to have write access",
+                      author);
     }
     return true;
 }
@@ -67,41 +69,42 @@ static bool add_comments(const TeamPull *it, GHashTable *seen, NewCommentList *f
  * A check's key ends with its name, a newline and the commit. No name contains a newline, so a prefix that
  * ends with one matches a single check.
  */
-static int count_fixes(const TeamPull *it, CommentList known, const char *key_prefix)
+static int count_fixes(const TeamPull *team_pull, CommentList known, const char *key_prefix)
 {
     int count = 0;
     LIST_EACH (comment, known)
-        count += comment->id > it->state.counted_after && g_str_has_prefix(comment->given.key, key_prefix);
+        count +=
+            comment->id > team_pull->state.counted_after && g_str_has_prefix(comment->given.key, key_prefix);
     return count;
 }
 
-static bool add_checks(const TeamPull *it, CommentList known, GHashTable *seen, PullFeedback *feedback,
+static bool add_checks(const TeamPull *team_pull, CommentList known, GHashTable *seen, PullFeedback *feedback,
                        GError **error)
 {
-    Arena *arena = it->lead->arena;
+    Arena *arena = team_pull->lead->arena;
     PullCheckList checks;
     bool sees_all, has_failure = false;
-    if (!pull_checks(&it->forge, it->pull.commit, &checks, &sees_all, error))
+    if (!pull_checks(&team_pull->forge, team_pull->pull.commit, &checks, &sees_all, error))
         return false;
     if (!sees_all && g_hash_table_add(seen, g_strdup("check runs")))
-        lead_note(it->lead, "the token may not read check runs, so only commit statuses are followed");
-    int fixes = count_fixes(it, known, pull_feedback_key(it, "check ")), successful_fixes = 0;
+        lead_note(team_pull->lead, "the token may not read check runs, so only commit statuses are followed");
+    int fixes = count_fixes(team_pull, known, pull_feedback_key(team_pull, "check ")), successful_fixes = 0;
     LIST_EACH (check, checks) {
         const char *name = short_name(check->name, arena);
-        const char *check_prefix = pull_feedback_key(it, arena_printf(arena, "check %s\n", name));
-        const char *key = arena_printf(arena, "%s%s", check_prefix, it->pull.commit);
+        const char *check_prefix = pull_feedback_key(team_pull, arena_printf(arena, "check %s\n", name));
+        const char *key = arena_printf(arena, "%s%s", check_prefix, team_pull->pull.commit);
         has_failure |= check->state == CHECK_FAILED;
-        successful_fixes += check->state == CHECK_PASSED ? count_fixes(it, known, check_prefix) : 0;
+        successful_fixes += check->state == CHECK_PASSED ? count_fixes(team_pull, known, check_prefix) : 0;
         if (check->state != CHECK_FAILED || g_hash_table_contains(seen, key))
             continue;
-        if (count_fixes(it, known, check_prefix) >= MAX_FIXES) {
+        if (count_fixes(team_pull, known, check_prefix) >= MAX_FIXES) {
             *LIST_PUSH(arena, &feedback->exhausted) = name;
             continue;
         }
         /* A log that is out of reach is waited for only once, so that it cannot hold up the fix for ever. */
         bool is_first_try = g_hash_table_add(seen, g_strconcat("log of ", key, NULL));
         const char *report =
-            pull_check_report(&it->forge, it->pull.commit, check, is_first_try ? error : NULL);
+            pull_check_report(&team_pull->forge, team_pull->pull.commit, check, is_first_try ? error : NULL);
         if (!report)
             return false;
         *LIST_PUSH(arena, &feedback->fresh) =
@@ -111,12 +114,12 @@ static bool add_checks(const TeamPull *it, CommentList known, GHashTable *seen, 
     return true;
 }
 
-bool pull_feedback_read(const TeamPull *it, CommentList known, bool with_checks, GHashTable *seen,
+bool pull_feedback_read(const TeamPull *team_pull, CommentList known, bool with_checks, GHashTable *seen,
                         PullFeedback *feedback, GError **error)
 {
     *feedback = (PullFeedback){0};
     LIST_EACH (comment, known)
         g_hash_table_add(seen, g_strdup(comment->given.key));
-    return add_comments(it, seen, &feedback->fresh, error) &&
-           (!with_checks || add_checks(it, known, seen, feedback, error));
+    return add_comments(team_pull, seen, &feedback->fresh, error) &&
+           (!with_checks || add_checks(team_pull, known, seen, feedback, error));
 }

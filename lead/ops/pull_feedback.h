@@ -14,12 +14,12 @@ typedef struct {
 } PullFeedback;
 
 /* Lists the team's comments that came from its pull request. */
-bool pull_feedback_known(const TeamPull *it, CommentList *known, GError **error);
+bool pull_feedback_known(const TeamPull *team_pull, CommentList *known, GError **error);
 /* Returns the key under which the team stores the pull request's comment or check `id`. */
-const char *pull_feedback_key(const TeamPull *it, const char *id);
+const char *pull_feedback_key(const TeamPull *team_pull, const char *id);
 /*
  * Reads the new feedback from the forge. Checks are left out unless `with_checks` is set. `seen` is a set
  * that owns its strings. The caller keeps it between calls, to avoid repeated requests and notes.
  */
-bool pull_feedback_read(const TeamPull *it, CommentList known, bool with_checks, GHashTable *seen,
+bool pull_feedback_read(const TeamPull *team_pull, CommentList known, bool with_checks, GHashTable *seen,
                         PullFeedback *feedback, GError **error);

@@ -44,15 +44,16 @@ typedef struct {
 } TeamPull;
 
 /* Fetches the chosen team, and finds its repository and forge. */
-bool team_pull_find(Lead *lead, const PullRequestOptions *options, TeamPull *it, GError **error);
+bool team_pull_find(Lead *lead, const PullRequestOptions *options, TeamPull *team_pull, GError **error);
 /* Stores `state` in the broker. `change` may add a question. */
-bool team_pull_save(TeamPull *it, PullSet change, GError **error);
+bool team_pull_save(TeamPull *team_pull, PullSet change, GError **error);
 /* Brings the team's result to the user's repository, signed if need be, and fails if there is none. */
-bool team_pull_read_result(TeamPull *it, GError **error);
+bool team_pull_read_result(TeamPull *team_pull, GError **error);
 /*
  * Fetches the request's branch. Sets `theirs->commit` if the local commit `ours` must first be merged with
  * what others have pushed there, and `tip` to the branch's commit, or NULL if the branch is gone.
  */
-bool team_pull_compare(TeamPull *it, const char *ours, const char **tip, Parcel *theirs, GError **error);
+bool team_pull_compare(TeamPull *team_pull, const char *ours, const char **tip, Parcel *theirs,
+                       GError **error);
 /* Pushes a commit to the open request, and rewrites the request's text unless a person has edited it. */
-bool team_pull_update(TeamPull *it, const char *commit, PullRequest *request, GError **error);
+bool team_pull_update(TeamPull *team_pull, const char *commit, PullRequest *request, GError **error);

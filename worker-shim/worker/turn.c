@@ -281,8 +281,8 @@ void turn_begin(Shim *shim)
     turn_record_clear(&shim->turn);
     shim->turn = (TurnRecord){
         .arena = arena_new(), .end = {.fence = claim->fence, .step = claim->step}, .is_running = true};
-    const Task *task = claim->task ? shim->assignment->task : NULL;
-    if (task) {
+    if (claim->task) {
+        const Task *task = shim->assignment->task;
         shim->turn.actor = task->actor ? arena_text(shim->turn.arena, task->actor) : NULL;
         log_task(shim,
                  task->spec.check     ? arena_printf(shim->turn.arena, "checks %s", task->spec.check)

@@ -18,7 +18,7 @@ HANDLER(pull_set, PullSet, TeamView)
                           .on_approve =
                               "`lead pr --watch` has the team try again, with any feedback that you give",
                           .on_reject = "this failure is left to you"};
-        pull->question = approval_open(ctx, NULL, draft)->id;
+        pull->approval = approval_open(ctx, NULL, draft)->id;
     }
     Charter *charter = team_charter(ctx);
     charter->pull = pull;
