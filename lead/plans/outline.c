@@ -29,10 +29,10 @@ static void inherit_state(const Match *match)
     const PlanEntry *group = entry->parent;
     PlanState state = group ? group->state : PLAN_STATE_UNSET;
     const char *status = group ? group->status : NULL;
-    /* The tick in a heading such as "✅ Checklist" is an ornament, if no box under it has one. */
-    bool is_untouched = match_has_box(match, BOX_OPEN) && !match_has_box(match, BOX_TICKED);
+    /* The tick in a heading such as "✅ Checklist" is only decoration, if no box under it has one. */
+    bool has_only_open_boxes = match_has_box(match, BOX_OPEN) && !match_has_box(match, BOX_TICKED);
     for (const OutlineNode *above = match->node->heading; !state && above; above = above->heading) {
-        if (above->state == PLAN_STATE_DONE && is_untouched && !g_ascii_isalpha(*above->status))
+        if (above->state == PLAN_STATE_DONE && has_only_open_boxes && !g_ascii_isalpha(*above->status))
             continue;
         state = above->state;
         status = above->status;
@@ -127,6 +127,34 @@ static void add_entries(Outline *outline, const Reading *reading)
     }
 }
 
+/* The introduction may say that a range of steps is done, as in "Steps 1-3 are complete". */
+static void read_done_ranges(const Outline *outline, const Reading *reading)
+{
+    Arena *arena = outline->arena;
+    const GRegex *range = outline_compile(
+        outline,
+        "(?&sentence_start)(task|step|phase|milestone|stage)s ([\\w.]++) ?[–-] ?([\\w.]++)(?&are_done)");
+    const Match *start = reading->matches.items[0];
+    for (const OutlineNode *node = outline->tree.items; node < start->node && !node->heading; node++) {
+        const char *kind = node->box ? NULL : phrase_find(range, node->text, 1, arena);
+        const Match *first =
+            kind ? find_named(outline, start, kind, phrase_find(range, node->text, 2, arena)) : NULL;
+        const Match *last =
+            first ? find_named(outline, start, kind, phrase_find(range, node->text, 3, arena)) : NULL;
+        if (!last || last->place < first->place)
+            continue;
+        for (size_t place = first->place; place <= last->place; place++) {
+            PlanEntry *entry = reading->matches.items[place]->entry;
+            entry->state = entry->state ? entry->state : PLAN_STATE_DONE;
+        }
+        plan_reader_note(
+            outline->reader, node->piece->line,
+            "because of this line, the steps from '%s' to '%s' are taken as done, unless they have a status",
+            first->entry->title, last->entry->title);
+        return;
+    }
+}
+
 /* A table may say "01" where its checklist says "Plan 01". */
 static const Match *find_row(const Outline *outline, const Match *listed)
 {
@@ -156,7 +184,7 @@ static bool read_summary(const Outline *outline, const Reading *reading, const O
 }
 
 /* Returns the text outside all steps. Each entry gets its own text, and its dependencies. */
-static const char *share_out_text(const Outline *outline, const Reading *reading, bool *is_summary)
+static const char *assign_text(const Outline *outline, const Reading *reading, bool *is_summary)
 {
     Arena *arena = outline->arena;
     PieceList context = {0}, *pieces = arena_alloc(arena, (reading->matches.len + 1) * sizeof *pieces);
@@ -194,6 +222,8 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     outline.step_sections = outline_compile(&outline, dialects->step_sections);
     outline.action = outline_compile(&outline, "^" ORNAMENT "(?&action)");
     outline.description = outline_compile(&outline, "(?&description)");
+    outline.remark = outline_compile(&outline, "(?&remark)");
+    outline.unknown_box = outline_compile(&outline, "(?&unknown_box)");
     outline.mark = outline_compile(&outline, dialects->mark);
     outline.status = outline_compile(&outline, dialects->status);
     outline.needs = outline_compile(&outline, dialects->needs);
@@ -214,8 +244,10 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     Reading reading = outline_choose_reading(&outline);
     bool *is_summary = arena_alloc(reader->arena, outline.tree.len + 1);
     add_entries(&outline, &reading);
+    if (reading.steps)
+        read_done_ranges(&outline, &reading);
     reader->plan->dialect = reading.steps ? reading.dialect->name : "a document with no steps";
-    reader->plan->context = reading.steps ? share_out_text(&outline, &reading, is_summary)
+    reader->plan->context = reading.steps ? assign_text(&outline, &reading, is_summary)
                                           : markdown_excerpt(markdown, markdown->pieces);
     outline_add_notes(&outline, &reading, is_summary);
 }

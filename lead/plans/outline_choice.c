@@ -11,7 +11,7 @@ enum {
     SURE_PERCENT = 50,
     SURE_PERCENT_UNDER_HEADING = 15,
     NEARLY_ALL_PERCENT = 80,
-    /* How many titles must look like work, in a series that no heading announces or in a rival reading. */
+    /* How many titles must look like work, in a series that no heading announces or in another reading. */
     LEAST_WORK_PERCENT = 50,
     SHORTEST_SERIES = 3,
     DEEPEST_SERIES = 3,
@@ -40,25 +40,17 @@ static size_t percent_of(const Outline *outline, const Reading *reading)
 }
 
 /* A heading "Task 1" is a step wherever it stands. A number or a box may also list features or checks. */
-static bool is_evident(const Match *match)
+static bool is_clearly_step(const Match *match)
 {
     return match->node->piece->head ||
            (step_label_is_named(match->label) && (match->node->piece->level || match->node->box));
 }
 
-static bool is_under(const Match *match, const GRegex *heading)
-{
-    for (const OutlineNode *above = match->node->heading; above; above = above->heading)
-        if (phrase_matches(heading, above->text))
-            return true;
-    return false;
-}
-
 /* Whether a heading above the step, or the file's title, says that steps follow. */
-static bool is_announced(const Outline *outline, const Match *match)
+static bool is_under_step_heading(const Outline *outline, const Match *match)
 {
     const char *title = outline->reader->plan->title;
-    return is_under(match, outline->step_sections) ||
+    return outline_node_is_under(match->node, outline->step_sections) ||
            (title && phrase_matches(outline->step_sections, title));
 }
 
@@ -86,7 +78,7 @@ static bool looks_like_work(const Outline *outline, const Reading *reading)
 }
 
 /* Whether the steps have plain numbers, which the dialect takes under any heading. */
-static bool has_loose_numbers(const Reading *reading)
+static bool takes_any_number(const Reading *reading)
 {
     return reading->steps && !reading->under && !reading->group &&
            g_ascii_isdigit(*reading->matches.items[0]->label);
@@ -106,11 +98,11 @@ static bool is_series_of_steps(const Outline *outline, Match *const *series, siz
     /* Numbers that run on through several sections are not those of one section's list. */
     bool spans_sections = series[0]->node->heading != series[count - 1]->node->heading;
     return work_percent(outline, series, count) >= LEAST_WORK_PERCENT ||
-           (spans_sections && is_under(*series, outline->step_sections));
+           (spans_sections && outline_node_is_under(series[0]->node, outline->step_sections));
 }
 
 /* Marks each numbered series that does not look like steps, and returns whether there was one. */
-static bool pass_over_other_series(const Outline *outline, const Reading *reading, bool *is_passed_over)
+static bool exclude_other_series(const Outline *outline, const Reading *reading, bool *is_excluded)
 {
     Match *const *matches = reading->matches.items;
     bool has_other = false;
@@ -121,34 +113,34 @@ static bool pass_over_other_series(const Outline *outline, const Reading *readin
             continue;
         has_other = true;
         for (size_t i = start; i < end; i++)
-            is_passed_over[matches[i]->node - outline->tree.items] = true;
+            is_excluded[matches[i]->node - outline->tree.items] = true;
     }
     return has_other;
 }
 
 /*
  * People also number goals, findings and sections. So if a dialect takes plain numbers under any heading,
- * only the series that look like steps count. A section that is passed over may have such a series in it.
+ * only the series that look like steps count. A section that is excluded may have such a series in it.
  */
 static Reading read_candidate(const Outline *outline, const OutlineDialect *dialect)
 {
     Reading reading = outline_read_as(outline, dialect, NULL);
-    if (!has_loose_numbers(&reading))
+    if (!takes_any_number(&reading))
         return reading;
-    bool *is_passed_over = arena_alloc(outline->arena, outline->tree.len + 1);
-    for (int depth = 0; pass_over_other_series(outline, &reading, is_passed_over); depth++) {
+    bool *is_excluded = arena_alloc(outline->arena, outline->tree.len + 1);
+    for (int depth = 0; exclude_other_series(outline, &reading, is_excluded); depth++) {
         if (depth == DEEPEST_SERIES)
             return (Reading){0};
-        reading = outline_read_as(outline, dialect, is_passed_over);
+        reading = outline_read_as(outline, dialect, is_excluded);
     }
     return reading;
 }
 
 /*
- * Open boxes outside the steps show that the dialect is wrong, if they are the most. But a list of checks at
- * the end of a plan is much shorter than the steps, and nobody has ticked it yet.
+ * A dialect is wrong if most open boxes are outside its steps. The exception is a list of checks, which is
+ * much shorter than the steps and has no tick yet.
  */
-static bool is_outweighed(const Outline *outline, const Reading *reading)
+static bool misses_most_boxes(const Outline *outline, const Reading *reading)
 {
     size_t inside = 0, outside = 0, lines_inside = 0;
     bool is_ticked_outside = false;
@@ -171,7 +163,7 @@ static bool takes_any_item(const OutlineDialect *dialect)
 }
 
 /* Bullets under many headings are usually a description, unless they ask for work. */
-static bool is_mere_list(const Outline *outline, const Reading *reading)
+static bool is_plain_task_list(const Outline *outline, const Reading *reading)
 {
     size_t headings = 0;
     LIST_EACH (node, outline->tree)
@@ -183,13 +175,13 @@ static bool is_mere_list(const Outline *outline, const Reading *reading)
 
 static bool fits(const Outline *outline, const Reading *reading)
 {
-    if (reading->is_refuted || (reading->step && !reading->has_plain_step))
+    if (reading->is_ruled_out || (reading->step && !reading->has_plain_step))
         return false;
     const Match *first = reading->matches.items[0];
     if (takes_any_item(reading->dialect))
-        return is_mere_list(outline, reading);
-    return is_evident(first) || step_label_is_named(first->label) ||
-           (reading->under && *first->node->above) || is_announced(outline, first) ||
+        return is_plain_task_list(outline, reading);
+    return is_clearly_step(first) || step_label_is_named(first->label) ||
+           (reading->under && *first->node->above) || is_under_step_heading(outline, first) ||
            percent_of(outline, reading) >= LEAST_PERCENT;
 }
 
@@ -211,7 +203,7 @@ static double score_of(const Outline *outline, const Reading *reading, const Rea
     for (size_t i = 0; i < outline->tree.len; i++)
         lines += reading->owners[i] && !(other && other->owners[i]) ? lines_of(&outline->tree.items[i]) : 0;
     const Match *first = reading->matches.items[0];
-    double signs = 1 + is_evident(first) + is_under(first, outline->step_sections) +
+    double signs = 1 + is_clearly_step(first) + outline_node_is_under(first->node, outline->step_sections) +
                    (double)work_percent(outline, reading->matches.items, reading->matches.len) / 100;
     return (double)lines * signs / (1 + (reading->restart != NULL) + is_description(outline, first));
 }
@@ -231,9 +223,9 @@ static ReadingList find_candidates(const Outline *outline)
         Reading reading = read_candidate(outline, dialect);
         if (!reading.steps || !fits(outline, &reading))
             continue;
-        reading.is_outweighed = is_outweighed(outline, &reading);
-        if (reading.is_outweighed) {
-            if (reading.steps > 1 && is_evident(reading.matches.items[0]))
+        reading.misses_most_boxes = misses_most_boxes(outline, &reading);
+        if (reading.misses_most_boxes) {
+            if (reading.steps > 1 && is_clearly_step(reading.matches.items[0]))
                 *LIST_PUSH(outline->arena, &candidates) = reading;
             continue;
         }
@@ -257,14 +249,14 @@ static void report_doubt(const Outline *outline, const Reading *reading)
 {
     const Match *first = reading->matches.items[0];
     size_t percent = percent_of(outline, reading);
-    bool is_expected =
-        has_loose_numbers(reading) ? is_under(first, outline->step_sections) : is_announced(outline, first);
-    bool is_plain = !first->node->box && !step_label_is_named(first->label) && !is_evident(first);
-    size_t sure = is_evident(first) ? LEAST_PERCENT
-                  : is_expected     ? SURE_PERCENT_UNDER_HEADING
-                  : is_plain        ? NEARLY_ALL_PERCENT
-                                    : SURE_PERCENT;
-    if (percent < sure)
+    bool is_expected = takes_any_number(reading) ? outline_node_is_under(first->node, outline->step_sections)
+                                                 : is_under_step_heading(outline, first);
+    bool is_plain = !first->node->box && !step_label_is_named(first->label) && !is_clearly_step(first);
+    size_t sure = is_clearly_step(first) ? LEAST_PERCENT
+                  : is_expected          ? SURE_PERCENT_UNDER_HEADING
+                  : is_plain             ? NEARLY_ALL_PERCENT
+                                         : SURE_PERCENT;
+    if (percent < sure && !first->node->piece->head)
         plan_reader_note(outline->reader, first->node->piece->line,
                          "it is not certain that the steps begin here, as they are only %zu %% of the file. "
                          "Check the tasks",
@@ -284,33 +276,37 @@ static void report_doubt(const Outline *outline, const Reading *reading)
 }
 
 /* Notes the best of the other readings, if it comes close or its dialect is the stricter one. */
-static void report_rival(const Outline *outline, ReadingList candidates, const Reading *chosen)
+static void report_other_reading(const Outline *outline, ReadingList candidates, const Reading *chosen)
 {
-    const Reading *rival = NULL;
+    const Reading *second_best = NULL;
     double best = 0, close = score_of(outline, chosen, NULL) / CLEAR_LEAD;
     LIST_EACH (other, candidates) {
         double score = score_of(outline, other, chosen);
         /* Sections that only surround the steps are no other view of the work. */
-        bool is_frame = score_of(outline, chosen, other) == 0 && !looks_like_work(outline, other);
-        if (score > best && !is_frame && (score >= close || other < chosen)) {
-            rival = other;
+        bool only_surrounds = score_of(outline, chosen, other) == 0 && !looks_like_work(outline, other);
+        if (score > best && !only_surrounds && (score >= close || other < chosen)) {
+            second_best = other;
             best = score;
         }
     }
-    if (!rival)
+    if (!second_best)
         return;
-    Match *const *match = rival->matches.items;
-    while (match < &rival->matches.items[rival->matches.len - 1] &&
+    Match *const *match = second_best->matches.items;
+    while (match < &second_best->matches.items[second_best->matches.len - 1] &&
            chosen->owners[(*match)->node - outline->tree.items])
         match++;
     g_autofree char *title = text_clip((*match)->node->text, MAX_STEP_TITLE_BYTES / 2);
     plan_reader_note(outline->reader, (*match)->node->piece->line,
                      "the file could also be read as %s, with steps such as '%s'. Check the tasks",
-                     rival->dialect->name, title);
+                     second_best->dialect->name, title);
 }
 
 static bool is_clearly_better(const Outline *outline, const Reading *reading, const Reading *other)
 {
+    /* Lists whose numbers start again in each section are the details of those sections. */
+    if (other->restart && !reading->restart && reading->matches.items[0]->node->piece->level &&
+        score_of(outline, other, reading) == 0)
+        return true;
     return looks_like_work(outline, reading) &&
            score_of(outline, reading, other) > CLEAR_LEAD * score_of(outline, other, NULL);
 }
@@ -321,11 +317,11 @@ Reading outline_choose_reading(const Outline *outline)
     ReadingList candidates = find_candidates(outline);
     const Reading *chosen = NULL;
     LIST_EACH (other, candidates)
-        if (!other->is_outweighed && (!chosen || is_clearly_better(outline, other, chosen)))
+        if (!other->misses_most_boxes && (!chosen || is_clearly_better(outline, other, chosen)))
             chosen = other;
     if (!chosen)
         return (Reading){0};
-    report_rival(outline, candidates, chosen);
+    report_other_reading(outline, candidates, chosen);
     report_doubt(outline, chosen);
     return *chosen;
 }

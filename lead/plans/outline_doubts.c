@@ -12,24 +12,18 @@ static bool is_open_step(const Match *match)
     return !match->is_group && (!match->entry->state || match->entry->state == PLAN_STATE_OPEN);
 }
 
-/* Returns the first of the step's open checkboxes and numbered subsections, if it has several. */
-static const OutlineNode *find_parts(const Outline *outline, const Match *match)
+/* Returns the step's first open checkbox if another is ticked, as the author may mean each as a step. */
+static const OutlineNode *find_open_part(const Match *match)
 {
-    const OutlineNode *first = NULL;
-    for (const OutlineNode *node = match->node + 1; node < match->end; node++) {
-        bool is_section = node->piece->level &&
-                          (g_ascii_isdigit(*node->text) || phrase_matches(outline->labelled, node->text));
-        if (node->is_aside || node->state == PLAN_STATE_DONE || (node->box != BOX_OPEN && !is_section))
-            continue;
-        if (first)
-            return first;
-        first = node;
-    }
+    bool has_tick = match_has_box(match, BOX_TICKED);
+    for (const OutlineNode *node = match->node + 1; has_tick && node < match->end; node++)
+        if (node->box == BOX_OPEN && !node->is_aside && node->state != PLAN_STATE_DONE)
+            return node;
     return NULL;
 }
 
 /* A task is one step whatever it lists. A phase may be one step, or only a group of steps. */
-static void report_other_size(const Outline *outline, const Reading *reading)
+static void report_step_size(const Outline *outline, const Reading *reading)
 {
     const GRegex *task = outline_compile(outline, "^(?:(?&task)|t[0-9x])");
     const GRegex *phase = outline_compile(outline, "^" ORNAMENT "(?&phase)\\b");
@@ -41,13 +35,13 @@ static void report_other_size(const Outline *outline, const Reading *reading)
         const Match *match = *each;
         if (!is_open_step(match) || phrase_matches(task, match->label))
             continue;
-        if (!part && !match->node->box && (part = find_parts(outline, match)))
+        if (!part && !match->node->box && (part = find_open_part(match)))
             plan_reader_note(outline->reader, part->piece->line,
                              "'%s' is taken as one step, with parts such as '%s'. To make each part a step, "
                              "give it a heading such as 'Task 1: Title'",
                              short_text(outline, match->entry->title), short_text(outline, part->text));
         const OutlineNode *above = match->node->heading;
-        if (!split && above && phrase_matches(phase, above->text) && (!match->parent || has_whole_phase))
+        if (!split && above && phrase_matches(phase, above->text) && has_whole_phase)
             split = above;
     }
     if (split)
@@ -97,10 +91,10 @@ static void report_checks(const Outline *outline, const Reading *reading)
     const GRegex *checks = outline_compile(outline, "(?&checks)");
     LIST_EACH (match, reading->matches) {
         const OutlineNode *node = (*match)->node;
-        bool has_lead_in = node > outline->tree.items && g_str_equal(node[-1].form, "line");
+        bool follows_text = node > outline->tree.items && g_str_equal(node[-1].form, "line");
         if (node->box && !*(*match)->label && is_open_step(*match) &&
             ((node->heading && phrase_matches(checks, node->heading->text)) ||
-             (has_lead_in && phrase_matches(checks, node[-1].text)))) {
+             (follows_text && phrase_matches(checks, node[-1].text)))) {
             plan_reader_note(outline->reader, node->piece->line,
                              "these checkboxes are taken as steps. If they are only checks, put them under a "
                              "heading 'Acceptance criteria'");
@@ -174,7 +168,7 @@ void outline_add_doubts(const Outline *outline, const Reading *reading)
         open += is_open_step(*match);
     if (open > 1)
         report_other_order(outline, reading);
-    report_other_size(outline, reading);
+    report_step_size(outline, reading);
     report_checks(outline, reading);
     report_unused_ticks(outline, reading);
     report_unknown_status(outline, reading);

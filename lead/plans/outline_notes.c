@@ -46,12 +46,12 @@ static bool is_unread_section(const Outline *outline, const Reading *reading, co
     return true;
 }
 
-/* Whether the node has an odd box such as `[?]`, or asks for work under a heading such as "Next steps". */
+/* Whether the node has a box such as `[?]`, or asks for work under a heading such as "Next steps". */
 static bool is_unread_work(const Outline *outline, const OutlineNode *node)
 {
     const char *text = node->text;
     bool is_item = g_str_equal(node->form, "item");
-    if (is_item && text[0] == '[' && text[1] && g_str_has_prefix(g_utf8_next_char(text + 1), "] "))
+    if (is_item && phrase_matches(outline->unknown_box, text))
         return true;
     bool is_listed = is_item ? node->piece->depth <= 1 : node->piece->level && g_ascii_isdigit(*text);
     return is_listed && !node->is_aside && node->heading && node->heading->state != PLAN_STATE_DONE &&
@@ -65,6 +65,7 @@ static bool report_left_out(const Outline *outline, const Reading *reading, cons
     LeftOut in_done = {.reason = "its box is open, but what it belongs to is marked done"},
             in_aside = {.reason = "it is under a heading for checks, remarks or later work"},
             other = {.reason = "it is not written as the steps are. If it is one, write it as they are"};
+    const GRegex *checks = outline_compile(outline, "(?&checks)");
     LIST_EACH (node, outline->tree) {
         const Match *owner = reading->steps ? reading->owners[node - outline->tree.items] : NULL;
         bool is_in_done = owner && owner->entry->state == PLAN_STATE_DONE;
@@ -72,8 +73,12 @@ static bool report_left_out(const Outline *outline, const Reading *reading, cons
         if (is_taken || is_summary[node - outline->tree.items] || node->state == PLAN_STATE_DONE ||
             node->box == BOX_TICKED)
             continue;
-        if (!node->box && !is_unread_section(outline, reading, node) &&
-            !(reading->steps && !owner && is_unread_work(outline, node)))
+        if (!node->box && (phrase_matches(outline->remark, node->text) ||
+                           (!is_unread_section(outline, reading, node) &&
+                            !(reading->steps && !owner && is_unread_work(outline, node)))))
+            continue;
+        /* Nobody expects a criterion such as "All tests pass" to be a step. */
+        if (node->is_aside && reading->steps && (!node->box || outline_node_is_under(node, checks)))
             continue;
         LeftOut *left_out = is_in_done ? &in_done : node->is_aside ? &in_aside : &other;
         left_out->first = left_out->count++ ? left_out->first : node;
@@ -87,8 +92,8 @@ static bool report_left_out(const Outline *outline, const Reading *reading, cons
 /* Elsewhere the file may say that an open step is done, or give the steps' labels to other work. */
 static void report_other_mentions(const Outline *outline, const Reading *reading)
 {
-    const OutlineNode *stranger = NULL;
-    int strangers = 0, namesakes = 0;
+    const OutlineNode *first_other = NULL;
+    int other_titles = 0, same_titles = 0;
     LIST_EACH (node, outline->tree) {
         Match found;
         if (!reading->steps || !*node->form || !match_read(outline, reading, node, &found) ||
@@ -105,17 +110,17 @@ static void report_other_mentions(const Outline *outline, const Reading *reading
         if (owner || node->is_aside || node->piece->head || !phrase_matches(outline->labelled, node->text))
             continue;
         if (title_shared_percent(found.words, match->words))
-            namesakes++;
-        else if (!strangers++)
-            stranger = node;
+            same_titles++;
+        else if (!other_titles++)
+            first_other = node;
     }
-    if (strangers > namesakes + 2)
+    if (other_titles > same_titles + 2)
         plan_reader_note(
-            outline->reader, stranger->piece->line,
+            outline->reader, first_other->piece->line,
             "from here the steps' labels have other titles, which are not read. Check the tasks");
 }
 
-/* People put a tick before what they have finished, but also before what they hope for. */
+/* People put a tick before finished work, but also before goals, so such a step stays open. */
 static void report_ticked_parts(const Outline *outline, const Reading *reading)
 {
     LIST_EACH (each, reading->matches) {
@@ -144,8 +149,8 @@ static void report_own_status(const Outline *outline, const Reading *reading)
     }
 }
 
-/* A tick may be one ornament among others, as in "Phase 7: Verify ✅" after six open phases. */
-static void report_lone_tick(const Outline *outline, const Reading *reading)
+/* A tick may be only decoration, as in "Phase 7: Verify ✅" after six open phases. */
+static void report_single_tick(const Outline *outline, const Reading *reading)
 {
     const Match *ticked = NULL;
     LIST_EACH (match, reading->matches) {
@@ -162,7 +167,7 @@ static void report_lone_tick(const Outline *outline, const Reading *reading)
                          ticked->entry->title);
 }
 
-/* In a file with no steps, the longest list, table or run of subsections is the likeliest to be meant so. */
+/* In a file with no steps, the longest list, table or run of subsections may be meant as steps. */
 static void report_unlabelled_series(const Outline *outline)
 {
     LeftOut longest = {0};
@@ -194,6 +199,6 @@ void outline_add_notes(const Outline *outline, const Reading *reading, const boo
     if (!report_left_out(outline, reading, is_summary) && !reading->steps)
         report_unlabelled_series(outline);
     report_ticked_parts(outline, reading);
-    report_lone_tick(outline, reading);
+    report_single_tick(outline, reading);
     report_own_status(outline, reading);
 }

@@ -75,7 +75,7 @@ static bool can_be_step(const Reading *reading, const OutlineNode *node)
            (!reading->under || phrase_matches(reading->under, node->above));
 }
 
-/* As "2.1" does "2", whether or not it is indented. */
+/* Whether the label adds a number to that of the parent, as "2.1" does to "2". */
 static bool extends_label(const Match *match, const Match *parent)
 {
     size_t size = strlen(parent->label);
@@ -95,7 +95,7 @@ static const OutlineNode *end_of_line_step(const Outline *outline, const Reading
 }
 
 /* "Phase 4.5" follows "Phase 4" if their headings have one level, and "Phase 4" has work of its own. */
-static bool is_neighbour(const Match *match, const Match *earlier)
+static bool is_sibling(const Match *match, const Match *earlier)
 {
     int level = match->node->piece->level;
     return level && level == earlier->node->piece->level &&
@@ -107,7 +107,7 @@ static Match *find_parent(const Reading *reading, const Match *match, Match *own
 {
     const Match *earlier = reading->matches.len ? reading->matches.items[reading->matches.len - 1] : NULL;
     for (; earlier; earlier = earlier->parent)
-        if (extends_label(match, earlier) && !is_neighbour(match, earlier))
+        if (extends_label(match, earlier) && !is_sibling(match, earlier))
             return (Match *)earlier;
     return owner;
 }
@@ -149,19 +149,32 @@ size_t title_shared_percent(const char *title, const char *other)
     return all ? shared * 100 / all : 0;
 }
 
-/* "Phase 1" may also head a summary, or have a row in another table. */
+/* "Phase 1" may also head a summary such as "Phase 1 checklist", or have a row in another table. */
 static bool is_repeat(const Outline *outline, const Match *match, const Match *first)
 {
     if (!step_label_is_named(match->label))
         return false;
     if (match->node->piece->head)
         return !g_str_equal(match->node->above, first->node->above);
+    if (!phrase_matches(outline->labelled, match->node->text))
+        return match->may_group ||
+               (match->node->piece->level && match->node->heading == first->node->heading &&
+                phrase_matches(outline->labelled, first->node->text));
     return match->may_group && (!*match->words || match->node < first->end ||
-                                !phrase_matches(outline->labelled, match->node->text) ||
                                 title_shared_percent(match->words, first->words) >= SAME_TITLE_PERCENT ||
                                 title_shared_percent(first->words, match->words) >= SAME_TITLE_PERCENT ||
                                 !g_ascii_strncasecmp(match_identity(outline, match),
                                                      match_identity(outline, first), SAME_TITLE_BYTES));
+}
+
+/* Numbers that start again under no heading are no steps. Nor is a phase that several boxes of a list name.
+ */
+static bool is_wrong_repeat(const Reading *reading, const Match *match, const Match *first)
+{
+    const OutlineNode *node = match->node;
+    return (reading->under && !*node->above) ||
+           (match->may_group && step_label_is_named(match->label) && node->box && first->node->box &&
+            node->heading == first->node->heading);
 }
 
 /* Whether the match is only a part of a step, or a row such as "Total". `owner` may be NULL. */
@@ -191,7 +204,7 @@ static Match *add_match(const Outline *outline, Reading *reading, const Match *f
 }
 
 static Reading read_as(const Outline *outline, const OutlineDialect *dialect, const char *group,
-                       const bool *is_passed_over)
+                       const bool *is_excluded)
 {
     const OutlineNode *start = outline->tree.items;
     Reading reading = {dialect, compile_label(outline, dialect->step), compile_label(outline, group),
@@ -201,14 +214,14 @@ static Reading read_as(const Outline *outline, const OutlineDialect *dialect, co
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (node, outline->tree) {
         Match found, *owner = reading.owners[node - start];
-        if ((is_passed_over && is_passed_over[node - start]) || !can_be_step(&reading, node) ||
+        if ((is_excluded && is_excluded[node - start]) || !can_be_step(&reading, node) ||
             !match_read(outline, &reading, node, &found) || is_detail(&reading, &found, owner))
             continue;
         if (g_str_equal(node->form, "line"))
             found.end = end_of_line_step(outline, &reading, node);
         Match *match = g_hash_table_lookup(seen, found.label);
-        reading.is_refuted |=
-            (match && reading.under && !*node->above) || (unless && phrase_matches(unless, found.words));
+        reading.is_ruled_out |= (match && is_wrong_repeat(&reading, &found, match)) ||
+                                (unless && phrase_matches(unless, found.words));
         if (match && !reading.restart && g_ascii_isdigit(*found.label) && !node->box && !node->piece->head)
             reading.restart = node;
         if (!match || !is_repeat(outline, &found, match))
@@ -241,9 +254,9 @@ static const char *kind_of(const char *label, Arena *arena)
  * A file may describe its work twice, as phases and as sprints. So a group with no steps counts only if it is
  * of a kind that has steps or open boxes elsewhere, or of the first step's kind.
  */
-Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_passed_over)
+Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_excluded)
 {
-    Reading reading = read_as(outline, dialect, dialect->group, is_passed_over);
+    Reading reading = read_as(outline, dialect, dialect->group, is_excluded);
     TextList kinds = {0};
     bool has_other_kind = false, has_step = reading.has_plain_step;
     LIST_EACH (match, reading.matches) {
@@ -258,7 +271,7 @@ Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, c
     LIST_EACH (kind, kinds)
         g_string_append_printf(wanted, "|%s", *kind);
     g_string_append_printf(wanted, ")(?:%s)", dialect->group ? dialect->group : "");
-    return has_other_kind ? read_as(outline, dialect, wanted->str, is_passed_over) : reading;
+    return has_other_kind ? read_as(outline, dialect, wanted->str, is_excluded) : reading;
 }
 
 bool match_has_only_ticks(const Match *match)

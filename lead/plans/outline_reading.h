@@ -29,8 +29,8 @@ typedef struct {
     Match **owners; /* of each node: the innermost match that has it, or NULL */
     size_t steps;
     bool has_plain_step;
-    bool is_refuted;            /* by `unless`, or as its numbers start again under no heading */
-    bool is_outweighed;         /* by open boxes outside its steps, so it can only be named as a rival */
+    bool is_ruled_out;          /* by `unless`, or by labels that repeat where those of steps would not */
+    bool misses_most_boxes;     /* so it is never chosen, but a note may name it */
     const OutlineNode *restart; /* the first step whose plain number an earlier step has */
 } Reading;
 
@@ -40,9 +40,9 @@ typedef struct {
     OutlineTree tree;
     GPtrArray *patterns; /* owns them all */
     GRegex *mark, *status, *needs, *also_needs, *parallel, *reference, *labelled, *step_sections;
-    GRegex *action, *description; /* the terms of these names */
-    const char *terms;            /* defines the named groups that patterns include */
-    GHashTable *labels;           /* matches, by label and by number; the first counts */
+    GRegex *action, *description, *remark, *unknown_box; /* the terms of these names */
+    const char *terms;                                   /* defines the named groups that patterns include */
+    GHashTable *labels; /* matches, by label and by number; the first counts */
     Arena *arena;
 } Outline;
 
@@ -67,8 +67,8 @@ bool match_has_only_ticks(const Match *match);
 /* Whether the step has parts of this form, and each of them is marked done. */
 bool match_parts_are_done(const Match *match, const char *form);
 
-/* `is_passed_over` says of each node that it is no step, and may be NULL. */
-Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_passed_over);
+/* `is_excluded` says of each node that it is no step, and may be NULL. */
+Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_excluded);
 /* Returns the best reading, which has no steps if no dialect fits, and notes any doubt about it. */
 Reading outline_choose_reading(const Outline *outline);
 /* Notes another size of step, a status that is not known, and an order that is not used. */

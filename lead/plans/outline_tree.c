@@ -68,7 +68,8 @@ static void read_row(Builder *builder, OutlineNode *node)
         set_state(builder, node, phrase_find(builder->mark, node->text, 1, arena));
 }
 
-/* cmark knows only `[ ]` and `[x]`. People also write `[-]` for work in hand, and Kiro `[ ]*` for a choice.
+/* cmark knows only `[ ]` and `[x]`. People also write `[-]` for work in hand, and Kiro `[ ]*` for optional
+ * work.
  */
 static void read_item(const Builder *builder, OutlineNode *node)
 {
@@ -194,4 +195,12 @@ OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown
             g_ptr_array_add(parents, node);
     }
     return tree;
+}
+
+bool outline_node_is_under(const OutlineNode *node, const GRegex *heading)
+{
+    for (const OutlineNode *above = node->heading; above; above = above->heading)
+        if (phrase_matches(heading, above->text))
+            return true;
+    return false;
 }

@@ -24,3 +24,5 @@ typedef LIST_OF(OutlineNode) OutlineTree;
 
 /* There is a node for each piece, in the file's order. */
 OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown);
+/* Whether any heading above the node matches the pattern. */
+bool outline_node_is_under(const OutlineNode *node, const GRegex *heading);

@@ -70,6 +70,25 @@ static bool read_entries(PlanReader *reader, Bytes text, const char *tag, GError
     return true;
 }
 
+/* Kiro may mark dozens of tasks as optional, so steps that are left out for the same reason share a note. */
+static void report_left_out(PlanReader *reader)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (step, reader->plan->steps)
+        if (step->left_out)
+            g_hash_table_insert(
+                counts, (void *)step->left_out,
+                GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(counts, step->left_out)) + 1));
+    LIST_EACH (step, reader->plan->steps) {
+        void *count = NULL;
+        if (!step->left_out || !g_hash_table_steal_extended(counts, step->left_out, NULL, &count))
+            continue;
+        int more = GPOINTER_TO_INT(count) - 1;
+        plan_reader_note(reader, step->line, "'%s' is left out: %s%s", step->title, step->left_out,
+                         more ? arena_printf(reader->arena, ". The same goes for %d more", more) : "");
+    }
+}
+
 static void summarise(PlanReader *reader)
 {
     Plan *plan = reader->plan;
@@ -77,9 +96,8 @@ static void summarise(PlanReader *reader)
     LIST_EACH (step, plan->steps) {
         open += plan_step_is_open(step);
         done += step->done;
-        if (step->left_out)
-            plan_reader_note(reader, step->line, "'%s' is left out: %s", step->title, step->left_out);
     }
+    report_left_out(reader);
     size_t left_out = plan->steps.len - open - done;
     LIST_PUSH(reader->arena, &plan->notes);
     memmove(plan->notes.items + 1, plan->notes.items, (plan->notes.len - 1) * sizeof *plan->notes.items);

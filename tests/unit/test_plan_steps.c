@@ -66,6 +66,9 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "| # | Title | Status |\n|-|-|-|\n| 01 | Name | done |\n| 02 | Read | |\n| 03 | Sum | |\n",
         "## Phase 1: Name ✅\n## Phase 2: Read\n## Phase 3: Sum\n## Log\n### Phase 2: How we read\n",
         "Soon\n===\n\n* ~~Name~~\n* Read\n  * a part\n\nThen\n===\n\n* Sum\n",
+        "# Shop\n## Page 1: Name (done)\n## Page 2: Read\n## Page 3: Sum\n",
+        "# Plan\n## F1 Name — ✅ tested\n## F2 Read — ⬜\n## F3 Sum — ⬜\n",
+        "## Track A. Name (done)\n## Track B. Read\n## Track B checklist\n## Track C. Sum\n",
         "[x] Name\n[ ] Read\n\n[ ] Sum\n",
         "# Roadmap\n## v1.0 - Name (done)\n## v1.1 - Read\n## v2.0 - Sum\n",
         "## Phases\n### Name (done)\n### Read\n### Sum\n",
@@ -108,6 +111,15 @@ TEST(marks_and_dependencies_change_the_order)
          "a b c>a d>b,c"},
         {"- [ ] T01 [US1] a [deferred]\n- [ ] T02 b\n- [ ] T03 c — **DEFERRED: d**\n", "(us1-a) b (c-d)"},
         {"## Task 1: a\nDepends on: Tasks 2-3\n## Task 2: b\n## Task 3: c\n", "b c>b a>b,c"},
+        {"Status: Steps 1–2 are complete.\n## Step 1: a\n## Step 2: b\n## Step 3: c\n", "{a} {b} c"},
+        {"## Task: a ✅\n## Task: b\n## Task: c\n", "{task-a} task-b task-c>task-b"},
+        {"Ship once steps 1–2 are complete.\n## Step 1: a\n## Step 2: b\n", "a b>a"},
+        {"# Plan\n## 1. a\n### Tasks\n1. x\n2. y\n## 2. b\n### Tasks\n1. z\n", "a b>a"},
+        {"- [ ] Stage 1: a\n- [ ] Stage 1: b\n- [ ] Stage 2: c\n- [ ] d\n",
+         "stage-1-a stage-1-b>stage-1-a stage-2-c>stage-1-b d>stage-2-c"},
+        {"- [x] 1. a\n- [-] 2. b\n  - [~] 2.1 c\n  - [x]* 2.2 d\n  - [ ]\\* 2.3 e\n- [ ] 3. (P) f\n- [ ] 4. "
+         "(P) g\n",
+         "{a} c {d} (e) f>c g>c"},
         {"## Task 1: a\n## Task 2: b\nDependencies: redis\n", "a b>a"},
         {"| Phase | Depends on |\n|-|-|\n| Phase 1: a | - |\n| Phase 2: b | |\n| Phase 3: c | 1, 2 |\n",
          "a b c>a,b"},
@@ -194,9 +206,12 @@ TEST(a_clearly_better_reading_wins_and_a_close_one_is_named)
 TEST(what_the_reader_has_not_accounted_for_is_noted)
 {
     static const char *const CASES[][2] = {
-        {"## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n", "p:2: 'Phase 1: a' is taken as one step"},
+        {"## Phase 1: a\n- [ ] b\n- [x] c\n## Phase 2: d\n", "p:2: 'Phase 1: a' is taken as one step"},
         {"## Phase 1: a\n## Phase 2: b\n### Phase 2a: c\n### Phase 2b: d\n",
          "p:2: each part of 'Phase 2: b'"},
+        {"- [ ] 1. a\n- [ ]* 2. b\n- [ ]* 3. c\n",
+         "p:2: '2. b' is left out: it is marked 'optional'. The same goes for 1 more."},
+        {"Steps 1-2 are done.\n## Step 1: a\n## Step 2: b\n", "p:1: because of this line, the steps from"},
         {"- [ ] a\n- [ ] b (parked)\n", "p:2: 'parked' may be a status"},
         {"## Task 1: a\nStatus: icebox\n## Task 2: b\n", "p:1: 'icebox' may be a status"},
         {"- [ ] a\n- [?] b\n- [ ] c\n", "p:2: '[?] b' is not taken"},
@@ -219,6 +234,9 @@ TEST(a_clean_plan_has_only_its_summary)
         "## Task 1: a\n- [ ] b\n- [ ] c\n## Task 2: d\n## Dependencies\n- redis\n## Order\n1. Task 1\n2. "
         "Task 2\n",
         "* Add a\n* Fix b\n",
+        "- [ ] T001 a\n- [ ] T002 b\n## Notes\n- [P] tasks = different files\n",
+        "## Option A: x\n## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n## Success criteria\n- [ ] It "
+        "works\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(PLANS); i++) {
         Plan plan;
