@@ -231,12 +231,12 @@ TEST(a_clean_plan_has_only_its_summary)
     static const char *const PLANS[] = {
         "- [ ] a\n  - [ ] b\n  - [ ] c\n- [ ] d (planned)\n",
         "## Phase 1: a\n- [ ] T001 b\n- [ ] T002 c\n## Dependencies & Execution Order\n- Phase 1: first\n",
-        "## Task 1: a\n- [ ] b\n- [ ] c\n## Task 2: d\n## Dependencies\n- redis\n## Order\n1. Task 1\n2. "
-        "Task 2\n",
+        ("## Task 1: a\n- [ ] b\n- [ ] c\n## Task 2: d\n## Dependencies\n- redis\n## Order\n1. Task 1\n2. "
+         "Task 2\n"),
         "* Add a\n* Fix b\n",
         "- [ ] T001 a\n- [ ] T002 b\n## Notes\n- [P] tasks = different files\n",
-        "## Option A: x\n## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n## Success criteria\n- [ ] It "
-        "works\n",
+        ("## Option A: x\n## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n## Success criteria\n- [ ] It "
+         "works\n"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(PLANS); i++) {
         Plan plan;
