@@ -180,7 +180,11 @@ static void shut_down(Actor *actor, const TeamRecords *team)
 
 static void interrupt(Actor *actor, const TeamRecords *team)
 {
-    tell(actor, team, OP_MEMBER_INTERRUPT, &(MemberInterrupt){any_member(actor->world, team)});
+    const char *name = any_member(actor->world, team);
+    for (size_t i = 0; team && i < team->members.len; i++)
+        if (team->members.items[i].scheduling.roster == ROSTER_WORKING && percent(actor->world, 80))
+            name = team->members.items[i].spec.name;
+    tell(actor, team, OP_MEMBER_INTERRUPT, &(MemberInterrupt){name});
 }
 
 static void compact(Actor *actor, const TeamRecords *team)
