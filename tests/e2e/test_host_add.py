@@ -179,6 +179,7 @@ def test_a_tunnel_comes_back_after_its_ssh_and_its_keeper_are_killed(squad, flee
     install(squad, "add", "far", "--address", "10.77.0.1:9", status=1)
     squad.lead("broker", "stop")
     squad.lead("broker", "start")
+    await_host(squad, "far")
     run_on(squad, "far", "true", "--lease", "2m")
     assert squad.json("broker", "status")["address"].startswith("tcp://127.0.0.1:")
 

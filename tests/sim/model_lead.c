@@ -361,7 +361,7 @@ void ask_as_a_lead_would(Actor *actor)
         {1, resume_or_purge}, {2, look},         {2, watch},           {10, wait_for_something},
         {10, ask_blindly},    {5, compact},      {1, rekey},           {5, steward_admit},
         {5, steward_entrust}, {10, code_manage}, {4, skip_task},       {5, list_something},
-        {2, allow},           {1, lift},         {8, comments_manage}, {3, audits_manage},
+        {2, allow},           {1, lift},         {8, comments_manage}, {8, audits_manage},
     };
     World *world = actor->world;
     const TeamRecords *team = any_team(world);
