@@ -44,7 +44,7 @@ def test_an_empty_tree_fails(tmp_path):
     ("lead/main.c", '#include "lead/../broker/rules/task.h"', "from the project's root"),
     ("lead/main.c", '#include "view.h"', "from the project's root"),
     ("lead/ops/team.c", '#include "lead/cli/flags.h"', "ops is below cli"),
-    ("lead/web/page.c", "", "in no layer of lead/"),
+    ("lead/mail/page.c", "", "in no layer of lead/"),
     ("lead/ops/team.c", '#include "lead/ops/code/branches.h"', "include each other: lead/ops, lead/ops/code"),
     ("broker/rules/tasks/claim.c", '#include "broker/rules/code/merge.h"', "is below code"),
     ("broker/rules/core/timer.c", '#include "broker/rules/mail/mail.h"', "core is below"),
