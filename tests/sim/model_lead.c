@@ -181,7 +181,7 @@ static void shut_down(Actor *actor, const TeamRecords *team)
 static void interrupt(Actor *actor, const TeamRecords *team)
 {
     const char *name = any_member(actor->world, team);
-    for (size_t i = 0; team && i < team->members.len; i++)
+    for (size_t i = 0; i < team->members.len; i++)
         if (team->members.items[i].scheduling.roster == ROSTER_WORKING && percent(actor->world, 80))
             name = team->members.items[i].spec.name;
     tell(actor, team, OP_MEMBER_INTERRUPT, &(MemberInterrupt){name});
