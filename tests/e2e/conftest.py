@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from forges import forge, gitea, github  # noqa: F401 (fixtures)
+from postgres import postgres  # noqa: F401 (a fixture)
 from real_agents import offline, vendors  # noqa: F401 (a fixture)
 from squad import Squad
 
