@@ -7,7 +7,7 @@ squadbus_library(lead_compose compose compose/blueprint compose/choose compose/p
 target_link_libraries(lead_compose PUBLIC lead_forge)
 squadbus_library(lead_plans plans)
 target_link_libraries(lead_plans PUBLIC lead_compose PkgConfig::CMARK)
-squadbus_library(lead_ops ops ops/backlog ops/code ops/ssh)
+squadbus_library(lead_ops ops ops/backlog ops/code ops/setup ops/ssh)
 target_link_libraries(lead_ops PUBLIC lead_plans)
 squadbus_library(lead_render render render/report)
 target_link_libraries(lead_render PUBLIC lead_ops)

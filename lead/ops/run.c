@@ -7,6 +7,13 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/json.h"
 
+bool lead_compile_run(Lead *lead, const char *blueprint, RunDraft *draft, GError **error)
+{
+    return (blueprint ? run_draft_choose(lead, blueprint, draft, error)
+                      : classify_goal(lead, draft, plans_active_milestone(lead, draft), error)) &&
+           plans_compile_run(lead, draft, error);
+}
+
 static bool read_settings(Lead *lead, const Settings *settings, SettingsLayer *layer, GError **error)
 {
     *layer = (SettingsLayer){.values = *settings, .directory = lead->directory};
@@ -23,10 +30,9 @@ static bool draft_run(Lead *lead, const RunRequest *request, RunDraft *draft, Pr
     SettingsLayer flags;
     if (!read_settings(lead, &request->settings, &flags, error) ||
         !run_draft_open(lead, request->goal, &flags, draft, error) ||
-        !(text_is_empty(request->blueprint)
-              ? classify_goal(lead, draft, plans_active_milestone(lead, draft), error)
-              : run_draft_choose(lead, request->blueprint, draft, error)) ||
-        !plans_compile_run(lead, draft, error) || !run_draft_check(lead, draft, error))
+        !lead_compile_run(lead, text_is_empty(request->blueprint) ? NULL : request->blueprint, draft,
+                          error) ||
+        !run_draft_check(lead, draft, error))
         return false;
     proposal->preview = run_draft_preview(lead, draft);
     g_autofree char *text = json_print_record(&DRY_RUN_TYPE, &proposal->preview);

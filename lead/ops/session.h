@@ -4,10 +4,10 @@
 #include "lead/compose/run_draft.h"
 
 /*
- * Used in place of run_draft_compile. The session has the blueprint's members, cold and in the user's
+ * Compiles an open draft as a session. The session has the blueprint's members, cold and in the user's
  * directory, and none of its tasks. Each domain gets a member, which may be one in reserve.
  */
-bool session_compile(Lead *lead, RunDraft *draft, GError **error);
+bool lead_compile_session(Lead *lead, const char *blueprint, RunDraft *draft, GError **error);
 
 /*
  * Adds a task for the member, domain or role that `to` names. If `to` is NULL, the task's words decide; if

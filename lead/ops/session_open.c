@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "base/text_list.h"
+#include "client/user_input.h"
 #include "lead/compose/choose/fit_team.h"
 #include "lead/compose/choose/keywords.h"
 #include "lead/ops/session.h"
@@ -211,8 +212,25 @@ static bool recompile(Lead *lead, RunDraft *draft, GError **error)
     return compile_session(lead, draft, true, error);
 }
 
-bool session_compile(Lead *lead, RunDraft *draft, GError **error)
+/* The settings that describe one run, such as its plan, count for a session only if they are flags. */
+static void drop_run_settings(const Lead *lead, RunDraft *draft)
 {
+    RunSettings *all = &draft->preferences.all.run, *flags = &draft->preferences.flags.run;
+    all->config = NULL;
+    all->fail_on = flags->fail_on;
+    all->paths = flags->paths;
+    all->plan_file = flags->plan_file;
+    all->sub_plan = flags->sub_plan;
+    all->aa_ma = flags->aa_ma;
+    all->report = flags->report;
+    /* The path is made absolute, because `lead stop` may run in another directory. */
+    if (!text_is_empty(all->report) && !g_str_has_suffix(all->report, "/"))
+        all->report = user_path(all->report, lead->directory, lead->arena);
+}
+
+bool lead_compile_session(Lead *lead, const char *blueprint, RunDraft *draft, GError **error)
+{
+    drop_run_settings(lead, draft);
     draft->recompile = recompile;
-    return compile_session(lead, draft, false, error);
+    return run_draft_choose(lead, blueprint, draft, error) && compile_session(lead, draft, false, error);
 }

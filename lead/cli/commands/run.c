@@ -1,9 +1,9 @@
 /* Running a blueprint, which the user names or which is chosen for a goal. */
+#include "lead/ops/run.h"
 #include "client/user_input.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/cli/proposal.h"
-#include "lead/compose/choose/classify.h"
 #include "lead/plans/plans.h"
 #include "lead/render/report/write.h"
 
@@ -27,31 +27,6 @@ static bool print_detached(Invocation *cli, const TeamView *team, GError **error
                                  report_write(cli->lead, &cli->screen, &report, FORMAT_JSON, NULL, error));
 }
 
-static bool run_chosen_blueprint(Invocation *cli, RunDraft *draft, GError **error)
-{
-    const RunSettings *run = &draft->preferences.all.run;
-    if (!plans_compile_run(cli->lead, draft, error))
-        return false;
-    if (run->dry_run)
-        return run_print_preview(cli, draft);
-    if (run->detach && draft->preferences.flags.run.report)
-        return fail(error, ERROR_INVALID, "a detached run writes no --report; pass that to `lead attach`");
-    TeamView team;
-    if (run->detach)
-        return run_start(cli, draft, false, &team, error) &&
-               (run->quiet || print_detached(cli, &team, error));
-    FollowOptions options = {
-        .report_path = run->report && *run->report == '~'
-                           ? user_path(run->report, cli->lead->directory, cli->arena)
-                           : run->report,
-        .wait_when_blocked = run->on_blocked == ON_BLOCKED_WAIT,
-        .quiet = run->quiet,
-        .display = run->display ? run->display : DISPLAY_AUTO,
-    };
-    return report_file_check(options.report_path, error) && run_start(cli, draft, true, &team, error) &&
-           follow_team(cli, &team, &options, error);
-}
-
 static bool take_issue(Invocation *cli, RunDraft *draft, GError **error)
 {
     const char *text = flag_text(cli, "issue");
@@ -61,22 +36,42 @@ static bool take_issue(Invocation *cli, RunDraft *draft, GError **error)
     return !text || plans_take_issue(cli->lead, number, draft, error);
 }
 
-static bool run_run(Invocation *cli, GError **error)
+/* If `blueprint` is NULL, the goal chooses one. */
+static bool run_blueprint(Invocation *cli, const char *blueprint, const char *goal, GError **error)
 {
     RunDraft draft;
-    return run_draft_from_flags(cli, invocation_word(cli, 1), &draft, error) &&
-           take_issue(cli, &draft, error) &&
-           run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) &&
-           run_chosen_blueprint(cli, &draft, error);
+    if (!run_draft_from_flags(cli, goal, &draft, error) || !take_issue(cli, &draft, error) ||
+        !lead_compile_run(cli->lead, blueprint, &draft, error))
+        return false;
+    const RunSettings *run = &draft.preferences.all.run;
+    if (run->dry_run)
+        return run_print_preview(cli, &draft);
+    if (run->detach && draft.preferences.flags.run.report)
+        return fail(error, ERROR_INVALID, "a detached run writes no --report; pass that to `lead attach`");
+    TeamView team;
+    if (run->detach)
+        return run_start(cli, &draft, false, &team, error) &&
+               (run->quiet || print_detached(cli, &team, error));
+    FollowOptions options = {
+        .report_path = run->report && *run->report == '~'
+                           ? user_path(run->report, cli->lead->directory, cli->arena)
+                           : run->report,
+        .wait_when_blocked = run->on_blocked == ON_BLOCKED_WAIT,
+        .quiet = run->quiet,
+        .display = run->display ? run->display : DISPLAY_AUTO,
+    };
+    return report_file_check(options.report_path, error) && run_start(cli, &draft, true, &team, error) &&
+           follow_team(cli, &team, &options, error);
+}
+
+static bool run_run(Invocation *cli, GError **error)
+{
+    return run_blueprint(cli, invocation_word(cli, 0), invocation_word(cli, 1), error);
 }
 
 static bool run_launch(Invocation *cli, GError **error)
 {
-    RunDraft draft;
-    return run_draft_from_flags(cli, invocation_word(cli, 0), &draft, error) &&
-           take_issue(cli, &draft, error) &&
-           classify_goal(cli->lead, &draft, plans_active_milestone(cli->lead, &draft), error) &&
-           run_chosen_blueprint(cli, &draft, error);
+    return run_blueprint(cli, NULL, invocation_word(cli, 0), error);
 }
 
 const Command RUN_COMMANDS[] = {

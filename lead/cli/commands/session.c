@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "client/user_input.h"
 #include "lead/cli/flags.h"
 #include "lead/cli/follow.h"
 #include "lead/cli/proposal.h"
@@ -57,33 +56,20 @@ static const struct {
     {"fail-on", "says which finding fails an audit, " NO_AUDIT},
 };
 
-/* The settings that describe one run, such as its plan, count for a session only if they are flags. */
-static bool read_session_flags(Invocation *cli, RunDraft *draft, GError **error)
+static bool refuse_run_flags(const Invocation *cli, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(REFUSED_FLAGS); i++)
         if (flag_is_set(cli, REFUSED_FLAGS[i].flag))
             return fail(error, ERROR_INVALID, "--%s %s", REFUSED_FLAGS[i].flag, REFUSED_FLAGS[i].why);
-    RunSettings *all = &draft->preferences.all.run, *flags = &draft->preferences.flags.run;
-    all->config = NULL;
-    all->fail_on = flags->fail_on;
-    all->paths = flags->paths;
-    all->plan_file = flags->plan_file;
-    all->sub_plan = flags->sub_plan;
-    all->aa_ma = flags->aa_ma;
-    all->report = flags->report;
-    /* The path is made absolute, because `lead stop` may run in another directory. */
-    if (!text_is_empty(all->report) && !g_str_has_suffix(all->report, "/"))
-        all->report = user_path(all->report, cli->lead->directory, cli->arena);
-    return report_file_check(all->report, error);
+    return true;
 }
 
 static bool run_session(Invocation *cli, GError **error)
 {
     RunDraft draft;
-    if (!run_draft_from_flags(cli, invocation_word(cli, 1), &draft, error) ||
-        !read_session_flags(cli, &draft, error) ||
-        !run_draft_choose(cli->lead, invocation_word(cli, 0), &draft, error) ||
-        !session_compile(cli->lead, &draft, error))
+    if (!run_draft_from_flags(cli, invocation_word(cli, 1), &draft, error) || !refuse_run_flags(cli, error) ||
+        !lead_compile_session(cli->lead, invocation_word(cli, 0), &draft, error) ||
+        !report_file_check(draft.request.charter.report, error))
         return false;
     const RunSettings *run = &draft.preferences.all.run;
     if (run->dry_run)

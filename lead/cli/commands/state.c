@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "lead/cli/flags.h"
+#include "lead/ops/scratchpad.h"
 #include "lead/render/records.h"
 
 static bool run_lock_list(Invocation *cli, GError **error)
@@ -26,12 +27,6 @@ static bool run_lock_release(Invocation *cli, GError **error)
         screen_say(&cli->screen, "Released %s, which %s held.", lock->path, lock->owner);
     return true;
 }
-
-typedef struct {
-    const char *folder;
-    Listing *listing; /* NULL unless --json is given */
-    int64_t count;
-} Export;
 
 static bool run_state_list(Invocation *cli, GError **error)
 {
@@ -75,43 +70,17 @@ static bool run_state_append(Invocation *cli, GError **error)
     return write_scratchpad_file(cli, true, error);
 }
 
-static bool save_files(void *data, const void *batch, GError **error)
-{
-    Export *export = data;
-    LIST_EACH (file, ((const Feed *)batch)->files) {
-        g_autofree char *path = g_build_filename(export->folder, file->path, NULL);
-        g_autofree char *parent = g_path_get_dirname(path);
-        if (g_mkdir_with_parents(parent, 0777) != 0)
-            return fail_errno(error, ERROR_FAILED, "cannot create %s", parent);
-        if (!g_file_set_contents_full(path, file->content ? file->content : "", -1, G_FILE_SET_CONTENTS_NONE,
-                                      0666, error))
-            return false;
-        file->content = NULL;
-        if (export->listing)
-            listing_add(export->listing, file);
-        export->count++;
-    }
-    return true;
-}
-
 static bool run_state_export(Invocation *cli, GError **error)
 {
     const char *folder = invocation_word(cli, 0);
-    if (!*folder)
-        return fail(error, ERROR_INVALID, "the folder's name is empty");
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    if (entries ? g_dir_read_name(entries) != NULL : g_file_test(folder, G_FILE_TEST_EXISTS))
-        return fail(error, ERROR_CONFLICT, "%s exists and is not an empty folder; name another", folder);
-
-    g_autoptr(Listing) listing = listing_new(&cli->screen, &STATE_FILE_FORMAT);
-    Export export = {.folder = folder, .listing = cli->screen.json ? listing : NULL};
-    if (!lead_visit_feed(cli->lead, &(FeedRead){.stream = FEED_SCRATCHPAD}, save_files, &export, error))
+    StateFileList files;
+    if (!lead_export_scratchpad(cli->lead, folder, &files, error))
         return false;
-    listing_end(listing,
-                !export.count
-                    ? "The scratchpad is empty."
-                    : arena_printf(cli->arena, "Wrote %s to %s.",
-                                   arena_take(cli->arena, count_describe(export.count, "file")), folder));
+    if (cli->screen.json || !files.len)
+        screen_list(&cli->screen, &STATE_FILE_FORMAT, &files, "The scratchpad is empty.");
+    else
+        screen_say(&cli->screen, "Wrote %s to %s.",
+                   arena_take(cli->arena, count_describe((int64_t)files.len, "file")), folder);
     return true;
 }
 

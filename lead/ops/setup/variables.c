@@ -1,4 +1,4 @@
-#include "lead/mcp/variables.h"
+#include "lead/ops/setup/variables.h"
 
 #include <stdlib.h>
 #include <string.h>

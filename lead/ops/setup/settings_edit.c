@@ -1,4 +1,4 @@
-#include "lead/mcp/settings_edit.h"
+#include "lead/ops/setup/settings_edit.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "client/tools/mcp.h"
 #include "client/user_input.h"
-#include "lead/mcp/variables.h"
+#include "lead/ops/setup/variables.h"
 
 #define TOML_TABLE "mcp_servers." MCP_SERVER_NAME
 #define OUR_TABLE_PATTERN "^\\s*\\[\\s*[\"']?mcp_servers[\"']?\\s*\\.\\s*[\"']?" MCP_SERVER_NAME "[\"']?\\s*"
