@@ -1,5 +1,7 @@
 #include "worker-shim/exec/cleanup.h"
 
+#include <sys/wait.h>
+
 #include "base/arena_paths.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -8,6 +10,10 @@
 
 #define RECORD_LOCK "lock"
 #define RECORD_UNDO "undo" /* an argv, as GVariant text; written once the lock is held */
+
+enum {
+    UNDO_TRIES = 3,
+};
 
 int cleanup_record(const char *record, TextList undo, GError **error)
 {
@@ -29,6 +35,10 @@ static char **read_undo_command(const char *record)
     return argv && g_variant_n_children(argv) ? g_variant_dup_strv(argv, NULL) : NULL;
 }
 
+/*
+ * Podman cannot remove a container whose first process was killed with its monitor, until that process has
+ * been reaped. The process may be our child, and may still be exiting.
+ */
 void cleanup_run(const char *record)
 {
     g_auto(GStrv) argv = read_undo_command(record);
@@ -36,9 +46,14 @@ void cleanup_run(const char *record)
     g_autofree char *output = NULL;
     int status = 0;
     Program undo = {.argv = (const char *const *)argv, .directory = "/"};
-    if (!argv || (program_run(&undo, &output, &status, &error) && status == 0)) {
-        tree_remove(record, NULL);
-        return;
+    for (int tries = 0; tries < UNDO_TRIES && !error; tries++) {
+        g_clear_pointer(&output, g_free);
+        while (waitpid(-1, NULL, WNOHANG) > 0)
+            continue;
+        if (!argv || (program_run(&undo, &output, &status, &error) && status == 0)) {
+            tree_remove(record, NULL);
+            return;
+        }
     }
     g_autofree char *command = g_strjoinv(" ", argv);
     g_autofree char *cause = text_for_line(error ? error->message : output);

@@ -13,7 +13,10 @@
 
 /* Creates the record. Returns a descriptor whose lock marks the record as in use, or -1. */
 int cleanup_record(const char *record, TextList undo, GError **error);
-/* Runs the record's command and waits for it. It removes the record on success, and logs a failure. */
+/*
+ * Runs the record's command and waits for it. It removes the record on success, and logs a failure. It reaps
+ * any child that has exited, so the caller must be watching none.
+ */
 void cleanup_run(const char *record);
 
 /* The paths of the worker's records. */

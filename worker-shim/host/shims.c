@@ -374,7 +374,7 @@ static void signal_all_and_wait(ShimTable *table, int signal_number, int64_t tim
         continue;
 }
 
-/* This blocks, so it may be called only when no shim runs. */
+/* This blocks and reaps, so it may be called only when no child is watched. */
 static void clean_up_all(const char *host_folder)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -395,7 +395,6 @@ void shims_stop_all(ShimTable *table, int64_t timeout)
     if (timeout)
         signal_all_and_wait(table, SIGTERM, timeout, true);
     signal_all_and_wait(table, SIGKILL, COMMAND_KILL_DELAY + KILL_TIMEOUT, false);
-    clean_up_all(table->folder);
 }
 
 ShimTable *shims_new(Client *client, const char *folder, const HostPolicy *policy)
@@ -420,6 +419,7 @@ void shims_free(ShimTable *table)
 {
     g_hash_table_destroy(table->shims);
     children_free(table->children);
+    clean_up_all(table->folder);
     g_strfreev(table->environment);
     g_free(table->folder);
     g_free(table);

@@ -11,6 +11,7 @@ typedef struct ShimTable ShimTable;
  * outlive the table.
  */
 ShimTable *shims_new(Client *client, const char *folder, const HostPolicy *policy);
+/* Also removes the containers and panes that shims have left. */
 void shims_free(ShimTable *table);
 
 void shims_reconcile(ShimTable *table, PlacementList placements);
