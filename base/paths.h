@@ -10,6 +10,8 @@
 #define HOME_KEYS "keys"
 #define HOME_BROKER_KEY HOME_KEYS "/broker"
 #define HOME_LEAD_KEY HOME_KEYS "/lead"
+/* The URL of the database that the broker shares with others. It may hold a password. */
+#define HOME_DATABASE HOME_KEYS "/database"
 /* These exist in a home that has joined another home's broker, as a lead or as a host. */
 #define HOME_LEAD_MEMBERSHIP HOME_KEYS "/joined-lead"
 #define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"
@@ -18,6 +20,7 @@
 #define HOME_WEB_PAGE HOME_KEYS "/web.html"
 #define HOME_JOINED_HOST "host"
 #define HOME_HOST_LIMITS "host-limits.json"
+#define HOME_ADVERTISE "advertise"
 #define HOME_REVOKED "revoked"
 #define HOME_WORK "work"
 #define HOME_MIRRORS "mirrors"

@@ -3,7 +3,7 @@
 
 build_packages='gcc libc6-dev cmake ninja-build pkgconf python3
     libglib2.0-dev libzmq3-dev libczmq-dev liblmdb-dev libjansson-dev libyaml-dev libmsgpack-dev zlib1g-dev
-    libncurses-dev libcmark-gfm-dev libcmark-gfm-extensions-dev libmicrohttpd-dev'
+    libncurses-dev libcmark-gfm-dev libcmark-gfm-extensions-dev libmicrohttpd-dev libpq-dev'
 run_packages='curl ca-certificates iproute2 bubblewrap git openssh-client patchelf'
 packaging_packages='dpkg-dev file'
 test_packages='python3-pytest python3-pytest-xdist python3-pytest-timeout python3-zmq python3-msgpack

@@ -243,6 +243,7 @@ static BrokerReport broker_report(const Server *server, Arena *arena)
     BrokerReport report = {
         .counters = server->counters,
         .running = true,
+        .role = BROKER_ACTIVE,
         .pid = some(getpid()),
         .format_version = some(STORE_FORMAT),
         .version = SQUADBUS_VERSION,
@@ -267,7 +268,7 @@ static bool run_service(Server *server, Op op, int64_t team, const void *request
         *(BrokerReport *)reply = broker_report(server, arena);
         return true;
     case OP_BROKER_LISTEN:
-        if (!listener_change(&server->listener, ((const BrokerListen *)request)->address, error))
+        if (!listener_configure(&server->listener, request, error))
             return false;
         *(BrokerReport *)reply = broker_report(server, arena);
         return true;

@@ -20,6 +20,8 @@ enum {
 void listener_clear(Listener *listener)
 {
     g_free(listener->file);
+    g_free(listener->advertised_file);
+    g_free(listener->advertised);
     g_free(listener->wanted);
     g_free(listener->bound);
 }
@@ -54,7 +56,7 @@ static char *bind_replacement(Listener *listener, const char *endpoint, GError *
     return bound ? bound : router_listen(listener->router, endpoint, error);
 }
 
-bool listener_change(Listener *listener, const char *endpoint, GError **error)
+static bool change_endpoint(Listener *listener, const char *endpoint, GError **error)
 {
     if (g_ascii_strcasecmp(endpoint, NO_ENDPOINT) == 0) {
         stop_listening(listener);
@@ -76,19 +78,50 @@ bool listener_change(Listener *listener, const char *endpoint, GError **error)
     return file_save(listener->file, listener->wanted, error);
 }
 
-bool listener_open(Listener *listener, Router *router, const char *home, const char *endpoint, GError **error)
+static bool change_advertised(Listener *listener, const char *endpoint, GError **error)
 {
-    *listener = (Listener){.router = router, .file = g_build_filename(home, HOME_LISTEN, NULL)};
-    if (endpoint)
-        return listener_change(listener, endpoint, error);
-    g_autofree char *remembered = NULL;
+    char *normalized = NULL;
+    if (g_ascii_strcasecmp(endpoint, NO_ENDPOINT) != 0 &&
+        !(normalized = endpoint_parse(endpoint, false, error))) {
+        g_prefix_error(error, "--advertise: ");
+        return false;
+    }
+    g_free(listener->advertised);
+    listener->advertised = normalized;
+    return normalized ? file_save(listener->advertised_file, normalized, error)
+                      : tree_remove(listener->advertised_file, error);
+}
+
+bool listener_configure(Listener *listener, const BrokerListen *change, GError **error)
+{
+    return (!change->advertise || change_advertised(listener, change->advertise, error)) &&
+           (!change->address || change_endpoint(listener, change->address, error));
+}
+
+static char *load_endpoint(const char *file, bool is_for_binding)
+{
+    g_autofree char *text = NULL;
+    g_autoptr(GError) error = NULL;
+    char *endpoint = g_file_get_contents(file, &text, NULL, NULL)
+                         ? endpoint_parse(g_strstrip(text), is_for_binding, &error)
+                         : NULL;
+    if (error)
+        log_line("%s", error->message);
+    return endpoint;
+}
+
+bool listener_open(Listener *listener, Router *router, const char *home, const BrokerListen *change,
+                   GError **error)
+{
+    *listener = (Listener){.router = router,
+                           .file = g_build_filename(home, HOME_LISTEN, NULL),
+                           .advertised_file = g_build_filename(home, HOME_ADVERTISE, NULL)};
+    listener->advertised = load_endpoint(listener->advertised_file, false);
     g_autoptr(GError) cause = NULL;
-    if (g_file_get_contents(listener->file, &remembered, NULL, NULL) &&
-        (listener->wanted = endpoint_parse(g_strstrip(remembered), true, &cause)))
-        listener->bound = router_listen(router, listener->wanted, &cause);
-    if (cause)
+    if (!change->address && (listener->wanted = load_endpoint(listener->file, true)) &&
+        !(listener->bound = router_listen(router, listener->wanted, &cause)))
         log_line("%s", cause->message);
-    return true;
+    return listener_configure(listener, change, error);
 }
 
 /*
@@ -110,6 +143,10 @@ static char *machine_address(void)
 
 char *listener_address(const Listener *listener)
 {
+    if (!listener->bound)
+        return NULL;
+    if (listener->advertised)
+        return g_strdup(listener->advertised);
     if (!g_str_has_prefix(listener->bound, "tcp://0.0.0.0:") &&
         !g_str_has_prefix(listener->bound, "tcp://[::]:"))
         return g_strdup(listener->bound);

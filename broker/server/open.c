@@ -127,7 +127,8 @@ static bool start_server(Server *server, const char *listen, GError **error)
         return false;
     server->peers = peers_new(server->router);
     if (!admit_lead(server, &lead_keys, error) ||
-        !listener_open(&server->listener, server->router, server->home, listen, error))
+        !listener_open(&server->listener, server->router, server->home, &(BrokerListen){.address = listen},
+                       error))
         return false;
     crash_mark_clear(server->home);
     return true;

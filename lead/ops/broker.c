@@ -48,7 +48,7 @@ static bool check_broker_is_local(const Lead *lead, GError **error)
 bool lead_start_broker(Lead *lead, const char *listen, BrokerReport *report, GError **error)
 {
     return listen ? check_broker_is_local(lead, error) &&
-                        ask_broker_listen(lead, &(BrokerListen){listen}, report, error)
+                        ask_broker_listen(lead, &(BrokerListen){.address = listen}, report, error)
                   : ask_broker_status(lead, &(BrokerStatus){0}, report, error);
 }
 
