@@ -17,6 +17,7 @@
 #include "broker/backup/backup.h"
 #include "broker/backup/backup_file.h"
 #include "broker/rules/apply.h"
+#include "broker/rules/migrate.h"
 #include "broker/server/revocations.h"
 #include "broker/store/isolate.h"
 #include "broker/store/snapshot.h"
@@ -111,7 +112,7 @@ static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
         return false;
     Bytes body = msgpack_encode_in(&EPOCH_BEGIN_TYPE, &request, restore->arena);
     g_autoptr(Store) store = store_open(path_in(restore, restore->stage, HOME_STORE), error);
-    if (!store)
+    if (!store || !rules_migrate(store, error))
         return false;
     Applied applied;
     CommitResult result = COMMIT_AGAIN;

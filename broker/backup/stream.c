@@ -63,9 +63,19 @@ static bool read_broker_key(HomeReader *reader, GError **error)
             backup_sink_put(&reader->sink, &(BackupItem){BACKUP_BROKER_KEY, .text = keys.secret}, error));
 }
 
-static bool put_row(void *sink, Row row, GError **error)
+/* The first row holds the store's format, which is an earlier one until a broker has upgraded the store. */
+static bool put_head(HomeReader *reader, Row first, GError **error)
 {
-    return backup_sink_put(sink, &(BackupItem){BACKUP_ROW, .key = row.key, .data = row.value}, error);
+    BackupItem head = {BACKUP_HEAD, .format = row_number(first.value), .taken_at = clock_wall()};
+    return backup_sink_put(&reader->sink, &head, error) && read_broker_key(reader, error);
+}
+
+static bool put_row(void *data, Row row, GError **error)
+{
+    HomeReader *reader = data;
+    return (reader->sink.totals.rows || put_head(reader, row, error)) &&
+           backup_sink_put(&reader->sink, &(BackupItem){BACKUP_ROW, .key = row.key, .data = row.value},
+                           error);
 }
 
 /* A folder that does not exist counts as empty. */
@@ -131,10 +141,7 @@ static bool read_all(void *state, GError **error)
     const char *blobs = arena_printf(arena, "%s/" HOME_BLOBS, reader->home);
     TextList teams_before = {0}, teams_after = {0};
     if (!list_folder(blobs, &teams_before, arena, error) ||
-        !backup_sink_put(sink, &(BackupItem){BACKUP_HEAD, .format = STORE_FORMAT, .taken_at = clock_wall()},
-                         error) ||
-        !read_broker_key(reader, error) ||
-        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), put_row, sink, error) ||
+        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), put_row, reader, error) ||
         !list_folder(blobs, &teams_after, arena, error))
         return false;
     LIST_EACH (entry, teams_after)

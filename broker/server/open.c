@@ -8,8 +8,10 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/paths.h"
+#include "broker/rules/migrate.h"
 #include "broker/server/batch.h"
 #include "broker/server/revocations.h"
+#include "broker/store/reserve.h"
 #include "broker/store/snapshot.h"
 
 static bool take_lock(Server *server, GError **error)
@@ -74,6 +76,17 @@ static void on_readable(void *data)
     batch_run(batch, NULL);
 }
 
+/* An upgrade may use the disk's reserve, because only a running broker can purge teams to make room. */
+static bool migrate_store(const Server *server, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (rules_migrate(server->store, &cause))
+        return true;
+    return reserve_release(server->store_folder, RESERVE_HALF)
+               ? rules_migrate(server->store, error)
+               : fail(error, error_code(cause), "%s", cause->message);
+}
+
 static bool load_state(Server *server, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -118,7 +131,8 @@ static bool start_server(Server *server, const char *listen, GError **error)
     if (!probe_store(server, error) || !(server->store = store_open(server->store_folder, error)))
         return false;
     KeyPair broker_keys, lead_keys;
-    if (!load_state(server, error) || !load_or_make_keys(server, HOME_BROKER_KEY, &broker_keys, error) ||
+    if (!migrate_store(server, error) || !load_state(server, error) ||
+        !load_or_make_keys(server, HOME_BROKER_KEY, &broker_keys, error) ||
         !load_or_make_keys(server, HOME_LEAD_KEY, &lead_keys, error))
         return refuse_damaged_home(server);
     server_save_revocations(server);

@@ -33,7 +33,7 @@ struct Store {
     Journal *journal;
     GByteArray *changes;  /* all changes since the checkpoint: the journal's, and then the batch's */
     guint journalled;     /* how many of those bytes the journal has */
-    bool exceeds_journal; /* the batch has changes that are too large to list */
+    bool exceeds_journal; /* the batch must go straight to LMDB, as when it is too large to list */
     int checkpoints_owed; /* how many commits must go straight to LMDB before the journal is used again */
     MDB_cursor *cursors[STORE_CURSORS];
     bool is_recovered; /* any journal that an earlier broker left has been read */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "broker/store/btree.h"
+#include "broker/store/snapshot.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
@@ -81,13 +82,18 @@ void store_put(Store *store, Key key, const RecordType *type, const void *record
         cache_set(store->cache, row, is_cached ? (CachedValue){type, record, is_deferred} : (CachedValue){0});
 }
 
+int64_t row_number(Bytes value)
+{
+    uint64_t big_endian = 0;
+    if (value.size >= sizeof big_endian)
+        memcpy(&big_endian, value.data, sizeof big_endian);
+    return (int64_t)GUINT64_FROM_BE(big_endian);
+}
+
 int64_t store_get_number(Store *store, Key key)
 {
     Bytes value;
-    uint64_t big_endian = 0;
-    if (btree_get(store, key_bytes(&key), &value) && value.size == sizeof big_endian)
-        memcpy(&big_endian, value.data, sizeof big_endian);
-    return (int64_t)GUINT64_FROM_BE(big_endian);
+    return btree_get(store, key_bytes(&key), &value) ? row_number(value) : 0;
 }
 
 void store_put_number(Store *store, Key key, int64_t number)
@@ -97,6 +103,17 @@ void store_put_number(Store *store, Key key, int64_t number)
     if (number)
         g_byte_array_append(store->buffer, (const guint8 *)&big_endian, sizeof big_endian);
     btree_put_buffer(store, key_bytes(&key));
+}
+
+int64_t store_format(Store *store)
+{
+    return store_get_number(store, FORMAT_KEY);
+}
+
+void store_raise_format(Store *store)
+{
+    store_put_number(store, FORMAT_KEY, STORE_FORMAT);
+    store->exceeds_journal = true;
 }
 
 bool store_delete(Store *store, Key key)

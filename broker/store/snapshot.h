@@ -5,6 +5,8 @@
 #include "broker/store/store.h"
 
 bool row_is_valid(Row row);
+/* Reads the value of a row that holds a number. */
+int64_t row_number(Bytes value);
 
 /*
  * Verifies and visits each row, in the order of the keys, without blocking a writer. Call it through

@@ -12,7 +12,8 @@
 #include "schemas/descriptors.h"
 
 enum {
-    STORE_FORMAT = 1,
+    /* A store of an earlier format opens too, and rules_migrate then brings it up to date. */
+    STORE_FORMAT = 2,
 };
 
 /*
@@ -59,6 +60,13 @@ bool store_has_failed(const Store *store);
  * missing or altered row.
  */
 void store_report_damage(Store *store, const char *how);
+
+int64_t store_format(Store *store);
+/*
+ * Marks the store as having STORE_FORMAT. The batch then goes straight to LMDB, because an older broker looks
+ * for the format there before it replays the journal.
+ */
+void store_raise_format(Store *store);
 
 void store_step_begin(Store *store);
 /* Keeps or undoes the step. It does nothing if no step was begun. */

@@ -45,7 +45,7 @@ DAMAGE = {
     "zeroes after its headers": (lambda data: data[:2 * PAGE].ljust(len(data), b"\0"), "is damaged"),
     "noise": (lambda data: data[:2 * PAGE] + random.Random(1).randbytes(len(data)), "is damaged"),
     "one letter changed": (lambda data: data.replace(b"needle 150", b"noodle 150"), "checksum"),
-    "newer": (lambda data: data.replace(sealed_format(1), sealed_format(99)), "format 99, which is newer"),
+    "newer": (lambda data: data.replace(sealed_format(2), sealed_format(99)), "format 99, which is newer"),
 }
 
 

@@ -1,5 +1,6 @@
 #include "broker/rules/core/records.h"
 #include "base/suggest.h"
+#include "schemas/names.h"
 
 void team_enter(Context *ctx, int64_t id)
 {
@@ -54,14 +55,17 @@ bool host_is_near(Context *ctx, const Host *host)
     return host->state != HOST_REVOKED && g_strcmp0(host->lead_key, ctx->caller.key) == 0;
 }
 
-Key member_name_key(Context *ctx, const char *name)
+/* No valid name is cut short, so a longer text cannot match a name that it begins with. */
+Key member_name_key(int64_t team, const char *name)
 {
-    return key_with_hash(TEAM_KEY(ctx, TABLE_MEMBER_NAMES), context_fold_name(ctx, name));
+    g_autofree char *folded = name_fold(name);
+    Key prefix = KEY(team, TABLE_MEMBER_NAMES);
+    return key_with_text(prefix, folded, strnlen(folded, KEY_CAPACITY - prefix.size));
 }
 
 Member *member_find(Context *ctx, const char *name, GError **error)
 {
-    int64_t found = store_get_number(ctx->store, member_name_key(ctx, name));
+    int64_t found = store_get_number(ctx->store, member_name_key(ctx->team->id, name));
     if (found)
         return member_get(ctx, found);
     Suggestion nearest = {.typed = name};

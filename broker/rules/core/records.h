@@ -123,6 +123,6 @@ bool host_is_near(Context *ctx, const Host *host);
 
 /* Looks up a name that a caller gave. The error suggests the nearest name. */
 Member *member_find(Context *ctx, const char *name, GError **error);
-Key member_name_key(Context *ctx, const char *name);
+Key member_name_key(int64_t team, const char *name);
 /* Adds an event about the member to the team's log. */
 void member_event(Context *ctx, const Member *member, EventKind kind, const char *text);

@@ -48,7 +48,7 @@ typedef enum {
     TABLE_QUEUE = 39,           /* assignee, #demands, whether it has paths, rank, task */
     TABLE_READY = 40,           /* assignee, #demands, rank, task -> Queued */
     TABLE_MEMBERS = 41,         /* member -> Member */
-    TABLE_MEMBER_NAMES = 42,    /* #folded name -> member */
+    TABLE_MEMBER_NAMES = 42,    /* folded name -> member */
     TABLE_ROSTERS = 43,         /* roster, listed, member */
     TABLE_MESSAGES = 44,        /* message -> Message */
     TABLE_MAILBOXES = 45,       /* recipient -> Mailbox */

@@ -39,7 +39,7 @@ static Member *add_member(Context *ctx, const char *name)
     int64_t id = ++ctx->team->members;
     Member *member = record_ensure(ctx, TEAM_KEY(ctx, TABLE_MEMBERS, id), &MEMBER_TYPE);
     member->id = id;
-    store_put_number(ctx->store, member_name_key(ctx, name), id);
+    store_put_number(ctx->store, member_name_key(ctx->team->id, name), id);
     root_get(ctx)->live_members++;
     record_changed(ctx, root_get(ctx));
     return member;
@@ -49,7 +49,7 @@ Member *member_declare(Context *ctx, const MemberSpec *spec, GError **error)
 {
     if (!member_check_spec(ctx, spec, error))
         return NULL;
-    int64_t same_name_id = store_get_number(ctx->store, member_name_key(ctx, spec->name));
+    int64_t same_name_id = store_get_number(ctx->store, member_name_key(ctx->team->id, spec->name));
     if (!same_name_id && !broker_check_member_limit(ctx, 1, error))
         return NULL;
     Member *member = same_name_id ? member_get(ctx, same_name_id) : add_member(ctx, spec->name);
