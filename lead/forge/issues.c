@@ -13,6 +13,7 @@
     "query($id: ID!) { node(id: $id) { ... on Issue { body createdAt lastEditedAt "                          \
     "userContentEdits(first: 100) { nodes { editedAt deletedAt diff } } } } }"
 #define RELABEL_ADVICE "; read it, then remove the label and add it again"
+#define APPROVING_REACTION "rocket"
 
 enum {
     MAX_TITLE_BYTES = 200,
@@ -34,10 +35,9 @@ static const EventFields EVENT_FIELDS[] = {
 
 /* What an issue's events say. Times are in seconds. */
 typedef struct {
-    int64_t labelled_at; /* by someone with write access; 0 if it never was */
-    int64_t last_event_at;
-    const char *old_title;    /* the title at `labelled_at`, if the issue has been renamed since */
-    bool is_chosen_by_number; /* the user chose the issue by its number, and not by a label */
+    int64_t labelled_at;   /* by someone with write access; 0 if it never was */
+    bool hides_edits;      /* the forge does not say when the text was edited */
+    const char *old_title; /* the title at `labelled_at`, if the issue has been renamed since */
 } Timeline;
 
 static int64_t parse_time(const char *text)
@@ -68,14 +68,12 @@ static bool read_timeline(const Forge *forge, const json_t *issue, const char *l
     const char *path =
         arena_printf(forge->arena, "issues/%" PRId64 "/%s", forge_number(issue, "number"), fields->list);
     g_autoptr(json_t) events = forge_list(forge, path, NULL, error);
-    *timeline = (Timeline){.is_chosen_by_number = !label};
+    *timeline = (Timeline){0};
     for (size_t i = json_array_size(events); i-- && !timeline->labelled_at;) {
         const json_t *event = json_array_get(events, i);
         const char *type = forge_text(forge, event, fields->type),
                    *name = forge_text(forge, event, "label.name");
         int64_t at = read_time_field(forge, event, "created_at");
-        timeline->last_event_at =
-            MAX(timeline->last_event_at, MAX(at, read_time_field(forge, event, "updated_at")));
         if (g_str_equal(type, fields->renamed))
             timeline->old_title = forge_text(forge, event, fields->old_title);
         if (!g_str_equal(type, fields->labelled) || !*forge_text(forge, event, fields->added) ||
@@ -114,33 +112,48 @@ static int64_t find_last_gitea_edit(const Forge *forge, const json_t *issue)
     return at ? at : -1;
 }
 
+/* A reaction does not change `updated_at`, so a later one shows that a writer has seen the present text. */
+static bool check_reactions(const Forge *forge, const json_t *issue, int64_t changed_at, bool *is_approved,
+                            GError **error)
+{
+    const char *path =
+        arena_printf(forge->arena, "issues/%" PRId64 "/reactions", forge_number(issue, "number"));
+    g_autoptr(json_t) reactions = forge_list(forge, path, NULL, error);
+    JSON_EACH (reaction, reactions)
+        if (!*is_approved && g_str_equal(forge_text(forge, reaction, "content"), APPROVING_REACTION) &&
+            read_time_field(forge, reaction, "created_at") > changed_at &&
+            !forge_user_can_write(forge, forge_text(forge, reaction, "user.login"), is_approved, error))
+            return false;
+    return reactions != NULL;
+}
+
 /*
  * Sets `body` to NULL if the text may have changed since the issue was labelled. If the time of the last edit
- * is unknown, `updated_at` is used, although comments and labels change that time too.
+ * is unknown, `updated_at` is used. The labelling itself sets that time, up to a second later, and so hides
+ * an edit that follows at once. That is harmless only if the author is a writer, who could label the new text
+ * too.
  */
-static bool find_gitea_body(const Forge *forge, const json_t *issue, const Timeline *timeline,
-                            const char **body, GError **error)
+static bool find_gitea_body(const Forge *forge, const json_t *issue, Timeline *timeline, const char **body,
+                            GError **error)
 {
     int64_t edited_at = find_last_gitea_edit(forge, issue),
             changed_at = read_time_field(forge, issue, "updated_at");
-    bool is_body_approved = edited_at >= 0 ? edited_at < timeline->labelled_at
-                                           : changed_at && changed_at <= timeline->labelled_at;
-    /*
-     * Only users with write access can edit an issue that one of them opened. A change to such an issue is
-     * therefore attributed to the labelling or, if the issue was chosen by number, to its last event. An
-     * event and the change that it causes may be a second apart.
-     */
-    int64_t explained_at = timeline->is_chosen_by_number ? timeline->last_event_at : timeline->labelled_at;
-    if (!is_body_approved && edited_at < 0 && changed_at <= explained_at + 1 &&
-        !forge_user_can_write(forge, forge_text(forge, issue, "user.login"), &is_body_approved, error))
-        return false;
-    *body = is_body_approved ? forge_text(forge, issue, "body") : NULL;
+    timeline->hides_edits = edited_at < 0;
+    bool is_approved = !timeline->hides_edits && edited_at < timeline->labelled_at;
+    if (timeline->hides_edits && changed_at) {
+        if (changed_at <= timeline->labelled_at + 1 &&
+            !forge_user_can_write(forge, forge_text(forge, issue, "user.login"), &is_approved, error))
+            return false;
+        if (!is_approved && !check_reactions(forge, issue, changed_at, &is_approved, error))
+            return false;
+    }
+    *body = is_approved ? forge_text(forge, issue, "body") : NULL;
     return true;
 }
 
 /* Only GitHub's GraphQL API has the edits. They come newest first, and each `diff` is a whole text. */
-static bool find_github_body(const Forge *forge, const json_t *issue, const Timeline *timeline,
-                             const char **body, GError **error)
+static bool find_github_body(const Forge *forge, const json_t *issue, Timeline *timeline, const char **body,
+                             GError **error)
 {
     g_autoptr(json_t) query = json_pack("{ss s{ss}}", "query", HISTORY_QUERY, "variables", "id",
                                         forge_text(forge, issue, "node_id"));
@@ -207,12 +220,15 @@ static bool read_issue(const Forge *forge, const json_t *reply, const char *labe
                      arena_take(forge->arena, text_clip(title, MAX_TITLE_BYTES)),
                      .is_edited = old_title || g_strcmp0(body, current) != 0};
     const char *reason =
-        label && !timeline.labelled_at ? "was not labelled by someone with write access"
-        : !body ? "has changed since it was labelled, and the forge does not give its earlier text"
-                : NULL;
+        label && !timeline.labelled_at ? "was not labelled by someone with write access" RELABEL_ADVICE
+        : body                         ? NULL
+        : timeline.hides_edits
+            ? "may have changed since it was labelled, and the forge does not list the edits in a private "
+              "repository; read it, then give it a new :" APPROVING_REACTION ": reaction"
+            : "has changed since it was labelled, and the forge does not give its earlier "
+              "text" RELABEL_ADVICE;
     if (reason)
-        issue->skipped =
-            arena_printf(forge->arena, "Issue #%" PRId64 " %s" RELABEL_ADVICE ".", issue->number, reason);
+        issue->skipped = arena_printf(forge->arena, "Issue #%" PRId64 " %s.", issue->number, reason);
     return reason || (issue->goal = compose_goal(forge, issue, body, error));
 }
 

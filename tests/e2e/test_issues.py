@@ -16,6 +16,11 @@ def await_next_second():
     wait_for(lambda: time.time() >= now + 1, "the next second")
 
 
+def approve_by_reaction(gitea, number, user="writer"):
+    await_next_second()
+    gitea.api(f"issues/{number}/reactions", {"content": "rocket"}, user)
+
+
 def test_an_issue_counts_as_it_was_labelled_and_its_pull_request_closes_it(squad, forge):
     def goal(number, *words):
         return plan(squad, "solo", *words, "--issue", str(number))["goal"]
@@ -33,20 +38,27 @@ def test_an_issue_counts_as_it_was_labelled_and_its_pull_request_closes_it(squad
     for number in (1, 2, 3):
         forge.api(f"issues/{number}/labels", label, "writer")
     await_next_second()
+    await_next_second()
     forge.api("issues/2", {"title": "Later", "body": "Later"}, "reader", "PATCH")
     for number in (2, 3, 4):
         forge.api(f"issues/{number}/comments", {"body": "Chatter"}, "reader")
 
+    is_github = hasattr(forge, "server")
+    if not is_github:
+        assert "may have changed since it was labelled" in refusal(3, 3)
+        approve_by_reaction(forge, 3)
     for number in (3, 4):
         assert goal(number).startswith(f"Issue #{number}: Sum {{{{it}}}}\n")
         assert goal(number).endswith("\n> Add up. Fixes #1\n> The user adds: x")
-    if hasattr(forge, "server"):
+    if is_github:
         assert goal(2) == goal(3).replace("#3", "#2")
     else:
-        assert "has changed since it was labelled" in refusal(2, 3)
+        assert "may have changed since it was labelled" in refusal(2, 3)
     await_next_second()
     forge.api("issues/2/labels", {"labels": []}, "writer", "PUT")
     forge.api("issues/2/labels", label, "writer")
+    if not is_github:
+        approve_by_reaction(forge, 2)
     assert goal(2, "Be brief").endswith("> Later\n\nThe user adds: Be brief")
 
     squad.lead("run", "solo", "--issue", "#4", "--team", "t", "--yes", "--agent", "command",
@@ -78,6 +90,7 @@ def test_on_gitea_no_comment_hides_an_edit(squad, gitea):
     for number in (4, 3, 1, 2):
         gitea.api(f"issues/{number}/labels", label, "writer")
     gitea.api("issues/2", {"body": "Just after the label"}, "reader", "PATCH")
+    assert "may have changed" in squad.refused("run", "solo", "--issue", "2", "--dry-run")["message"]
     await_next_second()
     await_next_second()
     gitea.api("issues/1", {"body": "Later"}, "writer", "PATCH")
@@ -85,10 +98,17 @@ def test_on_gitea_no_comment_hides_an_edit(squad, gitea):
         gitea.api(f"issues/{number}/comments", {"body": "Chatter"}, "reader")
     added, notes = add_to_backlog()
     assert added == [] and notes.count("changed since it was labelled") == 4
+    assert "may have changed" in squad.refused("run", "solo", "--issue", "1", "--dry-run")["message"]
+
+    # Only a writer's reaction counts, and only if nothing has changed since.
+    for number, user in ((1, "writer"), (2, "reader"), (3, "writer")):
+        approve_by_reaction(gitea, number, user)
+    gitea.api("issues/1", {"body": "After the reaction"}, "writer", "PATCH")
+    assert add_to_backlog()[0] == [(3, "Fix issue #9")]
 
     gitea.api("/repos/me/shop", {"private": False}, method="PATCH")
     added, notes = add_to_backlog()
-    assert added == [(3, "Fix issue #9"), (4, "Fix issue #9")]
+    assert added == [(4, "Fix issue #9")]
     assert notes.count("changed since it was labelled") == 2
     assert "changed since" in squad.refused("run", "solo", "--issue", "1", "--dry-run")["message"]
 
