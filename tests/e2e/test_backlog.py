@@ -54,6 +54,13 @@ def test_items_belong_to_the_repository_and_outlive_a_restore(squad):
     assert squad.json("backlog", "list", cwd=shutil.copytree(squad.work, squad.folder / "copy")) == []
     squad.work = squad.work.rename(squad.folder / "moved")
     assert squad.json("backlog", "add", "Third")["id"] == "3"
+    assert squad.json("backlog", "list", cwd=squad.folder / "copy") == []
+    newcomer = Repository.create(squad, path=repository.path)
+    assert squad.json("backlog", "add", "Its own", cwd=newcomer.path)["id"] == "1"
+    # A move to another file system copies the files, and then removes them.
+    earlier, squad.work = squad.work, shutil.copytree(squad.work, squad.folder / "far")
+    shutil.rmtree(earlier)
+    assert list(items(squad))[1:] == ["Second", "Third"]
 
     before = squad.json("backlog", "list")
     squad.lead("broker", "backup", squad.folder / "backup")
@@ -128,6 +135,42 @@ def test_the_target_follows_the_users_branch_unless_that_would_break_it(squad, r
     add(squad, "Three", "ls >three")
     run(squad)
     assert repository.files(TARGET) == repository.show(TARGET, "three").split() == ["README.md", "three"]
+
+
+@pytest.mark.parametrize("merge", ["--ff-only", "--no-ff"])
+def test_undoing_a_merge_of_the_target_loses_no_item(squad, repository, merge):
+    def check(*files):
+        assert repository.files(TARGET) == ["README.md", *files]
+        assert all(item["commit"] in repository.git("rev-list", TARGET) for item in items(squad).values())
+        assert sorted(landed_ids(repository, TARGET)) == [item["id"] for item in items(squad).values()]
+
+    add(squad, "One", "echo 1 >one")
+    add(squad, "Two", "echo 2 >two")
+    run(squad)
+    start = repository.git("rev-parse", "main")
+    repository.git("merge", "--quiet", "--no-edit", merge, TARGET)
+    repository.commit({"regret": ""})
+    run(squad)
+    check("one", "regret", "two")
+
+    repository.git("reset", "--quiet", "--hard", start)
+    add(squad, "Three", "cat one two >three")
+    run(squad)
+    check("one", "three", "two")
+    assert repository.show(TARGET, "three").split() == ["1", "2"]
+
+    # The user takes all, and then puts a commit in its place that conflicts with an item.
+    repository.git("merge", "--quiet", "--no-edit", merge, TARGET)
+    repository.commit({"regret": ""})
+    run(squad)
+    repository.git("reset", "--quiet", "--hard", start)
+    repository.commit({"two": "mine\n"})
+    assert "conflicts with squad/backlog in two" in run(squad, status=1).stdout
+    check("one", "regret", "three", "two")
+    repository.git("reset", "--quiet", "--hard", start)
+    repository.commit({"zero": ""})
+    run(squad)
+    check("one", "three", "two", "zero")
 
 
 def test_into_signs_spares_the_users_files_and_tells_a_broken_branch_from_a_culprit(squad, repository):

@@ -7,49 +7,68 @@
 #include "lead/compose/project/project.h"
 #include "schemas/budget.h"
 
-/* This git setting holds the identity of the .git folder, a space, and the name of the backlog. */
+/* This git setting holds the name of the backlog, which is the repository's path at its first item. */
 #define NAME_SETTING "squadbus.backlog"
 
 enum {
     MAX_TITLE_BYTES = 200,
 };
 
-/*
- * A renamed repository keeps its identity, and so its backlog. A copy has a new identity and a new backlog.
- */
-static const char *find_saved_backlog_name(const char *top, Arena *arena)
+static const char *read_name_setting(const char *top, Arena *arena)
 {
     Git git = git_in(top, arena);
-    const char *saved = GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING);
-    const char *space = saved ? strchr(saved, ' ') : NULL;
-    if (!space || g_str_equal(space + 1, top) || !g_utf8_validate(space, -1, NULL))
-        return NULL;
-    const char *identity = arena_copy(arena, saved, (size_t)(space - saved));
-    return g_strcmp0(identity, project_identity(&git)) == 0 ? space + 1 : NULL;
+    const char *name = folder_has(top, ".git") || folder_has(top, "objects")
+                           ? GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING)
+                           : NULL;
+    return name && *name && g_utf8_validate(name, -1, NULL) ? name : NULL;
+}
+
+/*
+ * A copy of a repository has the same setting. So the backlog stays with the folder that used it last, for as
+ * long as that folder has the setting. A file in the home names that folder, once the repository has moved.
+ */
+static bool claim_backlog(const Lead *lead, const char *name, const char *top)
+{
+    const char *folder = arena_printf(lead->arena, "%s/backlogs", lead->home);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, name, -1);
+    const char *path = arena_printf(lead->arena, "%s/%s.folder", folder, digest);
+    g_autofree char *moved_to = NULL;
+    const char *last = g_file_get_contents(path, &moved_to, NULL, NULL) ? moved_to : name;
+    if (g_str_equal(last, top))
+        return true;
+    if (g_strcmp0(read_name_setting(last, lead->arena), name) == 0)
+        return false;
+    /* After a failure, the next command finds out again that the repository has moved. */
+    if (folder_make(folder, NULL))
+        file_save(path, top, NULL);
+    return true;
 }
 
 /* A failure is ignored. It only means that the backlog is not found if the repository is moved later. */
 static void save_backlog_name(const Lead *lead, const char *name)
 {
     Git git = git_in(lead->directory, lead->arena);
-    const char *identity = project_identity(&git);
-    const char *value = identity ? arena_printf(lead->arena, "%s %s", identity, name) : NULL;
-    if (value && g_strcmp0(value, GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING)) != 0)
-        GIT(&git, NULL, "config", "--local", NAME_SETTING, value);
+    if (g_strcmp0(name, GIT(&git, NULL, "config", "--local", "--get", NAME_SETTING)) != 0)
+        GIT(&git, NULL, "config", "--local", NAME_SETTING, name);
 }
 
 const char *backlog_repository(const Lead *lead, GError **error)
 {
     const char *top = repository_main_worktree(lead->directory, lead->arena);
-    const char *saved = find_saved_backlog_name(top, lead->arena);
-    if (!folder_has(top, ".git") && !folder_has(top, "objects"))
+    if (!folder_has(top, ".git") && !folder_has(top, "objects")) {
         error_set(error, ERROR_NOT_FOUND, "%s is not in a git repository, and a backlog belongs to one",
                   lead->directory);
-    else if (!g_utf8_validate(top, -1, NULL))
+        return NULL;
+    }
+    if (!g_utf8_validate(top, -1, NULL)) {
         error_set(error, ERROR_INVALID, "the path of this repository is not UTF-8 text; rename it");
-    else
-        return saved ? saved : top;
-    return NULL;
+        return NULL;
+    }
+    const char *name = read_name_setting(top, lead->arena);
+    /* A repository that was here before may have taken the backlog of this name with it. */
+    for (int number = 1; !name || !claim_backlog(lead, name, top); number++)
+        name = number == 1 ? top : arena_printf(lead->arena, "%s#%d", top, number);
+    return name;
 }
 
 bool backlog_add_items(Lead *lead, ItemAdd request, ItemsAdded *added, GError **error)

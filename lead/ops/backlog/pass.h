@@ -68,6 +68,8 @@ bool stack_item(const Pass *pass, const Git *git, const BacklogItem *item, const
                 const char **commit, TextList *conflicted, GError **error);
 bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, TextList *conflicted,
                        GError **error);
+/* Whether the user's branch has lost an item that it once had, as after an undone merge. True if in doubt. */
+bool stack_user_has_dropped_items(const Pass *pass);
 /* Marks as landed each item that a recent commit of the target names in its trailer. */
 bool stack_find_landed(Pass *pass, GError **error);
 /* Updates the commit of each landed item, because an amend or a rebase may have replaced that commit. */

@@ -81,8 +81,9 @@ static bool read_tips(Pass *pass, GError **error)
     pass->tip = pass->target ? user_branch_tip(project, pass->target, pass->follows ? NULL : error) : NULL;
     pass->user_tip = pass->follows ? project_commit(project, pass->follows) : NULL;
     bool user_has_all =
-        pass->user_tip && (!pass->tip || !g_strcmp0(pass->tip, pass->backlog.queue.followed) ||
-                           git_contains(&project->git, pass->user_tip, pass->tip));
+        pass->user_tip &&
+        (!pass->tip || git_contains(&project->git, pass->user_tip, pass->tip) ||
+         (!g_strcmp0(pass->tip, pass->backlog.queue.followed) && !stack_user_has_dropped_items(pass)));
     pass->base = user_has_all ? pass->user_tip : pass->tip;
     if (!pass->base && pass->follows)
         error_set(error, ERROR_NOT_FOUND, "the branch %s, which the backlog follows, is gone", pass->follows);
@@ -304,12 +305,15 @@ static const char *find_followed_commit(const Pass *pass)
 static bool begin_run(const Runner *runner, Pass *pass, GError **error)
 {
     MergeQueue *queue = &pass->backlog.queue;
-    if (g_strcmp0(queue->target, pass->target) != 0 || g_strcmp0(queue->follows, pass->follows) != 0)
+    if (g_strcmp0(queue->target, pass->target) != 0 || g_strcmp0(queue->follows, pass->follows) != 0) {
+        const char *followed = find_followed_commit(pass);
         *queue = (MergeQueue){.version = queue->version,
                               .target = pass->target,
                               .follows = pass->follows,
-                              .followed = find_followed_commit(pass),
+                              .followed = followed,
+                              .left_behind = followed,
                               .gate_team = queue->gate_team};
+    }
     if (queue->broken)
         queue->failure = NULL;
     queue->broken = queue->unfollowed = queue->notice = queue->follow_notice = NULL;

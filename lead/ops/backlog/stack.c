@@ -131,14 +131,83 @@ static bool user_has_copied_all(const Pass *pass)
     return true;
 }
 
+static bool list_all_items(const Pass *pass, BacklogItemList *items, GError **error)
+{
+    return lead_collect(pass->lead, OP_LIST_ITEMS, &(ListItems){pass->repository, .brief = true}, items,
+                        error);
+}
+
+/* Lists the target's commits of the items that the user's branch had, and has no longer. The oldest is first.
+ */
+static bool find_dropped_commits(const Pass *pass, TextList *dropped, GError **error)
+{
+    const Git *git = &pass->project.git;
+    const MergeQueue *queue = &pass->backlog.queue;
+    if (!queue->followed || git_contains(git, pass->user_tip, queue->followed) ||
+        !git_contains(git, pass->tip, queue->followed))
+        return true;
+    const char *kept[] = {pass->user_tip, queue->left_behind};
+    g_autoptr(GHashTable) removed =
+        read_trailers(pass, queue->followed, (TextList){kept, kept[1] ? 2 : 1, 2}, error);
+    g_autoptr(GHashTable) copies = removed ? read_trailers(pass, pass->user_tip, (TextList){0}, error) : NULL;
+    BacklogItemList items = {0};
+    TextList commits;
+    GitCall call = {.words = GIT_WORDS("rev-list", "--reverse", "--topo-order", queue->followed, "--not",
+                                       pass->user_tip)};
+    if (!copies || !list_all_items(pass, &items, error) || !git_call_lines(git, &call, &commits, error))
+        return false;
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    LIST_EACH (item, items) {
+        const char *value = trailer_value(item, pass->lead->arena);
+        if (g_hash_table_contains(removed, value) && !g_hash_table_contains(copies, value))
+            g_hash_table_add(wanted, g_hash_table_lookup(removed, value));
+    }
+    LIST_EACH (commit, commits)
+        if (g_hash_table_contains(wanted, *commit))
+            *LIST_PUSH(pass->lead->arena, dropped) = *commit;
+    return true;
+}
+
+bool stack_user_has_dropped_items(const Pass *pass)
+{
+    TextList dropped = {0};
+    return !find_dropped_commits(pass, &dropped, NULL) || dropped.len;
+}
+
+/*
+ * Puts the dropped items on top of the user's branch. Commits that follow each other are merged at once, so
+ * that they do not conflict with a commit into which the user has squashed them.
+ */
+static bool restore_dropped_items(const Pass *pass, const Git *git, Merged *merged, GError **error)
+{
+    TextList dropped = {0}, parents = {0};
+    *merged = (Merged){.commit = pass->user_tip};
+    if (!find_dropped_commits(pass, &dropped, error))
+        return false;
+    GitCall call = {GIT_WORDS("log", "--no-walk=unsorted", "--format=%P"), .more = dropped};
+    if (dropped.len && !git_call_lines(git, &call, &parents, error))
+        return false;
+    for (size_t first = 0, end = 1; first < parents.len && !merged->conflicted.len; first = end++) {
+        while (end < parents.len && g_str_equal(parents.items[end], dropped.items[end - 1]))
+            end++;
+        if (!merge_onto(pass, git, merged->commit, dropped.items[end - 1], parents.items[first], merged,
+                        error))
+            return false;
+    }
+    return true;
+}
+
 bool stack_user_branch(const Pass *pass, const Git *git, const char **commit, TextList *conflicted,
                        GError **error)
 {
     const char *followed = pass->backlog.queue.followed, *tips[] = {pass->tip, pass->user_tip};
-    Merged merged = {.commit = pass->user_tip};
+    Merged restored;
     *commit = NULL;
-    if (!user_has_copied_all(pass) &&
-        !merge_onto(pass, git, pass->user_tip, pass->tip, followed, &merged, error))
+    if (!restore_dropped_items(pass, git, &restored, error))
+        return false;
+    Merged merged = {.commit = restored.commit, .conflicted = restored.conflicted};
+    if (!merged.conflicted.len && !user_has_copied_all(pass) &&
+        !merge_onto(pass, git, restored.commit, pass->tip, followed, &merged, error))
         return false;
     *conflicted = merged.conflicted;
     if (conflicted->len)
@@ -176,7 +245,5 @@ bool stack_find_landed(Pass *pass, GError **error)
 bool stack_find_rewritten(Pass *pass, GError **error)
 {
     BacklogItemList all = {0};
-    return lead_collect(pass->lead, OP_LIST_ITEMS, &(ListItems){pass->repository, .brief = true}, &all,
-                        error) &&
-           record_landed_commits(pass, all, error);
+    return list_all_items(pass, &all, error) && record_landed_commits(pass, all, error);
 }
