@@ -27,6 +27,8 @@
 #define HOME_WORKTREES "worktrees"
 #define HOME_CONVERSATIONS "conversations"
 #define HOME_LISTEN "listen"
+/* The addresses of the brokers, if several share a database. */
+#define HOME_KNOWN_BROKERS "brokers.json"
 #define HOME_HOSTS "hosts"
 /* How ssh reaches each server that was added with it. A server that needs a tunnel is in the second folder.
  */

@@ -6,13 +6,18 @@
 #include "base/clock.h"
 #include "base/endpoint.h"
 #include "base/error.h"
+#include "base/text_list.h"
 #include "client/broker_start.h"
-#include "client/link.h"
+#include "client/known_brokers.h"
+#include "client/search.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
 #define IDLE_HEARTBEAT (2 * SECOND)
 #define LONGEST_HEARTBEAT (20 * SECOND)
+/* With several brokers, a ping that is unanswered at the next heartbeat starts a search for the active one.
+ */
+#define FAILOVER_HEARTBEAT SECOND
 #define SILENCE_MARGIN (10 * SECOND)
 #define UPGRADE_ADVICE ". After upgrading squadbus, run `lead broker stop` on the broker's machine"
 
@@ -56,6 +61,11 @@ struct Client {
     TeamChoice team;
     void *context;
     Link *link;
+    Search *search;
+    const char *address;     /* of the latest link; NULL for the home */
+    const char *active;      /* the address that the link's broker gives as its own, if there are several */
+    char *no_active_message; /* set from a standby's answer until an active broker answers */
+    bool stays_home, link_is_answered;
     bool connected, ever_connected, ever_answered;
     int handshake_failures;
     guint reconnect_delay;
@@ -75,6 +85,12 @@ struct Client {
 };
 
 static void schedule_flush(Client *client);
+static void schedule_heartbeat(Client *client);
+
+static bool can_fail_over(const Client *client)
+{
+    return client->options.credentials.brokers.len && !client->stays_home;
+}
 
 static void call_free(Call *call)
 {
@@ -157,12 +173,8 @@ static void handle_reply(Client *client, Call *call, const Reply *reply)
     }
 }
 
-static void on_received(void *data, const Reply *reply)
+static void receive_reply(Client *client, const Reply *reply)
 {
-    Client *client = data;
-    client->heard_at = clock_monotonic();
-    client->reconnect_delay = 0;
-    client->ever_answered = true;
     /* An error without an id applies to every request. */
     if (!reply->id && reply->code) {
         fail_calls(client, NULL, error_code_named(reply->code),
@@ -180,6 +192,82 @@ static void on_received(void *data, const Reply *reply)
         client->renewed(client->renewed_data);
     if (client->calls.length >= WRITE_WINDOW)
         schedule_flush(client);
+}
+
+static bool is_same_list(TextList first, TextList second)
+{
+    bool is_same = first.len == second.len;
+    for (size_t i = 0; is_same && i < first.len; i++)
+        is_same = g_str_equal(first.items[i], second.items[i]);
+    return is_same;
+}
+
+static void set_brokers(Client *client, TextList brokers)
+{
+    Credentials *credentials = &client->options.credentials;
+    if (is_same_list(brokers, credentials->brokers))
+        return;
+    credentials->brokers = (TextList){0};
+    LIST_EACH (address, brokers)
+        *LIST_PUSH(client->arena, &credentials->brokers) = g_intern_string(*address);
+    schedule_heartbeat(client);
+}
+
+/*
+ * While the link is up, its own broker is left out, because one that is only busy has no time for handshakes.
+ * The address of the credentials always counts, as it may be a tunnel or a load balancer.
+ */
+static void add_candidates(Client *client)
+{
+    const Credentials *credentials = &client->options.credentials;
+    const char *linked = client->connected ? client->active : NULL;
+    if (credentials->address ? g_strcmp0(credentials->address, linked) != 0
+                             : !client->connected || client->address)
+        search_add(client->search, credentials->address);
+    LIST_EACH (address, credentials->brokers)
+        if (g_strcmp0(*address, linked) != 0)
+            search_add(client->search, *address);
+}
+
+/* A standby's list may be out of date, so it only adds addresses. */
+static void on_turned_away(void *data, const ReplyFrame *frame)
+{
+    Client *client = data;
+    g_autoptr(Arena) arena = arena_new();
+    set_brokers(client, text_list_union(client->options.credentials.brokers, frame->brokers, arena));
+    g_free(client->no_active_message);
+    client->no_active_message = g_strconcat("no broker is active: ", frame->standby, NULL);
+    client->ever_connected = true;
+    if (client->search)
+        add_candidates(client);
+}
+
+/* The first answer on a link has the addresses, so if it has none, the broker is a single one. */
+static void learn_brokers(Client *client, const ReplyFrame *frame)
+{
+    if (!frame->brokers.len && (client->link_is_answered || !client->options.credentials.brokers.len))
+        return;
+    set_brokers(client, frame->brokers);
+    client->active = frame->brokers.len ? g_intern_string(frame->brokers.items[0]) : NULL;
+    if (client->options.memory)
+        known_brokers_save(client->options.memory, &client->options.credentials);
+}
+
+static void on_received(void *data, const ReplyFrame *frame)
+{
+    Client *client = data;
+    if (frame->standby)
+        on_turned_away(client, frame);
+    if (frame->reset)
+        return;
+    learn_brokers(client, frame);
+    g_clear_pointer(&client->search, search_free);
+    g_clear_pointer(&client->no_active_message, g_free);
+    client->heard_at = clock_monotonic();
+    client->reconnect_delay = 0;
+    client->ever_answered = client->link_is_answered = true;
+    LIST_EACH (reply, frame->replies)
+        receive_reply(client, reply);
 }
 
 static void on_connected(void *data)
@@ -227,25 +315,35 @@ static bool may_be_wrong_broker(const Client *client)
     return client->options.timeout && !client->ever_connected;
 }
 
-static void on_lost(void *data, LinkLoss loss)
+/* Closes the link, so that every request is sent again on the next one. */
+static void drop_link(Client *client, bool may_have_applied)
 {
-    Client *client = data;
     g_clear_pointer(&client->link, link_free);
     for (GList *at = client->calls.head; at; at = at->next) {
         Call *call = at->data;
-        /* A request that was queued on a link that never connected cannot have reached the broker. */
-        call->unanswered_sends -= call->state == CALL_SENT && !client->connected;
+        call->unanswered_sends -= call->state == CALL_SENT && !may_have_applied;
         call->state = CALL_UNSENT;
     }
+    client->connected = client->link_is_answered = false;
+    client->active = NULL;
+}
+
+static void on_lost(void *data, LinkLoss loss)
+{
+    Client *client = data;
     /* A name may have addresses of both kinds, and the broker may listen on either. */
     const char *address = client->options.credentials.address;
     if (address && !client->connected && endpoint_has_name(address))
         client->prefers_ipv6 = !client->prefers_ipv6;
-    if (client->connected)
+    /* A broker that turns every request away must not keep the client from timing out. */
+    if (client->connected && loss != LOSS_STANDBY)
         client->heard_at = MAX(client->heard_at, client->linked_at);
-    client->connected = false;
+    /* Nothing took effect on a link that never connected, or whose broker was a standby from the start. */
+    drop_link(client, loss == LOSS_STANDBY ? client->link_is_answered : client->connected);
     client->reconnect_delay = CLAMP(2 * client->reconnect_delay, MIN_RECONNECT_MS, MAX_RECONNECT_MS);
-    client->reconnect_source = g_timeout_add(client->reconnect_delay, on_reconnect, client);
+    /* A search sets its own pace. */
+    client->reconnect_source = g_timeout_add(
+        loss == LOSS_STANDBY && can_fail_over(client) ? 0 : client->reconnect_delay, on_reconnect, client);
 
     if (loss == LOSS_DENIED)
         fail_calls(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
@@ -256,6 +354,59 @@ static void on_lost(void *data, LinkLoss loss)
         restart_crashed_broker(client);
     if (client->connection_changed)
         client->connection_changed(client->connection_data);
+}
+
+static bool on_found(void *data, Link *link, const ReplyFrame *frame)
+{
+    Client *client = data;
+    /* The link's own broker is still the active one, so the link is only slow, as during a large upload. */
+    if (client->connected && client->active && frame->brokers.len &&
+        g_str_equal(client->active, frame->brokers.items[0]))
+        return false;
+    g_clear_handle_id(&client->reconnect_source, g_source_remove);
+    drop_link(client, client->connected);
+    client->link = link;
+    client->address = g_intern_string(link_address(link));
+    client->linked_at = clock_monotonic();
+    link_set_listener(link, &(LinkListener){on_connected, on_received, on_lost, client});
+    on_connected(client);
+    on_received(client, frame);
+    schedule_flush(client);
+    return true;
+}
+
+/* Only the active broker denies a key. */
+static void on_search_failed(void *data, const char *address, LinkLoss loss)
+{
+    Client *client = data;
+    if (loss == LOSS_DENIED)
+        fail_calls(client, NULL, ERROR_REVOKED, UNKNOWN_KEY_MESSAGE);
+    else if (loss == LOSS_ABSENT && !address)
+        restart_crashed_broker(client);
+}
+
+static void start_search(Client *client)
+{
+    if (!client->search)
+        client->search = search_new(client->context, &client->options.credentials, client->identity,
+                                    &(SearchListener){on_found, on_turned_away, on_search_failed, client});
+    add_candidates(client);
+}
+
+/* The home's own broker gets the first try without a search, as it answers at once whether it is active. */
+static void connect_to_broker(Client *client)
+{
+    const Credentials *credentials = &client->options.credentials;
+    if (can_fail_over(client) && (credentials->address || client->linked_at)) {
+        start_search(client);
+        return;
+    }
+    client->link = link_open(client->context, credentials, credentials->address, client->prefers_ipv6,
+                             &(LinkListener){on_connected, on_received, on_lost, client});
+    client->address = credentials->address;
+    client->linked_at = clock_monotonic();
+    if (!client->link)
+        on_lost(client, LOSS_ABSENT);
 }
 
 /* Returns the sequence number up to which every write has been answered. */
@@ -310,14 +461,8 @@ static gboolean on_flush(void *data)
     Client *client = data;
     fail_invalid_calls(client);
     client->flush_source = 0;
-    if (!client->link && !client->reconnect_source && client->calls.length) {
-        LinkListener listener = {on_connected, on_received, on_lost, client};
-        client->link =
-            link_open(client->context, &client->options.credentials, client->prefers_ipv6, &listener);
-        client->linked_at = clock_monotonic();
-        if (!client->link)
-            on_lost(client, LOSS_ABSENT);
-    }
+    if (!client->link && !client->reconnect_source && client->calls.length)
+        connect_to_broker(client);
     while (client->link && send_frame(client))
         continue;
     return G_SOURCE_REMOVE;
@@ -341,10 +486,16 @@ static int64_t transfer_allowance(const Client *client)
 static bool has_timed_out(const Client *client, const Call *call)
 {
     const char *home = client->options.credentials.home;
-    bool may_be_answered = client->ever_connected && (!home || broker_is_running(home));
+    bool may_be_answered =
+        client->ever_connected && (!home || can_fail_over(client) || broker_is_running(home));
     return !call->retries_forever && call->request.id != client->ping_id &&
            !(OPS[call->op].waits && may_be_answered) &&
            clock_boot() - call->created >= client->options.timeout;
+}
+
+static const char *explain_silence(const Client *client)
+{
+    return client->no_active_message ? client->no_active_message : client->no_answer_message;
 }
 
 static gboolean on_heartbeat(void *data)
@@ -352,13 +503,27 @@ static gboolean on_heartbeat(void *data)
     Client *client = data;
     int64_t now = clock_monotonic() - transfer_allowance(client);
     if (client->options.timeout && now - client->heard_at >= client->options.timeout)
-        fail_calls(client, has_timed_out, ERROR_UNREACHABLE, client->no_answer_message);
+        fail_calls(client, has_timed_out, ERROR_UNREACHABLE, explain_silence(client));
     if (client->ping_id && client->link &&
         now - MAX(client->heard_at, client->linked_at) >= SILENCE_MARGIN + LONGEST_HEARTBEAT)
         on_lost(client, LOSS_DROPPED);
-    if (!client->ping_id && (client->lease || client->calls.length))
+    if (client->ping_id && can_fail_over(client))
+        start_search(client);
+    else if (!client->calls.length)
+        g_clear_pointer(&client->search, search_free);
+    /* A standby would turn away a frame with a ping, and so the request that it could have answered. */
+    if (!client->ping_id && !client->stays_home && (client->lease || client->calls.length))
         client->ping_id = client_send_retrying(client, OP_PING, &(Ping){0}, NULL, NULL);
     return G_SOURCE_CONTINUE;
+}
+
+static void schedule_heartbeat(Client *client)
+{
+    int64_t interval = client->lease ? MIN(client->lease / 3, LONGEST_HEARTBEAT) : IDLE_HEARTBEAT;
+    if (client->options.credentials.brokers.len)
+        interval = MIN(interval, FAILOVER_HEARTBEAT);
+    g_clear_handle_id(&client->heartbeat_source, g_source_remove);
+    client->heartbeat_source = g_timeout_add((guint)interval, on_heartbeat, client);
 }
 
 Client *client_new(const ClientOptions *options)
@@ -367,10 +532,16 @@ Client *client_new(const ClientOptions *options)
     client->arena = arena_new();
     client->options = *options;
     record_detach(&CREDENTIALS_TYPE, &client->options.credentials, client->arena);
+    client->options.memory = arena_text(client->arena, options->memory);
+    if (options->memory)
+        known_brokers_recall(options->memory, &client->options.credentials, client->arena);
     const char *address = options->credentials.address;
-    client->no_answer_message = address
-                                    ? arena_printf(client->arena, "the broker at %s does not answer", address)
-                                    : "the broker does not answer; see `lead broker status`";
+    TextList brokers = client->options.credentials.brokers;
+    client->no_answer_message =
+        brokers.len > 1 ? arena_printf(client->arena, "none of the brokers at %s answers",
+                                       text_list_join(client->arena, brokers))
+        : address       ? arena_printf(client->arena, "the broker at %s does not answer", address)
+                        : "the broker does not answer; see `lead broker status`";
     client->wrong_broker_message =
         arena_printf(client->arena, "what answers at %s does not have the key of the broker that is expected",
                      address ? address : options->credentials.home);
@@ -380,13 +551,14 @@ Client *client_new(const ClientOptions *options)
     if (getrandom(&client->identity, sizeof client->identity, 0) != sizeof client->identity)
         g_error("the kernel gives no random bytes");
     client->identity &= INT64_MAX;
-    client->heartbeat_source = g_timeout_add(IDLE_HEARTBEAT, on_heartbeat, client);
+    schedule_heartbeat(client);
     return client;
 }
 
 Client *client_open_persistent(const Client *original, int64_t team)
 {
-    Client *client = client_new(&(ClientOptions){original->options.credentials, .restart_after = SECOND});
+    Client *client = client_new(&(ClientOptions){original->options.credentials, .restart_after = SECOND,
+                                                 .memory = original->options.memory});
     client_choose_team(client, &(TeamChoice){.team_id = team});
     /* A lead has no lease. Pretending to have a long one makes the keep-alive pings as rare as they can be.
      */
@@ -403,7 +575,9 @@ void client_free(Client *client)
     for (GList *queue_link; (queue_link = g_queue_pop_head_link(&client->calls));)
         call_free(queue_link->data);
     g_clear_pointer(&client->link, link_free);
+    g_clear_pointer(&client->search, search_free);
     zmq_ctx_term(client->context);
+    g_free(client->no_active_message);
     g_hash_table_destroy(client->by_id);
     arena_free(client->arena);
     g_free(client);
@@ -414,11 +588,27 @@ const Credentials *client_credentials(const Client *client)
     return &client->options.credentials;
 }
 
+const char *client_address(const Client *client)
+{
+    return client->address;
+}
+
+void client_stay_home(Client *client, bool stays)
+{
+    client->stays_home = stays && !client->options.credentials.address;
+    if (!client->stays_home)
+        return;
+    client_forget(client, client->ping_id);
+    g_clear_pointer(&client->search, search_free);
+    if (client->address)
+        drop_link(client, true);
+}
+
 const char *client_connection_error(const Client *client)
 {
     if (client->connected)
         return NULL;
-    return client->handshake_failures ? client->wrong_broker_message : client->no_answer_message;
+    return client->handshake_failures ? client->wrong_broker_message : explain_silence(client);
 }
 
 void client_watch_connection(Client *client, void (*changed)(void *data), void *data)
@@ -440,8 +630,7 @@ void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data
     client->lease = lease;
     client->renewed = renewed;
     client->renewed_data = data;
-    g_source_remove(client->heartbeat_source);
-    client->heartbeat_source = g_timeout_add((guint)MIN(lease / 3, LONGEST_HEARTBEAT), on_heartbeat, client);
+    schedule_heartbeat(client);
     on_heartbeat(client);
 }
 

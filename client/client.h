@@ -1,6 +1,7 @@
 /*
  * Requests to the broker, on the default main context. A request outlives lost connections and broker
- * restarts: it is sent again until it is answered, and takes effect once.
+ * restarts: it is sent again until it is answered, and takes effect once. Of several brokers that share a
+ * database, the client finds the active one, and moves on when that changes.
  */
 #pragma once
 
@@ -19,6 +20,7 @@ typedef struct {
     /* Restarts a crashed broker after it has been away for this many milliseconds; 0 for never. */
     int64_t restart_after;
     bool retries_forever; /* on every request: see client_send_retrying */
+    const char *memory;   /* the home that remembers the addresses of several brokers, or NULL */
 } ClientOptions;
 
 Client *client_new(const ClientOptions *options);
@@ -32,7 +34,12 @@ Client *client_open_persistent(const Client *original, int64_t team);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
+/* Their `brokers` follow what the brokers say, with the active one first. */
 const Credentials *client_credentials(const Client *client);
+/* The address at which the client last reached a broker. NULL for the home's own. */
+const char *client_address(const Client *client);
+/* While `stays` is set, requests go to the home's own broker even if that is a standby. */
+void client_stay_home(Client *client, bool stays);
 /* Explains why the client is not connected now. NULL if it is connected. */
 const char *client_connection_error(const Client *client);
 /* Calls `changed`, which may be NULL, whenever a connection is made, is lost or cannot be made. */

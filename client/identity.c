@@ -64,7 +64,8 @@ static bool require_local_broker(const char *home, bool start_broker, GError **e
 Client *lead_connect(const char *home, bool start_broker, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    ClientOptions options = {.timeout = LEAD_TIMEOUT, .restart_after = start_broker ? RESTART_AFTER_MS : 0};
+    ClientOptions options = {
+        .timeout = LEAD_TIMEOUT, .restart_after = start_broker ? RESTART_AFTER_MS : 0, .memory = home};
     bool found = home_has_joined(home)
                      ? find_broker(home, &options.credentials, arena, error)
                      : require_local_broker(home, start_broker, error) &&

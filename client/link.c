@@ -15,12 +15,13 @@ struct Link {
     LinkListener listener;
     void *socket, *monitor;
     guint socket_source, monitor_source;
+    char *address;
     int home_fd;
     bool has_sent;
 };
 
 /* Returns false if the broker has forgotten this connection, or has sent a frame that cannot be decoded. */
-static bool receive_queued_frames(Link *link)
+static bool receive_queued_frames(Link *link, LinkLoss *loss)
 {
     zmq_msg_t message;
     zmq_msg_init(&message);
@@ -29,9 +30,11 @@ static bool receive_queued_frames(Link *link)
         g_autoptr(Arena) arena = arena_new();
         ReplyFrame frame;
         Bytes bytes = {zmq_msg_data(&message), zmq_msg_size(&message)};
-        is_valid = msgpack_decode(&REPLY_FRAME_TYPE, bytes, &frame, arena, NULL) && !frame.reset;
-        for (size_t i = 0; is_valid && i < frame.replies.len; i++)
-            link->listener.received(link->listener.data, &frame.replies.items[i]);
+        is_valid = msgpack_decode(&REPLY_FRAME_TYPE, bytes, &frame, arena, NULL);
+        if (is_valid)
+            link->listener.received(link->listener.data, &frame);
+        *loss = is_valid && frame.standby ? LOSS_STANDBY : LOSS_DROPPED;
+        is_valid = is_valid && !frame.reset;
     }
     zmq_msg_close(&message);
     return is_valid;
@@ -40,8 +43,11 @@ static bool receive_queued_frames(Link *link)
 static gboolean on_frames(void *data)
 {
     Link *link = data;
-    if (!receive_queued_frames(link))
-        link->listener.lost(link->listener.data, LOSS_DROPPED);
+    LinkLoss loss = LOSS_DROPPED;
+    if (receive_queued_frames(link, &loss))
+        return G_SOURCE_CONTINUE;
+    link->has_sent = false;
+    link->listener.lost(link->listener.data, loss);
     return G_SOURCE_CONTINUE;
 }
 
@@ -56,7 +62,7 @@ static gboolean on_monitor_event(void *data)
         link->listener.connected(link->listener.data);
         return G_SOURCE_CONTINUE;
     }
-    receive_queued_frames(link);
+    receive_queued_frames(link, &(LinkLoss){0});
     LinkLoss loss = event == ZMQ_EVENT_CONNECT_RETRIED         ? LOSS_ABSENT
                     : event == ZMQ_EVENT_DISCONNECTED          ? LOSS_DROPPED
                     : event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH ? LOSS_DENIED
@@ -86,12 +92,12 @@ static bool set_curve_keys(void *socket, const Credentials *credentials)
            zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, keys.secret, KEY_CHARS + 1) == 0;
 }
 
-Link *link_open(void *context, const Credentials *credentials, bool prefers_ipv6,
+Link *link_open(void *context, const Credentials *credentials, const char *address, bool prefers_ipv6,
                 const LinkListener *listener)
 {
     Link *link = g_new0(Link, 1);
     link->listener = *listener;
-    const char *address = credentials->address;
+    link->address = g_strdup(address);
     link->home_fd = address ? -1 : open(credentials->home, O_PATH | O_DIRECTORY | O_CLOEXEC);
     link->socket = zmq_socket(context, ZMQ_DEALER);
     g_autofree char *path = short_path(link->home_fd, HOME_BROKER_SOCKET);
@@ -109,6 +115,16 @@ Link *link_open(void *context, const Credentials *credentials, bool prefers_ipv6
     return link;
 }
 
+void link_set_listener(Link *link, const LinkListener *listener)
+{
+    link->listener = *listener;
+}
+
+const char *link_address(const Link *link)
+{
+    return link->address;
+}
+
 void link_free(Link *link)
 {
     g_clear_handle_id(&link->socket_source, g_source_remove);
@@ -120,6 +136,7 @@ void link_free(Link *link)
     g_clear_pointer(&link->monitor, zmq_close);
     if (link->home_fd >= 0)
         close(link->home_fd);
+    g_free(link->address);
     g_free(link);
 }
 

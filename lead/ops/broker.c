@@ -6,6 +6,7 @@
 #include "base/keypair.h"
 #include "base/paths.h"
 #include "base/process_tree.h"
+#include "base/text_list.h"
 #include "client/broker_start.h"
 #include "client/identity.h"
 #include "client/membership.h"
@@ -23,6 +24,20 @@ static bool has_no_broker(const Lead *lead)
     return !home_has_joined(lead->home) && !broker_can_be_reached(lead->home);
 }
 
+/* Asks the home's own broker even if that is a standby or is silent. A home that has joined asks the active
+ * one. */
+static bool ask_own_broker(Lead *lead, Op op, const void *request, void *reply, int64_t timeout,
+                           GError **error)
+{
+    Client *client = lead_client(lead, error);
+    if (!client)
+        return false;
+    client_stay_home(client, true);
+    bool is_answered = lead_ask(lead, op, request, reply, timeout, error);
+    client_stay_home(client, false);
+    return is_answered;
+}
+
 /* A dying broker holds its lock for a moment and never answers, so the first request has a short time-out. */
 bool lead_find_broker(Lead *lead, BrokerReport *report, GError **error)
 {
@@ -30,9 +45,10 @@ bool lead_find_broker(Lead *lead, BrokerReport *report, GError **error)
     if (!has_no_broker(lead))
         lead->client = lead_connect(lead->home, false, &cause);
     if (lead->client &&
-        lead_ask(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_STATUS_TIMEOUT, NULL))
+        ask_own_broker(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, FIRST_STATUS_TIMEOUT, NULL))
         return true;
-    if (lead->client && !has_no_broker(lead) && ask_broker_status(lead, &(BrokerStatus){0}, report, &cause))
+    if (lead->client && !has_no_broker(lead) &&
+        ask_own_broker(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, 0, &cause))
         return true;
     *report = (BrokerReport){.home = lead->home};
     return !cause || has_no_broker(lead) || fail_with(error, &cause);
@@ -48,8 +64,9 @@ static bool check_broker_is_local(const Lead *lead, GError **error)
 bool lead_start_broker(Lead *lead, const char *listen, BrokerReport *report, GError **error)
 {
     return listen ? check_broker_is_local(lead, error) &&
-                        ask_broker_listen(lead, &(BrokerListen){.address = listen}, report, error)
-                  : ask_broker_status(lead, &(BrokerStatus){0}, report, error);
+                        ask_own_broker(lead, OP_BROKER_LISTEN, &(BrokerListen){.address = listen}, report, 0,
+                                       error)
+                  : ask_own_broker(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, 0, error);
 }
 
 static bool await_exit(const Process *broker, GError **error)
@@ -70,7 +87,7 @@ bool lead_stop_broker(Lead *lead, BrokerReport *before, GError **error)
         return false;
     Process broker = {0};
     bool can_watch_process = before->running && process_read((pid_t)before->pid.value, &broker);
-    if ((before->running && !ask_broker_stop(lead, &(BrokerStop){0}, NULL, error)) ||
+    if ((before->running && !ask_own_broker(lead, OP_BROKER_STOP, &(BrokerStop){0}, NULL, 0, error)) ||
         (can_watch_process && !await_exit(&broker, error)))
         return false;
     broker_forget_crash(lead->home);
@@ -93,6 +110,11 @@ static bool find_address(Lead *lead, Guest kind, const char *given, Credentials 
             "makes it");
     /* A lead that has joined knows an address that works from outside. */
     *broker = *client_credentials(lead->client);
+    /* Programs of an earlier release know only one address, so that should be the active broker's. */
+    if (broker->brokers.len)
+        report.address = broker->brokers.items[0];
+    if (text_list_has(broker->brokers, broker->address ? broker->address : ""))
+        broker->address = NULL;
     broker->address = given ? given : broker->address ? broker->address : report.address;
     if (broker->address)
         broker->home = NULL;

@@ -104,8 +104,10 @@ static bool load_or_create_membership(Enrolment *enrolment, GError **error)
             "this home has joined another broker; use another SQUADBUS_HOME, or remove %s to leave that one",
             enrolment->path);
     /* A newer token is how a host is told that its broker has moved. */
-    if (token && !membership_is_from(&enrolment->membership, token))
+    if (token && !membership_is_from(&enrolment->membership, token)) {
         saved_credentials->address = token->credentials.address;
+        saved_credentials->brokers = token->credentials.brokers;
+    }
     return true;
 }
 
@@ -148,8 +150,11 @@ bool host_run_joined(const Arguments *arguments, GError **error)
     };
     HostPolicy policy;
     HostLimits limits;
-    HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home), .policy = &policy,
-                       .ready = on_ready, .data = &enrolment,
+    HostSetup setup = {arena_printf(arena, "%s/" HOME_JOINED_HOST, home),
+                       .client.memory = home,
+                       .policy = &policy,
+                       .ready = on_ready,
+                       .data = &enrolment,
                        .only_joins = option_is_set(arguments, "join-only")};
     const char *limits_path = arena_printf(arena, "%s/" HOME_HOST_LIMITS, home);
     if (!take_token(option_text(arguments, "join"), GUEST_HOST, &enrolment.token, arena, error) ||

@@ -35,6 +35,7 @@ static bool lock_and_run(HostSetup *setup, GError **error)
     if (lock < 0 || !identity_load(home, arena_printf(arena, "%s/" HOST_KEY_FILE, setup->folder),
                                    &setup->client.credentials, arena, error))
         return false;
+    setup->client.memory = home;
     wait_for_end_of_input();
     if (host_run(setup, &cause))
         return true;

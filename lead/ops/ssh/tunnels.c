@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     Lead *lead;
     Children *children;
+    Client *follower;    /* with several brokers, it finds the active one */
     GHashTable *tunnels; /* by the name of the target's file */
     uint64_t round;
     bool is_stopping;
@@ -82,13 +83,27 @@ static void keep_tunnel_open(TunnelKeeper *keeper, Tunnel *tunnel, const SshTarg
         on_ssh_exited(tunnel, -1);
 }
 
-/* Returns ADDR:PORT, at which this machine reaches the broker, or NULL if the broker has no TCP address. */
-static const char *find_broker_address(const Lead *lead, Arena *arena)
+/* Returns the active one of several brokers, unless that is the home's own. */
+static const char *find_active_broker(TunnelKeeper *keeper)
 {
+    const char *home = keeper->lead->home;
+    if (!keeper->follower && folder_has(home, HOME_KNOWN_BROKERS) &&
+        (keeper->follower = lead_connect(home, false, NULL)))
+        client_keep_lease(keeper->follower, MINUTE, NULL, NULL);
+    return keeper->follower ? client_address(keeper->follower) : NULL;
+}
+
+/* Returns ADDR:PORT, at which this machine reaches the broker, or NULL if the broker has no TCP address. */
+static const char *find_broker_address(TunnelKeeper *keeper, Arena *arena)
+{
+    const Lead *lead = keeper->lead;
+    const char *active = find_active_broker(keeper);
     Membership joined = {0};
     g_autofree char *endpoint = NULL;
-    if (json_file_load(&MEMBERSHIP_TYPE, path_join(arena, lead->home, HOME_LEAD_MEMBERSHIP), &joined, arena,
-                       NULL))
+    if (active)
+        endpoint = g_strdup(active);
+    else if (json_file_load(&MEMBERSHIP_TYPE, path_join(arena, lead->home, HOME_LEAD_MEMBERSHIP), &joined,
+                            arena, NULL))
         endpoint = g_strdup(joined.credentials.address);
     else if (broker_is_running(lead->home) || broker_has_crashed(lead->home))
         g_file_get_contents(path_join(arena, lead->home, HOME_LISTEN), &endpoint, NULL, NULL);
@@ -113,7 +128,7 @@ static gboolean reconcile(void *data)
     TunnelKeeper *keeper = data;
     g_autoptr(Arena) arena = arena_new();
     const char *folder = path_join(arena, keeper->lead->home, HOME_TUNNELS);
-    const char *broker = keeper->is_stopping ? NULL : find_broker_address(keeper->lead, arena);
+    const char *broker = keeper->is_stopping ? NULL : find_broker_address(keeper, arena);
     g_autoptr(GDir) files = broker ? g_dir_open(folder, 0, NULL) : NULL;
     keeper->round++;
     SshTarget target;
@@ -152,5 +167,6 @@ bool tunnels_run(Lead *lead, G_GNUC_UNUSED GError **error)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(timer);
     g_source_remove(stop);
+    g_clear_pointer(&keeper.follower, client_free);
     return true;
 }
