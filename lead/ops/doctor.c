@@ -194,6 +194,10 @@ static Diagnosis examine_broker(Lead *lead)
                                       : arena_printf(lead->arena, "see the logs in %s", lead->home)};
     if (!report.running)
         return examine_home(lead);
+    if (report.standby && (!report.brokers.len || report.brokers.items[0].role != BROKER_ACTIVE))
+        return (Diagnosis){"broker", HEALTH_BROKEN,
+                           arena_printf(lead->arena, "no broker is active: %s", report.standby),
+                           "see `lead broker status`"};
     return (Diagnosis){"broker", HEALTH_OK,
                        arena_printf(lead->arena, "version %s is running, with %s", report.version,
                                     arena_take(lead->arena, count_describe(report.live_teams, "live team"))),

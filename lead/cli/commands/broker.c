@@ -8,6 +8,35 @@
 #include "lead/ops/broker.h"
 #include "lead/render/listing.h"
 
+static void print_brokers(Screen *screen, const BrokerReport *report)
+{
+    static const Column COLUMNS[] = {{.title = "BROKER"},
+                                     {.title = "ADDRESS"},
+                                     {.title = "ROLE"},
+                                     {"LAG", .right = true},
+                                     {.title = "VERSION"},
+                                     {"SEEN", .optional = true},
+                                     {0}};
+    static const Style STYLES[] = {[BROKER_ACTIVE] = STYLE_GOOD, [BROKER_ABSENT] = STYLE_BAD};
+    screen_say(screen, "It shares the database %s", report->database);
+    if (report->role == BROKER_ACTIVE)
+        screen_say(screen, "It is the active broker.");
+    else
+        screen_say(screen, "It is a standby: %s.", report->standby);
+    g_autoptr(Table) table = table_new(screen, COLUMNS);
+    LIST_EACH (broker, report->brokers) {
+        g_autofree char *seen = span_describe(broker->seen);
+        table_cell(table, STYLE_STRONG, broker->name);
+        table_cell(table, STYLE_PLAIN, broker->address);
+        table_cell(table, STYLES[broker->role], enum_name(&BROKER_ROLE_TYPE, broker->role));
+        table_cellf(table, STYLE_PLAIN, "%" PRId64, broker->lag);
+        table_cell(table, STYLE_PLAIN, broker->version);
+        table_take(table, STYLE_PLAIN,
+                   broker->role == BROKER_ABSENT ? g_strconcat(seen, " ago", NULL) : NULL);
+    }
+    table_print(table);
+}
+
 static void print_report(Invocation *cli, const BrokerReport *report)
 {
     Screen *screen = &cli->screen;
@@ -26,6 +55,14 @@ static void print_report(Invocation *cli, const BrokerReport *report)
                report->format_version.value);
     LIST_EACH (endpoint, report->endpoints)
         screen_say(screen, "It listens on %s", *endpoint);
+    if (report->database && !screen->json)
+        print_brokers(screen, report);
+}
+
+/* A broker of an earlier release reports no role. */
+static bool is_active(const BrokerReport *report)
+{
+    return report->running && (!report->role || report->role == BROKER_ACTIVE);
 }
 
 static bool run_start(Invocation *cli, GError **error)
@@ -43,6 +80,8 @@ static bool run_status(Invocation *cli, GError **error)
     if (!lead_find_broker(cli->lead, &report, error))
         return false;
     print_report(cli, &report);
+    if (flag_is_set(cli, "active") && !is_active(&report))
+        cli->status = STATUS_FAILED;
     return true;
 }
 
@@ -126,6 +165,30 @@ static void print_finding_metrics(LastCheckList checks)
         print_check_metric("finding_time_seconds", check, check->at / SECOND);
 }
 
+static void print_broker_labels(const char *metric, const BrokerEntry *broker, char end)
+{
+    printf(METRIC_PREFIX "%s{", metric);
+    print_label("broker", broker->name, ',');
+    print_label("address", broker->address ? broker->address : "", end);
+}
+
+static void print_broker_metrics(BrokerEntryList brokers)
+{
+    describe_metric("broker_role", "gauge", "Whether a broker of the database has this role.");
+    LIST_EACH (broker, brokers) {
+        for (BrokerRole role = BROKER_ACTIVE; role <= BROKER_ABSENT; role++) {
+            print_broker_labels("broker_role", broker, ',');
+            print_label("role", enum_name(&BROKER_ROLE_TYPE, role), '}');
+            printf(" %d\n", broker->role == role);
+        }
+    }
+    describe_metric("broker_lag_entries", "gauge", "The entries of the log that a broker's copy lacks.");
+    LIST_EACH (broker, brokers) {
+        print_broker_labels("broker_lag_entries", broker, '}');
+        printf(" %" PRId64 "\n", broker->lag);
+    }
+}
+
 static void print_server_metrics(const BrokerReport *report)
 {
     const BrokerCounters *counters = &report->counters;
@@ -148,6 +211,8 @@ static void print_metrics_json(Screen *screen, const BrokerReport *report, const
 {
     json_t *document = json_encode(&CENSUS_TYPE, census);
     json_object_set_new(document, "findings", json_encode_list(&LAST_CHECK_TYPE, &checks));
+    json_object_set_new(document, "brokers", json_encode_list(&BROKER_ENTRY_TYPE, &report->brokers));
+    json_object_set_new(document, "active", json_boolean(is_active(report)));
     json_object_update_new(document, json_encode(&BROKER_COUNTERS_TYPE, &report->counters));
     json_object_update_new(document, json_pack("{s:b,s:I}", "running", report->running, "store_bytes",
                                                (json_int_t)report->store_bytes));
@@ -159,20 +224,27 @@ static bool run_metrics(Invocation *cli, GError **error)
     BrokerReport report = {0};
     Census census = {0};
     LastCheckList checks = {0};
+    /* Only the active broker gives the counts, so that a sum over all the brokers counts nothing twice. */
     if (!lead_find_broker(cli->lead, &report, error) ||
-        (report.running && (!ask_broker_census(cli->lead, &(BrokerCensus){0}, &census, error) ||
-                            !lead_current_checks(cli->lead, &checks, error))))
+        (is_active(&report) && (!ask_broker_census(cli->lead, &(BrokerCensus){0}, &census, error) ||
+                                !lead_current_checks(cli->lead, &checks, error))))
         return false;
     if (cli->screen.json) {
         print_metrics_json(&cli->screen, &report, &census, checks);
         return true;
     }
     print_metric("up", "gauge", "Whether the broker runs.", report.running);
-    if (report.running) {
+    if (!report.running)
+        return true;
+    print_metric("active", "gauge", "Whether the broker is the one that answers requests.",
+                 is_active(&report));
+    if (is_active(&report)) {
         print_census_metrics(&census);
         print_finding_metrics(checks);
-        print_server_metrics(&report);
     }
+    print_server_metrics(&report);
+    if (report.database)
+        print_broker_metrics(report.brokers);
     return true;
 }
 
@@ -196,7 +268,10 @@ const Command BROKER_COMMANDS[] = {
     {
         .name = "broker status",
         .summary = "Say whether the broker runs, without starting it",
+        .details = "If several brokers share a database, it lists each one's role and lag.",
         .example = "lead broker status --json",
+        .groups = {OPTIONS(
+            {"active", NULL, "Exit 1 unless the broker runs and is the active one; for a probe", 0})},
         .run = run_status,
     },
     {
