@@ -70,11 +70,8 @@ static G_NORETURN void exit_with_command_status(int status)
 
 static pid_t spawn_or_exit(const ForkPlan *plan)
 {
-    const Program *program = plan->program;
     pid_t pid;
-    int error_number =
-        posix_spawnp(&pid, plan->path, &plan->actions, &plan->attributes, (char *const *)program->argv,
-                     program->environment ? program->environment : environ);
+    int error_number = program_spawn(plan->program, plan->path, &plan->actions, &plan->attributes, &pid);
     if (!error_number)
         return pid;
     const char *parts[] = {plan->error_prefix, strerrordesc_np(error_number), "\n"};

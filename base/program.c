@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -43,6 +42,22 @@ char *program_find(const Program *program)
     return g_strdup(name);
 }
 
+int program_spawn(const Program *program, const char *path, const posix_spawn_file_actions_t *actions,
+                  const posix_spawnattr_t *attributes, pid_t *pid)
+{
+    char **environment = program->environment ? program->environment : environ;
+    int cause = posix_spawnp(pid, path, actions, attributes, (char *const *)program->argv, environment);
+    if (cause != ENOEXEC)
+        return cause;
+    /* The shell runs a text file as a script, and refuses a binary for another machine. */
+    const char *shell[] = {"/bin/sh", "-c", "exec \"$0\" \"$@\"", path};
+    size_t size = g_strv_length((char **)program->argv) * sizeof *shell;
+    const char **argv = g_alloca(sizeof shell + size);
+    memcpy(argv, shell, sizeof shell);
+    memcpy(argv + G_N_ELEMENTS(shell), program->argv + 1, size);
+    return posix_spawn(pid, argv[0], actions, attributes, (char *const *)argv, environment);
+}
+
 static pid_t start_with_fds(const Program *program, const int fds[3], GError **error)
 {
     posix_spawn_file_actions_t actions;
@@ -65,8 +80,7 @@ static pid_t start_with_fds(const Program *program, const int fds[3], GError **e
 
     pid_t pid;
     g_autofree char *path = program_find(program);
-    int cause = posix_spawnp(&pid, path, &actions, &attributes, (char *const *)program->argv,
-                             program->environment ? program->environment : environ);
+    int cause = program_spawn(program, path, &actions, &attributes, &pid);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (!cause)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <glib.h>
+#include <spawn.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -19,6 +20,12 @@ typedef struct {
 
 /* Searches the PATH of the program's own environment, because posix_spawnp would search ours. */
 char *program_find(const Program *program);
+/*
+ * Like posix_spawnp, but a script without `#!` is run by sh, as a shell would run it. `path` is from
+ * program_find. It does not allocate, so a forked child may call it.
+ */
+int program_spawn(const Program *program, const char *path, const posix_spawn_file_actions_t *actions,
+                  const posix_spawnattr_t *attributes, pid_t *pid);
 
 /*
  * Starts the program without waiting; see children.h. Output to a descriptor of -1 is discarded. Returns -1

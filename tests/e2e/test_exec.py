@@ -63,6 +63,12 @@ def test_words_and_output_arrive_unchanged_and_no_team_is_left(squad, hosts):
     assert "no standard input" in squad.refused("exec", "--", "tee", "kept", input="new", status=2)["message"]
     (row,) = squad.json("exec", "--", "no-such-program", status=1)
     assert row["exit_code"] == 127 and "no-such-program: No such file" in row["stderr"]
+    for name, content in (("script", b'echo "$2 $1"'), ("foreign", b"\x7fELF\0\necho ran")):
+        (squad.work / name).write_bytes(content)
+        (squad.work / name).chmod(0o755)
+    assert squad.lead("exec", "--", "./script", "a b", "$c").stdout == "$c a b\n"
+    (row,) = squad.json("exec", "--", "./foreign", status=1)
+    assert (row["exit_code"], row["stdout"]) == (126, "")
     assert squad.lead("exec", "--", "pwd").stdout == f"{squad.work}\n"
 
     binary = r"printf 'a\0\377'; seq 400000 >&2"
