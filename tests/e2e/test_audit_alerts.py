@@ -158,3 +158,17 @@ def test_old_audits_of_a_schedule_are_erased(squad, cron):
     for name in "abc":
         cron.mail(0, "--keep-audits", "1", "--team", name)
     assert [team["name"] for team in squad.json("team", "list")] == ["t", "daily", "b", "c"]
+
+
+def test_a_log_that_stays_unknown_hides_no_errors_of_the_others_in_its_glob(squad, cron):
+    write(squad.work / "packed.log", b"\xfd7zXZ")
+    write(squad.work / "c.yaml", f"skip: [{SYSTEM_CHECKS}]\nlogs: {squad.work}/*.log")
+    flags = (*ON_CHANGE, "--fail-on", "warning")
+    assert cron.mail(0, *flags, status=1).startswith("UNKNOWN log")
+    for cause in ("first", "second"):
+        cron.append(f"ERROR {cause}")
+        assert "app.log: 1 error" in cron.mail(0, *flags, status=1)
+    assert cron.mail(0, *flags) == ""
+    cron.append("ERROR third")
+    assert cron.mail(0, *ON_CHANGE) == ""
+    assert len(squad.json("audit", "history", "--check", "log")) == 4

@@ -349,7 +349,9 @@ def test_what_goes_unread_is_said(log):
     log.add("INFO a\n")
     log.audit()
     log.add(("INFO " + "a" * 1018 + "\n") * 3072)
-    assert "1024 lines since the last audit; 2.0 MiB more went unread" in log.audit(log_limit=1).message
+    finding = log.audit(log_limit=1)
+    assert "1024 lines since the last audit; 2.0 MiB more went unread" in finding.message
+    assert (finding.state, log.audit(log_limit=1).state) == ("unknown", "ok")
 
 
 def test_endless_patterns_give_bounded_evidence(log):

@@ -87,6 +87,13 @@ static bool found_new_errors(const Task *task)
     return task->audit.cursor && (severity == SEVERITY_WARNING || severity == SEVERITY_CRITICAL);
 }
 
+/* A check of several logs is `unknown` if one of them is. Its cursor then tells of the others' new errors. */
+static bool hides_warning(const Task *task)
+{
+    return task_severity(task) == SEVERITY_UNKNOWN && task->audit.cursor &&
+           g_str_has_prefix(task->audit.cursor, "new-errors;");
+}
+
 /* Fills in the task's verdict, and returns what the next run starts from. */
 static CheckMemory judge(const Charter *charter, const CheckMemory *before, Task *task)
 {
@@ -114,7 +121,9 @@ static CheckMemory judge(const Charter *charter, const CheckMemory *before, Task
         after.alerted = SEVERITY_UNSET;
         verdict->alert = ALERT_UNSET;
     } else if (is_problem) {
-        verdict->alert = !on_change || has_changed || !after.problem ? ALERT_PROBLEM : ALERT_UNSET;
+        bool is_news = has_changed || !after.problem ||
+                       (hides_warning(task) && severity_is_problem(SEVERITY_WARNING, charter->fail_on));
+        verdict->alert = !on_change || is_news ? ALERT_PROBLEM : ALERT_UNSET;
     } else if (after.problem) {
         after.alerted = before->alerted;
     } else {
@@ -135,7 +144,8 @@ static void remember_finding(Context *ctx, Task *task)
     *after = judge(charter, before, task);
 
     Severity last = state->after ? state->severity : before->severity;
-    if (found_new_errors(task) || (after->severity != last && (last || after->severity != SEVERITY_SKIPPED)))
+    if (found_new_errors(task) || hides_warning(task) ||
+        (after->severity != last && (last || after->severity != SEVERITY_SKIPPED)))
         history_add(ctx, task, schedule_of_team(ctx), last);
     *state = (LastCheck){.id = id,
                          .schedule = schedule_of_team(ctx),

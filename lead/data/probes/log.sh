@@ -45,6 +45,7 @@ END {
     if (is_unknown) message = message "; its format is not known: set log_errors to a pattern of its error lines"
     # Without new lines, nothing can have been missed.
     state = fatal ? "critical" : errors ? "warning" : !is_unknown ? "ok" : lines ? "unknown" : "skipped"
+    if (state == "ok" && ENVIRON["unread"] > 0) state = "unknown"
     print (format == "" ? "new" : format), state, ENVIRON["name"] ": " message
     while (shown++ < 15 && (key = largest(rank)) != "") {
         print times[key] "x " sample[key]
@@ -265,7 +266,8 @@ END
         done
         file=$current size=$current_size format=$current_format
         lines_from "$current_start"
-    } | name=$(printf %s "$log" | tr '\n' ' ') scope=$scope$missed format_was=$format_was compute "$formats$levels$grouping")
+    } | name=$(printf %s "$log" | tr '\n' ' ') scope=$scope$missed format_was=$format_was unread=$unread \
+        compute "$formats$levels$grouping")
     next_cursor="$cursor ${report%% *}"
     conclude "${report#* }"
 }
@@ -294,7 +296,10 @@ read_glob() {
         id=$(printf %s "$log" | md5sum) id=${id%"${id#????????????}"} SQUADBUS_CURSOR=
         case $cursors in *"$id "*) SQUADBUS_CURSOR=${cursors#*"$id "} SQUADBUS_CURSOR=${SQUADBUS_CURSOR%%;*} ;; esac
         report=$(read_file)
-        reports="$reports$newline|$? $report"
+        status=$?
+        reports="$reports$newline|$status $report"
+        # An unknown file outranks this warning, so the broker learns of it from the start of the cursor.
+        [ "$status" != 1 ] || new_cursors="new-errors;${new_cursors#new-errors;}"
         case $report in *"${newline}squadbus-cursor: "*) SQUADBUS_CURSOR=${report##*squadbus-cursor: } ;; esac
         new_cursors="$new_cursors$id $SQUADBUS_CURSOR;"
     done
@@ -330,7 +335,7 @@ denied() {
     esac
 }
 
-export is_journal=
+export is_journal='' unread=0
 [ -n "$log" ] || read_journal
 formats=$(compile_formats)
 case $log in *[*?[]*) [ -e "$log" ] || read_glob ;; esac
