@@ -95,6 +95,16 @@ def test_an_agent_cannot_read_a_key_of_this_or_any_other_squadbus_home(squad, us
                        squad.home, key, status=None).stdout == ""
 
 
+@pytest.mark.full
+def test_the_folder_of_a_container_managers_socket_is_hidden(squad):
+    """A private /var/lib has a plain file in place of the socket."""
+    mock = "mount -t tmpfs mock /var/lib; cd /var/lib; mkdir incus other; touch incus/unix.socket other/file"
+    squad.prefix = ["unshare", "--mount", "sh", "-ec", f'({mock}); exec "$@"', "sh"]
+    (squad.work / "b.yaml").write_text("members: {a: {read_only: true}}\ntasks: {look: {prompt: Look}}")
+    report = squad.json("run", "b.yaml", "--yes", "--agent", "command", "--", "sh", "-c", "echo /var/lib/*/*")
+    assert report["tasks"][0]["result"].split() == ["/var/lib/other/file"]
+
+
 @pytest.mark.parametrize("place", ["tmp", "home"])
 def test_an_agent_cannot_reach_the_users_tmux(squad, user, place):
     socket = (squad.folder if place == "tmp" else squad.user_home) / "tmux.sock"

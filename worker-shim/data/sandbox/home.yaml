@@ -157,6 +157,13 @@ hidden:
   - $DOCKER_CONFIG
   - $PGPASSFILE
   - $NETRC
+  # These services keep their sockets outside /run, and admit a client by its user or group alone.
+  - /var/lib/lxd
+  - /var/lib/incus
+  - /var/snap/lxd/common
+  - /var/snap/multipass/common
+  - /var/snap/microk8s
+  - /var/lib/mysql
 # The same, below ~/.config and $XDG_CONFIG_HOME.
 hidden_in_config: [gh, hub, glab-cli, tea, git/credentials, gcloud, doctl, hcloud, rclone, containers/auth.json,
                    pypoetry/auth.toml]
