@@ -7,7 +7,7 @@ typedef struct {
 } Span;
 
 typedef struct {
-    int64_t last_work;
+    int64_t last_work, last_change; /* the changes to all files are numbered in order */
     /* Signing and replaying give a commit another hash, but keep its time and subject. */
     GHashTable *work_by_time_and_subject;
     bool has_read_spans;
@@ -20,6 +20,7 @@ struct Blame {
     GHashTable *work_by_commit;
     GHashTable *files; /* ChangedFile by path */
     TextList paths;
+    int64_t changes;
 };
 
 static void changed_file_clear(void *file)
@@ -52,6 +53,7 @@ static void note_change(Blame *blame, const char *path, const char *time_and_sub
         *LIST_PUSH(blame->git.arena, &blame->paths) = path;
     }
     file->last_work = work;
+    file->last_change = ++blame->changes;
     g_hash_table_insert(file->work_by_time_and_subject, (void *)time_and_subject, GINT_TO_POINTER(work));
 }
 
@@ -85,6 +87,17 @@ bool blame_add_work(Blame *blame, int64_t id, const char *tip, TextList known, G
 TextList blame_files(const Blame *blame)
 {
     return blame->paths;
+}
+
+int64_t blame_last_change(const Blame *blame, TextList files)
+{
+    const ChangedFile *last = NULL;
+    LIST_EACH (path, files) {
+        const ChangedFile *file = g_hash_table_lookup(blame->files, *path);
+        if (file && (!last || file->last_change > last->last_change))
+            last = file;
+    }
+    return last ? last->last_work : 0;
 }
 
 /*

@@ -17,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blame, blame_free)
 bool blame_add_work(Blame *blame, int64_t id, const char *tip, TextList known, GError **error);
 /* The files that any of the work has added, changed or deleted. */
 TextList blame_files(const Blame *blame);
+/* Returns the last work to be added that changed any of these files, or 0. */
+int64_t blame_last_change(const Blame *blame, TextList files);
 /*
  * Returns the work that wrote most of these lines, or of the whole file if `first` is 0. If no work wrote any
  * of them, it is the work that wrote the nearest line, or else the last one to change the file, or else 0.

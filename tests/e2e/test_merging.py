@@ -64,6 +64,16 @@ def test_a_conflict_becomes_a_task(squad, repository):
     assert "1 merge conflict resolved" in summary(squad)
 
 
+def test_a_conflict_goes_to_the_member_that_changed_the_file(squad, repository):
+    crew = start(squad, PAIR.replace("paths: [b]", "after: a"))
+    crew.play({"ann": writes("shared.txt"), "bob": writes("b")}).report()
+    repository.commit({"shared.txt": "bob\n"})
+    crew.lead = squad.start("merge", "--into", "main", "--json")
+    crew.play({"ann": resolve, "bob": resolve}).report()
+    assert [turn.worker for turn in crew.told] == ["ann", "bob", "ann"]
+    assert (squad.work / "shared.txt").read_text() == "both\n"
+
+
 def test_a_conflict_between_blockers_is_resolved_before_the_task_starts(squad, repository):
     seen = []
     text = PAIR.replace("members: {", "members: {critic: {role: reviewer}, ")

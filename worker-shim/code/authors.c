@@ -72,6 +72,23 @@ static bool add_work(const AuthorSearch *search, int64_t id, GHashTable *commits
            blame_add_work(search->blame, parcel.task, parcel.commit, known, error);
 }
 
+static bool add_sources(const AuthorSearch *search, IntList sources, GError **error)
+{
+    g_autoptr(GHashTable) commits = g_hash_table_new(NULL, NULL);
+    LIST_EACH (id, sources)
+        if (!add_work(search, *id, commits, error))
+            return false;
+    return true;
+}
+
+int64_t work_last_to_change(const MirrorSync *sync, IntList sources, TextList files)
+{
+    g_autoptr(Blame) blame = blame_new(&sync->mirror, sync->code->base, NULL);
+    return add_sources(&(AuthorSearch){*sync, .blame = blame}, sources, NULL)
+               ? blame_last_change(blame, files)
+               : 0;
+}
+
 static void add_author(const AuthorSearch *search, Remark *remark, const CodePlace *place)
 {
     int64_t work = blame_lines(search->blame, place->file, place->line, place->last_line);
@@ -177,10 +194,8 @@ bool code_find_authors(const CodeStep *step, GError **error)
         return false;
     g_autoptr(Blame) blame = blame_new(&search.sync.mirror, search.sync.code->base, search.commit);
     search.blame = blame;
-    g_autoptr(GHashTable) commits = g_hash_table_new(NULL, NULL);
-    LIST_EACH (id, sources)
-        if (!add_work(&search, *id, commits, error))
-            return false;
+    if (!add_sources(&search, sources, error))
+        return false;
     g_autoptr(GRegex) line_pattern = g_regex_new(LINE_AFTER_FILE, G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
     FoundAuthors found = {step->job.remarks};
     LIST_EACH (remark, found.remarks) {

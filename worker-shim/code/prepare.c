@@ -133,8 +133,10 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
         return false;
     if (!is_fully_saved)
         return fail(error, ERROR_FAILED, "the worktree contains another repository, which git cannot save");
-    if (merged.conflicted.len && task.spec.duty != DUTY_RESOLVE)
+    if (merged.conflicted.len && task.spec.duty != DUTY_RESOLVE) {
+        printf("%" PRId64 "\n", work_last_to_change(sync, task.code.sources, merged.conflicted));
         return fail_with_conflict(merged.conflicted, error);
+    }
     *record = (Worktree){
         record->terms,
         .private = record->private,

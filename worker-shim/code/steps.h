@@ -14,7 +14,8 @@ typedef struct {
 
 /*
  * Creates the worktree if it is missing, and checks out the start of the job's task, if it has one. Fails
- * with ERROR_CONFLICT if the task's sources do not merge, and with ERROR_VETOED if the setup fails.
+ * with ERROR_CONFLICT if the task's sources do not merge, and with ERROR_VETOED if the setup fails. Before a
+ * conflict's message, it prints a line with the id of the task that last changed a conflicting file, or 0.
  */
 bool code_prepare(const CodeStep *step, GError **error);
 /* Commits a task's work, checks it and uploads it. A refusal is ERROR_VETOED. */
@@ -54,5 +55,7 @@ bool work_save_patches(Checkout *checkout, const char *tip, GError **error);
 const char *work_rewrite(const Checkout *checkout, const char *tip, const char *message, GError **error);
 /* Uploads the parcel's commit, and records the parcel with the broker. The caller sets its kind. */
 bool work_send(const Checkout *checkout, Parcel parcel, GError **error);
+/* The task among the sources, or their ancestors, that last changed any of the files. 0 if none is found. */
+int64_t work_last_to_change(const MirrorSync *sync, IntList sources, TextList files);
 /* The first folder of the commit that is a repository of its own, or NULL. */
 const char *work_nested_repository(const Checkout *checkout, const char *tip);

@@ -55,12 +55,18 @@ static void on_prepared(void *data, StepResult result, const char *output)
         shim_fail(shim, output);
         return;
     }
+    IntList authors = {0};
+    if (result == STEP_CONFLICTING) {
+        char *rest;
+        *LIST_PUSH(shim->arena, &authors) = g_ascii_strtoll(output, &rest, 10);
+        output = rest + (*rest == '\n');
+    }
     if (*output)
         transcript_note(shim->transcript, output);
     g_free(shim->worktree.setup_failure);
     shim->worktree.setup_failure = *output ? g_strdup(output) : NULL;
     shim->worktree.unprepared =
-        (TurnEnd){.end.error = shim->worktree.setup_failure,
+        (TurnEnd){.end = {.error = shim->worktree.setup_failure, .authors = authors},
                   .fence = claim->fence,
                   .step = claim->step,
                   .outcome = result == STEP_CONFLICTING ? TURN_CONFLICTED : TURN_FAILED};

@@ -41,12 +41,14 @@ static Task *add_resolve_task(Context *ctx, const Task *task, const char *resolv
     return added;
 }
 
-void merge_on_conflict(Context *ctx, Task *task, const char *conflict)
+void merge_on_conflict(Context *ctx, Task *task, const char *conflict, IntList authors)
 {
-    const Task *latest =
-        ++task->code.conflicts <= MAX_CONFLICTS ? work_latest(ctx, task->code.sources) : NULL;
+    const Task *work = authors.len ? work_find(ctx, authors.items[0]) : NULL;
+    work = work ? work : work_latest(ctx, task->code.sources);
     event_add(ctx, (Event){.type = EVENT_TASK_CONFLICTED, .task = task->identity.id, .text = conflict});
-    const Task *resolve_task = latest ? add_resolve_task(ctx, task, latest->owner, conflict) : NULL;
+    const Task *resolve_task = ++task->code.conflicts <= MAX_CONFLICTS && work
+                                   ? add_resolve_task(ctx, task, work->owner, conflict)
+                                   : NULL;
     if (!resolve_task) {
         task->end.error = conflict;
         task_end(ctx, task, TASK_FAILED);

@@ -4,7 +4,7 @@
 #include "broker/rules/core/records.h"
 
 /* Requeues a task whose starting commits conflict, to wait for a new task that resolves the conflict. */
-void merge_on_conflict(Context *ctx, Task *task, const char *conflict);
+void merge_on_conflict(Context *ctx, Task *task, const char *conflict, IntList authors);
 /*
  * When a team is resumed, hands out the request's comments. In a run, it also makes the new tasks (ids from
  * `first`) start from all the work so far, lets a halted review go on, and adds a merge.

@@ -27,6 +27,6 @@ struct RuleHooks {
     void (*claim_continued)(Context *ctx, Task *task);
     void (*task_ending)(Context *ctx, Task *task, TaskStatus status);
     void (*task_completed)(Context *ctx, Task *task);
-    void (*sources_conflicted)(Context *ctx, Task *task, const char *conflict);
+    void (*sources_conflicted)(Context *ctx, Task *task, const char *conflict, IntList authors);
     bool (*team_resumed)(Context *ctx, const TeamResume *request, int64_t first_new_task, GError **error);
 };

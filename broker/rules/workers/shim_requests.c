@@ -233,7 +233,7 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
         return true;
     }
     if (request->outcome == TURN_CONFLICTED) {
-        ctx->hooks->sources_conflicted(ctx, task, cause);
+        ctx->hooks->sources_conflicted(ctx, task, cause, end.authors);
         return true;
     }
     /*
