@@ -12,6 +12,9 @@ enum {
     STAT_STATE = 0,
     STAT_PARENT = 1,
     STAT_SESSION = 3,
+    STAT_FIRST_TIME =
+        11, /* user and system time, of the process and then of the children that it has reaped */
+    STAT_LAST_TIME = 14,
     STAT_THREADS = 17,
     STAT_STARTED = 19,
 };
@@ -54,6 +57,8 @@ bool process_read(pid_t pid, Process *process)
         .is_sleeping = !strchr("RD", fields[STAT_STATE][0]),
         .is_keeper = strstr(line, " (" KEEPER_NAME ") ") && shares_our_namespace(pid),
     };
+    for (int field = STAT_FIRST_TIME; field <= STAT_LAST_TIME; field++)
+        process->cpu_ticks += strtoll(fields[field], NULL, 10);
     return true;
 }
 
@@ -114,13 +119,24 @@ typedef struct {
     int number;
     bool (*is_spared)(const Process *process);
     size_t count;
+    ProcessUsage *usage; /* if not NULL, each process's usage is added to it */
 } SignalRequest;
+
+static void add_usage(ProcessUsage *usage, const Process *process)
+{
+    /* The file begins with "rchar: N". */
+    g_autofree char *io = process_file(process->pid, "io", NULL);
+    usage->bytes_read += io ? strtoll(io + strcspn(io, " "), NULL, 10) : 0;
+    usage->cpu_ms += process->cpu_ticks * 1000 / sysconf(_SC_CLK_TCK);
+}
 
 static void send_signal(SignalRequest *request, const Process *process)
 {
     if (process->is_keeper)
         return;
     request->count++;
+    if (request->usage)
+        add_usage(request->usage, process);
     if (!request->is_spared || !request->is_spared(process))
         kill(process->pid, request->number);
 }
@@ -165,6 +181,14 @@ size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data
     while (rounds-- && signal_round(&request, is_root, data, signalled))
         continue;
     return request.count;
+}
+
+ProcessUsage process_trees_usage(ProcessFilter is_root, void *data)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    ProcessUsage usage = {0};
+    signal_round(&(SignalRequest){.usage = &usage}, is_root, data, seen);
+    return usage;
 }
 
 bool process_is_our_child(const Process *process, void *since)

@@ -14,6 +14,7 @@ typedef struct {
     pid_t session;
     bool is_sleeping; /* it waits for an event, and not for a CPU or a disk */
     bool is_keeper;   /* see keeper.h */
+    int64_t cpu_ticks;
 } Process;
 
 #define KEEPER_NAME "squadbus-keeper"
@@ -38,6 +39,13 @@ size_t process_trees_signal(int number, ProcessFilter is_root, void *data);
  */
 size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data,
                                    bool (*is_spared)(const Process *process));
+
+typedef struct {
+    int64_t cpu_ms, bytes_read;
+} ProcessUsage;
+
+/* What those processes have used so far, together with the children that they have reaped. */
+ProcessUsage process_trees_usage(ProcessFilter is_root, void *data);
 
 /*
  * A ProcessFilter that picks our own children. If `since` is a Process, it picks only that child and those

@@ -12,7 +12,7 @@
 #include "schemas/names.h"
 #include "schemas/terms.h"
 
-/* Long enough for four starts of three minutes, and the pauses between them. */
+/* Long enough for two starts of five minutes, and a worktree's setup. */
 #define SPAWN_TIMEOUT (13 * MINUTE)
 
 static bool build_member_spec(Lead *lead, const SpawnRequest *request, MemberSpec *spec, GError **error)

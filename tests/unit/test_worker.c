@@ -251,6 +251,14 @@ TEST(a_stalled_agent_is_asked_for_its_status_and_then_replaced)
     assert_trace(rig, "give-up");
 }
 
+TEST(a_stalled_agent_that_ignores_the_interrupt_is_replaced_sooner)
+{
+    Rig *rig = rig_at_work(arena, "claude");
+    reach_deadline(rig, STALL);
+    reach_deadline(rig, 30 * SECOND);
+    assert_trace(rig, "interrupt stalled give-up");
+}
+
 TEST(a_stalled_agent_that_answers_is_busy_again)
 {
     Rig *rig = rig_at_work(arena, "claude");
@@ -486,6 +494,7 @@ int main(void)
         cmocka_unit_test(a_waiting_message_takes_the_place_of_the_reminder),
         cmocka_unit_test(a_claim_that_awaits_an_answer_goes_on_when_one_comes),
         cmocka_unit_test(a_stalled_agent_is_asked_for_its_status_and_then_replaced),
+        cmocka_unit_test(a_stalled_agent_that_ignores_the_interrupt_is_replaced_sooner),
         cmocka_unit_test(a_stalled_agent_that_answers_is_busy_again),
         cmocka_unit_test(an_agents_tool_has_only_its_time_out),
         cmocka_unit_test(no_clock_runs_while_the_lead_is_asked_or_the_agent_is_frozen),

@@ -109,7 +109,8 @@ typedef struct {
     char **environment;
     const char *conversation; /* the conversation to resume, or NULL */
     int64_t micro_usd;        /* what that conversation has cost so far */
-    int64_t start_timeout;    /* 0 for the default */
+    int64_t start_timeout;    /* how long the agent may take to become ready */
+    int64_t idle_timeout;     /* how long it may do nothing meanwhile, or 0 for no such limit */
     const TaskSpec *task;     /* for a `shell` agent's turn, the task */
 } AgentProfile;
 

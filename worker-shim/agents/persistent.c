@@ -12,7 +12,7 @@
 #include "worker-shim/agents/provider_error.h"
 #include "worker-shim/sandbox/trusted_settings.h"
 
-#define DEFAULT_START_TIMEOUT (3 * MINUTE)
+#define START_CHECK_INTERVAL (5 * SECOND)
 /* This is short because Gemini CLI keeps running after its input has ended. */
 #define CLOSE_TIMEOUT SECOND
 #define TERMINATE_TIMEOUT (5 * SECOND)
@@ -31,7 +31,8 @@ void persistent_init(PersistentAgent *base, Children *children, const AgentProfi
         .listener = *listener,
         .children = children,
         .arena = arena_new(),
-        .start_timeout = profile->start_timeout ? profile->start_timeout : DEFAULT_START_TIMEOUT,
+        .start_timeout = profile->start_timeout,
+        .idle_timeout = profile->idle_timeout,
         .answer = g_string_new(NULL),
         .running_tools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .questions = json_object(),
@@ -96,7 +97,7 @@ static void on_stderr(void *data, G_GNUC_UNUSED ChildStream stream, const char *
 static void fail_start_timeout(PersistentAgent *base)
 {
     g_autofree char *stderr_text = agent_process_stderr(&base->process, true);
-    g_autofree char *timeout = duration_format(base->start_timeout);
+    g_autofree char *timeout = duration_format(base->starting_for);
     base->start_timed_out = false;
     persistent_give_up(
         base, "the agent did not become ready in %s (--start-timeout)%s%s", timeout,
@@ -121,15 +122,26 @@ static void on_exited(void *data, int raw_status)
     base->listener.exited(base->listener.data, why);
 }
 
-/*
- * The agent may be waiting at a prompt with no line end. Closing the stream flushes that text for the
- * message.
- */
-static gboolean on_start_timeout(void *data)
+static int64_t start_check_interval(const PersistentAgent *base)
+{
+    return MIN(START_CHECK_INTERVAL, base->start_timeout - base->starting_for);
+}
+
+static gboolean on_start_check(void *data)
 {
     PersistentAgent *base = data;
+    int64_t interval = start_check_interval(base);
     base->timer = 0;
+    base->starting_for += interval;
+    if (base->idle_timeout)
+        base->idle_for = agent_process_has_worked(&base->process, interval) ? 0 : base->idle_for + interval;
+    if (base->starting_for < base->start_timeout &&
+        (!base->idle_for || base->idle_for < base->idle_timeout)) {
+        set_timer(base, start_check_interval(base), on_start_check);
+        return G_SOURCE_REMOVE;
+    }
     base->start_timed_out = true;
+    /* The agent may be waiting at a prompt with no line end. Closing the stream flushes that text. */
     if (!base->channel || shutdown(base->channel, SHUT_RD) != 0)
         fail_start_timeout(base);
     return G_SOURCE_REMOVE;
@@ -140,7 +152,8 @@ bool persistent_run(PersistentAgent *base, Program program, const ChildWatcher *
     if (!install_trusted_settings(base, error) ||
         !agent_process_start(&base->process, base->children, &base->confinement, program, watcher, error))
         return false;
-    set_timer(base, MIN(base->start_timeout, G_MAXINT), on_start_timeout);
+    base->starting_for = base->idle_for = 0;
+    set_timer(base, start_check_interval(base), on_start_check);
     return true;
 }
 

@@ -21,8 +21,9 @@ typedef struct {
     bool has_trusted_settings; /* the trusted settings are in the worktree now */
     int channel;               /* the adapter's stream owns it */
     guint timer;
-    int64_t start_timeout;
-    bool start_timed_out; /* the start has timed out, and the rest of the output is being read */
+    int64_t start_timeout, idle_timeout;
+    int64_t starting_for, idle_for; /* how long the start has taken, and for how long nothing has happened */
+    bool start_timed_out;           /* the start has timed out, and the rest of the output is being read */
     char *failure;
 
     bool in_turn, interrupted, forgotten;

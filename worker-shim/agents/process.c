@@ -9,6 +9,9 @@
 enum {
     ERROR_OUTPUT_BYTES = 2048,
     SIGNAL_STATUS_BASE = 128,
+    /* The timers of an idle runtime stay below both of these rates. */
+    WORKING_CPU_PERCENT = 2,
+    WORKING_BYTES_PER_MS = 16,
 };
 
 bool agent_process_start(AgentProcess *process, Children *children, const Confinement *confinement,
@@ -57,6 +60,14 @@ void agent_process_terminate(AgentProcess *process)
 void agent_process_kill(AgentProcess *process)
 {
     process_trees_signal(SIGKILL, belongs_to_agent, process);
+}
+
+bool agent_process_has_worked(AgentProcess *process, int64_t interval)
+{
+    ProcessUsage before = process->usage;
+    process->usage = process_trees_usage(belongs_to_agent, process);
+    return (process->usage.cpu_ms - before.cpu_ms) * 100 >= WORKING_CPU_PERCENT * interval ||
+           process->usage.bytes_read - before.bytes_read >= WORKING_BYTES_PER_MS * interval;
 }
 
 /*

@@ -9,6 +9,7 @@ typedef struct {
     Process process;
     const Children *children;
     bool sandboxed;
+    ProcessUsage usage;    /* at the last call of agent_process_has_worked */
     GString *error_output; /* the end of its standard error */
 } AgentProcess;
 
@@ -20,6 +21,12 @@ void agent_process_add_stderr(AgentProcess *process, const char *bytes, size_t s
 /* These signal all descendants of the process, but not what earlier processes left running. */
 void agent_process_terminate(AgentProcess *process);
 void agent_process_kill(AgentProcess *process);
+
+/*
+ * Whether the process and its descendants have computed or read more than an idle program does, since the
+ * last call. `interval` is the time since that call.
+ */
+bool agent_process_has_worked(AgentProcess *process, int64_t interval);
 
 /* The status as it would be without a sandbox. */
 int agent_process_status(const AgentProcess *process, int raw_status);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "schemas/budget.h"
@@ -16,6 +17,8 @@
 #include "worker-shim/worker/question.h"
 #include "worker-shim/worker/turn.h"
 #include "worker-shim/worker/worktree_watch.h"
+
+#define DEFAULT_START_TIMEOUT (5 * MINUTE)
 
 enum {
     /* After so many crashes in a row, the conversation itself may be the cause. */
@@ -190,7 +193,8 @@ static void release_agent(Shim *shim)
 static void on_timed_out(void *data)
 {
     const Shim *shim = data;
-    if (shim->assignment->team->spec.start_timeout && !shim->worker.frozen_at)
+    bool is_last_try = shim->assignment->team->spec.start_timeout || shim_member(shim)->restarts.failures;
+    if (is_last_try && !shim->worker.frozen_at)
         client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.timed_out = true}, NULL, NULL);
 }
 
@@ -211,8 +215,20 @@ static void on_exited(void *data, const char *why)
         shim_fail(shim, why);
 }
 
+/*
+ * A first start has nothing to lose, so it is soon tried again. A later start may have a conversation to
+ * lose. A container's processes are not our descendants, so we cannot see whether they work.
+ */
+static int64_t idle_timeout(const Member *member)
+{
+    if (member->spec.runtime == RUNTIME_CONTAINER)
+        return 3 * MINUTE;
+    return member->ran || member->restarts.failures ? 2 * MINUTE : 45 * SECOND;
+}
+
 AgentProfile conversation_profile(const Shim *shim, bool may_write, char **environment)
 {
+    int64_t start_timeout = shim->assignment->team->spec.start_timeout;
     const MemberSpec *spec = &shim_member(shim)->spec;
     AgentProfile profile = {
         .spec = spec,
@@ -224,7 +240,8 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .environment = environment,
         .conversation = shim->conversation.briefed ? shim->conversation.id : NULL,
         .micro_usd = shim->conversation.micro_usd,
-        .start_timeout = shim->assignment->team->spec.start_timeout,
+        .start_timeout = start_timeout ? start_timeout : DEFAULT_START_TIMEOUT,
+        .idle_timeout = start_timeout ? 0 : idle_timeout(shim_member(shim)),
     };
     shim_add_agent_grants(shim, &profile);
     return profile;

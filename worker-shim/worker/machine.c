@@ -211,6 +211,9 @@ static int64_t stall_deadline(const Worker *worker)
     int64_t stall = worker->assignment->team->spec.stall;
     if (agent_is_shell(member_of(worker)->spec.agent) || worker->tools_running || turn->asking_since)
         return 0;
+    /* An agent that is only waiting for its model ends its turn at once when it is interrupted. */
+    if (turn->asking_status)
+        return turn->last_sign_of_life + MIN(stall, INTERRUPT_TIMEOUT);
     return turn->last_sign_of_life +
            (turn->agent_tools && !turn->stalled ? MAX(stall, COMMAND_TIMEOUT) : stall);
 }
@@ -278,8 +281,10 @@ static unsigned choose_follow_up(Worker *worker, bool claim_is_open, int64_t now
     if (turn->cut || turn->settled || turn->ending >= ENDING_LIMITED || member->hold ||
         is_asked_to_exit(member))
         return 0;
-    if (was_asking_status)
+    if (was_asking_status) {
+        turn->last_sign_of_life = now;
         return ACTION_ASK_STATUS;
+    }
     if (!claim_is_open || turn->ending != ENDING_OPEN || worker->mail.first)
         return 0;
     turn->ignored_reminder = turn->reminded;

@@ -90,7 +90,7 @@ static void report_stalled(Shim *shim)
 {
     g_autofree char *stall = duration_format(shim->assignment->team->spec.stall);
     g_autofree char *notice = g_strdup_printf(
-        "stalled, with no output and no tool call for %s; it is replaced after another %s", stall, stall);
+        "stalled, with no output and no tool call for %s; it is replaced within another %s", stall, stall);
     transcript_note(shim->transcript, notice);
     client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){ACTIVITY_STALLED, .notice = notice},
                          NULL, NULL);
@@ -130,7 +130,8 @@ static void agree_to_exit(Shim *shim)
 
 static void give_up_hung(Shim *shim)
 {
-    g_autofree char *silence = duration_format(2 * shim->assignment->team->spec.stall);
+    g_autofree char *silence =
+        duration_format(shim->assignment->team->spec.stall * (shim->worker.turn.asking_status ? 1 : 2));
     g_autofree char *why =
         g_strdup_printf("the agent stalled, with no output and no tool call for %s", silence);
     conversation_forget(shim);
