@@ -77,19 +77,23 @@ bool lead_mark_read(Lead *lead, MessageList shown, GError **error)
     return true;
 }
 
-/* The broker does not run git, so the lead that approves a merge into a branch performs that merge. */
-static bool approve_merge(Lead *lead, ApprovalDecide request, Approval *approval, GError **error)
+/*
+ * The broker runs neither hooks nor git, so the lead that approves a model's request does that part: it runs
+ * the TaskCreated hooks for a command, and performs a merge into a branch.
+ */
+static bool prepare_petition(Lead *lead, ApprovalDecide *request, GError **error)
 {
+    TeamView team;
     ApprovalPage page;
-    if (!ask_list_approvals(lead, &(ListApprovals){.after = request.id - 1, .all = true}, &page, error))
+    if (!lead_get_team(lead, &team, error) ||
+        !ask_list_approvals(lead, &(ListApprovals){.after = request->id - 1, .all = true}, &page, error))
         return false;
-    const MergeInto *into = page.approvals.len ? approval_merge_target(page.approvals.items) : NULL;
-    if (into && !merge_approved(lead, into, error)) {
-        g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", request.id);
-        return false;
-    }
-    request.carried_out = into != NULL;
-    return ask_approval_decide(lead, &request, approval, error);
+    const Petition *petition = page.approvals.len ? page.approvals.items->petition : NULL;
+    request->carried_out = true;
+    if (petition && petition->task)
+        return lead_check_new_tasks(lead, &team, (NewTaskList){&(NewTask){.spec = *petition->task}, 1, 1},
+                                    OP_APPROVAL_DECIDE, request, error);
+    return !petition || !petition->into || merge_approved(lead, petition->into, error);
 }
 
 bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, GError **error)
@@ -97,9 +101,13 @@ bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, 
     g_autoptr(GError) refusal = NULL;
     if (lead_revive_chosen_host(lead, &refusal) && ask_approval_decide(lead, request, approval, &refusal))
         return true;
-    if (error_code(refusal) == ERROR_BLOCKED)
-        return approve_merge(lead, *request, approval, error);
-    return fail_with(error, &refusal);
+    if (error_code(refusal) != ERROR_BLOCKED)
+        return fail_with(error, &refusal);
+    ApprovalDecide prepared = *request;
+    if (prepare_petition(lead, &prepared, error))
+        return ask_approval_decide(lead, &prepared, approval, error);
+    g_prefix_error(error, "approval %" PRId64 " stays open, and can be rejected: ", request->id);
+    return false;
 }
 
 bool lead_answer(Lead *lead, int64_t id, const char *text, Approval *question, GError **error)
@@ -119,12 +127,6 @@ bool lead_answer(Lead *lead, int64_t id, const char *text, Approval *question, G
 
 bool lead_petition(Lead *lead, Petition petition, TeamView *team, Approval *approval, GError **error)
 {
-    PetitionOpen request = {petition};
-    NewTaskList tasks = {0};
-    /* Approval adds the task with no further step, so the hooks must run now. */
-    if (petition.task)
-        LIST_PUSH(lead->arena, &tasks)->spec = *petition.task;
     return lead_get_team(lead, team, error) &&
-           lead_check_new_tasks(lead, team, tasks, OP_PETITION_OPEN, &request, error) &&
-           ask_petition_open(lead, &request, approval, error);
+           ask_petition_open(lead, &(PetitionOpen){petition}, approval, error);
 }

@@ -22,7 +22,8 @@ bool lead_read_inbox(Lead *lead, bool wait, int64_t timeout, MessageList *unread
 bool lead_mark_read(Lead *lead, MessageList shown, GError **error);
 
 /*
- * Answers an approval. Approving a merge into a branch also performs it, which may take as long as the gates.
+ * Answers an approval. Approving a model's command first runs the TaskCreated hooks. Approving a merge into a
+ * branch also performs it, which may take as long as the gates.
  */
 bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, GError **error);
 /*

@@ -170,7 +170,14 @@ def test_the_users_hooks_run_only_for_what_the_broker_would_grant(squad):
     lead = McpClient(squad, "--team", "t")
     assert lead.refused("TaskUpdate", taskId=task, status="completed")["code"] == "forbidden"
     assert lead.refused("RunCommand", subject="Job", command="true", owner="nobody")["code"] == "not_found"
+    vague, job = (lead.call("RunCommand", subject=subject, command="true")["approval"]["id"]
+                  for subject in ("Vague", "Job"))
+    assert lead.refused("Decide", id=job, approve=True)["code"] == "forbidden"
     assert not (squad.work / "ran").exists()
-    assert lead.refused("RunCommand", subject="Vague", command="true")["code"] == "vetoed"
-    squad.lead("approve", lead.call("RunCommand", subject="Job", command="true")["approval"]["id"])
+    veto = squad.refused("approve", vague)
+    assert veto["code"] == "vetoed" and "stays open" in veto["message"]
+    squad.lead("reject", vague, "Be precise")
+    squad.lead("approve", job)
+    squad.refused("approve", job)
+    assert [task["subject"] for task in squad.json("task", "list")] == ["Build", "Job"]
     assert (squad.work / "ran").read_text() == "created\n" * 2

@@ -10,6 +10,16 @@
 #include "broker/rules/teams/agent_question.h"
 #include "broker/rules/teams/stop.h"
 
+/* What a yes takes that the broker cannot do itself, or NULL. */
+static const char *work_for_lead(Context *ctx, const Approval *approval)
+{
+    if (approval->petition && approval->petition->task)
+        LIST_EACH (hook, team_charter(ctx)->hooks)
+            if (hook->event == HOOK_TASK_CREATED)
+                return "runs your TaskCreated hooks";
+    return approval_merge_target(approval) ? "changes a branch of yours" : NULL;
+}
+
 static bool check_answer(Context *ctx, const Approval *approval, const ApprovalDecide *request,
                          GError **error)
 {
@@ -25,10 +35,9 @@ static bool check_answer(Context *ctx, const Approval *approval, const ApprovalD
                     approval->id, enum_name(&APPROVAL_KIND_TYPE, approval->kind));
     if (request->budget && !budget_check_answer(ctx, approval, request->budget, error))
         return false;
-    return !request->approve || !approval_merge_target(approval) || request->carried_out ||
-           fail(error, ERROR_BLOCKED,
-                "this changes a branch of yours; `lead approve %" PRId64 " --team %s` does that",
-                approval->id, ctx->team->spec.name);
+    const char *work = request->approve && !request->carried_out ? work_for_lead(ctx, approval) : NULL;
+    return !work || fail(error, ERROR_BLOCKED, "this %s; `lead approve %" PRId64 " --team %s` does that",
+                         work, approval->id, ctx->team->spec.name);
 }
 
 HANDLER(approval_decide, ApprovalDecide, Approval)
