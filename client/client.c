@@ -9,6 +9,7 @@
 #include "base/text_list.h"
 #include "client/broker_start.h"
 #include "client/known_brokers.h"
+#include "client/repository.h"
 #include "client/search.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
@@ -619,10 +620,14 @@ void client_watch_connection(Client *client, void (*changed)(void *data), void *
 
 void client_choose_team(Client *client, const TeamChoice *choice)
 {
+    g_autoptr(Arena) arena = arena_new();
+    bool is_by_directory = choice->directory && !choice->team && !choice->team_id;
+    const char *top = is_by_directory ? repository_top(choice->directory, arena) : NULL;
     /* The texts are interned, because a server chooses among the same few teams again and again. */
     client->team = (TeamChoice){.team_id = choice->team_id,
                                 .team = g_intern_string(choice->team),
-                                .directory = g_intern_string(choice->directory)};
+                                .directory = g_intern_string(choice->directory),
+                                .top = g_intern_string(top)};
 }
 
 void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data), void *data)

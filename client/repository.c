@@ -46,11 +46,17 @@ Repository *repository_find(const char *directory, Arena *arena)
     return repository;
 }
 
-const char *repository_main_worktree(const char *directory, Arena *arena)
+const char *repository_top(const char *directory, Arena *arena)
 {
     const char *top = directory;
     while (top && !folder_has(top, ".git"))
         top = parent_of(top, arena);
+    return top;
+}
+
+const char *repository_main_worktree(const char *directory, Arena *arena)
+{
+    const char *top = repository_top(directory, arena);
     if (!top)
         return directory;
     g_autofree char *git = g_build_filename(top, ".git", NULL), *text = NULL;

@@ -27,6 +27,8 @@ Repository *repository_find(const char *directory, Arena *arena);
 const char *repository_root(const Repository *repository);
 const char *repository_path(const Repository *repository, const char *path);
 
+/* The top of the git worktree that contains the folder, or NULL outside git. */
+const char *repository_top(const char *directory, Arena *arena);
 /*
  * The top of the main worktree of the git repository that contains the folder. Outside git, the folder
  * itself.

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/arena_paths.h"
 #include "base/suggest.h"
 #include "base/text_list.h"
 #include "lead/compose/choose/intent.h"
@@ -261,11 +262,13 @@ static bool choose_team(Lead *lead, TeamView *team, GError **error)
     if (lead_get_team(lead, team, &cause))
         return true;
     int64_t id = 0, count = 0;
+    const char *top = repository_top(lead->directory, lead->arena);
     g_autoptr(Pager) teams =
         error_code(cause) == ERROR_CONFLICT ? lead_pager(lead, OP_LIST_TEAMS, &(ListTeams){0}, NULL) : NULL;
     for (const TeamView *view; teams && (view = pager_next(teams));)
         if (view->team.spec.session && view->team.state == TEAM_RUNNING && !team_is_foreign(view) &&
-            !g_strcmp0(view->charter.directory, lead->directory)) {
+            path_is_within(lead->directory, view->charter.directory) &&
+            path_is_within(view->charter.directory, top ? top : lead->directory)) {
             id = view->team.id;
             count++;
         }

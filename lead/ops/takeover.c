@@ -5,8 +5,7 @@
 bool lead_find_local_member(Lead *lead, const char *name, const char *command, TeamView *team, Member *member,
                             GError **error)
 {
-    if (!lead_get_team_above(lead, team, error) ||
-        !ask_member_get(lead, &(MemberGet){.name = name}, member, error))
+    if (!lead_get_team(lead, team, error) || !ask_member_get(lead, &(MemberGet){.name = name}, member, error))
         return false;
     name = member->spec.name;
     if (!member->key)

@@ -165,27 +165,6 @@ bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *reques
     return lead_open_team(lead, request, false, team, error);
 }
 
-bool lead_get_team_above(Lead *lead, TeamView *team, GError **error)
-{
-    g_autoptr(GError) first_error = NULL;
-    if (lead_get_team(lead, team, &first_error))
-        return true;
-    bool is_by_directory =
-        !lead->team.team && !lead->team.team_id && error_code(first_error) == ERROR_NOT_FOUND;
-    Git git = git_in(lead->directory, lead->arena);
-    const char *top = is_by_directory ? GIT(&git, NULL, "rev-parse", "--show-toplevel") : NULL;
-    for (const char *folder = lead->directory; top && strlen(folder) > strlen(top);) {
-        folder = path_parent(lead->arena, folder);
-        lead_choose_team(lead, &(TeamChoice){.directory = folder});
-        g_autoptr(GError) cause = NULL;
-        if (lead_get_team(lead, team, &cause))
-            return true;
-        if (error_code(cause) != ERROR_NOT_FOUND)
-            return fail_with(error, &cause);
-    }
-    return fail_with(error, &first_error);
-}
-
 const char *lead_path_from_top(const Lead *lead, const TeamView *team, const char *path)
 {
     Git git = git_in(lead->directory, lead->arena);

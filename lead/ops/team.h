@@ -17,9 +17,6 @@ bool lead_open_team(Lead *lead, TeamCreate *request, bool followed, TeamView *te
 bool lead_create_team(Lead *lead, const SettingsLayer *flags, TeamCreate *request, TeamView *team,
                       GError **error);
 
-/* As lead_get_team. If no team was made in this directory, it tries the folders above, up to the repository's
- * top. */
-bool lead_get_team_above(Lead *lead, TeamView *team, GError **error);
 /*
  * Turns a path that the user typed into one from the top of the team's project, which is empty for the top
  * itself. Outside the project, as with --team, a relative path starts at the top. Returns NULL if the path

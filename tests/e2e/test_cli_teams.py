@@ -43,6 +43,22 @@ def test_a_link_to_the_directory_finds_its_team(squad):
     assert chosen(squad, cwd=link, env={"PWD": str(link)}) == "t"
 
 
+def test_a_subfolder_finds_the_nearest_team_of_its_repository(squad):
+    top = squad.work / "repository"
+    deep = top / "src/api"
+    deep.mkdir(parents=True)
+    (top / ".git").mkdir()
+    squad.team(name="outside")
+    assert squad.refused("task", "list", cwd=deep)["code"] == "not_found"
+    squad.json("team", "create", "whole", cwd=top)
+    squad.json("task", "add", "Job", cwd=deep)
+    assert [task["subject"] for task in squad.json("task", "list", "--team", "whole")] == ["Job"]
+    assert "whole" in squad.lead("status", cwd=deep).stdout
+    assert "team whole has no approval" in squad.refused("approve", "1", cwd=deep)["message"]
+    squad.json("team", "create", "part", cwd=deep.parent)
+    assert "team part has no approval" in squad.refused("approve", "1", cwd=deep)["message"]
+
+
 def test_two_live_teams_in_a_directory_are_listed_and_neither_is_chosen(squad):
     squad.team(name="first")
     squad.team(name="second")

@@ -51,8 +51,8 @@ static bool may_be_implied(Context *ctx, const Scan *scan)
     return g_strcmp0(owner, ctx->caller.hosts.len ? caller_person_key(ctx) : NULL) == 0;
 }
 
-/* Finds the directory's only live team or, if it has none, its newest archived team. */
-static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, GError **error)
+/* Finds the directory's only live team or, if it has none, its newest archived team. `*id` may stay 0. */
+static bool find_in_directory(Context *ctx, const char *directory, int64_t *id, GError **error)
 {
     int64_t directory_hash = text_hash(directory);
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_LIVE, directory_hash))) {
@@ -69,8 +69,22 @@ static bool find_by_directory(Context *ctx, const char *directory, int64_t *id, 
     SCAN_EACH (scan, ctx->store, scan_all(KEY(NO_TEAM, TABLE_PLACES, directory_hash)))
         if (may_be_implied(ctx, &scan))
             *id = key_last_number(&scan.key);
-    if (*id)
-        return true;
+    return true;
+}
+
+static bool find_by_directory(Context *ctx, const TeamChoice *choice, int64_t *id, GError **error)
+{
+    char *folder = arena_text(ctx->arena, choice->directory ? choice->directory : "");
+    for (;;) {
+        if (!find_in_directory(ctx, folder, id, error))
+            return false;
+        if (*id)
+            return true;
+        char *slash = strrchr(folder, '/');
+        if (!choice->top || !slash || (size_t)(slash - folder) < strlen(choice->top))
+            break;
+        *slash = '\0';
+    }
     const char *live_names = list_team_names(ctx, KEY(NO_TEAM, TABLE_LIVE));
     if (*live_names)
         return fail(error, ERROR_NOT_FOUND, "no team was made in this directory; choose with --team: %s",
@@ -85,9 +99,8 @@ static bool enter_chosen_team(Context *ctx, const TeamChoice *choice, TeamScope 
     int64_t id = choice->team_id;
     if (id && !rules_know_team(ctx->store, id))
         return fail(error, ERROR_NOT_FOUND, "the team has been purged");
-    if (!id &&
-        !(choice->team ? find_by_name(ctx, choice->team, &id, error)
-                       : find_by_directory(ctx, choice->directory ? choice->directory : "", &id, error)))
+    if (!id && !(choice->team ? find_by_name(ctx, choice->team, &id, error)
+                              : find_by_directory(ctx, choice, &id, error)))
         return false;
     team_enter(ctx, id);
     const char *name = ctx->team->spec.name;

@@ -42,7 +42,7 @@ static bool run_comment(Invocation *cli, GError **error)
     TeamView team;
     Comment comment;
     if (!text_or_input(cli, &given.text, LIMIT_COMMENT_BYTES, error) ||
-        !lead_get_team_above(cli->lead, &team, error) ||
+        !lead_get_team(cli->lead, &team, error) ||
         !lead_read_place(cli->lead, &team, invocation_word(cli, 0), &given.place, error))
         return false;
     if (team.charter.code && team.team.counts.in_progress)
@@ -68,7 +68,7 @@ static bool run_comments(Invocation *cli, GError **error)
 {
     IntList dropped = {0};
     bool all = flag_is_set(cli, "all");
-    return flag_ids(cli, "drop", &dropped, error) && lead_get_team_above(cli->lead, &(TeamView){0}, error) &&
+    return flag_ids(cli, "drop", &dropped, error) && lead_get_team(cli->lead, &(TeamView){0}, error) &&
            (!dropped.len || lead_drop_comments(cli->lead, dropped, error)) &&
            print_list(cli, OP_LIST_COMMENTS, &(ListComments){.all = all}, &COMMENT_FORMAT,
                       all ? "The team has no comments." : "No comment is waiting.", error);

@@ -26,8 +26,7 @@ static bool run_diff(Invocation *cli, GError **error)
     TeamView team;
     Diff diff;
     if (!flag_field(cli, "task", &DIFF_TOOL_TYPE, "task", &request, error) ||
-        !lead_get_team_above(cli->lead, &team, error) ||
-        !read_paths(cli, &team, &request.options.paths, error) ||
+        !lead_get_team(cli->lead, &team, error) || !read_paths(cli, &team, &request.options.paths, error) ||
         !lead_diff(cli->lead, &request, &diff, error))
         return false;
     if (cli->screen.json) {

@@ -30,7 +30,7 @@ static bool run_merge(Invocation *cli, GError **error)
     FollowOptions options;
     TeamView team;
     IntList waiting = {0};
-    if (!follow_flags_read(cli, &options, error) || !lead_get_team_above(cli->lead, &team, error) ||
+    if (!follow_flags_read(cli, &options, error) || !lead_get_team(cli->lead, &team, error) ||
         !lead_waiting_comments(cli->lead, &waiting, error))
         return false;
     if (waiting.len)

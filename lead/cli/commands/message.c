@@ -56,8 +56,6 @@ static bool run_messages(Invocation *cli, GError **error)
 
 static bool run_approvals(Invocation *cli, GError **error)
 {
-    if (!lead_get_team_above(cli->lead, &(TeamView){0}, error))
-        return false;
     g_autoptr(Listing) listing = listing_new(&cli->screen, &APPROVAL_FORMAT);
     ListApprovals request = {.all = flag_is_set(cli, "all")};
     g_autoptr(Pager) pager = lead_pager(cli->lead, OP_LIST_APPROVALS, &request, error);
@@ -111,7 +109,6 @@ static bool run_answer(Invocation *cli, GError **error)
     Approval question;
     if (!id_parse(invocation_word(cli, 0), &id, error) ||
         !text_or_input(cli, &text, LIMIT_QUESTION_BYTES, error) ||
-        !lead_get_team_above(cli->lead, &(TeamView){0}, error) ||
         !lead_answer(cli->lead, id, text, &question, error))
         return false;
     approval_print_outcome(&cli->screen, &question);

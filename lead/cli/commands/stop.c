@@ -78,7 +78,7 @@ static bool run_resume(Invocation *cli, GError **error)
     if (detach && must_wait)
         return fail(error, ERROR_INVALID, "--detach does not wait; give --timeout and --report to `%s`",
                     lead_hint(cli->lead, "attach"));
-    if (!lead_get_team_above(cli->lead, &team, error) ||
+    if (!lead_get_team(cli->lead, &team, error) ||
         !lead_waiting_comments(cli->lead, &request.comments, error))
         return false;
 
