@@ -28,7 +28,7 @@ target_link_libraries(squadbus-web PRIVATE lead_web)
 install(TARGETS squadbus-web DESTINATION bin)
 add_dependencies(lead squadbus-web)
 file(GLOB data_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} data/*)
-squadbus_data(lead ${data_folders})
+squadbus_data(lead ${data_folders} ../examples)
 
 # The programs describe themselves, so the manual pages are made from the built ones.
 set(manual ${PROJECT_BINARY_DIR}/share/man/man1)

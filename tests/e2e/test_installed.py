@@ -36,6 +36,9 @@ def assert_works_from(squad, prefix):
     console = Console(squad)
     assert "import" in console.request("/web/app.js", console.signed).text and console.get("blueprints")
 
+    assert "\nAhoy, Ada!\n" in (tour := squad.lead("tour").stdout) and "without it" not in tour
+    squad.lead("blueprint", "check", prefix / "share/squadbus/examples/fix-lint.yaml")
+
     repository = Repository.create(squad)
     squad.team()
     squad.agent("ann", 'grep -q "You are ann" && ! touch "$HOME/outside" && echo new >new.txt', "--worktree")

@@ -14,6 +14,7 @@ NOT_RUN = {
     "sudo -Hu squadbus lead": "needs the package's user and units",
     "sudo systemctl": "needs the package's units",
     "export SQUADBUS_JOIN_TOKEN=$(docker compose": "needs a container engine",
+    "lead tour": "takes a person; test_examples.py plays one",
     "lead web": "serves until it is ended; test_web_server.py runs it",
     "worker-shim call AskLead": "is run by an agent; test_questions.py does that",
     "lead host add": "needs servers with sshd; test_host_add.py has them",
