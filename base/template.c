@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/regex.h"
 #include "base/suggest.h"
 
 typedef struct {
@@ -27,8 +28,7 @@ static gboolean substitute(const GMatchInfo *match, GString *out, void *data)
 
 char *template_render_within(const char *template, GHashTable *values, size_t limit, GError **error)
 {
-    g_autoptr(GRegex) placeholder =
-        g_regex_new("\\{{4}|\\{\\{ *([A-Za-z_]\\w*) *\\}\\}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) placeholder = regex_cached("\\{{4}|\\{\\{ *([A-Za-z_]\\w*) *\\}\\}", G_REGEX_RAW);
     Rendering rendering = {.values = values, .limit = limit};
     g_autofree char *text =
         g_regex_replace_eval(placeholder, template, -1, 0, 0, substitute, &rendering, error);

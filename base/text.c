@@ -13,7 +13,9 @@ static bool is_utf8_continuation(char byte)
 /* U+2028 and U+2029 are Unicode's line and paragraph separators. */
 static void append_visible(GString *out, gunichar character)
 {
-    if (g_unichar_iscntrl(character))
+    if (character >= ' ' && character <= '~')
+        g_string_append_c(out, (char)character);
+    else if (g_unichar_iscntrl(character))
         g_string_append_printf(out, "\\x%02x", character);
     else if (is_bidi_control(character) || character == 0x2028 || character == 0x2029)
         g_string_append_printf(out, "\\u%04x", character);

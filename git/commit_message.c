@@ -1,5 +1,6 @@
 #include "git/commit_message.h"
 
+#include "base/regex.h"
 #include "base/text.h"
 
 enum {
@@ -50,7 +51,7 @@ enum {
 
 static char *regex_replace(const char *text, const char *pattern, const char *replacement, Arena *arena)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) regex = regex_cached(pattern, G_REGEX_MULTILINE | G_REGEX_CASELESS);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     char *replaced = g_regex_replace(regex, valid, -1, 0, replacement, 0, NULL);
     return replaced ? arena_take(arena, replaced) : arena_text(arena, "");
@@ -71,7 +72,7 @@ static const char *find_summary(const char *text, char **rest, Arena *arena)
 {
     g_autofree char *clipped = text_clip(text ? text + text_bom_size(text, SIZE_MAX) : "", SEARCHED_BYTES);
     g_autofree char *lines = text_for_terminal(clipped);
-    g_autoptr(GRegex) summary = g_regex_new(SUMMARY, G_REGEX_MULTILINE | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) summary = regex_cached(SUMMARY, G_REGEX_MULTILINE | G_REGEX_CASELESS);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(summary, without_closing_words(without_bold(lines, arena), arena), 0, &match))
         return NULL;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/regex.h"
 
 bool glob_check(const char *glob, GError **error)
 {
@@ -54,6 +55,6 @@ bool glob_covers(const char *glob, const char *path)
         at = translate_token(at, pattern, &brace_depth);
     g_string_append(pattern, ")(?:/|$)");
     g_autofree char *valid = g_utf8_make_valid(path, -1);
-    g_autoptr(GRegex) regex = g_regex_new(pattern->str, G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    g_autoptr(GRegex) regex = regex_cached(pattern->str, G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY);
     return regex && g_regex_match(regex, valid, 0, NULL);
 }

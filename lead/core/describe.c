@@ -1,6 +1,7 @@
 #include "lead/core/describe.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/clock.h"
 
@@ -36,13 +37,15 @@ char *age_describe(int64_t time)
     return g_strconcat(rounded, " ago", NULL);
 }
 
+/* GLib's local times would look for the time zone's file on every call. */
 char *moment_describe(int64_t time)
 {
-    g_autoptr(GDateTime) then = g_date_time_new_from_unix_local(time / SECOND);
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    bool today = g_date_time_get_year(then) == g_date_time_get_year(now) &&
-                 g_date_time_get_day_of_year(then) == g_date_time_get_day_of_year(now);
-    return g_date_time_format(then, today ? "%T" : "%F %T");
+    struct tm then = {0}, now = {0};
+    char text[sizeof "2000-01-01 00:00:00"] = "";
+    localtime_r(&(time_t){time / SECOND}, &then);
+    localtime_r(&(time_t){clock_wall() / SECOND}, &now);
+    bool today = then.tm_year == now.tm_year && then.tm_yday == now.tm_yday;
+    return g_strndup(text, strftime(text, sizeof text, today ? "%T" : "%F %T", &then));
 }
 
 char *count_describe(int64_t count, const char *noun)

@@ -1,5 +1,6 @@
 #include "lead/ops/report_questions.h"
 
+#include "base/regex.h"
 #include "schemas/names.h"
 
 /* A model often puts the line in a list, or makes its start bold. */
@@ -7,8 +8,7 @@
 
 static const char *find_assumptions(const char *result, Arena *arena)
 {
-    g_autoptr(GRegex) pattern =
-        g_regex_new(ASSUMPTION_PATTERN, G_REGEX_MULTILINE | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) pattern = regex_cached(ASSUMPTION_PATTERN, G_REGEX_MULTILINE | G_REGEX_CASELESS);
     g_autoptr(GMatchInfo) match = NULL;
     g_autoptr(GString) found = g_string_new(NULL);
     for (g_regex_match(pattern, result ? result : "", 0, &match); g_match_info_matches(match);

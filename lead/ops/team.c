@@ -295,7 +295,7 @@ bool lead_find_purgeable(Lead *lead, int64_t age, TeamViewList *found, GError **
 
 bool lead_purge_team(Lead *lead, const TeamView *team, bool force, GError **error)
 {
-    if (team->team.state == TEAM_ARCHIVED && team->host_key)
+    if (team->team.state == TEAM_ARCHIVED && team->host_key && local_host_has_key(lead->home, team->host_key))
         local_host_await_exit(lead->home, team->host_key);
     lead_pin_team(lead, team->team.id);
     Branches branches;

@@ -1,5 +1,6 @@
 #include "broker/rules/sessions/notes.h"
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "broker/rules/core/scratchpad.h"
 #include "broker/rules/members/fallback.h"
@@ -53,7 +54,7 @@ static void log_decision(Context *ctx, const char *type, const char *member, int
 static const char *decisions_in(const char *result, Arena *arena)
 {
     g_autoptr(GRegex) part =
-        g_regex_new(DECISIONS_PART, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
+        regex_cached(DECISIONS_PART, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_DOTALL);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(part, result, 0, &match))
         return NULL;

@@ -1,5 +1,6 @@
 #include "lead/render/report/markdown_text.h"
 
+#include "base/regex.h"
 #include "base/text.h"
 #include "git/commit_message.h"
 
@@ -7,8 +8,8 @@
 #define FENCE "```"
 /* A code span must begin a word, because a forge reads a backtick after a URL as part of the URL. */
 #define CODE_SPAN_PATTERN "(?<=^| |^\\(| \\()`([^`]+)`(?!`)"
-/* Matches a horizontal rule, or the line below a heading or a table's header. */
-#define RULE_PATTERN "^[-=:| ]+$"
+/* A horizontal rule has only these, and so has the line below a heading or a table's header. */
+#define RULE_CHARACTERS "-=:| "
 
 static void put_escaped(FILE *out, const char *text)
 {
@@ -51,7 +52,8 @@ void markdown_put_line(FILE *out, const char *markdown)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autofree char *line = text_for_line(without_bold(markdown, arena));
-    g_auto(GStrv) parts = g_regex_split_simple(CODE_SPAN_PATTERN, line, 0, 0);
+    g_autoptr(GRegex) code_span = regex_cached(CODE_SPAN_PATTERN, 0);
+    g_auto(GStrv) parts = g_regex_split(code_span, line, 0);
     for (size_t i = 0; parts[i]; i++)
         if (i % 2)
             fprintf(out, "`%s`", parts[i]);
@@ -83,7 +85,7 @@ void markdown_put_lines(FILE *out, const char *markdown, const char *indent)
         fputs(*start ? indent : "", out);
         if (is_fence || is_code)
             fputs(is_fence ? fence : line, out);
-        else if (!g_regex_match_simple(RULE_PATTERN, start, 0, 0))
+        else if (!*start || start[strspn(start, RULE_CHARACTERS)])
             put_prose(out, start);
         fputc('\n', out);
         is_code ^= is_fence;
