@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +32,15 @@ void git_set_variable(Git *git, const char *name, const char *value)
         text_vector_take(git->arena, g_environ_setenv(g_strdupv(git->environment), name, value, TRUE));
 }
 
+Git git_with_objects(const Git *git, const char *folder)
+{
+    Git wider = *git;
+    /* The variable is a list, so a path with a colon needs quotes. */
+    g_autofree char *escaped = g_strescape(folder, NULL);
+    git_set_variable(&wider, "GIT_ALTERNATE_OBJECT_DIRECTORIES", arena_printf(git->arena, "\"%s\"", escaped));
+    return wider;
+}
+
 Git git_in(const char *directory, Arena *arena)
 {
     Git git = {directory, .arena = arena};
@@ -53,6 +63,25 @@ static GitOutput read_captured(int fd, Arena *arena)
     return output;
 }
 
+static pid_t start_and_converse(Program program, const GitCall *call, int output_fd, int errors_fd,
+                                GError **error)
+{
+    int ends[2];
+    if (!call->converse)
+        return program_start(&program, output_fd, errors_fd, error);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        error_set_errno(error, ERROR_FAILED, "cannot run git");
+        return -1;
+    }
+    program.input_fd = ends[1];
+    pid_t pid = program_start(&program, output_fd, errors_fd, error);
+    close(ends[1]);
+    if (pid >= 0)
+        call->converse(ends[0], call->data);
+    close(ends[0]);
+    return pid;
+}
+
 bool git_call_through(const Program *program, const GitCall *call, GitOutput *output, Arena *arena,
                       GError **error)
 {
@@ -61,7 +90,8 @@ bool git_call_through(const Program *program, const GitCall *call, GitOutput *ou
     if (output_fd < 0 || errors_fd < 0)
         return fail_errno(error, ERROR_FAILED, "cannot run git");
     int status = 0;
-    pid_t pid = program_start(program, call->output_fd ? call->output_fd : output_fd, errors_fd, error);
+    pid_t pid =
+        start_and_converse(*program, call, call->output_fd ? call->output_fd : output_fd, errors_fd, error);
     if (pid < 0)
         return false;
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) != pid)

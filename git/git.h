@@ -16,6 +16,9 @@ typedef struct {
     const char *input;
     int input_fd, output_fd; /* if not 0, files in place of `input` and of the output's text */
     bool allows_exit_1;      /* exit status 1 is an answer, and not a failure */
+    /* If set, it is called while the program runs, with a socket that is the program's standard input. */
+    void (*converse)(int socket, void *data);
+    void *data;
 } GitCall;
 
 typedef struct {
@@ -30,6 +33,8 @@ typedef struct {
 /* Prepares to run git in this directory, with the user's settings but none of their hooks. */
 Git git_in(const char *directory, Arena *arena);
 void git_set_variable(Git *git, const char *name, const char *value);
+/* Returns a git that also reads the objects in this folder. */
+Git git_with_objects(const Git *git, const char *folder);
 /*
  * Takes a g_malloc'd environment, and returns it without the variables that point git at another repository.
  */

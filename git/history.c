@@ -4,6 +4,10 @@
 
 bool history_tips(const Git *git, TextList commits, TextList *tips, GError **error)
 {
+    if (commits.len == 1) {
+        *tips = commits;
+        return true;
+    }
     g_autoptr(GHashTable) independent =
         git_call_set(git, &(GitCall){GIT_WORDS("merge-base", "--independent"), .more = commits}, error);
     if (!independent)

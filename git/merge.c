@@ -310,6 +310,6 @@ bool merge_sources(const Git *mirror, const CommitAuthor *author, MergeSourceLis
         !merge_all((MergeContext){*mirror, author, merged}, &sorted, error))
         return false;
     replaced = text_list_concat(mirror->arena, replaced, merged->replayed);
-    return mirror_add_ref(mirror, merged->commit, error) &&
+    return (sources.len == 1 || mirror_add_ref(mirror, merged->commit, error)) &&
            (!replaced.len || find_missing(mirror, merged->commit, replaced, &merged->replaces, error));
 }

@@ -52,20 +52,36 @@ bool mirror_open(const char *path, const char *sample_commit, TextList shallow, 
            file_save(ready_marker, "", error);
 }
 
+/* The refs are read without git, as every step asks this many times. Git packs a ref before it unlinks it. */
 bool mirror_has(const Git *mirror, const char *commit)
 {
-    return git_is_object_name(commit) &&
-           GIT(mirror, NULL, "rev-parse", "--verify", "--quiet", ref_of(mirror, commit));
+    if (!git_is_object_name(commit))
+        return false;
+    const char *ref = ref_of(mirror, commit);
+    g_autofree char *packed = NULL;
+    return folder_has(mirror->directory, ref) ||
+           (g_file_get_contents(path_in(mirror, "packed-refs"), &packed, NULL, NULL) && strstr(packed, ref));
+}
+
+static bool write_ref(const Git *mirror, const char *commit, GError **error)
+{
+    /* The lock time-out is for another worker that adds the same ref at the same time. */
+    return GIT(mirror, error, "-c", "core.filesRefLockTimeout=10000", "update-ref", ref_of(mirror, commit),
+               commit) != NULL;
 }
 
 bool mirror_add_ref(const Git *mirror, const char *commit, GError **error)
 {
-    if (!git_has_commit(mirror, commit))
-        return fail(error, ERROR_FAILED, "the mirror did not receive the commit %.80s", commit);
-    /* The lock time-out is for another worker that adds the same ref at the same time. */
-    return GIT(mirror, error, "rev-list", "--objects", "--quiet", commit, "--not", "--all") &&
-           GIT(mirror, error, "-c", "core.filesRefLockTimeout=10000", "update-ref", ref_of(mirror, commit),
-               commit);
+    if (mirror_has(mirror, commit))
+        return true;
+    g_autoptr(GError) cause = NULL;
+    if (git_is_object_name(commit) &&
+        GIT(mirror, &cause, "rev-list", "--objects", "--quiet",
+            arena_printf(mirror->arena, "%s^{commit}", commit), "--not", "--all"))
+        return write_ref(mirror, commit, error);
+    return git_has_commit(mirror, commit)
+               ? fail(error, ERROR_FAILED, "%s", cause->message)
+               : fail(error, ERROR_FAILED, "the mirror did not receive the commit %.80s", commit);
 }
 
 int mirror_scratch_file(const Git *mirror, GError **error)
@@ -110,21 +126,38 @@ bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *
            pack_import(to, pack, false, error) && (to != mirror || mirror_add_ref(mirror, commit, error));
 }
 
-bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
-                GError **error)
+/* Runs `pack_call` on the objects that are reachable from `tips` and not from `known`, if there are any. */
+static bool pack_objects(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history,
+                         GitCall pack_call, GError **error)
 {
     Arena *arena = mirror->arena;
-    g_auto(Descriptor) objects = mirror_scratch_file(mirror, error);
+    g_auto(Descriptor) objects = pack_call.input_fd = mirror_scratch_file(mirror, error);
     GitCall list_call = {
         GIT_WORDS("rev-list", "--objects", "--ignore-missing", "--stdin", with_history ? NULL : "--no-walk"),
         .input = arena_printf(arena, "%s%s", git_input(tips, "", arena), git_input(known, "^", arena)),
         .output_fd = objects};
-    GitCall pack_call = {GIT_WORDS("pack-objects", "--stdout", "--quiet", "--delta-base-offset"),
-                         .input_fd = objects, .output_fd = fd};
     if (objects < 0 || !git_call(from, &list_call, NULL, error))
         return false;
     return lseek(objects, 0, SEEK_END) == 0 ||
            (lseek(objects, 0, SEEK_SET) == 0 && git_call(from, &pack_call, NULL, error));
+}
+
+bool pack_write(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history, int fd,
+                GError **error)
+{
+    GitCall call = {GIT_WORDS("pack-objects", "--stdout", "--quiet", "--delta-base-offset"), .output_fd = fd};
+    return pack_objects(mirror, from, tips, known, with_history, call, error);
+}
+
+/* The pack is written in place, so git need not unpack and hash each object again to make its index. */
+bool mirror_copy_history(const Git *mirror, const char *objects, TextList tips, TextList known,
+                         GError **error)
+{
+    Git both = git_with_objects(mirror, objects);
+    GitCall call = {.words =
+                        GIT_WORDS("pack-objects", "--quiet", "--delta-base-offset", "objects/pack/pack")};
+    return pack_objects(mirror, &both, tips, known, true, call, error) &&
+           (mirror_has(mirror, tips.items[0]) || write_ref(mirror, tips.items[0], error));
 }
 
 bool bundle_is_needed(const Git *mirror, const char *commit, TextList known)

@@ -26,6 +26,12 @@ bool mirror_import_pack(const Git *mirror, int fd, const char *commit, bool stri
 /* Copies a commit from a repository to the mirror, or back. The mirror already has the commits in `known`. */
 bool mirror_copy(const Git *mirror, const Git *from, const Git *to, const char *commit, TextList known,
                  GError **error);
+/*
+ * Copies what is reachable from `tips`, and nothing else, from another repository's folder of objects. The
+ * first tip gets a ref.
+ */
+bool mirror_copy_history(const Git *mirror, const char *objects, TextList tips, TextList known,
+                         GError **error);
 
 /*
  * Appends a pack of the objects that are reachable from `tips` and not from `known`, unless there are none.

@@ -46,7 +46,8 @@ static bool open_search(const CodeStep *step, AuthorSearch *search, IntList *sou
     search->commit = record.start;
     *sources = record.sources;
     return sync_open(&search->sync, step->client, record.terms.code, record.terms.is_local, step->arena,
-                     error);
+                     error) &&
+           sync_fetch_base(&search->sync, error);
 }
 
 /* Adds the parcel's work after that of the parcels that it builds on. `commits` has those already added. */

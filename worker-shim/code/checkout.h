@@ -8,7 +8,9 @@ typedef struct {
     Worktree record;
     MirrorSync sync;
     Arena *arena;
-    bool reads_only; /* scripts get the worktree read-only */
+    bool reads_only;         /* scripts get the worktree read-only */
+    bool is_new;             /* this step has created it, and has not set it up yet */
+    const char *checked_out; /* if set, the commit that checkout_move_and_set_up need not check out */
     /* checkout_collect sets the rest. */
     TextList left_out;
     TextList changed_submodules;
@@ -35,6 +37,11 @@ bool checkout_tag(const Checkout *checkout, const char *name, const char *commit
 /* Removes the files that were created after checkout_collect, except those that are ignored or left out. */
 bool checkout_clean(const Checkout *checkout, GError **error);
 
-/* Notes that the files of this commit need no saving, and stores the record. */
-bool checkout_mark_saved(Checkout *checkout, const char *commit, GError **error);
+/*
+ * Notes that the files of this commit need no saving, and stores the record. `fingerprint` is 0, or the
+ * result of fingerprint_files from before those files were committed.
+ */
+bool checkout_mark_saved(Checkout *checkout, const char *commit, int64_t fingerprint, GError **error);
 bool checkout_is_saved(const Checkout *checkout, const char *commit);
+/* Whether the files still have that fingerprint. If not, only git can tell whether there is work to save. */
+bool checkout_is_unchanged(const Checkout *checkout);

@@ -23,11 +23,10 @@ const char *extras_lfs_store(const Git *mirror)
     return arena_printf(mirror->arena, "%s/lfs/objects", mirror->directory);
 }
 
-static bool copy_objects(const Git *mirror, const Git *from, TextList tips, TextList known, bool with_history,
-                         GError **error)
+static bool copy_without_history(const Git *mirror, const Git *from, const char *commit, GError **error)
 {
     g_auto(Descriptor) pack = mirror_scratch_file(mirror, error);
-    if (pack < 0 || !pack_write(mirror, from, tips, known, with_history, pack, error))
+    if (pack < 0 || !pack_write(mirror, from, ONE_TEXT(commit), (TextList){0}, false, pack, error))
         return false;
     return lseek(pack, 0, SEEK_END) == 0 ||
            (lseek(pack, 0, SEEK_SET) == 0 && pack_import(mirror, pack, false, error));
@@ -60,16 +59,14 @@ bool extras_import(const Git *mirror, const Git *user, const char *commit, Extra
             continue;
         *LIST_PUSH(mirror->arena, &extras->submodules) = submodule->commit;
         if ((!git_has_commit(mirror, submodule->commit) &&
-             !copy_objects(mirror, &submodule_git, ONE_TEXT(submodule->commit), (TextList){0}, false,
-                           error)) ||
+             !copy_without_history(mirror, &submodule_git, submodule->commit, error)) ||
             !extras_import(mirror, &submodule_git, submodule->commit, extras, error))
             return false;
     }
     return true;
 }
 
-/* The objects that these lines of Extras.refs name, after `first` unless that is NULL. */
-static TextList extras_objects(const char *first, TextList refs, Arena *arena)
+TextList extras_objects(const char *first, TextList refs, Arena *arena)
 {
     TextList objects = {0};
     if (first)
@@ -79,10 +76,8 @@ static TextList extras_objects(const char *first, TextList refs, Arena *arena)
     return objects;
 }
 
-bool extras_import_refs(const Git *mirror, const Git *user, const char *base, const Extras *earlier,
-                        bool with_saved_work, Extras *extras, GError **error)
+bool extras_list_refs(const Git *user, bool with_saved_work, Extras *extras, GError **error)
 {
-    Arena *arena = mirror->arena;
     GitCall call = {.words =
                         GIT_WORDS("for-each-ref", REF_FORMAT, "refs/heads", "refs/tags", "refs/remotes")};
     TextList lines;
@@ -91,9 +86,8 @@ bool extras_import_refs(const Git *mirror, const Git *user, const char *base, co
     LIST_EACH (line, lines)
         if (g_utf8_validate(*line, -1, NULL) &&
             (with_saved_work || !strstr(*line, " refs/heads/squad-saved")))
-            *LIST_PUSH(arena, &extras->refs) = *line;
-    return copy_objects(mirror, user, extras_objects(NULL, extras->refs, arena),
-                        extras_objects(base, earlier->refs, arena), true, error);
+            *LIST_PUSH(user->arena, &extras->refs) = *line;
+    return true;
 }
 
 /* Two refs collide if their names are equal, or one is a folder of the other. strchr also finds the NUL. */

@@ -8,9 +8,10 @@
  * Copies the submodules and LFS files of a user's commit into the mirror, skipping any that the user lacks.
  */
 bool extras_import(const Git *mirror, const Git *user, const char *commit, Extras *extras, GError **error);
-/* Copies the objects of the user's refs too. The mirror must have the base, and what `earlier` lists. */
-bool extras_import_refs(const Git *mirror, const Git *user, const char *base, const Extras *earlier,
-                        bool with_saved_work, Extras *extras, GError **error);
+/* Lists the user's branches, tags and remote-tracking branches. */
+bool extras_list_refs(const Git *user, bool with_saved_work, Extras *extras, GError **error);
+/* The objects that these lines of Extras.refs name, after `first` unless that is NULL. */
+TextList extras_objects(const char *first, TextList refs, Arena *arena);
 /* Creates the refs in a new worktree, except those whose names would collide with its own branch. */
 bool extras_make_refs(const Git *worktree, const Extras *extras, const char *branch, GError **error);
 

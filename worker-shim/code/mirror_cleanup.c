@@ -86,8 +86,10 @@ void mirror_remove_unless_borrowed(const char *mirror, Arena *arena)
 {
     /* The mirror is renamed first, so that a crash leaves no mirror with missing objects. */
     const char *dropped = arena_printf(arena, "%s" MIRROR_DROPPED_SUFFIX, mirror);
-    if (!has_borrowers(mirror, arena) && tree_remove(dropped, NULL) && rename(mirror, dropped) == 0)
+    if (!has_borrowers(mirror, arena) && tree_remove(dropped, NULL) && rename(mirror, dropped) == 0) {
+        tree_remove(arena_printf(arena, "%s" MIRROR_LINKS_SUFFIX, mirror), NULL);
         tree_remove(dropped, NULL);
+    }
 }
 
 void mirror_remove_if_unused(const char *mirror, Arena *arena)

@@ -5,6 +5,9 @@
 
 #include "base/arena.h"
 
+/* A mirror's links to the user's objects lie beside it under this suffix, as a sandbox shows the mirror. */
+#define MIRROR_LINKS_SUFFIX ".links"
+
 /* Makes the mirror's folder if need be, and keeps it from being removed until this process ends. */
 bool mirror_hold(const char *mirror, bool is_local, Arena *arena, GError **error);
 /*

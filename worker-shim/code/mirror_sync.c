@@ -7,12 +7,16 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/text_list.h"
 #include "client/blob.h"
 #include "client/call.h"
 #include "git/mirror.h"
+#include "git/object_links.h"
 #include "schemas/codec/json_file.h"
 #include "worker-shim/code/extras.h"
 #include "worker-shim/code/mirror_cleanup.h"
+
+#define LINKED_EXTRAS "extras.json"
 
 const char *codebase_mirror_path(const Codebase *code, Arena *arena)
 {
@@ -84,28 +88,31 @@ static bool download_parcel(const MirrorSync *sync, const Parcel *parcel, GError
                           download_bundle(sync, parcel->blobs, commit, is_untrusted, error)));
 }
 
-static bool import_commit(const MirrorSync *sync, const char *commit, GError **error)
+static bool check_user_has(const MirrorSync *sync, const Git *user, const char *commit, GError **error)
+{
+    return mirror_has(&sync->mirror, commit) || git_has_commit(user, commit) ||
+           fail(error, ERROR_FAILED, "the repository %s is gone, or no longer has the commit %s",
+                sync->code->root, commit);
+}
+
+static TextList bases_in_mirror(const MirrorSync *sync)
 {
     const Codebase *code = sync->code;
-    if (mirror_has(&sync->mirror, commit))
-        return true;
-    Git user = git_in(code->root, sync->arena);
-    if (!git_has_commit(&user, commit))
-        return fail(error, ERROR_FAILED, "the repository %s is gone, or no longer has the commit %s",
-                    code->root, commit);
     TextList known = {0};
     const char *candidates[] = {code->base, code->earlier_base};
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
         if (mirror_has(&sync->mirror, candidates[i]))
             *LIST_PUSH(sync->arena, &known) = candidates[i];
-    return mirror_copy(&sync->mirror, &user, &sync->mirror, commit, known, error);
+    return known;
 }
 
 bool sync_import(const MirrorSync *sync, const char *commit, Extras *extras, GError **error)
 {
     Git user = git_in(sync->code->root, sync->arena);
     g_auto(Descriptor) lock = lock_mirror(sync, error);
-    return lock >= 0 && import_commit(sync, commit, error) &&
+    return lock >= 0 && check_user_has(sync, &user, commit, error) &&
+           (mirror_has(&sync->mirror, commit) ||
+            mirror_copy(&sync->mirror, &user, &sync->mirror, commit, bases_in_mirror(sync), error)) &&
            (!extras || extras_import(&sync->mirror, &user, commit, extras, error));
 }
 
@@ -129,15 +136,62 @@ static bool has_base(const MirrorSync *sync)
                           : mirror_has(&sync->mirror, code->base);
 }
 
-static bool import_base(const MirrorSync *sync, Extras *extras, GError **error)
+/* While a base's history is not copied yet, this folder has links to the user's objects, and LINKED_EXTRAS.
+ */
+static const char *links_path(const MirrorSync *sync)
+{
+    return arena_printf(sync->arena, "%s" MIRROR_LINKS_SUFFIX "/%s", sync->mirror.directory,
+                        sync->code->snapshot ? sync->code->snapshot : "");
+}
+
+static bool load_linked_extras(const MirrorSync *sync, Extras *extras)
+{
+    const char *path = path_join(sync->arena, links_path(sync), LINKED_EXTRAS);
+    return json_file_load(&EXTRAS_TYPE, path, extras, sync->arena, NULL);
+}
+
+static bool save_snapshot(const MirrorSync *sync, const Extras *extras, GError **error)
+{
+    const char *snapshot = sync->code->snapshot;
+    return !snapshot || json_file_save(&EXTRAS_TYPE, snapshot_path(sync, snapshot), extras, error);
+}
+
+static bool copy_history(const MirrorSync *sync, const char *objects, const Extras *extras, GError **error)
+{
+    Arena *arena = sync->arena;
+    Extras earlier;
+    sync_load_snapshot(sync, sync->code->earlier_snapshot, &earlier);
+    TextList known =
+        text_list_concat(arena, bases_in_mirror(sync), extras_objects(NULL, earlier.refs, arena));
+    if (!mirror_copy_history(&sync->mirror, objects, extras_objects(sync->code->base, extras->refs, arena),
+                             known, error) ||
+        !save_snapshot(sync, extras, error))
+        return false;
+    if (sync->code->snapshot)
+        tree_remove(links_path(sync), NULL);
+    rmdir(arena_printf(arena, "%s" MIRROR_LINKS_SUFFIX, sync->mirror.directory));
+    return true;
+}
+
+/* With `may_link`, a long history that is new to the mirror is only linked, and a later call copies it. */
+static bool import_base(const MirrorSync *sync, bool may_link, GError **error)
 {
     const Codebase *code = sync->code;
+    const char *links = links_path(sync), *objects;
     Git user = git_in(code->root, sync->arena);
-    Extras earlier;
-    sync_load_snapshot(sync, code->earlier_snapshot, &earlier);
-    return import_commit(sync, code->base, error) &&
-           extras_import(&sync->mirror, &user, code->base, extras, error) &&
-           extras_import_refs(&sync->mirror, &user, code->base, &earlier, !code->own_mirror, extras, error);
+    Extras extras;
+    if (load_linked_extras(sync, &extras))
+        return may_link || copy_history(sync, links, &extras, error);
+    extras = (Extras){0};
+    if (!check_user_has(sync, &user, code->base, error) ||
+        !extras_import(&sync->mirror, &user, code->base, &extras, error) ||
+        !extras_list_refs(&user, !code->own_mirror, &extras, error) ||
+        !(objects = GIT(&user, error, "rev-parse", "--path-format=absolute", "--git-path", "objects")))
+        return false;
+    return may_link && code->snapshot && !bases_in_mirror(sync).len &&
+                   object_links_make(objects, links, sync->arena)
+               ? json_file_save(&EXTRAS_TYPE, path_join(sync->arena, links, LINKED_EXTRAS), &extras, error)
+               : copy_history(sync, objects, &extras, error);
 }
 
 static bool download_base(const MirrorSync *sync, const Parcel *base, Extras *extras, GError **error)
@@ -153,9 +207,8 @@ static bool download_base(const MirrorSync *sync, const Parcel *base, Extras *ex
                            error);
 }
 
-bool sync_fetch_base(const MirrorSync *sync, GError **error)
+static bool fetch_base(const MirrorSync *sync, bool may_link, GError **error)
 {
-    const char *snapshot = sync->code->snapshot;
     Parcel base = {0};
     Extras extras = {0};
     if (has_base(sync))
@@ -165,9 +218,36 @@ bool sync_fetch_base(const MirrorSync *sync, GError **error)
     g_auto(Descriptor) lock = lock_mirror(sync, error);
     if (lock < 0 || has_base(sync))
         return lock >= 0;
-    return (sync->is_local ? import_base(sync, &extras, error)
-                           : download_base(sync, &base, &extras, error)) &&
-           (!snapshot || json_file_save(&EXTRAS_TYPE, snapshot_path(sync, snapshot), &extras, error));
+    return sync->is_local ? import_base(sync, may_link, error)
+                          : download_base(sync, &base, &extras, error) && save_snapshot(sync, &extras, error);
+}
+
+bool sync_fetch_base(const MirrorSync *sync, GError **error)
+{
+    return fetch_base(sync, false, error);
+}
+
+bool sync_borrow_base(const MirrorSync *sync, Extras *extras, GError **error)
+{
+    /* This takes no lock, which another member's step holds for as long as it copies the history. */
+    if (load_linked_extras(sync, extras))
+        return true;
+    if (!fetch_base(sync, true, error))
+        return false;
+    if (!load_linked_extras(sync, extras))
+        sync_load_snapshot(sync, sync->code->snapshot, extras);
+    return true;
+}
+
+Git sync_with_base(const MirrorSync *sync, const Git *git)
+{
+    return has_base(sync) ? *git : git_with_objects(git, links_path(sync));
+}
+
+bool codebase_awaits_history(const Codebase *code, Arena *arena)
+{
+    MirrorSync sync = {.code = code, .mirror.directory = codebase_mirror_path(code, arena), .arena = arena};
+    return code->snapshot && access(snapshot_path(&sync, code->snapshot), F_OK) != 0;
 }
 
 static int compare_ids(const void *first, const void *second)

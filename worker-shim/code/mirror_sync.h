@@ -16,12 +16,21 @@ typedef struct {
 } MirrorSync;
 
 const char *codebase_mirror_path(const Codebase *code, Arena *arena);
+/* Whether sync_borrow_base has left the history for sync_fetch_base to copy. */
+bool codebase_awaits_history(const Codebase *code, Arena *arena);
 /* The client must have chosen the team. */
 bool sync_open(MirrorSync *sync, Client *client, const Codebase *code, bool is_local, Arena *arena,
                GError **error);
 
 /* Brings the team's base commit and its extras into the mirror. */
 bool sync_fetch_base(const MirrorSync *sync, GError **error);
+/*
+ * Does as much of that as a checkout needs, and gives the extras. Until sync_fetch_base has been called, only
+ * a git from sync_with_base may be able to read the base. That git sees all of the user's objects, so it must
+ * neither write objects nor run in a sandbox.
+ */
+bool sync_borrow_base(const MirrorSync *sync, Extras *extras, GError **error);
+Git sync_with_base(const MirrorSync *sync, const Git *git);
 /* Loads the extras of a base. If `snapshot` is NULL or unknown, it clears `extras` and returns false. */
 bool sync_load_snapshot(const MirrorSync *sync, const char *snapshot, Extras *extras);
 /* Copies a commit from the user's repository into the mirror, with its extras unless `extras` is NULL. */

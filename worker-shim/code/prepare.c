@@ -1,6 +1,7 @@
 /* Brings a worktree to the commit that a task starts from. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -9,12 +10,14 @@
 #include "base/text_list.h"
 #include "client/call.h"
 #include "git/mirror.h"
+#include "worker-shim/code/first_checkout.h"
 #include "worker-shim/code/steps.h"
 #include "worker-shim/code/user_files.h"
 #include "worker-shim/code/worktree_record.h"
 
 enum {
     MAX_NAMED_FILES = 50,
+    LOWEST_PRIORITY = 19,
 };
 
 static TextList make_valid_utf8(TextList files, Arena *arena)
@@ -76,7 +79,7 @@ static bool drop_tracked_private(Checkout *checkout, GError **error)
     GitCall call = {
         GIT_WORDS("--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", record->start, "--"),
         .more = record->private};
-    if (!record->private.len)
+    if (!record->private.len || g_str_equal(record->start, checkout->sync.code->base))
         return true;
     if (!git_call_records(&checkout->sync.mirror, &call, &tracked, error))
         return false;
@@ -126,9 +129,14 @@ static bool prepare_task(const CodeStep *step, Checkout *checkout, GError **erro
     Task task;
     const char *new_base = NULL;
     Merged merged;
-    bool is_fully_saved;
-    if (!work_save(checkout, &is_fully_saved, error) ||
-        !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error) ||
+    bool is_fully_saved = true, is_unchanged = checkout_is_unchanged(checkout);
+    checkout->checked_out = is_unchanged && !record->task ? record->start : NULL;
+    if ((!is_unchanged && !work_save(checkout, &is_fully_saved, error)) ||
+        !call_task_get(step->client, &(TaskGet){step->job.task}, &task, step->arena, error))
+        return false;
+    /* A task that starts from the base alone need not wait until the history has been copied. */
+    bool needs_history = task.code.sources.len || task.code.draft || task.code.entries.len;
+    if ((needs_history && !sync_fetch_base(sync, error)) ||
         !sync_merge(sync, task.code.sources, task.code.target, &merged, &new_base, error))
         return false;
     if (!is_fully_saved)
@@ -189,4 +197,19 @@ bool code_prepare(const CodeStep *step, GError **error)
                    ? puts(cause->message) >= 0
                    : fail(error, error_code(cause), "%s", cause->message);
     return !step->job.task || prepare_task(step, &checkout, error);
+}
+
+bool code_copy_history(const CodeStep *step, GError **error)
+{
+    Checkout checkout;
+    return checkout_open(&checkout, step->job.names.items[0], NULL, step->client, step->arena, error) &&
+           sync_fetch_base(&checkout.sync, error);
+}
+
+bool code_prepare_ahead(const CodeStep *step, GError **error)
+{
+    Checkout checkout;
+    setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
+    return checkout_open(&checkout, step->job.names.items[0], NULL, step->client, step->arena, error) &&
+           first_checkouts_make_ahead(&checkout.sync, &checkout.record.terms, error);
 }

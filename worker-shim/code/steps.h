@@ -18,6 +18,10 @@ typedef struct {
  * conflict's message, it prints a line with the id of the task that last changed a conflicting file, or 0.
  */
 bool code_prepare(const CodeStep *step, GError **error);
+/* Copies the history that code_prepare has only linked. The step's name is `history`. */
+bool code_copy_history(const CodeStep *step, GError **error);
+/* Checks out the base for members that have not started yet. The step's name is `ahead`. */
+bool code_prepare_ahead(const CodeStep *step, GError **error);
 /* Commits a task's work, checks it and uploads it. A refusal is ERROR_VETOED. */
 bool code_submit(const CodeStep *step, GError **error);
 /* Saves the work in the job's worktrees, and removes them. The step's name is `salvage`. */

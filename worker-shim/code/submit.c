@@ -12,6 +12,7 @@
 #include "client/step.h"
 #include "schemas/globs.h"
 #include "worker-shim/code/edits.h"
+#include "worker-shim/code/fingerprint.h"
 #include "worker-shim/code/isolation.h"
 #include "worker-shim/code/left_out.h"
 #include "worker-shim/code/steps.h"
@@ -174,6 +175,7 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
     unlink(wrote_mark);
     g_autoptr(GError) cause = NULL;
     const char *message = step->job.message ? step->job.message : task->spec.subject;
+    int64_t fingerprint = fingerprint_files(checkout_path(checkout));
     const char *tip = checkout_collect(checkout, message, true, &cause);
     TextList files;
     /* This is a veto, because the cause is usually a file that the agent has left there and can fix. */
@@ -198,9 +200,12 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
         if (!rewritten || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = rewritten}, error))
             return false;
     }
-    return (has_checks(step->job.checks) || checkout->left_out.len) && access(wrote_mark, F_OK) != 0
+    bool has_leftovers = checkout->left_out.len ||
+                         (has_checks(step->job.checks) &&
+                          (!fingerprint || fingerprint != fingerprint_files(checkout_path(checkout))));
+    return has_leftovers && access(wrote_mark, F_OK) != 0
                ? checkout_move(checkout, tip, error)
-               : checkout_mark_saved(checkout, tip, error);
+               : checkout_mark_saved(checkout, tip, has_leftovers ? 0 : fingerprint, error);
 }
 
 /* For a task whose work is discarded, the gates test the commit that the task was given. */

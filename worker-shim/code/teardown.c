@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "client/call.h"
+#include "worker-shim/code/first_checkout.h"
 #include "worker-shim/code/mirror_cleanup.h"
 #include "worker-shim/code/steps.h"
 #include "worker-shim/code/worktree_record.h"
@@ -108,6 +109,11 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
     if (!checkout_open(&checkout, name, NULL, step->client, step->arena, error))
         return false;
     const char *path = checkout_path(&checkout);
+    first_checkouts_discard(path, step->arena);
+    /* The shim may have ended before it had copied the history and dropped the links to the user's objects.
+     */
+    if (checkout.sync.is_local)
+        sync_fetch_base(&checkout.sync, NULL);
     if (access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
         return remove_worktree(&checkout, error);
     WorktreeStanding standing;
@@ -120,7 +126,7 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
     g_autoptr(GError) cause = NULL;
     bool is_fully_saved = true;
     /* If only the upload has failed, the worktree stays, and the next teardown tries again. */
-    if (!work_save(&checkout, &is_fully_saved, &cause) && is_fully_saved)
+    if (!checkout_is_unchanged(&checkout) && !work_save(&checkout, &is_fully_saved, &cause) && is_fully_saved)
         return fail(error, ERROR_FAILED, "the work in %s is not saved yet: %s", path, cause->message);
     return is_fully_saved
                ? remove_worktree(&checkout, error)

@@ -181,7 +181,7 @@ bool trusted_settings_save(const MirrorSync *sync, const char *folder, GError **
         return true;
     Arena *arena = sync->arena;
     const char *base = sync->code->base, *draft = arena_printf(arena, "%s.draft", folder);
-    Git git = sync->mirror;
+    Git git = sync_with_base(sync, &sync->mirror);
     git.directory = draft;
     git_set_variable(&git, "GIT_WORK_TREE", draft);
     git_set_variable(&git, "GIT_INDEX_FILE", arena_printf(arena, "%s/no-index", draft));

@@ -89,7 +89,7 @@ static bool save_commit(Checkout *checkout, const char *tip, GError **error)
         return true;
     const char *rewritten = work_rewrite(checkout, tip, unfinished_work_message(checkout), error);
     return rewritten && work_send(checkout, (Parcel){.kind = PARCEL_SAVED, .commit = rewritten}, error) &&
-           checkout_mark_saved(checkout, tip, error);
+           checkout_mark_saved(checkout, tip, 0, error);
 }
 
 bool work_save_patches(Checkout *checkout, const char *tip, GError **error)

@@ -25,6 +25,12 @@ TextList worktrees_marked(const char *folder, const char *mark, Arena *arena);
 /* `policy` is NULL on a team's local host. */
 const char *worktree_path(const char *name, const HostPolicy *policy, Arena *arena);
 
+/* Whether what the member changes in its worktree is work, which must not be lost. */
+static inline bool worktree_holds_work(const MemberSpec *member)
+{
+    return !member->read_only && !member->merges;
+}
+
 bool worktree_is_recorded(const char *name);
 /* The names of the recorded worktrees of a team's local host, or of the joined host if `local_team` is 0. */
 TextList worktrees_recorded(int64_t local_team, Arena *arena);

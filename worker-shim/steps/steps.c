@@ -15,11 +15,18 @@ static const struct {
     bool (*run)(const CodeStep *step, GError **error);
     bool retries_forever; /* set if a task would otherwise fail; the other steps are run again later */
 } CODE_STEPS[] = {
-    {"prepare", code_prepare, true},    {"submit", code_submit, true},
-    {"salvage", code_tear_down, false}, {"share", code_share, true},
-    {"deliver", code_deliver, false},   {"prune", code_prune, false},
-    {"diff", code_diff, false},         {"authors", code_find_authors, false},
-    {"show", code_show, false},         {"edits", code_report_edits, false},
+    {"prepare", code_prepare, true},
+    {"submit", code_submit, true},
+    {"salvage", code_tear_down, false},
+    {"share", code_share, true},
+    {"deliver", code_deliver, false},
+    {"prune", code_prune, false},
+    {"diff", code_diff, false},
+    {"authors", code_find_authors, false},
+    {"show", code_show, false},
+    {"edits", code_report_edits, false},
+    {"history", code_copy_history, false},
+    {"ahead", code_prepare_ahead, false},
 };
 
 static char *upload(Arena *arena, GError **error)

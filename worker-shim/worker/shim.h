@@ -61,6 +61,8 @@ typedef struct {
     TurnEnd unprepared;    /* the report to send if it could not be prepared */
     char *setup_failure;   /* the output of a setup that failed, for the agent's prompt */
     struct WorktreeWatch *watch;
+    int history_lease; /* a descriptor while git in the worktree must wait for the history, else 0 */
+    bool has_prepared_ahead;
 } ShimWorktree;
 
 typedef struct {

@@ -1,6 +1,11 @@
 #include "worker-shim/worker/worktree.h"
 
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
 #include "base/arena_paths.h"
+#include "base/files.h"
 #include "client/step.h"
 #include "worker-shim/code/mirror_sync.h"
 #include "worker-shim/code/worktree_record.h"
@@ -45,6 +50,57 @@ void worktree_init(Shim *shim, const Assignment *first)
         arena_printf(shim->arena, "%s%s", shim->worktree.checkout, subfolder[1] ? subfolder : "");
 }
 
+/*
+ * Git reads this file before any object, and a write lease makes each open of the file wait. The kernel tells
+ * the holder with a signal, so one is chosen that is ignored. Returns 0 if the file system has no leases.
+ */
+static int hold_back_git(const char *checkout)
+{
+    g_auto(Descriptor) fd = file_open_below(checkout, ".git/objects/info/alternates");
+    return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0
+               ? g_steal_fd(&fd)
+               : 0;
+}
+
+static void on_history_copied(void *data, StepResult result, const char *output)
+{
+    Shim *shim = data;
+    int lease = shim->worktree.history_lease;
+    shim->worktree.history_lease = 0;
+    if (lease)
+        close(lease);
+    if (result != STEP_PASSED)
+        shim_fail(shim, output);
+    else if (!lease)
+        shim_feed(shim, (Input){.kind = INPUT_PREPARED});
+}
+
+/* Copies a long history while the agent starts. Returns false if the agent must wait for the copy instead. */
+static bool begin_copying_history(Shim *shim)
+{
+    g_autoptr(Arena) arena = arena_new();
+    if (shim->worker.has_checkout || shim->leaving || !codebase_awaits_history(shim->charter.code, arena))
+        return true;
+    shim->worktree.history_lease = hold_back_git(shim->worktree.checkout);
+    step_start_reader(shim, "history", (CodeJob){0}, on_history_copied, shim);
+    return shim->worktree.history_lease != 0;
+}
+
+/* After a failure, each member makes its own checkout. */
+static void on_prepared_ahead(G_GNUC_UNUSED void *data, G_GNUC_UNUSED StepResult result,
+                              G_GNUC_UNUSED const char *output)
+{
+}
+
+static void prepare_ahead(Shim *shim)
+{
+    if (shim->worktree.has_prepared_ahead || shim->leaving || shim->host_policy ||
+        shim_member(shim)->spec.isolated || shim->assignment->team->members == 1)
+        return;
+    shim->worktree.has_prepared_ahead = true;
+    step_start_reader(shim, "ahead", (CodeJob){0}, on_prepared_ahead, NULL);
+}
+
 static void on_prepared(void *data, StepResult result, const char *output)
 {
     Shim *shim = data;
@@ -70,7 +126,11 @@ static void on_prepared(void *data, StepResult result, const char *output)
                   .fence = claim->fence,
                   .step = claim->step,
                   .outcome = result == STEP_CONFLICTING ? TURN_CONFLICTED : TURN_FAILED};
-    shim_feed(shim, (Input){.kind = INPUT_PREPARED, .vetoed = result != STEP_PASSED});
+    bool begins_task = claim->task && result == STEP_PASSED;
+    if (begin_copying_history(shim))
+        shim_feed(shim, (Input){.kind = INPUT_PREPARED, .vetoed = result != STEP_PASSED});
+    if (begins_task)
+        prepare_ahead(shim);
 }
 
 void worktree_report_unprepared(Shim *shim)
@@ -91,7 +151,7 @@ void worktree_prepare(Shim *shim)
         .branch = arena_printf(arena, "squad-work/%s/%s", team->spec.name, member->spec.name),
         .code = shim->charter.code,
         .confinement = &confinement,
-        .holds_work = !member->spec.read_only && !member->spec.merges,
+        .holds_work = worktree_holds_work(&member->spec),
         .runs_code = shim_runs_code(shim) && !shim->charter.code->foreign,
         .is_local = !shim->host_policy,
     };

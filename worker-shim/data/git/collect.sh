@@ -1,32 +1,19 @@
-# shellcheck shell=sh disable=SC2154 # common.sh sets top
+# shellcheck shell=sh disable=SC2154 # common.sh sets top, and untracked.sh answer
 # In a worktree: commits what is left. It prints, each with a NUL: the commit; one that adds to it a patch for
 # each submodule that has changed; those submodules; and nothing. A pack of what came after the start follows.
 # Arguments: the start, the message, `hooks` to run the commit hooks, and the files that no commit may have.
-# Input: the paths to leave out, each with a NUL. In those inside a submodule, /./ follows that.
 start=$1 message=$2 runs_hooks=$3
 shift 3
 HOOK_SECONDS=1800
 scratch=$top/.git/squadbus-collect
-rm -rf "$scratch"
+[ ! -e "$scratch" ] && [ ! -L "$scratch" ] || rm -rf "$scratch"
 mkdir "$scratch"
 : >"$scratch/changed"
 : >"$scratch/patches"
-as_lines >"$scratch/left-out"
-
-# Those of the repository that this runs in, each after the mark.
-left_out() {
-    if [ "$PWD" = "$top" ]; then
-        grep -avF /./ "$scratch/left-out" || true
-    else
-        while IFS= read -r path; do
-            case $path in "${PWD#"$top"/}"/./*) printf '%s\n' "${path#*/./}" ;; esac
-        done <"$scratch/left-out"
-    fi | sed "s/^/$1/" | as_records
-}
 
 add_work() {
     { printf '.\0' && left_out ':(exclude,literal)'; } | with_paths add --all || return
-    git add --update
+    [ "$answer" = . ] || git add --update
 }
 
 # A submodule's repository may be missing, so its files are compared in an index of ours.
@@ -80,6 +67,7 @@ run_hook() {
 }
 
 each_submodule "$start" find_changes
+refresh_index
 add_work
 stage "$@"
 tip=$(git rev-parse --verify --quiet HEAD) || tip=$start
@@ -125,6 +113,6 @@ if [ -s "$scratch/patches" ]; then
     patched=$(git commit-tree -p "$tip" -m Patches "$(git write-tree)")
 fi
 printf '%s\0' "$tip" "$patched"
-cat "$scratch/changed"
+[ ! -s "$scratch/changed" ] || cat "$scratch/changed"
 printf '\0'
 printf '%s\n^%s\n' "$patched" "$start" | git pack-objects --revs --local --stdout --quiet

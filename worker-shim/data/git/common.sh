@@ -33,6 +33,8 @@ insisting() {
 
 # each_submodule COMMIT FUNCTION: calls it in a subshell, with the path and the commit of each submodule.
 each_submodule() {
+    # Most commits have none, and that takes one process to see, where the loop takes four.
+    case $(git ls-tree -r -d --format='%(objectmode)' "$1") in *160000*) ;; *) return 0 ;; esac
     git ls-tree -r -z -d "$1" | as_lines | sed -n 's/^160000 commit //p' | while IFS= read -r entry; do
         ("$2" "${entry#*"$(printf '\t')"}" "${entry%%[!0-9a-f]*}" </dev/null)
     done
@@ -46,8 +48,7 @@ remove_locks() {
 # Puts back what has changed in tracked files. Files in Git LFS come from the mirror, and never from a server.
 restore_files() {
     insisting git reset --quiet --hard
-    if [ -n "$(command git -c core.fsmonitor=false ls-files ':(attr:filter=lfs)' | head -n 1)" ] &&
-        command -v git-lfs >/dev/null; then
+    if command -v git-lfs >/dev/null && [ -n "$(command git -c core.fsmonitor=false ls-files ':(attr:filter=lfs)')" ]; then
         git lfs checkout >&2
     fi
 }
@@ -55,7 +56,7 @@ restore_files() {
 # sweep FOLDER [OPTION...]: removes what git neither tracks nor ignores. From the top, it would also remove the
 # folder that the agent works in if that is empty, and the agent would be nowhere.
 sweep() {
-    mkdir -p -- "$1"
+    [ -d "$1" ] || mkdir -p -- "$1"
     (cd -- "$1" && shift && insisting git clean -d --force --force --quiet "$@" -- "$GIT_WORK_TREE")
 }
 

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154 # common.sh sets top
 # In a worktree that an agent is using: makes a commit of the files as they are now, and writes nothing there.
 # It prints the commit's tree with a NUL, another NUL, and then a pack of what came after the start.
-# Arguments: the start, and the files that no commit may have. Input: pathspecs to leave out, each with a NUL.
+# Arguments: the start, and the files that no commit may have.
 start=$1
 shift
 
@@ -16,8 +16,9 @@ for entry in .git/*config .git/index .git/sharedindex.* .git/info .git/shallow; 
     [ ! -e "$entry" ] || cp -Rp "$entry" "$GIT_DIR"
 done
 
+refresh_index
 # Exit status 1 means that git skipped a file, such as one that it cannot read.
-{ printf '.\0' && cat; } | with_paths add --all --ignore-errors || [ $? = 1 ]
+{ printf '.\0' && left_out ':(exclude,literal)'; } | with_paths add --all --ignore-errors || [ $? = 1 ]
 [ $# = 0 ] || git rm -r --cached --force --quiet --ignore-unmatch -- "$@"
 tree=$(git write-tree)
 commit=$(git commit-tree -p "$start" -m Snapshot "$tree")
