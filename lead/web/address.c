@@ -3,13 +3,20 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/paths.h"
 
-#define DEFAULT_LISTEN "127.0.0.1:7412"
-#define ANY_PORT_LISTEN "127.0.0.1:0"
+#define LOOPBACK "127.0.0.1"
+#define FIXED_LISTEN LOOPBACK ":" G_STRINGIFY(FIXED_PORT)
+
+enum {
+    LOWEST_RANDOM_PORT = 16384,
+    RANDOM_PORT_TRIES = 20,
+};
 
 typedef struct addrinfo AddressInfo;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AddressInfo, freeaddrinfo)
@@ -36,8 +43,13 @@ static bool listen_at(const WebSettings *settings, const char *host_and_port, Ad
     int port = -1;
     const char *host = arena_take(arena, split_host(host_and_port, &port));
     if (!host || port < 0)
-        return fail(error, ERROR_INVALID, "--listen: '%.80s' is not HOST:PORT, as in " DEFAULT_LISTEN,
+        return fail(error, ERROR_INVALID,
+                    "--listen: '%.80s' is neither HOST:PORT, as in " FIXED_LISTEN
+                    ", nor the absolute path of a socket",
                     host_and_port);
+    /* The name has an IPv6 address too, where a browser could find another user's server. */
+    if (!settings->cert && g_ascii_strcasecmp(host, "localhost") == 0)
+        host = LOOPBACK;
     if (!is_loopback(host) && !settings->cert && !settings->behind)
         return fail(
             error, ERROR_INVALID,
@@ -61,6 +73,45 @@ static bool listen_at(const WebSettings *settings, const char *host_and_port, Ad
     address->is_wildcard = g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::");
     address->host = address->is_wildcard ? arena_take(arena, machine_name()) : host;
     return true;
+}
+
+/*
+ * A port that the browser has used before may have been another user's since, and a script of theirs may
+ * still run for that origin. The kernel is not asked for a free port, because that user could leave only one.
+ */
+static bool listen_at_random_port(const WebSettings *settings, Address *address, Arena *arena, GError **error)
+{
+    for (int left = RANDOM_PORT_TRIES; left--;) {
+        int port = g_random_int_range(LOWEST_RANDOM_PORT, G_MAXUINT16 + 1);
+        if (listen_at(settings, arena_printf(arena, LOOPBACK ":%d", port), address, arena,
+                      left ? NULL : error))
+            return true;
+    }
+    return false;
+}
+
+static bool listen_at_path(const char *path, Address *address, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    struct stat status;
+    if (stat(folder, &status) != 0)
+        return fail_errno(error, ERROR_INVALID, "--listen: cannot use the folder %s", folder);
+    if ((status.st_mode & (S_IWGRP | S_IWOTH)) || (status.st_uid != geteuid() && status.st_uid != 0))
+        return fail(error, ERROR_INVALID,
+                    "--listen: other users can write to %s, and so could replace the socket; use a folder "
+                    "that only you can write to",
+                    folder);
+    g_auto(Descriptor) rival = socket_open(path, false, NULL);
+    if (rival >= 0)
+        return fail(error, ERROR_CONFLICT, "cannot listen on %s: the socket is in use", path);
+    if (lstat(path, &status) == 0 && (!S_ISSOCK(status.st_mode) || unlink(path) != 0))
+        return fail(error, ERROR_CONFLICT, "cannot listen on %s: another file is there", path);
+    address->socket = socket_open(path, true, error);
+    address->path = path;
+    address->host = LOOPBACK;
+    /* A proxy runs as another user. As on a port, anyone may connect, and the token decides. */
+    return address->socket >= 0 &&
+           (chmod(path, 0666) == 0 || fail_errno(error, ERROR_FAILED, "cannot share %s", path));
 }
 
 /* Writes an origin as browsers do: in lower case, and without the default port. */
@@ -91,14 +142,23 @@ bool address_open(const WebSettings *settings, Address *address, Arena *arena, G
         return fail(error, ERROR_INVALID, "--cert and --key must be given together");
     if (settings->behind && !read_proxy_url(settings->behind, address, arena, error))
         return false;
-    /* A proxy has been told one port, so no other port will do. */
-    bool may_use_other_port = !settings->listen && !settings->behind;
-    if (!listen_at(settings, settings->listen ? settings->listen : DEFAULT_LISTEN, address, arena,
-                   may_use_other_port ? NULL : error) &&
-        (!may_use_other_port || !listen_at(settings, ANY_PORT_LISTEN, address, arena, error)))
+    /* A proxy must be told one port, and a certificate keeps other users from posing as the console. */
+    const char *place = settings->listen                     ? settings->listen
+                        : settings->behind || settings->cert ? FIXED_LISTEN
+                                                             : NULL;
+    bool is_path = place && g_path_is_absolute(place);
+    if (settings->keep_token && !settings->cert && !is_path)
+        return fail(error, ERROR_INVALID,
+                    "--keep-token needs --cert, or --listen with the path of a socket; otherwise another "
+                    "user could take "
+                    "the port while the console is down, and get your rights from your browser");
+    if (!(is_path ? listen_at_path(place, address, error)
+          : place ? listen_at(settings, place, address, arena, error)
+                  : listen_at_random_port(settings, address, arena, error)))
         return false;
     if (!address->origin)
-        address->origin = join_origin(address->is_tls, address->host, address->port, arena);
+        address->origin =
+            join_origin(address->is_tls, address->host, is_path ? FIXED_PORT : address->port, arena);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
+#include "schemas/codec/json.h"
 
 #define SIGN_IN_ADVICE "open the whole address that `lead web` printed at its latest start, with its token"
 #define REFUSAL_PAGE                                                                                         \
@@ -25,9 +26,11 @@ static const char *derive_secret(const char *secret, const char *purpose, Arena 
     return arena_copy(arena, hash, TOKEN_CHARS);
 }
 
-bool guard_open(const WebSettings *settings, const char *home, const Address *address, Guard *guard,
-                Arena *arena, GError **error)
+bool guard_open(const Lead *lead, const WebSettings *settings, const Address *address, Guard *guard,
+                GError **error)
 {
+    Arena *arena = lead->arena;
+    const char *home = lead->home;
     const char *path = arena_printf(arena, "%s/" HOME_WEB_KEY, home);
     KeyPair keys = keypair_generate();
     if (settings->keep_token && !(folder_has(home, HOME_WEB_KEY) ? keypair_load(path, &keys, error)
@@ -35,7 +38,10 @@ bool guard_open(const WebSettings *settings, const char *home, const Address *ad
         return false;
     /* Whoever was given a read-only address must not gain more when a full console runs. */
     const char *token = derive_secret(keys.secret, settings->read_only ? "read" : "change", arena);
-    *guard = (Guard){address, token, arena_printf(arena, "squadbus-%d", address->port),
+    /* Consoles that run side by side need different cookies, and a restart must replace the old cookie. */
+    g_autofree char *machine = machine_name(), *flags = json_print_record(&WEB_SETTINGS_TYPE, settings);
+    guint identity = g_str_hash(arena_printf(arena, "%s %s %s %s", machine, home, lead->directory, flags));
+    *guard = (Guard){address, token, arena_printf(arena, "squadbus-%08x", identity),
                      derive_secret(token, "cookie", arena), derive_secret(token, "key", arena)};
     return true;
 }

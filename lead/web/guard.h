@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "lead/core/lead.h"
 #include "lead/web/address.h"
 #include "lead/web/http.h"
 
@@ -17,12 +18,9 @@ typedef struct {
     const char *cookie_name, *browser_cookie, *browser_key;
 } Guard;
 
-/*
- * Each start has a new token, unless `keep_token` is set. That is the default because, once the console has
- * ended, any user can take its port, and a browser sends both halves to whoever answers there.
- */
-bool guard_open(const WebSettings *settings, const char *home, const Address *address, Guard *guard,
-                Arena *arena, GError **error);
+/* Each start has a new token, unless `keep_token` is set. */
+bool guard_open(const Lead *lead, const WebSettings *settings, const Address *address, Guard *guard,
+                GError **error);
 /*
  * Answers a request that is refused, or that signs in with the token. Any other request is left unanswered.
  */

@@ -2,6 +2,7 @@
 
 #include <microhttpd.h>
 #include <signal.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/paths.h"
@@ -80,6 +81,17 @@ static bool open_browser(const Lead *lead, const char *url, GError **error)
     return file_save(path, page, error) && program_start(&(Program){.argv = argv}, -1, -1, error) > 0;
 }
 
+static void note_tunnel(const Address *address)
+{
+    g_autofree char *machine = machine_name();
+    g_autofree char *far_end =
+        address->path
+            ? g_shell_quote(address->path)
+            : g_strdup_printf(strchr(address->host, ':') ? "[%s]:%d" : "%s:%d", address->host, address->port);
+    screen_note("to open the address on another machine, first run there: ssh -N -L %d:%s %s@%s",
+                address->path ? FIXED_PORT : address->port, far_end, g_get_user_name(), machine);
+}
+
 static void announce_url(const Lead *lead, const WebSettings *settings, const Server *server)
 {
     g_autofree char *team = g_uri_escape_string(settings->team ? settings->team : "", NULL, FALSE);
@@ -94,8 +106,13 @@ static void announce_url(const Lead *lead, const WebSettings *settings, const Se
         return;
     screen_note("whoever has this address can %s; Ctrl-C ends the console, and the teams go on",
                 settings->read_only ? "read all that you can" : "do all that you can");
+    /* The address of a Unix socket leads to the console only at the other end of a tunnel. */
+    bool needs_tunnel = server->address.path && !settings->behind;
+    bool is_plain_loopback = !settings->behind && !settings->cert;
+    if (needs_tunnel || (is_plain_loopback && g_getenv("SSH_CONNECTION")))
+        note_tunnel(&server->address);
     g_autoptr(GError) error = NULL;
-    if (!settings->no_open && !open_browser(lead, url, &error))
+    if (!settings->no_open && !needs_tunnel && !open_browser(lead, url, &error))
         screen_note("open the address yourself: %s", error->message);
 }
 
@@ -120,7 +137,7 @@ bool web_serve(Lead *lead, const WebSettings *settings, GError **error)
     if (!read_pem(settings->cert, &options.cert, lead->arena, error) ||
         !read_pem(settings->key, &options.key, lead->arena, error) ||
         !address_open(settings, &server.address, lead->arena, error) || !lead_client(lead, error) ||
-        !guard_open(settings, lead->home, &server.address, &server.guard, lead->arena, error))
+        !guard_open(lead, settings, &server.address, &server.guard, error))
         return false;
     options.socket = server.address.socket;
     Http *http = http_new(&options, error);

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import subprocess
+from urllib.parse import urlsplit
 
 import pytest
 from blueprints import ONE_TASK, user_config, write
@@ -21,10 +22,11 @@ def test_a_request_without_the_token_or_from_elsewhere_changes_and_reveals_nothi
     squad.team(name="hidden")
     console = Console(squad)
     signed = console.signed
+    cookie_name = cookie_of(console.request(f"/?token={console.token}", {}))["Cookie"].split("=")[0]
     for status, headers in [
         (401, {}),
         (401, {"Authorization": f"Bearer {console.token[:-1]}"}),
-        (401, {"Cookie": f"squadbus-{console.port}={'0' * 32}"}),
+        (401, {"Cookie": f"{cookie_name}={'0' * 32}"}),
         (403, {**signed, "Origin": "https://other.example"}),
         (403, {**signed, "Origin": "null"}),
         (403, {**signed, "Origin": f"http://127.0.0.1:{console.port + 1}"}),
@@ -82,18 +84,58 @@ def test_the_token_becomes_a_cookie_of_which_a_browser_gets_only_half(squad):
     assert not (squad.home / "keys/web").exists()
 
 
-def test_a_token_is_kept_only_on_request(squad):
-    kept = Console(squad, "--keep-token").token
-    assert kept not in (Console(squad).token, Console(squad, "--keep-token", "--read-only").token)
-    assert Console(squad, "--keep-token").token == kept
+def test_each_start_has_a_new_origin_and_says_how_to_reach_it_over_ssh(squad):
+    ports = set()
+    for _ in range(3):
+        process = squad.start("web", "--no-open", env={"SSH_CONNECTION": "192.0.2.1 1 192.0.2.2 22"})
+        port = urlsplit(process.stdout.readline()).port
+        process.terminate()
+        assert f"ssh -N -L {port}:127.0.0.1:{port} " in process.communicate(timeout=PATIENCE)[1]
+        ports.add(port)
+    assert len(ports) > 1
+    # A browser might find another user's server at the IPv6 address of `localhost`.
+    assert squad.start("web", "--listen", "localhost:0", "--no-open").stdout.readline().startswith(
+        "http://127.0.0.1:")
+
+
+def test_a_token_is_kept_only_where_no_other_user_can_take_the_consoles_place(squad):
+    shared, path = squad.work / "shared", squad.folder / "web.sock"
+    shared.mkdir()
+    shared.chmod(0o1777)
+    for flags, cause in [
+        ([], "needs --cert"),
+        (["--listen", "127.0.0.1:0"], "needs --cert"),
+        (["--listen", "127.0.0.1:0", "--behind", "https://squads.example"], "needs --cert"),
+        (["--listen", shared / "web.sock"], "other users can write"),
+        (["--listen", squad.work / "absent/web.sock"], "No such file"),
+        (["--listen", "web.sock"], "path of a socket"),
+    ]:
+        assert cause in squad.refused("web", "--keep-token", *flags, status=2)["message"]
+    notes = write(squad.folder / "notes", "Mine")
+    assert "another file" in squad.refused("web", "--listen", notes)["message"]
+    assert notes.read_text() == "Mine"
+
+    console = Console(squad, "--keep-token", path=path)
+    kept, browser = console.token, console.request(f"/?token={console.token}", BROWSER)
+    whole = {**cookie_of(browser), "Squadbus-Key": browser.headers["Location"].split("#key=")[1]}
+    assert "in use" in squad.refused("web", "--listen", path)["message"]
+    console.stop()
+    console.start()
+    assert console.request("/api/teams", whole).json == []
+    assert next(data for name, data in console.events() if name == "teams")["teams"] == []
+    viewer = Console(squad, "--keep-token", "--read-only", path=squad.folder / "viewer.sock")
+    assert kept not in (Console(squad).token, viewer.token)
     (squad.home / "keys/web").unlink()
-    assert Console(squad, "--keep-token").token != kept
+    console.stop()
+    console.start()
+    assert console.token != kept
 
 
 def test_the_token_is_on_no_command_line_and_out_of_an_agents_reach(squad):
     opener = write(squad.user_home / "opener", '#!/bin/sh\necho "$@" >opened\n')
     opener.chmod(0o755)
-    process = squad.start("web", "--listen", "127.0.0.1:0", "--keep-token", env={"BROWSER": str(opener)})
+    process = squad.start("web", "--listen", squad.folder / "web.sock", "--behind", "https://squads.example",
+                          "--keep-token", env={"BROWSER": str(opener)})
     url = process.stdout.readline().strip()
     page = squad.home / squad.await_file("opened").strip()
     assert url in page.read_text() and page.stat().st_mode & 0o077 == 0
@@ -132,7 +174,7 @@ def test_the_network_is_served_only_through_tls(squad):
     ]:
         assert cause in squad.refused("web", *flags, status=2)["message"]
 
-    direct = Console(squad, "--cert", cert, "--key", key, trusted=cert)
+    direct = Console(squad, "--cert", cert, "--key", key, "--keep-token", trusted=cert)
     assert direct.url.startswith("https://127.0.0.1:") and direct.get("teams") == []
     assert "Secure" in direct.request(f"/?token={direct.token}", BROWSER).headers["Set-Cookie"]
     assert next(data for name, data in direct.events() if name == "teams")["teams"] == []

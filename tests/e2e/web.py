@@ -3,6 +3,7 @@
 import http.client
 import json
 import signal
+import socket
 import ssl
 from urllib.parse import urlencode, urlsplit
 
@@ -19,13 +20,14 @@ class Answer:
 
 
 class Console:
-    def __init__(self, squad, *flags, port=0, trusted=None):
-        """`trusted` is the file of the server's certificate, if it speaks TLS."""
-        self.squad, self.flags, self.port, self.trusted = squad, flags, port, trusted
+    def __init__(self, squad, *flags, port=0, trusted=None, path=None):
+        """`trusted` is the file of the server's certificate, if it speaks TLS. `path` is a Unix socket."""
+        self.squad, self.flags, self.port, self.trusted, self.path = squad, flags, port, trusted, path
         self.start()
 
     def start(self):
-        self.process = self.squad.start("web", "--json", "--listen", f"127.0.0.1:{self.port}", *self.flags)
+        place = self.path or f"127.0.0.1:{self.port}"
+        self.process = self.squad.start("web", "--json", "--listen", place, *self.flags)
         printed = json.loads(self.process.stdout.readline() or self.process.stderr.read())
         self.url, self.port = printed["url"], printed["port"]
         self.origin, self.token = "/".join(self.url.split("/")[:3]), self.url.split("?token=")[1]
@@ -37,6 +39,12 @@ class Console:
         assert (self.process.returncode, out, err) == (0, "", "")
 
     def connect(self):
+        if self.path:
+            connection = http.client.HTTPConnection("127.0.0.1")
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.settimeout(PATIENCE)
+            connection.sock.connect(str(self.path))
+            return connection
         if not self.trusted:
             return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         context = ssl.create_default_context(cafile=self.trusted)

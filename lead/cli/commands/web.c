@@ -39,13 +39,15 @@ const Command WEB_COMMANDS[] = {
         .example = "lead web\nlead web --listen 0.0.0.0:7412 --cert cert.pem --key key.pem\n"
                    "lead web --behind https://squads.example.com --read-only",
         .groups = {OPTIONS(
-            {"listen", "HOST:PORT", "Where to listen (127.0.0.1:7412, or a free port if that is taken)", 0},
+            {"listen", "ADDRESS",
+             "HOST:PORT, or the path of a Unix socket (a random port of 127.0.0.1; 7412 with --cert or "
+             "--behind)",
+             0},
             {"cert", "FILE", "Serve HTTPS with the certificate chain in this PEM file", 0},
             {"key", "FILE", "The PEM file with that certificate's private key", 0},
             {"behind", "URL", "The https address of a proxy that ends TLS for the console", 0},
             {"read-only", NULL, "Show the teams, and refuse every change", 0},
-            {"keep-token", NULL, "Use the same token at each start; on a shared machine, only with --cert",
-             0},
+            {"keep-token", NULL, "Use the same token at each start; needs --cert or a Unix socket", 0},
             {"no-open", NULL, "Do not open a browser", 0},
             {"one-call", NULL, "Carry out one call; the web console itself uses this", 0})},
         .run = run_web,
