@@ -24,6 +24,7 @@ install_packages "$build_packages" "$run_packages" "$test_packages" "$packaging_
 [ "$preset" != ci ] || install_bench_packages
 [ "$preset" != ci ] || install_servers "$full_test_servers"
 [ "$preset" != ci ] || tests/agents/install.sh
+[ "$preset" != ci ] || tests/browser/install.sh
 [ "$preset" != ci ] || tests/deploy/install.sh
 [ "$preset" != ci ] || tests/packages/install.sh
 [ "$preset" != ci ] || tests/roots/install.sh

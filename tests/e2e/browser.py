@@ -7,7 +7,8 @@ from selenium import webdriver
 from selenium.common import exceptions
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
-from squad import wait_for
+from selenium.webdriver.common.keys import Keys
+from squad import ROOT, wait_for
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--no-proxy-server",
@@ -15,6 +16,9 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 # The page may change between finding an element and using it.
 MOVED = (exceptions.StaleElementReferenceException, exceptions.ElementClickInterceptedException,
          exceptions.ElementNotInteractableException)
+AXE = ROOT / "build-browser/node_modules/axe-core/axe.min.js"
+RUN_AXE = """return axe.run().then(({violations}) =>
+  violations.flatMap(({id, nodes}) => nodes.map((node) => `${id}: ${node.html}`)));"""
 FIND = """const [selector, name] = arguments;
 return [...document.querySelectorAll(selector)].find((element) => element.checkVisibility() &&
   !element.ariaDisabled &&
@@ -97,6 +101,26 @@ class Browser:
 
     def press(self, *keys):
         self.driver.switch_to.active_element.send_keys(*keys)
+
+    def focus(self):
+        """The role and the name that a screen reader would say."""
+        element = self.driver.switch_to.active_element
+        return element.aria_role, element.accessible_name
+
+    def tab_to(self, name, *keys):
+        """Presses Tab until the control with this name has the focus, and then these keys."""
+        def arrives():
+            webdriver.ActionChains(self.driver).send_keys(Keys.TAB).perform()
+            return self.focus()[1].startswith(name)
+        self.wait(arrives, f"Tab to reach {name!r}")
+        self.press(*keys)
+
+    def expect_accessible(self):
+        """The page may change while axe-core reads it, so only a fault that lasts counts."""
+        if not self.script("return Boolean(window.axe)"):
+            self.script(AXE.read_text())
+        if faults := self.script(RUN_AXE):
+            self.wait(lambda: not self.script(RUN_AXE), f"the end of {faults}")
 
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)

@@ -5,10 +5,11 @@ import signal
 
 import acp
 import pytest
-from blueprints import user_config
+from backlogs import add, run_words
+from blueprints import user_config, write
 from crew import Repository
 from machines import join, listen
-from squad import wait_for
+from squad import LONG_PATIENCE, wait_for
 from web import Console
 from wire import Wire
 
@@ -40,16 +41,14 @@ def browser(chromium, squad):
     assert (ran, faults) == (None, [])
 
 
-def assert_fits_a_phone(browser):
-    """Nothing is wider than the screen, nothing was built from data, and every control has a name."""
-    browser.look(390, 844)
+def assert_usable(browser):
+    """The screen fits a phone, has no element that was built from data, and passes axe-core's rules."""
+    browser.look(390, 844, "dark")
     browser.wait(lambda: browser.script("return document.documentElement.scrollWidth") == 390, "it to fit")
     assert browser.all("main :is(img, script, iframe, a[href^=javascript])") == []
-    nodes = browser.command("Accessibility.getFullAXTree")["nodes"]
-    controls = [node for node in nodes
-                if node.get("role", {}).get("value") in ("button", "link", "textbox", "combobox")]
-    assert controls and [node for node in controls if not node["name"]["value"]] == []
+    browser.expect_accessible()
     browser.look(1280, 900)
+    browser.expect_accessible()
 
 
 def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser, github):
@@ -69,13 +68,13 @@ def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser, github):
     browser.type("Budget", CONTROL, "a", RELEASE, BACKSPACE)
     browser.type("Gate", "test -s a.txt", ENTER)
     browser.expect("Make the change", "test -s a.txt", "Sandbox", without=["'lots'"])
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     assert squad.json("team", "list") == []
     browser.click("Start this team")
 
     turn = agent.turn("task")
     browser.expect(MARKUP, "Task graph", "Timeline", "busy")
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     name = "<img src=x onerror=ran=1>.txt"
     turn.sh('sed -i s/two/2/ a.txt; echo "$1" >"$2"', MARKUP, name)
     browser.click("Changes")
@@ -89,7 +88,7 @@ def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser, github):
     browser.click("Line 1")
     browser.press("Never mind", CONTROL, ENTER)
     browser.expect("2 comments not sent")
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     browser.click("Drop")
     browser.expect("1 comment not sent", without=["Never mind"])
     browser.click("Send to the authors")
@@ -115,6 +114,47 @@ def test_a_run_goes_from_its_goal_to_the_users_branch(squad, browser, github):
     browser.expect("Merged into main")
     assert repository.show("main", "a.txt") == "one\nTWO\nthree"
     assert repository.git("log", "--format=%s", "main").splitlines() == ["Spell two", "Change"]
+
+
+def test_the_keyboard_alone_starts_approves_and_merges_and_never_loses_its_place(squad, browser):
+    repository = Repository.create(squad, {"a.txt": "one\n"})
+    agent = squad.new_puppet()
+    user_config(squad, f"agent: command\nplan: true\nargv: {[str(word) for word in agent.argv]}\n")
+    browser.open(Console(squad).url, "Nothing needs you")
+    browser.tab_to("Start", ENTER)
+    assert browser.focus() == ("main", "Start a team")
+    browser.expect("solo")
+    browser.tab_to("Goal", "Change a.txt")
+    browser.tab_to("Blueprint", "solo")
+    browser.tab_to("Propose a team", ENTER)
+    browser.wait(lambda: browser.focus() == ("article", "The proposal"), "the proposal's focus")
+    browser.expect("the setting Budget sets one")
+    browser.tab_to("Start this team", ENTER)
+
+    agent.turn("plan").end("Add a line")
+    browser.expect("Add a line")
+    browser.tab_to("Approve", ENTER)
+    browser.expect(without=["Reject"])
+    browser.wait(lambda: browser.focus()[1].startswith("Overview · "), "the focus to stay on the screen")
+    turn = agent.turn("task")
+    turn.sh("echo two >>a.txt")
+    turn.end("Done")
+    browser.expect("Review the changes")
+    browser.tab_to("Review the changes", ENTER)
+    assert browser.driver.title.startswith("Changes · ")
+    browser.expect("Merge…")
+    browser.tab_to("Changes to a.txt", DOWN, DOWN)
+    assert browser.focus() == ("button", "Added line 2")
+    assert browser.script("return document.activeElement.ariaDescription") == "two"
+    browser.press(ENTER)
+    browser.tab_to("Discard", ENTER)
+    assert browser.focus() == ("button", "Added line 2")
+    browser.tab_to("Pull request…", ENTER)
+    browser.tab_to("Merge…", ENTER)
+    browser.expect("Into your branch", without=["Base branch"])
+    browser.tab_to("Into your branch", ENTER)
+    browser.wait(lambda: browser.focus()[0] == "status", "the outcome's focus")
+    assert repository.show("main", "a.txt") == "one\ntwo"
 
 
 def test_work_in_progress_is_shown_live_and_takes_comments(squad, browser):
@@ -161,7 +201,7 @@ def test_whatever_needs_the_user_is_answered_on_one_screen(squad, browser):
     browser.press(" test")
     assert browser.script("return notified") == ["Plan from ann in t", "Question from bob in t"]
     assert browser.driver.title == "(3) Needs you · squadbus"
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
 
     browser.click("Reject", within=plan)
     again = squad.puppets[0].turn("plan")
@@ -208,7 +248,7 @@ def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, 
     browser.visit_in_another_tab(console.url, "Members")
     browser.expect("After the server", without=["Reconnecting", "signed out"])
     assert browser.text().count("Reading") == 1
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
 
     browser.press(" cache")
     browser.driver.refresh()
@@ -220,7 +260,7 @@ def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, 
     turn.await_exit()
     browser.click("Messages")
     browser.expect("ann to lead", MARKUP + " \\u202e")
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     browser.click("Mark as read")
     wait_for(lambda: not squad.json("status")["unread"], "the messages to be read")
 
@@ -235,9 +275,33 @@ def test_a_team_is_steered_through_restarts_of_the_broker_and_the_server(squad, 
     browser.click("Kill")
     browser.expect("t cancelled", "Resume…")
     browser.open(f"{console.origin}/teams/none#key=made-up", "There is no team none")
+    assert_usable(browser)
 
     viewer = Console(squad, "--read-only", "--team", "t")
     browser.open(viewer.url, "read-only", "Members", without=["Resume", "Start"])
+
+
+def test_failed_and_stuck_backlog_items_need_the_user(squad, browser):
+    Repository.create(squad)
+    add(squad, "Change nothing", ":")
+    console = Console(squad)
+    browser.open(f"{console.origin}/backlog?token={console.token}", "Change nothing")
+    browser.script(RECORD_NOTIFICATIONS)
+    squad.lead(*run_words(), status=1, patience=LONG_PATIENCE)
+    browser.wait(lambda: browser.script("return notified") == ["Backlog item 1 has failed"], "the news")
+    plan = write(squad.user_home / "plan.md", "1. [ ] First\n2. [ ] Second\n")
+    squad.lead("backlog", "add", "--file", plan)
+    squad.lead("backlog", "cancel", 2)
+    browser.wait(lambda: browser.script("return notified")[1:] == ["Backlog item 3 is stuck"], "more news")
+    assert browser.driver.title == "(2) Backlog · squadbus"
+    browser.click("Needs you")
+    browser.expect("Change nothing failed", "Second stuck")
+    assert_usable(browser)
+    browser.click("Start anyway")
+    browser.expect("Item 3 is queued", without=["Second"])
+    browser.click("Cancel")
+    browser.expect("Nothing needs you")
+    assert browser.driver.title == "Needs you · squadbus"
 
 
 def test_the_backlog_and_the_servers(squad, browser):
@@ -255,7 +319,7 @@ def test_the_backlog_and_the_servers(squad, browser):
     browser.click("Cancel")
     squad.lead("backlog", "add", "From the terminal")
     browser.expect("From the terminal queued", f"{MARKUP} cancelled")
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     browser.click("Cancelled")
     browser.click("Retry")
     browser.expect("No item is cancelled", "only while lead backlog run")
@@ -273,13 +337,13 @@ def test_the_backlog_and_the_servers(squad, browser):
     browser.expect("By host", "web1 is slow", "<script>window.ran=1</script>")
     browser.click("web2", within=".grid")
     assert "web2 is slow" in browser.all("details[open]")[0].text
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     browser.click("History")
-    browser.expect("page web1 is slow", without=["By host"])
+    browser.expect("page: web1 is slow", without=["By host"])
     browser.click("web2")
-    browser.expect("Only web2", "page web2 is slow", without=["web1 is slow"])
+    browser.expect("Only web2", "page: web2 is slow", without=["web1 is slow"])
     browser.all("tr:has(.pill.warning) summary")[0].click()
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     browser.look(390, 844)
     assert browser.script("return document.querySelector('.long').getBoundingClientRect().right") <= 390
     browser.look(1280, 900)
@@ -289,6 +353,6 @@ def test_the_backlog_and_the_servers(squad, browser):
     browser.click("Silence")
     browser.expect("page@web*", MARKUP)
     assert [silence["reason"] for silence in squad.json("audit", "silences")] == [MARKUP]
-    assert_fits_a_phone(browser)
+    assert_usable(browser)
     browser.click("End")
     browser.expect("No check is silenced")

@@ -87,8 +87,7 @@ export function reloadAll() {
 
 /**
  * Returns what is known of a route's answer, and loads it again whenever `version` differs. Calls with one
- * `key`
- * share their data, so the old answer stays on the screen while new arguments load.
+ * `key` share their data, so the old answer stays on the screen while new arguments load.
  * @param {string} route @param {Arguments} [args]
  * @param {{version?: unknown, key?: string, inBackground?: boolean}} [options] @returns {Loaded<any>}
  */

@@ -1,11 +1,11 @@
 // The page around the screens: the address of each screen, the navigation, and the state of the connection.
 import { reloadAll } from './api.js';
-import { watchApprovals } from './approvals.js';
-import { h, update } from './dom.js';
+import { h, updateKeepingFocus } from './dom.js';
 import { dismiss, forgetErrors, toasts } from './forms.js';
 import { onFrame, redraw } from './frame.js';
 import { live } from './live.js';
-import { badge, capitalised, empty, go, link, loading, pill, tab, tabs, withCode } from './parts.js';
+import { watchNeeds } from './notifications.js';
+import { badge, capitalised, deadEnd, go, link, loading, pill, tab, tabs, withCode } from './parts.js';
 import { backlogScreen } from './screens/backlog.js';
 import { needsYouScreen } from './screens/needs_you.js';
 import { serversScreen } from './screens/servers.js';
@@ -32,7 +32,11 @@ function banner() {
   if (lost?.status === 401)
     return 'This browser is signed out. Open the address that `lead web` printed last, and this tab goes on.';
   if (lost && lost.code !== 'unreachable' && lost.status < 500) return capitalised(lost.message);
-  if (lost) return 'Reconnecting to the console… What you see may be out of date, and what you type is kept.';
+  if (lost)
+    return (
+      'Reconnecting to the console… What you see may be out of date. ' +
+      'If `lead web` has ended, run it again and open its new address.'
+    );
   return outage && `Reconnecting: ${outage}. What you see may be out of date.`;
 }
 
@@ -46,10 +50,10 @@ function pathParts() {
 
 function page() {
   const [first = '', ...rest] = pathParts(),
-    waiting = watchApprovals(),
+    waiting = watchNeeds(),
     trouble = banner();
   const screen =
-    SCREENS.get(first)?.[1] ?? (() => empty('There is no such page', link('/', 'See what needs you')));
+    SCREENS.get(first)?.[1] ?? (() => deadEnd('There is no such page', link('/', 'See what needs you')));
   const isReadOnly = Boolean(live.console.directory) && live.console.read_only;
   return {
     waiting,
@@ -79,7 +83,7 @@ function page() {
       ),
       h(
         'div.toasts',
-        { role: 'status' },
+        { role: 'status', 'aria-atomic': 'false' },
         toasts.map((toast) =>
           h(
             'div',
@@ -92,6 +96,17 @@ function page() {
   };
 }
 
+/** The name of the screen that is drawn, as in "Tasks · docs". */
+function screenName() {
+  const [heading, item, part] = ['h1', '.title > h2', '.tabs [aria-current]'].map((selector) =>
+    [...(document.querySelector(selector)?.childNodes ?? [])]
+      .map((node) => (node instanceof Text ? node.data : ''))
+      .join('')
+      .trim(),
+  );
+  return [item || part, heading].filter(Boolean).join(' · ');
+}
+
 let place = location.pathname + location.search,
   isReturning = false;
 
@@ -100,10 +115,13 @@ onFrame(() => {
   place = location.pathname + location.search;
   if (hasMoved) forgetErrors();
   const { waiting, view } = page();
-  update(document.getElementById('app'), view);
-  const heading = document.querySelector('h1')?.textContent;
-  document.title = `${waiting ? `(${waiting}) ` : ''}${heading ? `${heading} · ` : ''}squadbus`;
-  if (hasMoved) document.getElementById('main')?.focus({ preventScroll: true });
+  updateKeepingFocus(/** @type {HTMLElement} */ (document.getElementById('app')), view);
+  const name = screenName(),
+    main = /** @type {HTMLElement} */ (document.getElementById('main'));
+  document.title = `${waiting ? `(${waiting}) ` : ''}${name ? `${name} · ` : ''}squadbus`;
+  // A screen reader says this name when the focus arrives. A filter that was just chosen keeps the focus.
+  if (main.ariaLabel !== name) main.ariaLabel = name;
+  if (hasMoved && !main.querySelector('[aria-current]:focus')) main.focus({ preventScroll: true });
   if (hasMoved && !isReturning) scrollTo(0, 0);
   isReturning = false;
 });

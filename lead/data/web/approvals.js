@@ -1,21 +1,23 @@
-// Open approvals: their cards with the answers, and the notification of a new one.
+// Open approvals: their cards, with the answers.
 import { h } from './dom.js';
-import { action, draft, field, form, say, setDraft } from './forms.js';
-import { redraw } from './frame.js';
-import { allTeams, live, useTeam } from './live.js';
+import { action, draft, field, form, setDraft } from './forms.js';
+import { live, useTeam } from './live.js';
 import { markdown } from './markdown.js';
-import { ago, capitalised, dotted, faint, go, link, loaded, pill, teamPath } from './parts.js';
+import { ago, dotted, faint, link, loaded, pill, teamPath } from './parts.js';
 /** @import {Approval, Team} from './types.js' */
 
 // These are the addresses and titles of links, the rest of a fence's first line, and a table's surplus cells.
 const MAY_HIDE_TEXT = /\]:|\]\(|```.|~~~.|\|/;
 
 /** @param {Team} team @returns {import('./api.js').Loaded<Approval[]>} */
-const useApprovals = (team) =>
+export const useApprovals = (team) =>
   team.open_approvals ? useTeam(team, 'approvals', {}, { inBackground: true }) : { data: [] };
 
 /** @param {Team} team @param {Approval} approval */
 const draftKey = (team, approval) => `approval ${team.id} ${approval.id}`;
+
+/** The broker names the command line's flag, for which the card has a button. @param {Approval} approval */
+const onApprove = (approval) => approval.on_approve.replace('; with --always,', '; with Always allow,');
 
 /** @param {Team} team @param {Approval} approval */
 function answers(team, approval) {
@@ -37,7 +39,7 @@ function answers(team, approval) {
   const approve = (always = false) =>
     decide(
       { approve: true, always, budget: draft(budgetKey).trim() || null },
-      `Approved: ${approval.on_approve}`,
+      `Approved: ${onApprove(approval)}`,
     );
   const reject = () => decide({ approve: false }, `Rejected: ${approval.on_reject}`);
   /** @param {string} feedback */
@@ -111,8 +113,7 @@ function card(team, approval, isClosed) {
     { key: `${team.id} ${approval.id}`, 'aria-label': `${kind} from ${from}` },
     h(
       'header',
-      pill(kind, 'warning'),
-      h('b', from),
+      h('h2', pill(kind, 'warning'), ' ', from),
       faint(
         dotted(
           link(teamPath(team), team.name),
@@ -133,7 +134,7 @@ function card(team, approval, isClosed) {
         h(
           'p.faint.small',
           h('b', 'Approve: '),
-          approval.on_approve,
+          onApprove(approval),
           h('br'),
           h('b', 'Reject: '),
           approval.on_reject,
@@ -187,49 +188,3 @@ export function approvalCards(team) {
     )
   );
 }
-
-/**
- * The approvals that need no notification; undefined until those of the first load are known.
- * @type {Set<string> | undefined}
- */
-let known;
-
-/** @param {Team} team @param {Approval} approval @param {string} tag */
-function notify(team, approval, tag) {
-  const title = `${capitalised(approval.kind)} from ${approval.from} in ${team.name}`;
-  if (document.hasFocus() && location.pathname !== '/') say(title);
-  if (document.hasFocus() || !live.notifies || window.Notification?.permission !== 'granted') return;
-  try {
-    const notification = new Notification(title, {
-      body: approval.text.slice(0, 300),
-      tag,
-      icon: '/web/icon.svg',
-    });
-    notification.onclick = () => {
-      window.focus();
-      go('/');
-      notification.close();
-    };
-  } catch {
-    // Phones allow notifications only through a push service.
-  }
-}
-
-/** Call this in every frame. It returns how many approvals are open. */
-export function watchApprovals() {
-  const open = allTeams().map((team) => ({ team, approvals: useApprovals(team).data }));
-  const tags = new Set(known);
-  for (const { team, approvals } of open) {
-    for (const approval of approvals ?? []) {
-      const tag = `${team.id} ${approval.id}`;
-      if (known && !known.has(tag)) notify(team, approval, tag);
-      tags.add(tag);
-    }
-  }
-  if (live.teams && (known || open.every(({ approvals }) => approvals))) known = tags;
-  return open.reduce((sum, { team }) => sum + team.open_approvals, 0);
-}
-
-export const notificationButton = () =>
-  window.Notification?.permission === 'default' &&
-  h('button.notify', { onclick: () => Notification.requestPermission().then(redraw) }, 'Notify me');

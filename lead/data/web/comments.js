@@ -128,7 +128,8 @@ export const reviewOfWork = (team, member) =>
 function card(team, comment, isInPlace) {
   const { id, task, member, status, result } = comment,
     dropping = action(`drop ${team.id} ${id}`);
-  const drop = () => dropping.run('comments/drop', { team_id: team.id, comments: [id] }, () => {});
+  const drop = () =>
+    dropping.run('comments/drop', { team_id: team.id, comments: [id] }, () => 'Dropped the comment.');
   return h(
     `article.card.${task ? 'plain' : 'warning'}`,
     { key: id },
@@ -184,7 +185,11 @@ export function reviewOfResult(team, files) {
     ...reviewWith(
       `comment ${team.id}`,
       'Add comment',
-      (place, text) => ['comment', { team_id: team.id, ...place, text }, ''],
+      (place, text) => [
+        'comment',
+        { team_id: team.id, ...place, text },
+        'Added the comment. It is not sent yet.',
+      ],
       (file) =>
         open.filter((each) => each.file === file.path).map((each) => [anchor(each), card(team, each, true)]),
     ),

@@ -162,7 +162,10 @@ function moveBetweenLines(event) {
   const [box, target] = /** @type {HTMLElement[]} */ ([event.currentTarget, event.target]);
   if (!step || (target !== box && !target.dataset.line)) return;
   const buttons = /** @type {HTMLElement[]} */ ([...box.querySelectorAll('[data-line]')]);
-  buttons[buttons.indexOf(target) + step]?.focus();
+  const next = buttons[buttons.indexOf(target) + step];
+  // The button's name is only a number, so a screen reader also needs the line's text.
+  next?.setAttribute('aria-description', next.nextSibling?.textContent ?? '');
+  next?.focus();
   event.preventDefault();
 }
 
@@ -191,7 +194,7 @@ function fileView(file, { notes, choose }) {
     { key: fileId(file), id: fileId(file), open: file.status !== 'deleted' },
     h(
       'summary',
-      h('b', file.old_path && `${file.old_path} → `, file.path),
+      h('h2', file.old_path && `${file.old_path} → `, file.path),
       file.status !== 'modified' && pill(file.status),
       faint(
         dotted(mode && `mode ${mode}`, file.task && `task ${file.task}`, placed.size > 0 && 'has comments'),

@@ -75,6 +75,27 @@ export function update(node, view, key = '') {
       node[name] = view.props[name];
 }
 
+/**
+ * Like `update`. If the element with the focus disappears, the nearest element around it gets the focus, so
+ * that a keyboard or a screen reader keeps its place.
+ * @param {HTMLElement} root @param {View} view
+ */
+export function updateKeepingFocus(root, view) {
+  /** @type {HTMLElement[]} */
+  const around = [];
+  for (let node = document.activeElement; node && root.contains(node); node = node.parentElement)
+    around.push(/** @type {HTMLElement} */ (node));
+  update(root, view);
+  const heir = around.find((node) => node.isConnected && node.checkVisibility?.() !== false);
+  if (!heir || heir === around[0]) return;
+  if (!heir.hasAttribute('tabindex')) heir.tabIndex = -1;
+  heir.focus({ preventScroll: true });
+}
+
+/** Moves the focus to an element that the next frame shows. @param {string} selector */
+export const focusSoon = (selector) =>
+  setTimeout(() => /** @type {HTMLElement | null} */ (document.querySelector(selector))?.focus());
+
 /** @param {Element} parent @param {View['children']} children */
 function updateChildren(parent, children) {
   const kept = new Map();
@@ -102,9 +123,8 @@ const TAGS = new Set(
 );
 
 /**
- * Describes HTML that the server made: rendered Markdown, or a section of the report. The server has
- * escaped all
- * data in it. Even so, only known elements are kept, and a link keeps only an address that `route` returns.
+ * Describes HTML that the server made: rendered Markdown, or a section of the report. The server has escaped
+ * all data in it. Even so, only known elements are kept, and a link gets only what `route` returns.
  * @param {string} html @param {(address: string) => Record<string, string> | null} route
  * @returns {Content}
  */

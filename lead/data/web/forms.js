@@ -75,7 +75,7 @@ export function action(key) {
     isBusy,
     error: state instanceof ApiError && problem(state),
     /**
-     * `done` may return a text to show, or throw an ApiError.
+     * `done` may return a text to show, or throw an ApiError. If it does not throw, the open menu closes.
      * @param {string} route
      * @param {import('./api.js').Arguments} args
      * @param {(result: any) => string | void} done
@@ -88,6 +88,7 @@ export function action(key) {
         const { result, notes } = await post(route, args);
         if (notes.length) say(notes.join('\n'), true);
         const outcome = done(result);
+        closeMenus();
         if (outcome) say(outcome);
         actions.delete(key);
       } catch (error) {
@@ -104,8 +105,7 @@ export function action(key) {
     },
     /**
      * Without `press`, the button submits its form. The second half of a double click is ignored, because
-     * another
-     * button may have moved under the pointer.
+     * another button may have moved under the pointer.
      * @param {string} label @param {string} kind @param {() => void} [press] @param {string} [title]
      */
     button: (label, kind, press, title) =>
@@ -151,7 +151,7 @@ export const menu = (label, kind = 'plain', ...content) =>
   h('details.menu', { key: label }, h(`summary.button.${kind}`, label), h('div.panel', content));
 
 /** Closes the open menus, except the one that holds this node. @param {Node | null} [except] */
-export function closeMenus(except = null) {
+function closeMenus(except = null) {
   for (const open of document.querySelectorAll('details.menu[open]')) {
     if (open.contains(except)) continue;
     if (open.contains(document.activeElement)) open.querySelector('summary')?.focus();
@@ -159,7 +159,8 @@ export function closeMenus(except = null) {
   }
 }
 
-document.addEventListener('pointerdown', (event) => closeMenus(/** @type {Node} */ (event.target)));
+for (const type of ['pointerdown', 'focusin'])
+  document.addEventListener(type, (event) => closeMenus(/** @type {Node} */ (event.target)));
 document.addEventListener('keydown', (event) => event.key === 'Escape' && closeMenus());
 
 /** A checkbox whose draft is empty unless it is checked. @param {string} key @param {string} label */

@@ -46,6 +46,7 @@ export function span(from, to) {
   const seconds = Math.max(0, ((to ? Date.parse(to) : Date.now()) - Date.parse(from)) / 1000);
   const minutes = Math.floor(seconds / 60),
     hours = Math.floor(minutes / 60);
+  if (to && seconds < 1) return `${Math.round(1000 * seconds)}ms`;
   if (!minutes)
     return to ? `${seconds < 10 ? (Math.floor(seconds * 10) / 10).toFixed(1) : Math.floor(seconds)}s` : '<1m';
   return (
@@ -91,6 +92,8 @@ export const problem = (error, remedy) =>
   h('div.notice.bad', { role: 'alert' }, h('span.prose', withCode(capitalised(error.message))), remedy);
 /** @param {string} title @param {Content[]} advice */
 export const empty = (title, ...advice) => h('div.empty', h('b', title), h('p.faint', advice));
+/** A whole screen that has nothing to show. @param {string} title @param {Content[]} advice */
+export const deadEnd = (title, ...advice) => h('div.empty', h('h1', title), h('p.faint', advice));
 /** @param {string} title @param {Content[]} content */
 export const section = (title, ...content) => h('section', { key: title }, h('h2', title), content);
 export const loading = () => h('p.faint.loading', 'Loading…');
@@ -116,8 +119,7 @@ export const badge = (value, tone = 'faint') => value > 0 && [' ', h(`span.pill.
 
 /**
  * A column that is empty in every row is left out. A column's title may be followed by classes: `figure`
- * aligns it
- * to the right, `wide` hides it on a narrow screen, and `text` lets it wrap.
+ * aligns it to the right, `wide` hides it on a narrow screen, and `text` lets it wrap.
  * @template T
  * @param {T[]} items
  * @param {(item: T) => string} key

@@ -1,7 +1,7 @@
 // Backlog: the items of this repository's backlog by state, and adding one.
 import { address, use } from '../api.js';
 import { h } from '../dom.js';
-import { action, closeMenus, draft, field, form, menu, setDraft } from '../forms.js';
+import { action, draft, field, form, menu, setDraft } from '../forms.js';
 import { live } from '../live.js';
 import { outsideLink } from '../markdown.js';
 import {
@@ -49,7 +49,7 @@ const standing = (item) =>
   : item.stuck ? 'stuck'
   : item.state;
 /** @returns {import('../api.js').Loaded<Item[]>} */
-const useItems = () => use('backlog', {}, { version: live.backlog?.revision });
+const useItems = () => use('backlog', {}, { version: live.backlog?.revision, inBackground: true });
 const notices = () =>
   live.backlog?.notices.map((text) => h('div.notice.warning', h('span.prose', withCode(text)))) ?? [];
 /** Some agents report only tokens. @param {{cost: string | null, tokens: number}} user */
@@ -59,8 +59,10 @@ const usage = ({ cost, tokens }) => dollars(cost) || (tokens > 0 && count(tokens
 function row(item) {
   const { id, state, team, pr } = item,
     changing = action(`item ${id}`);
-  /** @param {string} route */
-  const change = (route) => () => changing.run(route, { id }, () => closeMenus());
+  /** @param {string} route @param {string} outcome */
+  const change = (route, outcome) => () => changing.run(route, { id }, () => `Item ${id} ${outcome}.`);
+  const retry = change('backlog/retry', 'is queued'),
+    cancel = change('backlog/cancel', 'is cancelled');
   return h(
     'li',
     { key: id },
@@ -73,7 +75,7 @@ function row(item) {
         dotted(
           `item ${id}`,
           item.waits_for.length > 0 && `after ${item.waits_for.join(', ')}`,
-          team && link(teamPath({ name: team }), team),
+          team && link(teamPath({ name: team }), 'its team'),
           pr && h('a', outsideLink(pr), 'pull request'),
           item.commit && h('code', item.commit.slice(0, 12)),
           usage(item),
@@ -83,37 +85,31 @@ function row(item) {
     ),
     h(
       'div.buttons',
+      { role: 'group', 'aria-label': item.title },
       item.blocked &&
         team &&
         !live.console.read_only &&
         h('a.button.primary', { href: teamPath({ name: team }) }, 'Answer'),
       (state === 'failed' || state === 'cancelled' || item.stuck) &&
-        changing.button(item.stuck ? 'Start anyway' : 'Retry', 'plain', change('backlog/retry')),
-      (state === 'queued' || state === 'failed') &&
-        changing.button('Cancel', 'plain', change('backlog/cancel')),
+        changing.button(item.stuck ? 'Start anyway' : 'Retry', 'plain', retry),
+      (state === 'queued' || state === 'failed') && changing.button('Cancel', 'plain', cancel),
       (state === 'running' || state === 'landing') &&
         menu(
           'Cancel…',
           'plain',
-          h(
-            'div.choice',
-            changing.button('Cancel item', 'danger', change('backlog/cancel')),
-            faint('Also cancels its team.'),
-          ),
+          h('div.choice', changing.button('Cancel item', 'danger', cancel), faint('Also cancels its team.')),
         ),
     ),
   );
 }
 
-/**
- * What only the user can bring further, for the screen "Needs you". A blocked item shows there as its
- * approval.
- */
+/** The failed and stuck items, or undefined while they load. A blocked item has an approval instead. */
+export const useTroubledItems = () =>
+  live.backlog?.items ? useItems().data?.filter((item) => item.stuck || item.state === 'failed') : [];
+
+/** The backlog's part of the screen "Needs you". */
 export function backlogTrouble() {
-  const items =
-    live.backlog?.items ?
-      (useItems().data?.filter((item) => item.stuck || item.state === 'failed') ?? [])
-    : [];
+  const items = useTroubledItems() ?? [];
   return (
     (items.length > 0 || notices().length > 0) && [
       notices(),

@@ -1,7 +1,7 @@
 // One member: its live transcript and its spending, with the ways to steer it.
 import { address } from '../api.js';
 import { h, once } from '../dom.js';
-import { action, closeMenus, menu } from '../forms.js';
+import { action, menu } from '../forms.js';
 import { live, useTeam } from '../live.js';
 import {
   count,
@@ -17,7 +17,7 @@ import {
   teamPath,
 } from '../parts.js';
 import { messageForm } from './messages.js';
-import { useMembers } from './overview.js';
+import { awaited, useMembers } from './overview.js';
 /** @import {Entry, Member, Team} from '../types.js' */
 
 const PAGE = 300,
@@ -83,11 +83,7 @@ function memberPage(team, member) {
     steering = action(`member ${team.id} ${name}`);
   const isLive = team.state !== 'archived' && member.state !== 'stopped' && member.state !== 'failed';
   /** @param {string} route @param {string} outcome */
-  const steer = (route, outcome) => () =>
-    steering.run(route, { team_id: team.id, name }, () => {
-      closeMenus();
-      return outcome;
-    });
+  const steer = (route, outcome) => () => steering.run(route, { team_id: team.id, name }, () => outcome);
   return [
     h(
       'div.title',
@@ -129,7 +125,7 @@ function memberPage(team, member) {
           link(address(teamPath(team, 'changes'), { member: name }), 'its changes'),
       ),
     ),
-    member.waiting_for && h('div.notice.warning', `Waits for ${member.waiting_for}.`),
+    member.waiting_for && h('div.notice.warning', `Waits for ${awaited(member)}.`),
     member.reason && h('p.faint.prose', member.reason),
     steering.error,
     transcriptPages(team, name),

@@ -68,7 +68,7 @@ const letter = (message) =>
       : isUnread(message) ? 'active'
       : 'plain'
     }`,
-    { key: message.id },
+    { key: message.id, 'aria-label': `${message.from} to ${message.to}` },
     h(
       'p',
       h('b', `${message.from} to ${message.to}`),
@@ -108,7 +108,7 @@ export function messagesScreen(team) {
         marking.run(
           'messages/mark',
           { team_id: team.id, state: 'read', ids: unread.map(({ id }) => id) },
-          () => {},
+          () => `Marked ${count(unread.length, 'message')} as read.`,
         );
       return [
         unread.length > 0 && h('div.buttons', marking.button('Mark as read', 'plain', mark), marking.error),

@@ -1,7 +1,8 @@
-// Needs you: every open approval of every team, and then the teams that are running or have just ended.
-import { approvalCards, notificationButton } from '../approvals.js';
+// Needs you: open approvals, the backlog's trouble, and the teams that are running or have just ended.
+import { approvalCards } from '../approvals.js';
 import { h } from '../dom.js';
 import { allTeams, live } from '../live.js';
+import { notificationButton } from '../notifications.js';
 import { empty, link, section } from '../parts.js';
 import { backlogTrouble } from './backlog.js';
 import { teamList } from './teams.js';
@@ -25,7 +26,7 @@ export function needsYouScreen() {
       !trouble &&
       empty(
         'Nothing needs you',
-        'Plans, questions, permissions and gates appear here. ',
+        'Plans, questions, permissions, gates and failed backlog items appear here. ',
         !running.length && !live.console.read_only && link('/start', 'Start a team'),
       ),
     running.length > 0 && section('Running', teamList(running)),

@@ -25,6 +25,7 @@ import {
   table,
   teamPath,
   tiles,
+  toneOf,
 } from '../parts.js';
 import { findings } from './servers.js';
 /** @import {Content} from '../dom.js' */
@@ -38,8 +39,21 @@ const MAX_LIVE_TASKS = 2000;
 export const useMembers = (team, after = 0) =>
   useTeam(team, 'peers', { after: after || null }, { version: `${team.events} ${live.changes}` });
 
+/** What a member waits for, without the advice on what to type. @param {Member} member */
+export const awaited = (member) => member.waiting_for?.replace(/ \(see `.*/, '');
+
 /** @param {Team} team @param {Member[]} members */
 function figures(team, members) {
+  /** @type {(tasks: number, word: string, status: string) => false | [Content, string]} */
+  const troubleTile = (tasks, word, status) =>
+    tasks > 0 && [
+      h(
+        `a.${toneOf(word)}`,
+        { href: address(teamPath(team, 'tasks'), { status }), 'aria-label': `${tasks} ${word}` },
+        number(tasks),
+      ),
+      word,
+    ];
   /** @param {(member: Member) => string | number | null} figure */
   const total = (figure) => members.reduce((sum, member) => sum + parseFloat(String(figure(member) ?? 0)), 0);
   const tokens = total((member) => member.tokens),
@@ -48,14 +62,8 @@ function figures(team, members) {
   return tiles(
     [`${number(team.completed)} of ${number(team.tasks)}`, 'tasks done'],
     team.state !== 'archived' && [number(team.in_progress), 'running'],
-    team.failed > 0 && [
-      link(`${teamPath(team, 'tasks')}?status=failed`, h('span.bad', number(team.failed))),
-      'failed',
-    ],
-    team.stuck > 0 && [
-      link(`${teamPath(team, 'tasks')}?status=pending`, h('span.warning', number(team.stuck))),
-      'stuck',
-    ],
+    troubleTile(team.failed, 'failed', 'failed'),
+    troubleTile(team.stuck, 'stuck', 'pending'),
     [span(team.created_at, team.ended_at), team.ended_at ? 'in all' : 'so far'],
     tokens > 0 && [number(tokens), `tokens${spent}`],
     cost > 0 && [dollars(cost), `spent${spent}`],
@@ -118,11 +126,12 @@ const memberTable = (team, members, skip) => [
   table(members.slice(0, MEMBERS_PAGE), (member) => member.name, {
     Member: (member) => link(teamPath(team, 'members', member.name), member.name),
     State: (member) => pill(member.state),
-    'Now.text': ({ task, waiting_for: awaited, reason, state }) => {
-      const note = awaited ? `waits for ${awaited}` : state !== 'stopped' && reason?.slice(0, 200);
+    'Now.text': (member) => {
+      const { task, reason, state } = member;
+      const note =
+        awaited(member) ? `waits for ${awaited(member)}` : state !== 'stopped' && reason?.slice(0, 200);
       return (
-        (task || note) &&
-        dotted(task && link(teamPath(team, 'tasks', task), `task ${task}`), note && faint(note))
+        (task || note) && faint(dotted(task && link(teamPath(team, 'tasks', task), `task ${task}`), note))
       );
     },
     'Agent.wide': (member) => dotted(member.agent, member.model),

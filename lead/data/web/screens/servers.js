@@ -7,7 +7,6 @@ import { allTeams, live, useTeam } from '../live.js';
 import {
   ago,
   badge,
-  dotted,
   empty,
   faint,
   link,
@@ -88,9 +87,10 @@ function checks(audits) {
           ),
       ),
     h(
-      'p.faint',
-      !audit.ended_at && [teamPill(audit), ' '],
-      dotted(link(teamPath(audit), audit.name), ago(audit.ended_at ?? audit.created_at)),
+      'h2.audit',
+      link(teamPath(audit), audit.name),
+      ' ',
+      audit.ended_at ? faint(ago(audit.ended_at)) : teamPill(audit),
     ),
     loaded(useTeam(audit, 'summary'), (report) =>
       report.findings_html ? findings(report) : empty('No check has ended yet'),
@@ -121,7 +121,7 @@ function pastFinding({ severity, previous, silenced, check, message, evidence })
     faint(previous && previous !== severity && ` was ${previous}`, silenced && ' silenced'),
     ' ',
     h('b', message.startsWith(item.join(' ')) ? kind : check),
-    ' ',
+    ': ',
     message,
     evidence && h('details', h('summary.faint', 'Evidence'), h('pre', evidence)),
   ];
@@ -161,7 +161,10 @@ function silenceForm() {
     adding.run(
       'audit/silence',
       { check: check(), host: host(), duration: duration(), reason: reason() || null },
-      () => Object.keys(inputs).forEach((name) => setDraft(`silence ${name}`, null)),
+      () => {
+        Object.keys(inputs).forEach((name) => setDraft(`silence ${name}`, null));
+        return 'The check is silenced.';
+      },
     );
   return form(
     'form.stack',
@@ -188,13 +191,13 @@ function silenceForm() {
 function silenceRow({ check, host, until, reason }) {
   const name = `${check}@${host}`,
     ending = action(`end silence ${name}`);
-  const end = () => ending.run('audit/silence', { check, host }, () => {});
+  const end = () => ending.run('audit/silence', { check, host }, () => `Ended the silence of ${name}.`);
   const time = new Date(until).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
   return h(
     'li',
     { key: name },
     h('div', h('p', h('b', name), ' ', faint(`until ${time}`)), h('p.small.prose', reason), ending.error),
-    h('div.buttons', ending.button('End', 'plain', end)),
+    h('div.buttons', { role: 'group', 'aria-label': name }, ending.button('End', 'plain', end)),
   );
 }
 

@@ -1,7 +1,7 @@
 // Merging a team's work into the user's branch, or opening its pull request.
 import { ApiError } from '../api.js';
-import { h } from '../dom.js';
-import { action, checkbox, closeMenus, draft, field, form, labelled, menu } from '../forms.js';
+import { focusSoon, h } from '../dom.js';
+import { action, checkbox, draft, field, form, labelled, menu } from '../forms.js';
 import { outsideLink } from '../markdown.js';
 import { count, faint, link, reviewFinding, teamPath } from '../parts.js';
 import { summaryLines } from './overview.js';
@@ -13,8 +13,11 @@ let last;
 
 /** @param {Team} team @param {string} tone @param {Content[]} content */
 function conclude(team, tone, ...content) {
-  closeMenus();
-  last = { team: team.id, view: h(`div.notice.${tone}`, { role: 'status' }, h('span', content)) };
+  focusSoon('.outcome');
+  last = {
+    team: team.id,
+    view: h(`div.notice.outcome.${tone}`, { role: 'status', tabindex: -1 }, h('span', content)),
+  };
 }
 
 /** @param {Team} team @param {string} base */

@@ -1,9 +1,9 @@
 // Start: a goal, the team that is proposed for it, and yes.
 import { use } from '../api.js';
-import { h } from '../dom.js';
+import { focusSoon, h } from '../dom.js';
 import { action, draft, field, form, labelled, setDraft } from '../forms.js';
 import { live } from '../live.js';
-import { count, dotted, empty, faint, go, lines, parameter, table, teamPath, withCode } from '../parts.js';
+import { count, deadEnd, dotted, faint, go, lines, parameter, table, teamPath, withCode } from '../parts.js';
 /** @import {Line, Member} from '../types.js' */
 
 /**
@@ -67,6 +67,12 @@ const runRequest = () =>
     ]),
   );
 
+/** The server's advice names flags, as in "--budget sets one". @param {string} text */
+const nameFields = (text) =>
+  text.replace(/(?<=; )--(\w+)(?= sets| names)/, (flag, name) =>
+    Object.hasOwn(SETTINGS, name) ? `the setting ${SETTINGS[name][0]}` : flag,
+  );
+
 /** @param {PlannedTask} task */
 function plannedTask(task) {
   const after = [...task.after, ...task.after_end];
@@ -77,7 +83,7 @@ function plannedTask(task) {
       h('span.number.faint', task.id),
       ' ',
       task.subject,
-      ' ',
+      ' · ',
       faint(
         dotted(
           task.owner,
@@ -117,12 +123,12 @@ function proposalBox(proposal) {
   return h(
     'article.box.proposal',
     { 'aria-label': 'The proposal', tabindex: -1 },
-    h('header', h('b', proposal.team), faint(proposal.blueprint)),
+    h('header', h('h2', proposal.team), faint(proposal.blueprint)),
     h(
       'div.body',
       h(
         'ul',
-        proposal.reasons.map((reason) => h('li', withCode(reason))),
+        proposal.reasons.map((reason) => h('li', withCode(nameFields(reason)))),
       ),
       proposal.notice && h('div.notice.warning', h('span', withCode(proposal.notice))),
       foldable(members, 'member', (shown) =>
@@ -139,11 +145,14 @@ function proposalBox(proposal) {
         }),
       ),
       foldable(tasks, 'task', (shown) => shown.map(plannedTask)),
-      lines(
-        proposal.scope.length ?
-          [{ label: 'Scope', tone: 'plain', text: proposal.scope.join(', ') }, ...proposal.lines]
-        : proposal.lines,
-      ),
+      lines([
+        ...(proposal.scope.length ?
+          [{ label: 'Scope', tone: 'plain', text: proposal.scope.join(', ') }]
+        : []),
+        ...proposal.lines.map((line) =>
+          line.label === 'Budget' && line.text ? { ...line, text: nameFields(line.text) } : line,
+        ),
+      ]),
       h(
         'div.buttons',
         starting.button('Start this team', 'primary', start),
@@ -155,7 +164,7 @@ function proposalBox(proposal) {
 }
 
 export function startScreen() {
-  if (live.console.read_only) return empty('This console is read-only', 'It cannot start a team.');
+  if (live.console.read_only) return deadEnd('This console is read-only', 'It cannot start a team.');
   const proposing = action('proposal'),
     asked = JSON.stringify(runRequest());
   const proposal = proposed?.asked === asked && proposed.proposal;
@@ -164,7 +173,7 @@ export function startScreen() {
   const propose = () =>
     proposing.run('proposal', runRequest(), (result) => {
       proposed = { asked, proposal: result };
-      setTimeout(() => /** @type {HTMLElement | null} */ (document.querySelector('.proposal'))?.focus());
+      focusSoon('.proposal');
     });
   return [
     h('div.title', h('h1', 'Start a team')),
@@ -184,7 +193,7 @@ export function startScreen() {
       labelled(
         'Blueprint',
         field('select', key('blueprint'), { initial: parameter('blueprint') }, [
-          h('option', { value: '' }, 'Choose one for the goal'),
+          h('option', { value: '' }, 'Automatic: the goal decides'),
           blueprints
             .filter((entry) => !entry.error)
             .map(({ name, description }) =>

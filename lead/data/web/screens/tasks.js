@@ -1,11 +1,12 @@
 // A team's tasks, a page at a time, and one task with its result.
 import { address } from '../api.js';
 import { h } from '../dom.js';
-import { action, closeMenus, menu } from '../forms.js';
+import { action, menu } from '../forms.js';
 import { useTeam } from '../live.js';
 import { markdown } from '../markdown.js';
 import {
   badge,
+  capitalised,
   count,
   dotted,
   empty,
@@ -102,10 +103,11 @@ function taskActions(team, task) {
   const updating = action(`task ${team.id} ${task.id}`);
   /** @param {string} status @param {string} outcome */
   const change = (status, outcome) => () =>
-    updating.run('task/update', { team_id: team.id, task: task.id, status }, () => {
-      closeMenus();
-      return `Task ${task.id} ${outcome}.`;
-    });
+    updating.run(
+      'task/update',
+      { team_id: team.id, task: task.id, status },
+      () => `Task ${task.id} ${outcome}.`,
+    );
   const isOpen = task.status === 'pending' || task.status === 'in_progress';
   return {
     error: updating.error,
@@ -142,8 +144,8 @@ function taskPage(team, { task, blockers, dependents }) {
       ),
     ),
     error,
-    task.stuck && h('div.notice.warning.prose', task.stuck),
-    task.error && h('div.notice.bad.prose', task.error),
+    task.stuck && h('div.notice.warning.prose', capitalised(task.stuck)),
+    task.error && h('div.notice.bad.prose', capitalised(task.error)),
     task.verdict &&
       section('Review', h('p', 'Verdict: ', pill(task.verdict)), task.findings.map(reviewFinding)),
     task.result &&

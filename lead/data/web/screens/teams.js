@@ -1,12 +1,13 @@
 // The list of teams, and the frame around the screens of one team.
 import { address } from '../api.js';
 import { h } from '../dom.js';
-import { action, closeMenus, draft, field, form, menu, setDraft } from '../forms.js';
+import { action, draft, field, form, menu, setDraft } from '../forms.js';
 import { allTeams, live, watch } from '../live.js';
 import {
   ago,
   badge,
   count,
+  deadEnd,
   dotted,
   empty,
   faint,
@@ -110,7 +111,7 @@ function stopMenu(team) {
     h(
       'div.choice',
       stopping.button(label, kind, () =>
-        stopping.run('stop', { team_id: team.id, mode }, () => closeMenus()),
+        stopping.run('stop', { team_id: team.id, mode }, () => `Stopping ${team.name}.`),
       ),
       faint(effect),
     );
@@ -170,7 +171,7 @@ export function teamsScreen(name = '', part = '', item = '') {
   const team = allTeams().find((each) => each.name.toLowerCase() === name.toLowerCase());
   const screen = TEAM_SCREENS.get(part);
   if (!team || !screen)
-    return empty(
+    return deadEnd(
       team ? 'There is no such page' : `There is no team ${name}`,
       link('/teams', 'See all teams'),
     );
