@@ -68,7 +68,8 @@ class Server:
     def messages(self, pairs, in_flight, seconds):
         before = self.settled_messages()
         done = self.load("messages", pairs, in_flight, int(seconds * 1000))
-        expect(self.settled_messages() - before, done["count"], f"messages that {self.name} has settled")
+        settled = round(self.settled_messages() - before, 3)
+        expect(settled, done["count"], f"messages that {self.name} has settled")
         return done
 
     def claims(self, workers, tasks):
@@ -126,8 +127,8 @@ class Squadbus(Server):
         return self.team.lead.call("team_get")
 
     def settled_messages(self):
-        """Each has two events, `message_sent` and `message_read`, which nothing else here adds to."""
-        return self.record()["events"] / 2
+        """Each has three events, from `message_sent` to `message_read`. Nothing else here adds any."""
+        return self.record()["events"] / 3
 
     def add_tasks(self, count):
         self.team.lead.call("task_add", tasks=[{"subject": "Work", "description": BODY}] * count)

@@ -8,7 +8,7 @@ typedef struct {
     Route *route;
     char *recipient;
     Wire *sender, *receiver;
-    GQueue receipts; /* how many messages each unanswered one is for */
+    GQueue receipts; /* how many messages each unanswered receipt marks as read */
 } Ends;
 
 static void read_on(Ends *ends, int64_t cursor)
@@ -16,17 +16,24 @@ static void read_on(Ends *ends, int64_t cursor)
     wire_add(ends->receiver, OP_FEED_READ, &(FeedRead){.stream = FEED_INBOX, .after = cursor, .wait = true});
 }
 
+/*
+ * These are the frames of a shim whose agent takes no time. The receipt `delivered` goes with the next read
+ * of the inbox, and the receipt `read` follows in a frame of its own.
+ */
 static void take_feed(Ends *ends, const Feed *feed)
 {
     g_autofree int64_t *ids = g_new(int64_t, feed->messages.len);
-    MessageMark mark = {.ids.items = ids, .state = RECEIPT_READ};
+    IntList received = {.items = ids};
     LIST_EACH (message, feed->messages) {
         route_received(ends->route, message->text, strlen(message->text));
-        ids[mark.ids.len++] = message->id;
+        ids[received.len++] = message->id;
     }
-    wire_add(ends->receiver, OP_MESSAGE_MARK, &mark);
-    g_queue_push_tail(&ends->receipts, g_memdup2(&mark.ids.len, sizeof mark.ids.len));
+    wire_add(ends->receiver, OP_MESSAGE_MARK, &(MessageMark){received, RECEIPT_DELIVERED});
     read_on(ends, feed->cursor);
+    wire_end_frame(ends->receiver);
+    wire_add(ends->receiver, OP_MESSAGE_MARK, &(MessageMark){received, RECEIPT_READ});
+    g_queue_push_tail(&ends->receipts, GSIZE_TO_POINTER(0));
+    g_queue_push_tail(&ends->receipts, GSIZE_TO_POINTER(received.len));
 }
 
 static void on_answered(void *data, Op op, const void *reply)
@@ -35,8 +42,7 @@ static void on_answered(void *data, Op op, const void *reply)
     if (op == OP_FEED_READ) {
         take_feed(ends, reply);
     } else if (op == OP_MESSAGE_MARK) {
-        g_autofree size_t *count = g_queue_pop_head(&ends->receipts);
-        route_acknowledged(ends->route, (int64_t)*count);
+        route_acknowledged(ends->route, (int64_t)GPOINTER_TO_SIZE(g_queue_pop_head(&ends->receipts)));
     } else {
         route_confirmed(ends->route);
     }

@@ -22,5 +22,7 @@ typedef struct {
 Wire *wire_open(Loop *loop, int worker, WireListener listener);
 void wire_close(Wire *wire);
 void wire_add(Wire *wire, Op op, const void *request);
+/* Sends what was added. Call it only from a listener, because wire_flush must follow. */
+void wire_end_frame(Wire *wire);
 /* Sends what was added, in one frame. It may call the listener. */
 void wire_flush(Wire *wire);
