@@ -18,11 +18,20 @@ struct Arena {
     Block *blocks;
     char *next_free;
     size_t free_bytes, size;
+    bool is_in_space;
 };
 
 Arena *arena_new(void)
 {
     return g_new0(Arena, 1);
+}
+
+Arena *arena_new_in(ArenaSpace *space)
+{
+    Arena *arena = (Arena *)space;
+    *arena = (Arena){
+        .next_free = (char *)(arena + 1), .free_bytes = sizeof *space - sizeof *arena, .is_in_space = true};
+    return arena;
 }
 
 void arena_free(Arena *arena)
@@ -33,7 +42,8 @@ void arena_free(Arena *arena)
         next = block->next;
         g_free(block);
     }
-    g_free(arena);
+    if (!arena->is_in_space)
+        g_free(arena);
 }
 
 size_t arena_size(const Arena *arena)
@@ -50,7 +60,7 @@ static char *add_block(Arena *arena, size_t size)
     return block->bytes;
 }
 
-static void *allocate_uninitialized(Arena *arena, size_t size)
+static inline void *allocate_uninitialized(Arena *arena, size_t size)
 {
 #ifdef SQUADBUS_FUZZ
     /* ASan sees an overrun only at the end of a block. */

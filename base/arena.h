@@ -7,6 +7,11 @@
 typedef struct Arena Arena;
 
 Arena *arena_new(void);
+/* The room for an arena and its first pieces, so that a short-lived arena need not use the heap. */
+typedef struct {
+    int64_t words[2048];
+} ArenaSpace;
+Arena *arena_new_in(ArenaSpace *space);
 void arena_free(Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
 /* The number of bytes that the arena has taken from the heap. */

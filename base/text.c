@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <stdint.h>
+
 static bool is_bidi_control(gunichar character)
 {
     return (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
@@ -62,6 +64,21 @@ char *text_quote(const char *text, const char *mark)
             g_string_append(out, mark);
     }
     return g_string_free(out, FALSE);
+}
+
+/* GLib checks one byte at a time, so leading ASCII is first skipped eight bytes at a time. */
+bool text_is_valid(const char *text, size_t size)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        if ((word | (word - ones)) & high_bits)
+            break;
+    }
+    while (at < size && (signed char)text[at] > 0)
+        at++;
+    return at == size || g_utf8_validate_len(text + at, size - at, NULL);
 }
 
 char *text_clip(const char *text, size_t max_bytes)

@@ -36,6 +36,8 @@ char *text_for_line(const char *text);
 /* Puts `mark` before every line, so that the text cannot pass for what surrounds it. */
 char *text_quote(const char *text, const char *mark);
 
+/* Whether the bytes are UTF-8, and hold no NUL. */
+bool text_is_valid(const char *text, size_t size);
 /* Returns at most `max_bytes` bytes, cut between characters, with "..." at the end if anything was cut. */
 char *text_clip(const char *text, size_t max_bytes);
 /* Returns a pointer to the last `max_bytes` bytes or fewer of `text`, at the start of a character. */

@@ -45,6 +45,10 @@ typedef struct {
     int count;
 } EnumType;
 
+enum {
+    MAX_FIELDS = 256,
+};
+
 typedef struct RecordType RecordType;
 
 typedef struct {
@@ -65,6 +69,14 @@ struct RecordType {
     size_t size;
     size_t count;
     const Field *fields;
+
+    /* Only a generated type has the rest, which the MessagePack codec and record_detach need. */
+
+    /* Writes the indexes of the fields that are not absent, and returns their count. */
+    size_t (*list_present)(const void *record, uint8_t indexes[static MAX_FIELDS]);
+    /* The indexes of the fields that hold pointers. The first `containers` are lists and records. */
+    const uint8_t *pointer_fields;
+    size_t pointers, containers;
 };
 
 typedef enum {

@@ -19,6 +19,7 @@ import re
 import sys
 import tomllib
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -132,6 +133,7 @@ def header(schema: Schema) -> Iterator[str]:
         ids = "".join(f"{prefix}_{snake(name).upper()}, " for name in names)
         yield f"typedef enum {{ {ids}{prefix}_COUNT }} {kind};"
         yield f"extern const {kind}Type {prefix}S[{prefix}_COUNT];"
+    yield "/* Returns OP_COUNT if no request has this name. */\nOp op_named(const char *name);"
     yield "#define EACH_OP(X) \\"
     for name, request in schema.requests.items():
         yield f"    X(OP_{name.upper()}, {name}, {camel(name)}, {request.get('reply', 'Nothing')}) \\"
@@ -159,6 +161,40 @@ def field_entry(schema: Schema, struct: str, name: str, place: str, field: Table
             f".offset = offsetof({struct}, {place}), {kind}{bounds}{flags}}},")
 
 
+def record_type(schema: Schema, name: str) -> Iterator[str]:
+    fields = list(schema.flat_fields(name))
+    yield f"G_STATIC_ASSERT({len(fields)} < MAX_FIELDS);"
+    yield (f"static size_t present_in_{name}(const void *data, G_GNUC_UNUSED uint8_t at[static MAX_FIELDS])\n"
+           f"{{\n    G_GNUC_UNUSED const {name} *record = data;\n    size_t count = 0;")
+    containers, others = [], []
+    for index, (_, place, field) in enumerate(fields):
+        item = item_type(field)
+        is_list = item != field["type"]
+        witness = ".len" if is_list else ".set" if item.endswith("?") else ".size" if item == "bytes" else ""
+        yield f"    at[count] = {index}; count += record->{place}{witness} != 0;"
+        if is_list or item in schema.structs:
+            containers.append(index)
+        elif item in ("text", "name", "json", "bytes"):
+            others.append(index)
+    yield "    return count;\n}"
+    entries = "\n".join(field_entry(schema, name, *field) for field in fields)
+    table = f"(const Field[]){{\n{entries}\n}}" if fields else "NULL"
+    pointers = containers + others
+    yield (f"const RecordType {type_symbol(name)} = {{{c_text(name)}, sizeof({name}), {len(fields)}, {table}, "
+           f"present_in_{name}, (const uint8_t[]){{{', '.join(map(str, pointers or [0]))}}}, "
+           f"{len(pointers)}, {len(containers)}}};")
+
+
+def op_named(schema: Schema) -> Iterator[str]:
+    yield "Op op_named(const char *name)\n{\n    switch (name ? strlen(name) : 0) {"
+    for size, names in groupby(sorted(schema.requests, key=len), len):
+        yield f"    case {size}:"
+        for name in names:
+            yield f"        if (memcmp(name, {c_text(name)}, {size}) == 0) return OP_{name.upper()};"
+        yield "        break;"
+    yield "    }\n    return OP_COUNT;\n}"
+
+
 def callers(declared: Table) -> str:
     return " | ".join(f"1U << CALLER_{who.upper()}" for who in declared["who"]) or "0"
 
@@ -173,16 +209,14 @@ def limited_leads(request: Table) -> list[str]:
 
 
 def source(schema: Schema) -> Iterator[str]:
-    yield '#include "schemas/types.h"\n'
+    yield '#include "schemas/types.h"\n\n#include <string.h>\n'
     for name, enum in schema.enums.items():
         names = ", ".join(map(c_text, enum["values"]))
         yield (f"const EnumType {type_symbol(name)} = "
                f"{{(const char *const[]){{NULL, {names}}}, {len(enum['values']) + 1}}};")
     for name in schema.structs:
-        entries = [field_entry(schema, name, *field) for field in schema.flat_fields(name)]
-        fields = "(const Field[]){\n" + "\n".join(entries) + "\n}" if entries else "NULL"
-        yield (f"const RecordType {type_symbol(name)} = "
-               f"{{{c_text(name)}, sizeof({name}), {len(entries)}, {fields}}};")
+        yield from record_type(schema, name)
+    yield from op_named(schema)
     yield "const OpType OPS[] = {"
     for name, request in schema.requests.items():
         yield (f"    {{.name = {c_text(name)}, .request = &{type_symbol(camel(name))}, "

@@ -98,6 +98,8 @@ bool name_equal(const char *a, const char *b)
 {
     if (!a || !b)
         return false;
+    if (g_str_is_ascii(a) && g_str_is_ascii(b))
+        return g_ascii_strcasecmp(a, b) == 0;
     g_autofree char *first = name_fold(a), *second = name_fold(b);
     return g_str_equal(first, second);
 }

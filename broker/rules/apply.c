@@ -26,19 +26,10 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-/* The first characters are compared first, to save most of the calls to g_str_equal. */
-Op op_named(const char *name)
-{
-    Op op = name ? 0 : OP_COUNT;
-    while (op < OP_COUNT && (*OPS[op].name != *name || !g_str_equal(OPS[op].name, name)))
-        op++;
-    return op;
-}
-
 static void settle_current_team(Context *ctx)
 {
     PendingWork *pending = &ctx->pending;
-    bool unsettled = pending->team_changed || pending->review_lanes;
+    bool unsettled = pending->team_changed || pending->mail_changed || pending->review_lanes;
     while (unsettled && !store_has_failed(ctx->store)) {
         lanes_review(ctx);
         tasks_evaluate(ctx);
@@ -216,13 +207,14 @@ static void set_error_reply(Applied *applied, const GError *error, Arena *arena)
 static void execute_atomically(Store *store, const Command *command, Op op, Applied *applied, Arena *arena)
 {
     g_autoptr(GError) error = NULL;
-    Context *ctx = context_new(store, command, applied, arena);
+    Context context, *ctx = &context;
+    context_init(ctx, store, command, applied, arena);
     ctx->hooks = &HOOKS;
     if (OPS[op].writes)
         store_step_begin(store);
     bool succeeded = handle_catching_damage(ctx, op, &error);
     store_step_end(store, succeeded && op != OP_REHEARSE);
-    context_free(ctx);
+    context_clear(ctx);
     if (!succeeded)
         set_error_reply(applied, error, arena);
     else if (op == OP_REHEARSE)

@@ -8,6 +8,3 @@
 
 /* The result lives in the arena. */
 void rules_apply(Store *store, const Command *command, Applied *applied, Arena *arena);
-
-/* Returns OP_COUNT if no request has this name. */
-Op op_named(const char *name);

@@ -6,7 +6,8 @@
 #include "broker/store/btree.h"
 
 #include <string.h>
-#include <zlib.h>
+
+#include "broker/store/checksum.h"
 
 enum {
     MAX_UNDO_BYTES = 256 << 10,
@@ -19,8 +20,7 @@ static MDB_val to_mdb_val(Bytes bytes)
 
 static uint32_t checksum(const MDB_val *key, const void *data, size_t size)
 {
-    uLong sum = crc32_z(0, key->mv_data, key->mv_size);
-    return GUINT32_TO_BE((uint32_t)(size ? crc32_z(sum, data, size) : sum));
+    return GUINT32_TO_BE(checksum_add(checksum_add(0, key->mv_data, key->mv_size), data, size));
 }
 
 bool row_strip_checksum(const MDB_val *key, MDB_val *value)
@@ -179,7 +179,7 @@ bool btree_seek(Store *store, Bytes key, bool beyond, Bytes *found)
 
 void btree_step_begin(Store *store)
 {
-    store->undo = (Undo){.arena = arena_new(), .changes = store->changes->len};
+    store->undo = (Undo){.arena = arena_new_in(&store->undo_space), .changes = store->changes->len};
 }
 
 static void end_nested(Store *store, bool keep)

@@ -9,38 +9,41 @@ enum {
 typedef struct {
     CachedRow *row;
     CachedValue before;
+    const void *contents; /* what `before.record` held */
 } Change;
 
-/* A record in the arena is never modified, so undoing a change only has to restore the earlier pointer. */
+/*
+ * A record's struct is overwritten in place, but the texts and lists that it points to never are. So undoing
+ * a change only has to restore the struct.
+ */
 struct Cache {
     Arena *arena;
-    GHashTable *rows;
-    GPtrArray *unsaved; /* may list a row twice, or list a row that has since been saved */
+    KeyTable rows;
+    LIST_OF(CachedRow *) unsaved; /* may list a row twice, or list a row that has since been saved */
+    Arena *step_arena;            /* NULL outside a step */
     LIST_OF(Change) changes;
-    bool in_step;
+    ArenaSpace step_space;
 };
 
 Cache *cache_new(void)
 {
-    Cache *cache = g_new(Cache, 1);
-    *cache = (Cache){arena_new(), key_table_new(), .unsaved = g_ptr_array_new()};
+    Cache *cache = g_new0(Cache, 1);
+    cache->arena = arena_new();
     return cache;
 }
 
 void cache_free(Cache *cache)
 {
-    g_hash_table_destroy(cache->rows);
-    g_ptr_array_unref(cache->unsaved);
+    arena_free(cache->step_arena);
     arena_free(cache->arena);
     g_free(cache);
 }
 
 void cache_clear(Cache *cache)
 {
-    g_hash_table_remove_all(cache->rows);
-    g_ptr_array_set_size(cache->unsaved, 0);
+    arena_free(cache->step_arena);
     arena_free(cache->arena);
-    *cache = (Cache){arena_new(), cache->rows, .unsaved = cache->unsaved};
+    *cache = (Cache){.arena = arena_new()};
 }
 
 void cache_trim(Cache *cache)
@@ -56,38 +59,54 @@ bool cache_is_full(const Cache *cache)
 
 CachedRow *cache_find(Cache *cache, Bytes key)
 {
-    return g_hash_table_lookup(cache->rows, &key);
+    return key_table_find(&cache->rows, key);
 }
 
 CachedRow *cache_add(Cache *cache, Bytes key)
 {
-    CachedRow *row = ARENA_NEW(cache->arena, CachedRow);
-    row->key = (Bytes){arena_copy(cache->arena, key.data, key.size), key.size};
-    g_hash_table_add(cache->rows, row);
-    return row;
+    return key_table_add(&cache->rows, key, sizeof(CachedRow), cache->arena);
+}
+
+static void set_value(Cache *cache, CachedRow *row, CachedValue value)
+{
+    if (value.unsaved && !row->value.unsaved)
+        *LIST_PUSH(cache->arena, &cache->unsaved) = row;
+    row->value = value;
 }
 
 void cache_set(Cache *cache, CachedRow *row, CachedValue value)
 {
     g_assert(value.type || !value.record);
     g_assert(value.record || !value.unsaved);
-    if (cache->in_step)
-        *LIST_PUSH(cache->arena, &cache->changes) = (Change){row, row->value};
-    if (value.unsaved && !row->value.unsaved)
-        g_ptr_array_add(cache->unsaved, row);
+    CachedValue before = row->value;
+    const void *contents = NULL;
+    if (cache->step_arena) {
+        contents = before.record ? arena_copy(cache->step_arena, before.record, before.type->size) : NULL;
+        *LIST_PUSH(cache->step_arena, &cache->changes) = (Change){row, before, contents};
+    }
     if (value.record) {
-        void *copy = arena_copy(cache->arena, value.record, value.type->size);
-        record_detach(value.type, copy, cache->arena);
+        g_assert(!before.record || before.type == value.type);
+        void *copy = before.record ? memcpy((void *)before.record, value.record, value.type->size)
+                                   : arena_copy(cache->arena, value.record, value.type->size);
+        record_detach_changes(value.type, copy, contents, cache->arena);
         value.record = copy;
     }
-    row->value = value;
+    set_value(cache, row, value);
+}
+
+void *cache_edit(Cache *cache, CachedRow *row, Arena **arena)
+{
+    g_assert(!cache->step_arena && row->value.record);
+    set_value(cache, row, (CachedValue){row->value.type, row->value.record, .unsaved = true});
+    *arena = cache->arena;
+    return (void *)row->value.record;
 }
 
 const CachedRow *cache_take_unsaved(Cache *cache)
 {
-    g_assert(!cache->in_step);
-    while (cache->unsaved->len) {
-        CachedRow *row = g_ptr_array_steal_index(cache->unsaved, cache->unsaved->len - 1);
+    g_assert(!cache->step_arena);
+    while (cache->unsaved.len) {
+        CachedRow *row = cache->unsaved.items[--cache->unsaved.len];
         if (row->value.unsaved) {
             row->value.unsaved = false;
             return row;
@@ -98,14 +117,18 @@ const CachedRow *cache_take_unsaved(Cache *cache)
 
 void cache_step_begin(Cache *cache)
 {
-    g_assert(!cache->in_step && !cache->changes.len);
-    cache->in_step = true;
+    g_assert(!cache->step_arena && !cache->changes.len);
+    cache->step_arena = arena_new_in(&cache->step_space);
 }
 
 void cache_step_end(Cache *cache, bool keep)
 {
-    for (size_t i = cache->changes.len; !keep && i > 0; i--)
-        cache->changes.items[i - 1].row->value = cache->changes.items[i - 1].before;
-    cache->changes.len = 0;
-    cache->in_step = false;
+    for (size_t i = cache->changes.len; !keep && i > 0; i--) {
+        const Change *change = &cache->changes.items[i - 1];
+        change->row->value = change->before;
+        if (change->contents)
+            memcpy((void *)change->before.record, change->contents, change->before.type->size);
+    }
+    memset(&cache->changes, 0, sizeof cache->changes);
+    g_clear_pointer(&cache->step_arena, arena_free);
 }

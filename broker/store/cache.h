@@ -33,6 +33,8 @@ CachedRow *cache_find(Cache *cache, Bytes key);
 CachedRow *cache_add(Cache *cache, Bytes key);
 /* Keeps a copy of the record. */
 void cache_set(Cache *cache, CachedRow *row, CachedValue value);
+/* See row_edit. */
+void *cache_edit(Cache *cache, CachedRow *row, Arena **arena);
 /*
  * Returns the next unsaved row and marks it as saved, or returns NULL. It must not be called within a step.
  */

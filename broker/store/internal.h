@@ -38,6 +38,7 @@ struct Store {
     MDB_cursor *cursors[STORE_CURSORS];
     bool is_recovered; /* any journal that an earlier broker left has been read */
     Undo undo;
+    ArenaSpace undo_space;
     Cache *cache;
     bool changed;       /* the batch has changed something, perhaps only in the cache */
     int failure;        /* why the batch has failed: an errno or an LMDB code, or 0 */

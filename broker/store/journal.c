@@ -8,10 +8,10 @@
 #include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "broker/store/checksum.h"
 #include "broker/store/internal.h"
 
 #define JOURNAL_FILE "journal"
@@ -153,8 +153,8 @@ static bool grow_file(Journal *journal, size_t min_size)
  */
 static EntryHeader make_entry_header(uint64_t mark, size_t offset, Bytes changes)
 {
-    uLong sum = crc32_z(offset, (const Bytef *)&mark, sizeof mark);
-    return (EntryHeader){mark, (uint32_t)changes.size, (uint32_t)crc32_z(sum, changes.data, changes.size)};
+    uint32_t sum = checksum_add((uint32_t)offset, &mark, sizeof mark);
+    return (EntryHeader){mark, (uint32_t)changes.size, checksum_add(sum, changes.data, changes.size)};
 }
 
 AppendResult journal_append(Journal *journal, uint64_t transaction, Bytes changes)

@@ -9,11 +9,6 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
-static Bytes key_bytes(const Key *key)
-{
-    return (Bytes){key->bytes, key->size};
-}
-
 static void write_record(Store *store, Bytes key, const RecordType *type, const void *record)
 {
     msgpack_encode(type, record, store->buffer);
@@ -26,60 +21,65 @@ void rows_save(Store *store)
         write_record(store, row->key, row->value.type, row->value.record);
 }
 
-static bool has_bytes_field(const RecordType *type)
-{
-    for (size_t i = 0; i < type->count; i++)
-        if (type->fields[i].kind == KIND_BYTES)
-            return true;
-    return false;
-}
-
-static bool read_record(Store *store, Bytes key, const RecordType *type, void *record, Arena *arena)
+/* A decoded `bytes` field points into its input, so the input is copied first. */
+static const void *read_record(Store *store, Bytes key, const RecordType *type, Arena *arena)
 {
     Bytes value;
     if (!btree_get(store, key, &value))
-        return false;
-    /* A decoded `bytes` field points into its input. */
-    if (has_bytes_field(type))
-        value.data = arena_copy(arena, value.data, value.size);
+        return NULL;
+    void *record = arena_alloc(arena, type->size);
+    value.data = arena_copy(arena, value.data, value.size);
     if (msgpack_decode(type, value, record, arena, NULL))
-        return true;
+        return record;
     store_report_damage(store, NULL);
-    return false;
+    return NULL;
+}
+
+const void *row_peek(Store *store, Bytes key, const RecordType *type, Arena *arena)
+{
+    CachedRow *row = cache_find(store->cache, key);
+    if (row && row->value.type) {
+        g_assert(row->value.type == type);
+        return store->failure ? NULL : row->value.record;
+    }
+    const void *record = read_record(store, key, type, arena);
+    if (store->failure || cache_is_full(store->cache))
+        return record;
+    row = row ? row : cache_add(store->cache, key);
+    cache_set(store->cache, row, (CachedValue){type, record, false});
+    return row->value.record;
 }
 
 bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena)
 {
-    CachedRow *row = cache_find(store->cache, key_bytes(&key));
-    bool found;
-    if (row && row->value.type) {
-        g_assert(row->value.type == type);
-        found = row->value.record && !store->failure;
-        if (found)
-            record_detach(type, memcpy(record, row->value.record, type->size), arena);
-    } else {
-        found = read_record(store, key_bytes(&key), type, record, arena);
-        if (!store->failure && !cache_is_full(store->cache))
-            cache_set(store->cache, row ? row : cache_add(store->cache, key_bytes(&key)),
-                      (CachedValue){type, found ? record : NULL, false});
-    }
-    if (!found)
+    const void *found = row_peek(store, key_bytes(&key), type, arena);
+    if (found)
+        record_detach(type, memcpy(record, found, type->size), arena);
+    else
         memset(record, 0, type->size);
-    return found;
+    return found != NULL;
 }
 
-/*
- * A record is cached only if it has been looked up, so write-only rows such as events do not fill the cache.
- */
-void store_put(Store *store, Key key, const RecordType *type, const void *record)
+void row_put(Store *store, Bytes key, const RecordType *type, const void *record, bool will_be_read)
 {
-    CachedRow *row = cache_find(store->cache, key_bytes(&key));
-    bool is_cached = row && !cache_is_full(store->cache), is_deferred = is_cached && row->value.record;
+    CachedRow *row = cache_find(store->cache, key);
+    bool has_room = !cache_is_full(store->cache), is_deferred = row && has_room && row->value.record;
     store->changed = true;
     if (!is_deferred)
-        write_record(store, key_bytes(&key), type, record);
+        write_record(store, key, type, record);
+    if (!row && has_room && will_be_read)
+        row = cache_add(store->cache, key);
     if (row)
-        cache_set(store->cache, row, is_cached ? (CachedValue){type, record, is_deferred} : (CachedValue){0});
+        cache_set(store->cache, row, has_room ? (CachedValue){type, record, is_deferred} : (CachedValue){0});
+}
+
+void *row_edit(Store *store, Bytes key, Arena **arena)
+{
+    CachedRow *row = cache_find(store->cache, key);
+    if (!row || !row->value.record)
+        return NULL;
+    store->changed = true;
+    return cache_edit(store->cache, row, arena);
 }
 
 int64_t row_number(Bytes value)
@@ -90,19 +90,19 @@ int64_t row_number(Bytes value)
     return (int64_t)GUINT64_FROM_BE(big_endian);
 }
 
-int64_t store_get_number(Store *store, Key key)
+int64_t row_get_number(Store *store, Bytes key)
 {
     Bytes value;
-    return btree_get(store, key_bytes(&key), &value) ? row_number(value) : 0;
+    return btree_get(store, key, &value) ? row_number(value) : 0;
 }
 
-void store_put_number(Store *store, Key key, int64_t number)
+void row_put_number(Store *store, Bytes key, int64_t number)
 {
     uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
     /* Zero is stored as an empty value, which keeps the rows of indexes small. */
     if (number)
         g_byte_array_append(store->buffer, (const guint8 *)&big_endian, sizeof big_endian);
-    btree_put_buffer(store, key_bytes(&key));
+    btree_put_buffer(store, key);
 }
 
 int64_t store_format(Store *store)
@@ -116,12 +116,12 @@ void store_raise_format(Store *store)
     store->exceeds_journal = true;
 }
 
-bool store_delete(Store *store, Key key)
+bool row_delete(Store *store, Bytes key)
 {
-    CachedRow *row = cache_find(store->cache, key_bytes(&key));
+    CachedRow *row = cache_find(store->cache, key);
     if (row)
         cache_set(store->cache, row, (CachedValue){.type = row->value.type});
-    return btree_delete(store, key_bytes(&key));
+    return btree_delete(store, key);
 }
 
 void store_delete_all(Store *store, Key prefix)

@@ -1,7 +1,6 @@
 /*
  * The broker's rows, in LMDB. Each row holds a number or one type of record. A batch is stored whole or not
- * at all, with one sync, and each command in it is a step that can be undone alone. Every read returns a
- * copy.
+ * at all, with one sync, and each command in it is a step that can be undone alone.
  *
  * If a read or write fails, the whole batch has failed: later reads find nothing, later writes do nothing,
  * and store_commit gives the cause. So callers need not check each call.
@@ -72,14 +71,47 @@ void store_step_begin(Store *store);
 /* Keeps or undoes the step. It does nothing if no step was begun. */
 void store_step_end(Store *store, bool keep);
 
-/* Returns false, and zeroes `record`, if there is no such row. */
+/*
+ * Returns the record without copying it, or NULL if there is no such row. The struct is valid until the row
+ * is written, and what it points to until the batch or the arena ends.
+ */
+const void *row_peek(Store *store, Bytes key, const RecordType *type, Arena *arena);
+/* With `will_be_read`, the record is cached. Otherwise it is cached only if it has been looked up. */
+void row_put(Store *store, Bytes key, const RecordType *type, const void *record, bool will_be_read);
+/*
+ * Returns an existing record for changing in place, and the arena for what is added to it, or NULL if the row
+ * is not cached. Such a change cannot be undone, so it must be made outside a step.
+ */
+void *row_edit(Store *store, Bytes key, Arena **arena);
+int64_t row_get_number(Store *store, Bytes key);
+void row_put_number(Store *store, Bytes key, int64_t number);
+bool row_delete(Store *store, Bytes key);
+
+/* Copies the record. Returns false, and zeroes `record`, if there is no such row. */
 bool store_get(Store *store, Key key, const RecordType *type, void *record, Arena *arena);
-void store_put(Store *store, Key key, const RecordType *type, const void *record);
+
+static inline void store_put(Store *store, Key key, const RecordType *type, const void *record)
+{
+    row_put(store, key_bytes(&key), type, record, false);
+}
+
 /* Returns 0 if there is no such row. */
-int64_t store_get_number(Store *store, Key key);
-void store_put_number(Store *store, Key key, int64_t number);
+static inline int64_t store_get_number(Store *store, Key key)
+{
+    return row_get_number(store, key_bytes(&key));
+}
+
+static inline void store_put_number(Store *store, Key key, int64_t number)
+{
+    row_put_number(store, key_bytes(&key), number);
+}
+
 /* Returns whether the row existed. */
-bool store_delete(Store *store, Key key);
+static inline bool store_delete(Store *store, Key key)
+{
+    return row_delete(store, key_bytes(&key));
+}
+
 void store_delete_all(Store *store, Key prefix);
 
 /* A walk over the keys with a prefix, in order. Rows may be written and deleted meanwhile. */

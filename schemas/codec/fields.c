@@ -7,36 +7,9 @@
 #include "base/suggest.h"
 #include "schemas/names.h"
 
-bool field_is_text(const Field *field)
-{
-    return field->kind == KIND_TEXT || field->kind == KIND_NAME || field->kind == KIND_JSON;
-}
-
 bool record_is_pair(const RecordType *type)
 {
     return type->count == 2 && g_str_equal(type->fields[1].name, "value");
-}
-
-size_t field_item_size(const Field *field)
-{
-    if (field->kind == KIND_RECORD)
-        return field->record->size;
-    return field_is_text(field) ? sizeof(char *) : sizeof(int64_t);
-}
-
-void *field_item(const Field *field, const AnyList *list, size_t index)
-{
-    return (char *)list->items + index * field_item_size(field);
-}
-
-void *field_slot(const Field *field, void *record, Arena *arena)
-{
-    void *at = field_at(field, record);
-    if (field->list)
-        return arena_push(arena, at, field_item_size(field));
-    if (field->kind != KIND_RECORD)
-        return at;
-    return *(void **)at = arena_alloc(arena, field->record->size);
 }
 
 const Field *field_find(const RecordType *type, const char *name, GError **error)
@@ -59,7 +32,8 @@ const Field *field_find(const RecordType *type, const char *name, GError **error
 bool enum_parse(const EnumType *type, const char *text, int *value, GError **error)
 {
     for (int i = 1; i < type->count; i++) {
-        if (g_ascii_strcasecmp(type->names[i], text) == 0) {
+        /* The first letters are compared first, without their case bit, to save most of the calls. */
+        if ((*type->names[i] | ' ') == (*text | ' ') && g_ascii_strcasecmp(type->names[i], text) == 0) {
             *value = i;
             return true;
         }
@@ -232,37 +206,76 @@ bool record_check(const RecordType *type, const void *record, GError **error)
     return true;
 }
 
-static bool holds_pointer(const Field *field)
+/* Returns a list's items, or a nested record as a list of one. */
+static AnyList container_items(const Field *field, const void *record)
 {
-    return field_is_text(field) || field->kind == KIND_BYTES || field->kind == KIND_RECORD;
+    if (field->list)
+        return field_list(field, record);
+    void *nested = *(void **)field_at(field, record);
+    return (AnyList){nested, nested != NULL, 0};
 }
 
-static void detach_value(const Field *field, void *value, Arena *arena)
+static void container_set(const Field *field, void *record, AnyList items)
 {
-    if (field_is_text(field)) {
-        *(const char **)value = arena_text(arena, *(const char **)value);
-    } else if (field->kind == KIND_BYTES) {
-        ((Bytes *)value)->data = arena_copy(arena, ((Bytes *)value)->data, ((Bytes *)value)->size);
-    } else if (field->kind == KIND_RECORD) {
-        if (!field->list)
-            value = *(void **)value = arena_copy(arena, *(void **)value, field->record->size);
-        record_detach(field->record, value, arena);
+    if (field->list)
+        memcpy(field_at(field, record), &(AnyList){items.items, items.len, items.len}, sizeof items);
+    else
+        *(void **)field_at(field, record) = items.items;
+}
+
+static AnyList container_copy(const Field *field, void *record, Arena *arena)
+{
+    AnyList items = container_items(field, record);
+    items.items = items.len ? arena_copy(arena, items.items, items.len * field_item_size(field)) : NULL;
+    container_set(field, record, items);
+    return items;
+}
+
+static void detach_container(const Field *field, void *record, const void *earlier, Arena *arena)
+{
+    AnyList now = container_items(field, record),
+            before = earlier ? container_items(field, earlier) : (AnyList){0};
+    if (now.len == before.len &&
+        (!now.len || !memcmp(now.items, before.items, now.len * field_item_size(field)))) {
+        container_set(field, record, before);
+        return;
+    }
+    now = container_copy(field, record, arena);
+    for (size_t i = 0; field->kind == KIND_RECORD && i < now.len; i++)
+        record_detach(field->record, field_item(field, &now, i), arena);
+    for (size_t i = 0; field_is_text(field) && i < now.len; i++)
+        ((const char **)now.items)[i] = arena_text(arena, ((const char **)now.items)[i]);
+}
+
+void record_detach_changes(const RecordType *type, void *record, const void *earlier, Arena *arena)
+{
+    g_assert(type->pointer_fields);
+    for (size_t i = 0; i < type->containers; i++)
+        detach_container(&type->fields[type->pointer_fields[i]], record, earlier, arena);
+    for (size_t i = type->containers; i < type->pointers; i++) {
+        const Field *field = &type->fields[type->pointer_fields[i]];
+        /* The first member of Bytes is its pointer, so this serves for both texts and bytes. */
+        const void **data = field_at(field, record);
+        if (*data && !(earlier && *data == *(const void **)field_at(field, earlier)))
+            *data =
+                arena_copy(arena, *data, field->kind == KIND_BYTES ? ((Bytes *)data)->size : strlen(*data));
     }
 }
 
 void record_detach(const RecordType *type, void *record, Arena *arena)
 {
-    for (const Field *field = type->fields, *end = field + type->count; field < end; field++) {
-        if (field->list) {
-            AnyList list = field_list(field, record);
-            list.items = list.len ? arena_copy(arena, list.items, list.len * field_item_size(field)) : NULL;
-            list.capacity = list.len;
-            memcpy(field_at(field, record), &list, sizeof list);
-            for (size_t item = 0; item < list.len; item++)
-                detach_value(field, field_item(field, &list, item), arena);
-        } else if (holds_pointer(field) && !field_is_absent(field, record)) {
-            detach_value(field, field_at(field, record), arena);
-        }
+    record_detach_changes(type, record, NULL, arena);
+}
+
+void record_unshare(const RecordType *type, void *record, Arena *arena)
+{
+    for (size_t i = 0; i < type->containers; i++) {
+        const Field *field = &type->fields[type->pointer_fields[i]];
+        if (!*(void **)field_at(field, record))
+            continue;
+        AnyList items = container_copy(field, record, arena);
+        for (size_t item = 0; field->kind == KIND_RECORD && item < items.len; item++)
+            record_unshare(field->record, field_item(field, &items, item), arena);
     }
 }
 

@@ -48,12 +48,36 @@ static inline bool field_is_absent(const Field *field, const void *record)
 
 /* The number of bytes that the field takes in its record. */
 size_t field_size(const Field *field);
+
+static inline bool field_is_text(const Field *field)
+{
+    return field->kind == KIND_TEXT || field->kind == KIND_NAME || field->kind == KIND_JSON;
+}
+
 /* The size of one value, which for a list is one item. */
-size_t field_item_size(const Field *field);
-void *field_item(const Field *field, const AnyList *list, size_t index);
+static inline size_t field_item_size(const Field *field)
+{
+    if (field->kind == KIND_RECORD)
+        return field->record->size;
+    return field_is_text(field) ? sizeof(char *) : sizeof(int64_t);
+}
+
+static inline void *field_item(const Field *field, const AnyList *list, size_t index)
+{
+    return (char *)list->items + index * field_item_size(field);
+}
+
 /* Where a decoder puts the field's next value: a new item, a new record, or the field itself. */
-void *field_slot(const Field *field, void *record, Arena *arena);
-bool field_is_text(const Field *field);
+static inline void *field_slot(const Field *field, void *record, Arena *arena)
+{
+    void *at = field_at(field, record);
+    if (field->list)
+        return arena_push(arena, at, field_item_size(field));
+    if (field->kind != KIND_RECORD)
+        return at;
+    return *(void **)at = arena_alloc(arena, field->record->size);
+}
+
 /* Whether the record is just a name and a value. In a keyed list, such a record is written as its value. */
 bool record_is_pair(const RecordType *type);
 
@@ -75,5 +99,12 @@ bool record_check(const RecordType *type, const void *record, GError **error);
 
 /* Copies all that the record points to into the arena, so that it no longer depends on its source. */
 void record_detach(const RecordType *type, void *record, Arena *arena);
+/*
+ * Does the same, but shares what is unchanged with `earlier`, a version of the record that lives in the
+ * arena. `earlier` may be NULL.
+ */
+void record_detach_changes(const RecordType *type, void *record, const void *earlier, Arena *arena);
+/* Copies only the lists and the nested records, so that the record can be changed. Its texts stay shared. */
+void record_unshare(const RecordType *type, void *record, Arena *arena);
 /* Gives each field that the record lacks the value that it has in `defaults`. */
 void record_fill_absent(const RecordType *type, void *record, const void *defaults);

@@ -12,3 +12,5 @@ Bytes msgpack_encode_in(const RecordType *type, const void *record, Arena *arena
  * are ignored, and no input can crash it. It does not check limits: see record_check.
  */
 bool msgpack_decode(const RecordType *type, Bytes input, void *record, Arena *arena, GError **error);
+/* The size of the value at the start of the input, or 0 if it is cut short or has too many elements. */
+size_t msgpack_measure(Bytes input, uint64_t most_elements);

@@ -81,7 +81,7 @@ static bool decode_entry(Decoder *decoder, const RecordType *type, const Node *k
                          GError **error)
 {
     const Field *name = &type->fields[0];
-    RecordType rest = {type->name, type->size, type->count - 1, type->fields + 1};
+    RecordType rest = {type->name, type->size, type->count - 1, .fields = type->fields + 1};
     if (!field_read(name, key->text, field_at(name, item), decoder->arena, error))
         return false;
     note_line(decoder, item, key);

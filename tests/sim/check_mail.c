@@ -1,4 +1,5 @@
 /* Messages: their order, receipts and bounces (P3), and their senders (P8). */
+#include "broker/rules/core/tables.h"
 #include "schemas/codec/msgpack.h"
 #include "tests/sim/checks.h"
 
@@ -106,6 +107,30 @@ static void check_corrections(const Change *change, const TeamRecords *before, c
     }
 }
 
+/* Each new message and each receipt is one event, whether that has a row, shares one or has none. */
+static void check_events(const Change *change, const TeamRecords *before, const TeamRecords *after)
+{
+    g_autoptr(Arena) arena = arena_new();
+    int64_t seq = before->team.events, sent = before->team.messages, receipts = 0;
+    Key events = KEY(after->team.id, TABLE_EVENTS);
+    SCAN_EACH (scan, change->store, scan_after(events, key_with_number(events, seq))) {
+        EventRow row;
+        store_get(change->store, scan.key, &EVENT_ROW_TYPE, &row, arena);
+        sent += row.event.seq - seq - 1;
+        seq = key_last_number(&scan.key);
+        REQUIRE(change->world,
+                row.last_message == sent && seq == row.event.seq + (int64_t)MAX(row.messages.len, 1) - 1,
+                "the row of event %" PRId64 " is out of step with the messages", seq);
+        receipts += (int64_t)row.messages.len + (row.event.type == EVENT_MESSAGE_BOUNCED);
+    }
+    LIST_EACH (message, after->messages)
+        receipts -= message->state != (message->id <= before->team.messages
+                                           ? before->messages.items[message->id - 1].state
+                                           : RECEIPT_STORED);
+    REQUIRE(change->world, !receipts && sent + after->team.events - seq == after->team.messages,
+            "P3: the events do not match the messages and their receipts");
+}
+
 void check_mail_changes(const Change *change, const TeamRecords *before, const TeamRecords *after)
 {
     const MessageSend *send = change_request(change, after, OP_MESSAGE_SEND);
@@ -113,6 +138,7 @@ void check_mail_changes(const Change *change, const TeamRecords *before, const T
     bool to_all = send && g_str_equal(send->to, "*");
     int64_t copies = 0;
     check_corrections(change, before, after);
+    check_events(change, before, after);
     LIST_EACH (message, after->messages) {
         if (message->id <= before->team.messages) {
             check_receipt(change, after, &before->messages.items[message->id - 1], message);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text_list.h"
-#include "broker/rules/core/tables.h"
+#include "broker/rules/core/inbox.h"
 #include "schemas/duties.h"
 #include "schemas/grants.h"
 #include "tests/sim/model_grants.h"
@@ -19,6 +19,23 @@ bool is_settled(const Message *message)
     return message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED;
 }
 
+static bool read_message(Store *store, int64_t team, int64_t id, Message *message, Arena *arena)
+{
+    MessageRow row;
+    InboxPage page;
+    bool found = store_get(store, KEY(team, TABLE_MESSAGES, id), &MESSAGE_ROW_TYPE, &row, arena);
+    *message = row.message;
+    if (!message->position || is_settled(message))
+        return found;
+    store_get(store, KEY(team, TABLE_INBOXES, message->recipient, message->position / INBOX_PAGE_PLACES),
+              &INBOX_PAGE_TYPE, &page, arena);
+    bool is_delivered = (page.delivered >> message->position % INBOX_PAGE_PLACES & 1) != 0;
+    message->state = !is_among(page.ids, id) ? RECEIPT_READ
+                     : is_delivered          ? RECEIPT_DELIVERED
+                                             : RECEIPT_STORED;
+    return found;
+}
+
 /* Reading all of them after every command would take most of a run's time. */
 static void read_messages(World *world, Store *store, TeamRecords *team, const TeamRecords *earlier,
                           Arena *arena)
@@ -29,7 +46,7 @@ static void read_messages(World *world, Store *store, TeamRecords *team, const T
             (id + world->step) % 16) {
             *message = earlier->messages.items[id - 1];
             message->from = message->to = message->text = message->summary = message->reason = NULL;
-        } else if (!store_get(store, KEY(team->team.id, TABLE_MESSAGES, id), &MESSAGE_TYPE, message, arena)) {
+        } else if (!read_message(store, team->team.id, id, message, arena)) {
             violation(world, "P3: message %" PRId64 " is lost", id);
         }
     }
@@ -88,6 +105,11 @@ static Snapshot *take_outline(World *world, Store *store)
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TEAMS))) {
         TeamRecords *team = LIST_PUSH(arena, &snapshot->teams);
         store_get(store, scan.key, &TEAM_TYPE, &team->team, arena);
+        MailCounters counters;
+        store_get(store, KEY(team->team.id, TABLE_MAIL_COUNTERS), &MAIL_COUNTERS_TYPE, &counters, arena);
+        team->team.events = MAX(team->team.events, counters.events);
+        team->team.messages = MAX(team->team.messages, counters.messages);
+        team->team.notes.chronicled = MAX(team->team.notes.chronicled, counters.chronicled);
         team->hosts = snapshot->hosts;
         LIST_EACH (host, snapshot->hosts)
             if (host->id == team->team.host)

@@ -11,12 +11,17 @@ void trace_note(const World *world, const char *note)
         printf("%" PRId64 ": %s\n", world->step, note);
 }
 
+/* A message's sending has no row, and a run of receipts is shown by its first. */
 static void trace_events(const Change *change, const TeamRecords *team, Arena *arena)
 {
     const TeamRecords *before = team_in(change->before, team->team.id);
-    for (int64_t seq = before ? before->team.events + 1 : 1; seq <= team->team.events; seq++) {
-        Event event;
-        store_get(change->store, KEY(team->team.id, TABLE_EVENTS, seq), &EVENT_TYPE, &event, arena);
+    Key events = KEY(team->team.id, TABLE_EVENTS);
+    SCAN_EACH (scan, change->store,
+               scan_after(events, key_with_number(events, before ? before->team.events : 0))) {
+        EventRow row;
+        store_get(change->store, scan.key, &EVENT_ROW_TYPE, &row, arena);
+        Event event = row.event;
+        event.message = row.messages.len ? row.messages.items[0] : event.message;
         printf("      team %" PRId64 " %s member=%s task=%" PRId64 " message=%" PRId64 " %s\n", team->team.id,
                enum_name(&EVENT_KIND_TYPE, event.type), event.member ? event.member : "", event.task,
                event.message, event.text ? event.text : "");

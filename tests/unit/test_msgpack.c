@@ -1,6 +1,5 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
-#include "schemas/codec/msgpack_scan.h"
 #include "schemas/types.h"
 #include "tests/unit/unit.h"
 
@@ -35,7 +34,7 @@ TEST(unknown_fields_and_nil_are_ignored_in_any_order)
     assert_null(task.spec.key);
 }
 
-TEST(what_the_library_lets_through_is_refused)
+TEST(bad_text_a_repeated_field_and_a_wrong_length_are_refused)
 {
     assert_refused(BYTES("\x81" SUBJECT "\xa1\xff"), "subject: it is not UTF-8", arena);
     assert_refused(BYTES("\x81" SUBJECT "\xa2x\0"), "NUL", arena);
@@ -53,13 +52,37 @@ TEST(a_value_of_the_wrong_type_is_refused)
     assert_refused(BYTES("\x81\xa5paths\xa1x"), "must be a list", arena);
 }
 
-TEST(a_count_beyond_the_input_never_reaches_the_library)
+TEST(a_count_beyond_the_input_is_refused)
 {
-    assert_false(msgpack_scan(BYTES("\xdd\x15\x55\x55\x55")));
-    assert_false(msgpack_scan(BYTES("\xdf\xff\xff\xff\xff")));
-    assert_false(msgpack_scan(BYTES("\xdd\x00\x10\x00\x00\x01")));
-    assert_false(msgpack_scan(BYTES("\xdb\xff\xff\xff\xff")));
-    assert_true(msgpack_scan(BYTES("\xdd\x00\x00\x00\x01\x01")));
+    assert_refused(BYTES("\x81\xa5paths\xdd\x15\x55\x55\x55"), "not one whole", arena);
+    assert_refused(BYTES("\xdf\xff\xff\xff\xff"), "not one whole", arena);
+    assert_refused(BYTES("\x81\xa3new\xdd\x00\x10\x00\x00\x01"), "not one whole", arena);
+    assert_refused(BYTES("\x81" SUBJECT "\xdb\xff\xff\xff\xff"), "not one whole", arena);
+    assert_refused(BYTES("\x81" PRIORITY "\xd1\xff"), "not one whole", arena);
+    assert_true(msgpack_decode(&NEW_TASK_TYPE, BYTES("\x81\xa3new\xdd\x00\x00\x00\x01\x01"), &(NewTask){0},
+                               arena, NULL));
+}
+
+TEST(every_form_of_a_number_is_read_and_every_other_value_is_skipped)
+{
+    const struct {
+        Bytes input;
+        int64_t priority;
+    } cases[] = {
+        {BYTES("\x81" PRIORITY "\xe0"), -32},
+        {BYTES("\x81" PRIORITY "\xcc\xff"), 255},
+        {BYTES("\x81" PRIORITY "\xd0\x80"), -128},
+        {BYTES("\x81" PRIORITY "\xd1\x7f\xff"), 32767},
+        {BYTES("\x81" PRIORITY "\xd2\xff\xff\xff\xfe"), -2},
+        {BYTES("\x81" PRIORITY "\xd3\x80\0\0\0\0\0\0\0"), INT64_MIN},
+        {BYTES("\x81" PRIORITY "\xcf\x7f\xff\xff\xff\xff\xff\xff\xff"), INT64_MAX},
+        {BYTES("\x82\xa1x\x96\xc3\xca....\xcb........\xc7\x01..\xd5...\xc5\0\x01." PRIORITY "\x07"), 7},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        NewTask task;
+        assert_true(msgpack_decode(&NEW_TASK_TYPE, cases[i].input, &task, arena, NULL));
+        assert_int_equal(task.spec.priority, cases[i].priority);
+    }
 }
 
 TEST(deep_nesting_is_a_bad_request)
@@ -106,9 +129,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_is_a_map_of_the_fields_that_it_has),
         cmocka_unit_test(unknown_fields_and_nil_are_ignored_in_any_order),
-        cmocka_unit_test(what_the_library_lets_through_is_refused),
+        cmocka_unit_test(bad_text_a_repeated_field_and_a_wrong_length_are_refused),
         cmocka_unit_test(a_value_of_the_wrong_type_is_refused),
-        cmocka_unit_test(a_count_beyond_the_input_never_reaches_the_library),
+        cmocka_unit_test(a_count_beyond_the_input_is_refused),
+        cmocka_unit_test(every_form_of_a_number_is_read_and_every_other_value_is_skipped),
         cmocka_unit_test(deep_nesting_is_a_bad_request),
         cmocka_unit_test(empty_items_cannot_blow_up_in_memory_while_the_smallest_real_ones_pass),
         cmocka_unit_test(bytes_that_are_not_utf8_are_replaced_so_that_the_record_reads_back),

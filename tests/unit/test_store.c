@@ -1,6 +1,9 @@
 /* The store against a plain array, through undone steps, aborted batches, a full cache, checkpoints and
  * crashes. */
+#include <zlib.h>
+
 #include "base/files.h"
+#include "broker/store/checksum.h"
 #include "broker/store/snapshot.h"
 #include "schemas/codec/msgpack.h"
 #include "schemas/types.h"
@@ -168,12 +171,28 @@ TEST(the_pages_of_undone_steps_do_not_pile_up)
     assert_true(tree_remove(parent, NULL));
 }
 
+TEST(the_checksum_is_zlibs_for_every_size_and_alignment)
+{
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    for (size_t size = 1; size < 600; size++) {
+        g_autofree uint8_t *bytes = g_malloc(size);
+        for (size_t i = 0; i < size; i++)
+            bytes[i] = (uint8_t)g_rand_int(chance);
+        for (size_t start = 0; start <= MIN(size, 16); start++) {
+            uint32_t earlier = start ? g_rand_int(chance) : 0;
+            assert_int_equal(checksum_add(earlier, bytes + start, size - start),
+                             crc32_z(earlier, bytes + start, size - start));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_steps_are_kept_or_undone_whole),
         cmocka_unit_test(steps_too_large_to_note_or_cache_are_kept_or_undone_whole),
         cmocka_unit_test(the_pages_of_undone_steps_do_not_pile_up),
+        cmocka_unit_test(the_checksum_is_zlibs_for_every_size_and_alignment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

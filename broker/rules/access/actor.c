@@ -4,6 +4,14 @@
 #include "broker/rules/members/invitation.h"
 #include "schemas/names.h"
 
+/* This is on the path of every write, where printf would show in the profile. */
+static const char *with_prefix(Context *ctx, const char *prefix, const char *name)
+{
+    char *text = arena_alloc(ctx->arena, strlen(prefix) + strlen(name) + 1);
+    g_stpcpy(g_stpcpy(text, prefix), name);
+    return text;
+}
+
 static const char *lead_name(Context *ctx, const Identity *lead)
 {
     if (lead->name || !lead->invited_by)
@@ -24,12 +32,12 @@ const char *actor_name(Context *ctx, const Identity *identity)
         return patron ? arena_printf(ctx->arena, "model:%s", lead_name(ctx, patron))
                       : lead_name(ctx, identity);
     case CALLER_WORKER: {
-        const Member *member =
-            record_need(ctx, KEY(identity->team, TABLE_MEMBERS, identity->member), &MEMBER_TYPE);
-        return arena_printf(ctx->arena, "member:%s", member->spec.name);
+        const Member *member = record_load(ctx, SHORT_KEY(identity->team, TABLE_MEMBERS, identity->member),
+                                           &MEMBER_TYPE, ABSENT_IS_DAMAGE);
+        return with_prefix(ctx, "member:", member->spec.name);
     }
     case CALLER_HOST:
-        return arena_printf(ctx->arena, "host:%s", host_get(ctx, identity->host)->name);
+        return with_prefix(ctx, "host:", host_get(ctx, identity->host)->name);
     default:
         return SYSTEM_NAME;
     }

@@ -41,11 +41,9 @@ void overlap_end_task(Context *ctx, const Task *task)
 {
     if (!task->holder || !task->code.reports_edits)
         return;
-    SCAN_EACH (scan, ctx->store, scan_all(TEAM_KEY(ctx, TABLE_INBOXES, task->holder))) {
-        Message *message = message_get(ctx, key_last_number(&scan.key));
+    INBOX_EACH (message, ctx, task->holder)
         if (message->type == MAIL_HINT)
             mail_bounce(ctx, message, "the task ended before the agent read its inbox", false);
-    }
 }
 
 /*

@@ -13,7 +13,10 @@ typedef struct {
 } Command;
 
 typedef enum {
+    /* Any change to a team, but for its messages and their receipts. */
     TOPIC_TEAM,
+    /* The same, with the messages and their receipts. */
+    TOPIC_ACTIVITY,
     TOPIC_MEMBER,
     TOPIC_INBOX,
     TOPIC_TRANSCRIPT,

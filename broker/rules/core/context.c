@@ -3,13 +3,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "schemas/codec/fields.h"
 #include "schemas/names.h"
-
-enum {
-    EVENT_TEXT_BYTES = 300,
-};
 
 typedef struct {
     Bytes key;
@@ -18,24 +13,20 @@ typedef struct {
     int64_t record[];
 } LoadedRecord;
 
-Context *context_new(Store *store, const Command *command, Applied *applied, Arena *result_arena)
+void context_init(Context *ctx, Store *store, const Command *command, Applied *applied, Arena *result_arena)
 {
-    Arena *arena = arena_new();
-    Context *ctx = ARENA_NEW(arena, Context);
+    memset(ctx, 0, offsetof(Context, on_damage));
     ctx->store = store;
-    ctx->arena = arena;
+    ctx->arena = arena_new_in(&ctx->space);
     ctx->command = command;
     ctx->applied = applied;
     ctx->result_arena = result_arena;
-    ctx->records = key_table_new();
-    ctx->sets = g_ptr_array_new_with_free_func((GDestroyNotify)g_hash_table_unref);
-    return ctx;
 }
 
-void context_free(Context *ctx)
+void context_clear(Context *ctx)
 {
-    g_hash_table_destroy(ctx->records);
-    g_ptr_array_unref(ctx->sets);
+    LIST_EACH (set, ctx->sets)
+        g_hash_table_unref(*set);
     arena_free(ctx->arena);
 }
 
@@ -43,30 +34,30 @@ void context_save(Context *ctx)
 {
     LIST_EACH (entry, ctx->changed) {
         const LoadedRecord *loaded = *entry;
-        Key key;
-        key.size = loaded->key.size;
-        memcpy(key.bytes, loaded->key.data, key.size);
         if (loaded->absent)
-            store_delete(ctx->store, key);
+            row_delete(ctx->store, loaded->key);
         else
-            store_put(ctx->store, key, loaded->type, loaded->record);
+            row_put(ctx->store, loaded->key, loaded->type, loaded->record, true);
     }
 }
 
-static LoadedRecord *load_record(Context *ctx, const Key *key, const RecordType *type)
+static LoadedRecord *add_record(Context *ctx, Bytes key, const RecordType *type)
 {
-    LoadedRecord *loaded = g_hash_table_lookup(ctx->records, &(Bytes){key->bytes, key->size});
-    g_assert(!loaded || loaded->type == type);
-    if (loaded)
-        return loaded;
-    loaded = arena_alloc(ctx->arena, sizeof *loaded + type->size);
-    loaded->key = (Bytes){arena_copy(ctx->arena, key->bytes, key->size), key->size};
+    LoadedRecord *loaded = key_table_add(&ctx->records, key, sizeof *loaded + type->size, ctx->arena);
     loaded->type = type;
-    loaded->absent = !store_get(ctx->store, *key, type, loaded->record, ctx->arena);
-    if (store_has_failed(ctx->store))
-        longjmp(ctx->on_damage, 1);
-    g_hash_table_add(ctx->records, loaded);
+    loaded->absent = true;
     return loaded;
+}
+
+/* The texts stay those of the store's cache, which outlives the command. */
+static bool copy_stored(Context *ctx, Bytes key, const RecordType *type, void *record)
+{
+    const void *stored = row_peek(ctx->store, key, type, ctx->arena);
+    if (stored)
+        record_unshare(type, memcpy(record, stored, type->size), ctx->arena);
+    else if (store_has_failed(ctx->store))
+        longjmp(ctx->on_damage, 1);
+    return stored != NULL;
 }
 
 void abandon_command(Context *ctx, const char *damage)
@@ -75,28 +66,22 @@ void abandon_command(Context *ctx, const char *damage)
     longjmp(ctx->on_damage, 1);
 }
 
-void *record_find(Context *ctx, Key key, const RecordType *type)
+void *record_load(Context *ctx, Bytes key, const RecordType *type, IfAbsent if_absent)
 {
-    LoadedRecord *loaded = load_record(ctx, &key, type);
-    return loaded->absent ? NULL : loaded->record;
-}
-
-void *record_need(Context *ctx, Key key, const RecordType *type)
-{
-    void *record = record_find(ctx, key, type);
-    if (!record)
+    LoadedRecord *loaded = key_table_find(&ctx->records, key);
+    if (!loaded) {
+        loaded = add_record(ctx, key, type);
+        loaded->absent = if_absent == ABSENT_FOR_SURE || !copy_stored(ctx, key, type, loaded->record);
+    }
+    g_assert(loaded->type == type);
+    if (loaded->absent && if_absent == ABSENT_IS_DAMAGE)
         abandon_command(ctx, NULL);
-    return record;
-}
-
-void *record_ensure(Context *ctx, Key key, const RecordType *type)
-{
-    return load_record(ctx, &key, type)->record;
+    return loaded->absent && if_absent == ABSENT_IS_NULL ? NULL : loaded->record;
 }
 
 void record_read(Context *ctx, Key key, const RecordType *type, void *record)
 {
-    if (!store_get(ctx->store, key, type, record, ctx->arena))
+    if (!copy_stored(ctx, key_bytes(&key), type, record))
         abandon_command(ctx, NULL);
 }
 
@@ -127,7 +112,7 @@ Root *root_get(Context *ctx)
 GHashTable *context_new_set(Context *ctx)
 {
     GHashTable *set = g_hash_table_new(NULL, NULL);
-    g_ptr_array_add(ctx->sets, set);
+    *LIST_PUSH(ctx->arena, &ctx->sets) = set;
     return set;
 }
 
@@ -162,21 +147,11 @@ bool wait_for(Context *ctx, TopicKind kind, int64_t id)
 void team_touch(Context *ctx)
 {
     record_changed(ctx, ctx->team);
-    if (!ctx->pending.team_changed)
+    if (!ctx->pending.team_changed) {
         notify(ctx, TOPIC_TEAM, 0);
+        notify(ctx, TOPIC_ACTIVITY, 0);
+    }
     ctx->pending.team_changed = true;
-}
-
-void event_add(Context *ctx, Event event)
-{
-    g_assert(ctx->team && event.type);
-    g_autofree char *text = event.text ? text_clip(event.text, EVENT_TEXT_BYTES) : NULL;
-    event.seq = ++ctx->team->events;
-    event.at = ctx->command->now;
-    event.text = text;
-    event.actor = ctx->actor;
-    store_put(ctx->store, TEAM_KEY(ctx, TABLE_EVENTS, event.seq), &EVENT_TYPE, &event);
-    team_touch(ctx);
 }
 
 bool page_is_full(const Page *page)
@@ -189,7 +164,8 @@ bool page_is_full(const Page *page)
 static int64_t text_bytes(const RecordType *type, const void *record)
 {
     int64_t total = 0;
-    for (const Field *field = type->fields; field < type->fields + type->count; field++) {
+    for (size_t at = 0; at < type->pointers; at++) {
+        const Field *field = &type->fields[type->pointer_fields[at]];
         if (field_is_absent(field, record))
             continue;
         AnyList values = field->list ? field_list(field, record) : (AnyList){field_at(field, record), 1, 1};

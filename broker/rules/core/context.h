@@ -22,6 +22,7 @@ typedef struct {
     bool reconsider;          /* which members can take a task now, or be started for one, may have changed */
     int64_t lingering;        /* a member that stays busy unless it gets a task */
     bool team_changed;
+    bool mail_changed; /* mail has changed what a member may do, although the team's record is the same */
 
     GHashTable *by_role; /* see candidates.h; built on demand, and reset when a member is added */
     /* The number of members that candidates_next has skipped, which decides when `by_role` is built. */
@@ -45,18 +46,19 @@ typedef struct {
     PendingWork pending;
     bool joined_hosts_changed; /* every team that uses joined hosts must be settled again */
 
-    GHashTable *records;
+    KeyTable records;
     LIST_OF(void *) changed;
-    GPtrArray *sets;
+    LIST_OF(GHashTable *) sets;
     /*
      * The rules jump here if the store has failed. The jump skips clean-up, so the rules allocate only in the
      * arena.
      */
     jmp_buf on_damage;
+    ArenaSpace space;
 } Context;
 
-Context *context_new(Store *store, const Command *command, Applied *applied, Arena *result_arena);
-void context_free(Context *ctx);
+void context_init(Context *ctx, Store *store, const Command *command, Applied *applied, Arena *result_arena);
+void context_clear(Context *ctx);
 void context_save(Context *ctx);
 
 /* Ends the command and fails its batch, because the store is damaged. See store_report_damage. */
@@ -79,12 +81,34 @@ static inline void index_remove(Context *ctx, Key key)
 
 #define TEAM_KEY(ctx, ...) KEY((ctx)->team->id, __VA_ARGS__)
 
+typedef enum {
+    ABSENT_IS_NULL,
+    ABSENT_IS_DAMAGE,
+    ABSENT_IS_ZEROED,
+    /* The key has never been used, so the store is not asked, and the record is zeroed. */
+    ABSENT_FOR_SURE,
+} IfAbsent;
+
+void *record_load(Context *ctx, Bytes key, const RecordType *type, IfAbsent if_absent);
+
 /* If the record does not exist, record_find returns NULL, and record_need abandons the command. */
-void *record_find(Context *ctx, Key key, const RecordType *type);
-void *record_need(Context *ctx, Key key, const RecordType *type);
+static inline void *record_find(Context *ctx, Key key, const RecordType *type)
+{
+    return record_load(ctx, key_bytes(&key), type, ABSENT_IS_NULL);
+}
+
+static inline void *record_need(Context *ctx, Key key, const RecordType *type)
+{
+    return record_load(ctx, key_bytes(&key), type, ABSENT_IS_DAMAGE);
+}
+
 /* Returns a zeroed record if none exists. It is stored only if it is marked as changed. */
-void *record_ensure(Context *ctx, Key key, const RecordType *type);
-/* These two take only a pointer that one of the three functions above returned. */
+static inline void *record_ensure(Context *ctx, Key key, const RecordType *type)
+{
+    return record_load(ctx, key_bytes(&key), type, ABSENT_IS_ZEROED);
+}
+
+/* These two take only a pointer that one of the functions above returned. */
 void record_changed(Context *ctx, void *record);
 void record_remove(Context *ctx, void *record);
 /*

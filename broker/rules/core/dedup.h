@@ -1,6 +1,6 @@
 /*
- * Makes a client's writes take effect once and in order. Each reply is stored until the client acknowledges
- * it.
+ * Makes a client's writes take effect once and in order. A retry gets the first reply again, until the client
+ * acknowledges that reply.
  */
 #pragma once
 

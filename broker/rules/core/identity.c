@@ -10,14 +10,22 @@
 #define REVOKED_WORKER_KEY_LIFETIME HOUR
 
 /* One extra character is kept, so that an overlong key cannot match a valid key that it begins with. */
+static Bytes set_identity_key(Key *room, const char *key)
+{
+    return key_set(room, SHORT_KEY(NO_TEAM, TABLE_IDENTITIES), key, strnlen(key, KEY_CHARS + 1));
+}
+
 Key identity_key(const char *key)
 {
-    return key_with_text(KEY(NO_TEAM, TABLE_IDENTITIES), key, strnlen(key, KEY_CHARS + 1));
+    Key room;
+    set_identity_key(&room, key);
+    return room;
 }
 
 Identity *identity_find(Context *ctx, const char *key)
 {
-    return record_find(ctx, identity_key(key), &IDENTITY_TYPE);
+    Key room;
+    return record_load(ctx, set_identity_key(&room, key), &IDENTITY_TYPE, ABSENT_IS_NULL);
 }
 
 bool identity_is_revoked(Store *store, const char *key, Arena *arena)

@@ -2,6 +2,16 @@
 #include "base/suggest.h"
 #include "schemas/names.h"
 
+Team *team_get(Context *ctx, int64_t id)
+{
+    Team *team = record_load(ctx, SHORT_KEY(NO_TEAM, TABLE_TEAMS, id), &TEAM_TYPE, ABSENT_IS_DAMAGE);
+    const MailCounters *counters = mail_counters(ctx, id);
+    team->events = MAX(team->events, counters->events);
+    team->messages = MAX(team->messages, counters->messages);
+    team->notes.chronicled = MAX(team->notes.chronicled, counters->chronicled);
+    return team;
+}
+
 void team_enter(Context *ctx, int64_t id)
 {
     if (ctx->team && ctx->team->id == id)

@@ -15,10 +15,7 @@ enum {
     LEAD_ID = 0,
 };
 
-static inline Team *team_get(Context *ctx, int64_t id)
-{
-    return record_need(ctx, KEY(NO_TEAM, TABLE_TEAMS, id), &TEAM_TYPE);
-}
+Team *team_get(Context *ctx, int64_t id);
 
 static inline Charter *team_charter(Context *ctx)
 {
@@ -27,27 +24,34 @@ static inline Charter *team_charter(Context *ctx)
 
 static inline Host *host_get(Context *ctx, int64_t id)
 {
-    return record_need(ctx, KEY(NO_TEAM, TABLE_HOSTS, id), &HOST_TYPE);
+    return record_load(ctx, SHORT_KEY(NO_TEAM, TABLE_HOSTS, id), &HOST_TYPE, ABSENT_IS_DAMAGE);
 }
 
 static inline Member *member_get(Context *ctx, int64_t id)
 {
-    return record_need(ctx, TEAM_KEY(ctx, TABLE_MEMBERS, id), &MEMBER_TYPE);
+    return record_load(ctx, SHORT_KEY(ctx->team->id, TABLE_MEMBERS, id), &MEMBER_TYPE, ABSENT_IS_DAMAGE);
 }
 
 static inline Task *task_get(Context *ctx, int64_t id)
 {
-    return record_need(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
-}
-
-static inline Message *message_get(Context *ctx, int64_t id)
-{
-    return record_need(ctx, TEAM_KEY(ctx, TABLE_MESSAGES, id), &MESSAGE_TYPE);
+    return record_load(ctx, SHORT_KEY(ctx->team->id, TABLE_TASKS, id), &TASK_TYPE, ABSENT_IS_DAMAGE);
 }
 
 static inline Mailbox *mailbox_get(Context *ctx, int64_t recipient)
 {
-    return record_ensure(ctx, TEAM_KEY(ctx, TABLE_MAILBOXES, recipient), &MAILBOX_TYPE);
+    return record_load(ctx, SHORT_KEY(ctx->team->id, TABLE_MAILBOXES, recipient), &MAILBOX_TYPE,
+                       ABSENT_IS_ZEROED);
+}
+
+/* The row lacks the message's receipts; see message_get. */
+static inline MessageRow *message_row(Context *ctx, int64_t id, IfAbsent if_absent)
+{
+    return record_load(ctx, SHORT_KEY(ctx->team->id, TABLE_MESSAGES, id), &MESSAGE_ROW_TYPE, if_absent);
+}
+
+static inline MailCounters *mail_counters(Context *ctx, int64_t team)
+{
+    return record_load(ctx, SHORT_KEY(team, TABLE_MAIL_COUNTERS), &MAIL_COUNTERS_TYPE, ABSENT_IS_ZEROED);
 }
 
 static inline Approval *approval_get(Context *ctx, int64_t id)

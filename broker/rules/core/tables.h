@@ -15,7 +15,7 @@ typedef enum {
     TABLE_CLOCK = 2,              /* -> the broker's running time */
     TABLE_IDENTITIES = 3,         /* public key -> Identity */
     TABLE_CLIENTS = 4,            /* client, public key -> ClientProgress */
-    TABLE_REPLIES = 5,            /* client, public key, seq -> Reply */
+    TABLE_REPLIES = 5,            /* client, public key, seq -> Reply, if it is large */
     TABLE_TIMERS = 6,             /* due, kind, team, subject, public key -> Timer */
     TABLE_TEAMS = 7,              /* team -> Team */
     TABLE_TEAM_NAMES = 8,         /* #folded name -> team */
@@ -39,7 +39,7 @@ typedef enum {
 
     /* Under a team. */
     TABLE_CHARTER = 32,         /* -> Charter */
-    TABLE_EVENTS = 33,          /* seq -> Event */
+    TABLE_EVENTS = 33,          /* last seq -> EventRow */
     TABLE_TASKS = 34,           /* task -> Task */
     TABLE_STATUSES = 35,        /* status, task */
     TABLE_BLOCKERS = 36,        /* task, BlockerState, blocker */
@@ -50,9 +50,9 @@ typedef enum {
     TABLE_MEMBERS = 41,         /* member -> Member */
     TABLE_MEMBER_NAMES = 42,    /* folded name -> member */
     TABLE_ROSTERS = 43,         /* roster, listed, member */
-    TABLE_MESSAGES = 44,        /* message -> Message */
+    TABLE_MESSAGES = 44,        /* message -> MessageRow */
     TABLE_MAILBOXES = 45,       /* recipient -> Mailbox */
-    TABLE_INBOXES = 46,         /* recipient, position, message */
+    TABLE_INBOXES = 46,         /* recipient, position / INBOX_PAGE_PLACES -> InboxPage */
     TABLE_HELD = 47,            /* recipient, message */
     TABLE_APPROVALS = 48,       /* approval -> Approval */
     TABLE_OPEN_APPROVALS = 49,  /* approval */
@@ -64,6 +64,7 @@ typedef enum {
     TABLE_TRANSCRIPTS = 55,     /* member, seq -> Entry */
     TABLE_TRANSCRIPT_ENDS = 56, /* member -> last seq */
     TABLE_SHELVES = 57,         /* stem, NUL, assignee, #demands, rank, task */
+    TABLE_MAIL_COUNTERS = 63,   /* -> MailCounters */
     TABLE_ALLOWANCES = 64,      /* scope, member or task -> Allowance */
     TABLE_BACK_OFFS = 65,       /* #account -> BackOff */
     TABLE_PERMITS = 66,         /* #permit -> approval */

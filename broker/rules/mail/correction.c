@@ -15,25 +15,31 @@ static bool is_from_lead(const Context *ctx, const Message *message)
            (message->sender == LEAD_ID || message->sender == ctx->team->deputy);
 }
 
-void correction_track_message(Context *ctx, const Message *message)
+void correction_on_sent(Context *ctx, const Message *message)
 {
-    Member *member = message->recipient == LEAD_ID ? NULL : member_get(ctx, message->recipient);
-    if (!member || !member->claim.task)
+    /* The answer to a question is left out, because every later prompt has it anyway. */
+    if (message->recipient == LEAD_ID || !is_from_lead(ctx, message) || message->request_id)
         return;
-    if (message->state == RECEIPT_READ) {
-        member->claim.ignoring_turns = 0;
-        record_changed(ctx, member);
-    } else if (is_from_lead(ctx, message) && !message->request_id) {
-        /* The answer to a question is left out, because every later prompt has it anyway. */
-        Task *task = task_get(ctx, member->claim.task);
-        IntList earlier = task->corrections;
-        task->corrections = (IntList){0};
-        /* The oldest correction is dropped if the list is full. */
-        for (size_t i = earlier.len >= MAX_KEPT_CORRECTIONS; i < earlier.len; i++)
-            *LIST_PUSH(ctx->arena, &task->corrections) = earlier.items[i];
-        *LIST_PUSH(ctx->arena, &task->corrections) = message->id;
-        record_changed(ctx, task);
-    }
+    const Member *member = member_get(ctx, message->recipient);
+    if (!member->claim.task)
+        return;
+    Task *task = task_get(ctx, member->claim.task);
+    IntList earlier = task->corrections;
+    task->corrections = (IntList){0};
+    /* The oldest correction is dropped if the list is full. */
+    for (size_t i = earlier.len >= MAX_KEPT_CORRECTIONS; i < earlier.len; i++)
+        *LIST_PUSH(ctx->arena, &task->corrections) = earlier.items[i];
+    *LIST_PUSH(ctx->arena, &task->corrections) = message->id;
+    record_changed(ctx, task);
+}
+
+void correction_on_read(Context *ctx, int64_t recipient)
+{
+    Member *member = recipient == LEAD_ID ? NULL : member_get(ctx, recipient);
+    if (!member || !member->claim.ignoring_turns)
+        return;
+    member->claim.ignoring_turns = 0;
+    record_changed(ctx, member);
 }
 
 /*
@@ -42,10 +48,7 @@ void correction_track_message(Context *ctx, const Message *message)
  */
 static Message *first_unread(Context *ctx, const Member *member)
 {
-    if (!mailbox_get(ctx, member->id)->unread)
-        return NULL;
-    SCAN_EACH (scan, ctx->store, scan_all(TEAM_KEY(ctx, TABLE_INBOXES, member->id))) {
-        Message *message = message_get(ctx, key_last_number(&scan.key));
+    INBOX_EACH (message, ctx, member->id) {
         bool is_too_late =
             (member->stopping.shutdown == SHUTDOWN_ASKED || member->stopping.shutdown == SHUTDOWN_AGREED) &&
             message->id > member->stopping.shutdown_request;

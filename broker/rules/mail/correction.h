@@ -6,8 +6,9 @@
 
 #include "broker/rules/core/records.h"
 
-/* Call this when a message has entered an inbox, and again when it has been read. */
-void correction_track_message(Context *ctx, const Message *message);
+/* Call these when a message has entered an inbox, and when its recipient has read it. */
+void correction_on_sent(Context *ctx, const Message *message);
+void correction_on_read(Context *ctx, int64_t recipient);
 bool correction_is_unread(Context *ctx, const Member *member);
 /*
  * Call this when a turn would end the member's task. Returns whether the member must take another turn first.

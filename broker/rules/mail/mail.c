@@ -1,6 +1,7 @@
 #include "broker/rules/mail/mail.h"
 
 #include "base/text.h"
+#include "broker/rules/core/events.h"
 #include "broker/rules/core/handlers.h"
 #include "broker/rules/mail/approval.h"
 #include "broker/rules/mail/correction.h"
@@ -20,66 +21,47 @@ static const char *name_of(Context *ctx, int64_t party)
     return party == LEAD_ID ? LEAD_NAME : SYSTEM_NAME;
 }
 
-static void set_state(Context *ctx, Message *message, Receipt state)
-{
-    static const EventKind EVENTS[] = {
-        [RECEIPT_STORED] = EVENT_MESSAGE_SENT,
-        [RECEIPT_DELIVERED] = EVENT_MESSAGE_DELIVERED,
-        [RECEIPT_READ] = EVENT_MESSAGE_READ,
-        [RECEIPT_BOUNCED] = EVENT_MESSAGE_BOUNCED,
-    };
-    assert_consistent(ctx, message->state != RECEIPT_READ && message->state != RECEIPT_BOUNCED);
-    message->state = state;
-    record_changed(ctx, message);
-    event_add(ctx, (Event){.type = EVENTS[state],
-                           .message = message->id,
-                           .member = state == RECEIPT_STORED ? message->from : message->to,
-                           .text = state == RECEIPT_STORED ? message->to : message->reason});
-}
-
 Message *mail_store(Context *ctx, Message draft)
 {
-    draft.id = ++ctx->team->messages;
+    draft.id = event_add_message(ctx);
     draft.from = name_of(ctx, draft.sender);
     draft.to = name_of(ctx, draft.recipient);
     draft.sent_at = ctx->command->now;
-    Message *message = record_ensure(ctx, TEAM_KEY(ctx, TABLE_MESSAGES, draft.id), &MESSAGE_TYPE);
-    *message = draft;
-    set_state(ctx, message, RECEIPT_STORED);
-    return message;
+    draft.state = RECEIPT_STORED;
+    MessageRow *row = message_row(ctx, draft.id, ABSENT_FOR_SURE);
+    *row = (MessageRow){draft, ctx->actor};
+    record_changed(ctx, row);
+    return &row->message;
 }
 
-static Key inbox_key(Context *ctx, const Message *message)
+/*
+ * Mail to a member that is at work, or that the mail sets to work, concerns nobody else. Any other member may
+ * now be free for a task, or need a start, or leave the team with nothing to do but wait for the lead.
+ */
+static void update_recipient(Context *ctx, int64_t recipient)
 {
-    return TEAM_KEY(ctx, TABLE_INBOXES, message->recipient, message->position, message->id);
-}
-
-static void adjust_unread_count(Context *ctx, const Message *message, int change)
-{
-    Mailbox *mailbox = mailbox_get(ctx, message->recipient);
-    mailbox->unread += change;
-    mailbox->direct += message->type == MAIL_MESSAGE ? change : 0;
-    assert_consistent(ctx, mailbox->direct >= 0 && mailbox->direct <= mailbox->unread);
-    record_changed(ctx, mailbox);
-    if (message->recipient != LEAD_ID)
-        member_update_roster(ctx, member_get(ctx, message->recipient));
+    if (recipient == LEAD_ID)
+        return;
+    Member *member = member_get(ctx, recipient);
+    member_update_roster(ctx, member);
+    bool is_working = member->scheduling.roster == ROSTER_WORKING;
+    ctx->pending.mail_changed |= !is_working || ctx->pending.reconsider || ctx->pending.holders_to_check.len;
+    if (!is_working && ctx->team->open_approvals)
+        team_touch(ctx);
 }
 
 void mail_enqueue(Context *ctx, Message *message)
 {
     assert_consistent(ctx, message->state == RECEIPT_STORED && !message->position);
-    message->position = ++mailbox_get(ctx, message->recipient)->position;
-    record_changed(ctx, message);
-    store_put_number(ctx->store, inbox_key(ctx, message), 0);
-    adjust_unread_count(ctx, message, 1);
-    correction_track_message(ctx, message);
+    inbox_add(ctx, message);
+    update_recipient(ctx, message->recipient);
+    correction_on_sent(ctx, message);
     notify(ctx, TOPIC_INBOX, message->recipient);
 }
 
-static void dequeue(Context *ctx, const Message *message)
+static bool is_read_or_bounced(const Message *message)
 {
-    if (store_delete(ctx->store, inbox_key(ctx, message)))
-        adjust_unread_count(ctx, message, -1);
+    return message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED;
 }
 
 Message *mail_post(Context *ctx, Message draft)
@@ -111,9 +93,18 @@ const char *mail_why_undeliverable(Context *ctx, const Member *member)
 
 void mail_bounce(Context *ctx, Message *message, const char *reason, bool notify_sender)
 {
-    dequeue(ctx, message);
+    assert_consistent(ctx, !is_read_or_bounced(message));
+    message->state = RECEIPT_BOUNCED;
     message->reason = reason;
-    set_state(ctx, message, RECEIPT_BOUNCED);
+    record_changed(ctx, message);
+    if (message->position) {
+        inbox_mark(ctx, message->recipient, message->position, RECEIPT_BOUNCED);
+        update_recipient(ctx, message->recipient);
+    }
+    event_add(ctx, (Event){.type = EVENT_MESSAGE_BOUNCED,
+                           .message = message->id,
+                           .member = message->to,
+                           .text = reason});
     bool is_written_message = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
     if (!notify_sender || !is_written_message ||
         (message->sender != LEAD_ID && mail_why_undeliverable(ctx, member_get(ctx, message->sender))))
@@ -131,25 +122,28 @@ void mail_bounce(Context *ctx, Message *message, const char *reason, bool notify
 void mail_bounce_all(Context *ctx, const Member *member)
 {
     const char *reason = mail_why_undeliverable(ctx, member);
-    SCAN_EACH (scan, ctx->store, scan_all(TEAM_KEY(ctx, TABLE_INBOXES, member->id)))
-        mail_bounce(ctx, message_get(ctx, key_last_number(&scan.key)), reason, true);
+    INBOX_EACH (message, ctx, member->id)
+        mail_bounce(ctx, message, reason, true);
     loop_guard_release(ctx, member->id, reason);
     approval_withdraw_for(ctx, member->id, QUESTION_EXCHANGE);
 }
 
-static bool is_read_or_bounced(const Message *message)
+/* Follows inbox_mark, once for all the messages that it has marked. */
+static void finish_receipts(Context *ctx, int64_t recipient, Receipt state, IntList messages)
 {
-    return message->state == RECEIPT_READ || message->state == RECEIPT_BOUNCED;
+    if (state == RECEIPT_READ) {
+        update_recipient(ctx, recipient);
+        correction_on_read(ctx, recipient);
+    }
+    EventKind kind = state == RECEIPT_READ ? EVENT_MESSAGE_READ : EVENT_MESSAGE_DELIVERED;
+    event_add_receipts(ctx, (Event){.type = kind, .member = name_of(ctx, recipient)}, messages);
 }
 
 void mail_mark_read(Context *ctx, int64_t id)
 {
-    Message *message = message_get(ctx, id);
-    if (is_read_or_bounced(message))
-        return;
-    dequeue(ctx, message);
-    set_state(ctx, message, RECEIPT_READ);
-    correction_track_message(ctx, message);
+    const Message *message = message_get(ctx, id);
+    if (!is_read_or_bounced(message) && inbox_mark(ctx, message->recipient, message->position, RECEIPT_READ))
+        finish_receipts(ctx, message->recipient, RECEIPT_READ, (IntList){&id, 1, 1});
 }
 
 static Message *message_find(Context *ctx, int64_t id, GError **error)
@@ -164,17 +158,22 @@ HANDLER(message_mark, MessageMark, Nothing)
 {
     if (request->state != RECEIPT_DELIVERED && request->state != RECEIPT_READ)
         return fail(error, ERROR_INVALID, "a receipt is `delivered` or `read`");
+    int64_t caller = ctx->self ? ctx->self->id : LEAD_ID;
+    int64_t last = mailbox_get(ctx, caller)->position;
+    IntList marked = {0};
     LIST_EACH (id, request->ids) {
-        Message *message = message_find(ctx, *id, error);
-        if (!message)
+        int64_t position = inbox_find_near(ctx, caller, *id, last);
+        const Message *message = position ? NULL : message_find(ctx, *id, error);
+        if (!position && !message)
             return false;
-        if (message->recipient != (ctx->self ? ctx->self->id : LEAD_ID) || !message->position)
+        if (message && (message->recipient != caller || !message->position))
             return fail(error, ERROR_FORBIDDEN, "message %" PRId64 " is not in your inbox", *id);
-        if (request->state == RECEIPT_READ)
-            mail_mark_read(ctx, *id);
-        else if (message->state == RECEIPT_STORED)
-            set_state(ctx, message, RECEIPT_DELIVERED);
+        last = message ? message->position : position;
+        if (!(message && is_read_or_bounced(message)) && inbox_mark(ctx, caller, last, request->state))
+            *LIST_PUSH(ctx->arena, &marked) = *id;
     }
+    if (marked.len)
+        finish_receipts(ctx, caller, request->state, marked);
     return true;
 }
 
@@ -184,7 +183,8 @@ HANDLER(message_wait, MessageWait, Message)
     if (!message)
         return false;
     *reply = *message;
-    return is_read_or_bounced(message) || ctx->team->state == TEAM_ARCHIVED || wait_for(ctx, TOPIC_TEAM, 0);
+    return is_read_or_bounced(message) || ctx->team->state == TEAM_ARCHIVED ||
+           wait_for(ctx, TOPIC_ACTIVITY, 0);
 }
 
 HANDLER(list_messages, ListMessages, MessagePage)

@@ -1,7 +1,7 @@
 /* Messages, from the moment that they are stored until they are read or have bounced. */
 #pragma once
 
-#include "broker/rules/core/records.h"
+#include "broker/rules/core/inbox.h"
 
 /* Numbers, stamps and stores the draft, and puts it in its recipient's inbox. */
 Message *mail_post(Context *ctx, Message draft);

@@ -28,7 +28,7 @@ static MemberChoices members_with_role(Context *ctx, const char *role)
 {
     if (!ctx->pending.by_role) {
         ctx->pending.by_role = g_hash_table_new(g_str_hash, g_str_equal);
-        g_ptr_array_add(ctx->sets, ctx->pending.by_role);
+        *LIST_PUSH(ctx->arena, &ctx->sets) = ctx->pending.by_role;
         for (int64_t id = 1; id <= ctx->team->members; id++) {
             Member *member = member_get(ctx, id);
             index_by_role(ctx, member->spec.role, member);

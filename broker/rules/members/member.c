@@ -123,7 +123,6 @@ void member_update_roster(Context *ctx, Member *member)
     if ((roster == ROSTER_IDLE || roster == ROSTER_RESTING) && member->scheduling.seated)
         offer_seat(ctx, member);
     record_changed(ctx, member);
-    team_touch(ctx);
 }
 
 /* Sets the member's `hold` and `waiting_for`, or makes it fall back. Returns whether anything changed. */

@@ -204,10 +204,16 @@ void session_notes_catch_up(Context *ctx)
     Team *team = ctx->team;
     if (!team->spec.session || team->state == TEAM_ARCHIVED)
         return;
+    /* Only the events that have rows are read, because the notes say nothing of messages. */
+    Key events = TEAM_KEY(ctx, TABLE_EVENTS);
     while (team->notes.chronicled < team->events && !store_has_failed(ctx->store)) {
-        Event event;
-        record_read(ctx, TEAM_KEY(ctx, TABLE_EVENTS, ++team->notes.chronicled), &EVENT_TYPE, &event);
-        write_notes_for_event(ctx, &event);
+        Scan scan = scan_after(events, key_with_number(events, team->notes.chronicled));
+        EventRow row = {0};
+        bool has_row = scan_next(ctx->store, &scan);
+        if (has_row)
+            record_read(ctx, scan.key, &EVENT_ROW_TYPE, &row);
+        team->notes.chronicled = has_row ? key_last_number(&scan.key) : team->events;
+        write_notes_for_event(ctx, &row.event);
         team_touch(ctx);
     }
 }

@@ -1,77 +1,75 @@
 /* The streams that are read from a cursor: events, inboxes, transcripts and the scratchpad's changes. */
+#include "broker/rules/core/events.h"
 #include "broker/rules/core/handlers.h"
+#include "broker/rules/core/inbox.h"
 #include "broker/rules/core/scratchpad.h"
 
-/* The key of each of a stream's rows is the prefix followed by the cursor. */
-typedef struct {
-    Key prefix;
-    /* This says which number of a row's key is the cursor. */
-    size_t cursor_index;
-    TopicKind topic;
-    int64_t subject;
-    bool paused;
-} Stream;
-
-static bool find_stream(Context *ctx, const FeedRead *request, Stream *stream, GError **error)
+static void read_inbox(Context *ctx, int64_t owner, Feed *feed, Page *page)
 {
-    if (request->stream == FEED_INBOX) {
-        int64_t owner = ctx->self ? ctx->self->id : LEAD_ID;
-        *stream = (Stream){TEAM_KEY(ctx, TABLE_INBOXES, owner), 1, TOPIC_INBOX, owner,
-                           ctx->self && ctx->self->lifecycle != LIFE_RUNNING};
-        return true;
-    }
-    if (request->stream == FEED_SCRATCHPAD) {
-        *stream = (Stream){TEAM_KEY(ctx, TABLE_FILE_CHANGES), .topic = TOPIC_SCRATCHPAD};
-        return true;
-    }
-    if (ctx->self)
-        return fail(error, ERROR_FORBIDDEN, "a worker may follow only its inbox and the scratchpad");
-    if (request->stream == FEED_EVENTS) {
-        *stream = (Stream){TEAM_KEY(ctx, TABLE_EVENTS), .topic = TOPIC_TEAM};
-        return true;
-    }
-    const Member *member = member_find(ctx, request->member ? request->member : "", error);
-    if (member)
-        *stream =
-            (Stream){TEAM_KEY(ctx, TABLE_TRANSCRIPTS, member->id), 1, TOPIC_TRANSCRIPT, member->id, false};
-    return member != NULL;
-}
-
-static void read_item(Context *ctx, FeedStream stream, const Key *key, Feed *feed, Page *page)
-{
-    if (stream == FEED_INBOX) {
-        const Message *message = message_get(ctx, key_last_number(key));
+    if (ctx->self && ctx->self->lifecycle != LIFE_RUNNING)
+        return;
+    for (const Message *message;
+         (message = inbox_next(ctx, owner, feed->cursor)) && !(feed->more = page_is_full(page));) {
         *LIST_PUSH(ctx->arena, &feed->messages) = *message;
         page_add(page, &MESSAGE_TYPE, message);
-    } else if (stream == FEED_SCRATCHPAD) {
-        StateFile *file = LIST_PUSH(ctx->arena, &feed->files);
-        record_read(ctx, *key, &STATE_FILE_TYPE, file);
-        scratchpad_read(ctx, file->path, file);
-        page_add(page, &STATE_FILE_TYPE, file);
-    } else {
-        const RecordType *type = stream == FEED_EVENTS ? &EVENT_TYPE : &ENTRY_TYPE;
-        void *item = stream == FEED_EVENTS ? (void *)LIST_PUSH(ctx->arena, &feed->events)
-                                           : LIST_PUSH(ctx->arena, &feed->entries);
-        record_read(ctx, *key, type, item);
-        page_add(page, type, item);
+        feed->cursor = message->position;
     }
+}
+
+/* Reads a transcript or the scratchpad's changes, whose keys are the prefix followed by the cursor. */
+static void read_rows(Context *ctx, FeedStream stream, Key prefix, Feed *feed, Page *page)
+{
+    Scan scan = scan_after(prefix, key_with_number(prefix, feed->cursor));
+    while (scan_next(ctx->store, &scan) && !(feed->more = page_is_full(page))) {
+        feed->cursor = key_last_number(&scan.key);
+        if (stream == FEED_SCRATCHPAD) {
+            StateFile *file = LIST_PUSH(ctx->arena, &feed->files);
+            record_read(ctx, scan.key, &STATE_FILE_TYPE, file);
+            scratchpad_read(ctx, file->path, file);
+            page_add(page, &STATE_FILE_TYPE, file);
+        } else {
+            Entry *entry = LIST_PUSH(ctx->arena, &feed->entries);
+            record_read(ctx, scan.key, &ENTRY_TYPE, entry);
+            page_add(page, &ENTRY_TYPE, entry);
+        }
+    }
+}
+
+/* Fills the page, and says in `topic` what announces more. */
+static bool read_stream(Context *ctx, const FeedRead *request, Feed *feed, Page *page, Topic *topic,
+                        GError **error)
+{
+    if (request->stream == FEED_INBOX) {
+        *topic = (Topic){TOPIC_INBOX, .id = ctx->self ? ctx->self->id : LEAD_ID};
+        read_inbox(ctx, topic->id, feed, page);
+    } else if (request->stream == FEED_SCRATCHPAD) {
+        topic->kind = TOPIC_SCRATCHPAD;
+        read_rows(ctx, FEED_SCRATCHPAD, TEAM_KEY(ctx, TABLE_FILE_CHANGES), feed, page);
+    } else if (ctx->self) {
+        return fail(error, ERROR_FORBIDDEN, "a worker may follow only its inbox and the scratchpad");
+    } else if (request->stream == FEED_EVENTS) {
+        topic->kind = TOPIC_ACTIVITY;
+        feed->more = events_read(ctx, feed->cursor, page, &feed->events);
+        feed->cursor += page->items;
+    } else {
+        const Member *member = member_find(ctx, request->member ? request->member : "", error);
+        if (!member)
+            return false;
+        *topic = (Topic){TOPIC_TRANSCRIPT, .id = member->id};
+        read_rows(ctx, FEED_TRANSCRIPT, TEAM_KEY(ctx, TABLE_TRANSCRIPTS, member->id), feed, page);
+    }
+    return true;
 }
 
 HANDLER(feed_read, FeedRead, Feed)
 {
-    Stream stream;
-    if (!find_stream(ctx, request, &stream, error))
-        return false;
     Page page = {.credit = request->credit};
+    Topic topic = {0};
     reply->cursor = request->after;
-    Scan scan =
-        scan_after(stream.prefix, key_with_number(key_with_number(stream.prefix, request->after), INT64_MAX));
-    while (!stream.paused && scan_next(ctx->store, &scan) && !(reply->more = page_is_full(&page))) {
-        read_item(ctx, request->stream, &scan.key, reply, &page);
-        reply->cursor = key_number(&scan.key, stream.cursor_index);
-    }
+    if (!read_stream(ctx, request, reply, &page, &topic, error))
+        return false;
     reply->ended = !reply->more && ctx->team->state == TEAM_ARCHIVED;
-    return page.items || reply->ended || !request->wait || wait_for(ctx, stream.topic, stream.subject);
+    return page.items || reply->ended || !request->wait || wait_for(ctx, topic.kind, topic.id);
 }
 
 HANDLER(transcript_append, TranscriptAppend, Nothing)

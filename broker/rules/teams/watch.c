@@ -40,7 +40,7 @@ HANDLER(team_watch, TeamWatch, Outlook)
         return false;
     reply->stamp = member ? mix_member(ctx->team->state, member) : team_stamp(ctx);
     if (request->seen.set && request->seen.value == reply->stamp)
-        return wait_for(ctx, TOPIC_TEAM, 0);
+        return wait_for(ctx, member ? TOPIC_TEAM : TOPIC_ACTIVITY, 0);
     reply->view = team_view(ctx, ctx->team);
     if (member) {
         Member *shown = ARENA_NEW(ctx->arena, Member);

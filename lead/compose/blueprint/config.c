@@ -63,8 +63,8 @@ static const RecordType *make_entry_type(PairList vars, Field first, Arena *aren
         *LIST_PUSH(arena, &fields) = list_field(arena_take(arena, g_ascii_strdown(vars.items[i].name, -1)),
                                                 offsetof(ConfigEntry, values) + i * sizeof(TextList), NULL);
     RecordType *type = ARENA_NEW(arena, RecordType);
-    *type =
-        (RecordType){"Config", sizeof(ConfigEntry) + vars.len * sizeof(TextList), fields.len, fields.items};
+    *type = (RecordType){"Config", sizeof(ConfigEntry) + vars.len * sizeof(TextList), fields.len,
+                         .fields = fields.items};
     return type;
 }
 

@@ -26,7 +26,7 @@ const Field *override_find_field(const char *key, GError **error)
 {
     const RecordType *member_type = &BLUEPRINT_MEMBER_TYPE;
     RecordType without_name = {member_type->name, member_type->size, member_type->count - 1,
-                               member_type->fields + 1};
+                               .fields = member_type->fields + 1};
     g_autofree char *name = g_strdelimit(g_ascii_strdown(key, -1), "-", '_');
     return field_find(&without_name, name, error);
 }

@@ -72,7 +72,8 @@ void wire_flush(Wire *wire)
     bool any = false;
     zmq_msg_t message;
     zmq_msg_init(&message);
-    for (wire_end_frame(wire); zmq_msg_recv(&message, wire->socket, ZMQ_DONTWAIT) >= 0; wire_end_frame(wire)) {
+    for (wire_end_frame(wire); zmq_msg_recv(&message, wire->socket, ZMQ_DONTWAIT) >= 0;
+         wire_end_frame(wire)) {
         any = true;
         take_frame(wire, (Bytes){zmq_msg_data(&message), zmq_msg_size(&message)});
     }

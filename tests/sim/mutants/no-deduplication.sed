@@ -1,2 +1,2 @@
 # A write that was applied before is applied again.
-/^ *Reply earlier;/i if (seq <= progress.applied) return true;
+/^ *ClientProgress progress = /a if (seq <= progress.applied) return true;
