@@ -12,6 +12,7 @@
 #define HOME_LEAD_KEY HOME_KEYS "/lead"
 /* The URL of the database that the broker shares with others. It may hold a password. */
 #define HOME_DATABASE HOME_KEYS "/database"
+#define DATABASE_VARIABLE "SQUADBUS_DATABASE"
 /* These exist in a home that has joined another home's broker, as a lead or as a host. */
 #define HOME_LEAD_MEMBERSHIP HOME_KEYS "/joined-lead"
 #define HOME_HOST_MEMBERSHIP HOME_KEYS "/joined-host"

@@ -1,6 +1,11 @@
 squadbus_library(store store)
 target_link_libraries(store PUBLIC schemas PRIVATE PkgConfig::LMDB PkgConfig::ZLIB)
 
+# libpq is loaded only when a database is named, so it is not linked.
+squadbus_library(database database)
+target_link_libraries(database PUBLIC store PRIVATE ${CMAKE_DL_LIBS})
+target_include_directories(database SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIRS})
+
 # The rules, from the bottom up. A library reaches those after it only through rules/core/hooks.h.
 squadbus_library(rules_core rules/core)
 target_link_libraries(rules_core PUBLIC store)
@@ -21,10 +26,11 @@ squadbus_library(rules rules)
 target_link_libraries(rules PUBLIC rules_sessions rules_audit rules_code rules_backlog rules_workers)
 
 squadbus_library(server server)
-target_link_libraries(server PUBLIC rules PkgConfig::CZMQ)
+target_link_libraries(server PUBLIC rules database PkgConfig::CZMQ)
 
 squadbus_library(backup backup)
 target_link_libraries(backup PUBLIC server PRIVATE PkgConfig::ZLIB)
 
 squadbus_program(squadbus-broker server)
 target_link_libraries(squadbus-broker PRIVATE backup)
+squadbus_data(squadbus-broker database/data/database)

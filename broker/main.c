@@ -11,6 +11,9 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "broker/backup/backup.h"
+#include "broker/backup/join.h"
+#include "broker/database/home_database.h"
+#include "broker/database/snapshots.h"
 #include "broker/server/server.h"
 #include "schemas/codec/json.h"
 
@@ -30,6 +33,12 @@ static const Option OPTIONS[] = {
     {"on-demand", NULL, "Say on standard output when it is ready, and exit when it has long been idle", 0},
     {"attached", NULL, "End a backup, restore or check if the process that started it ends", 0},
     {"listen", "tcp://ADDR:PORT", "Listen there too, now and from now on; `none` ends that", 0},
+    {"advertise", "tcp://NAME:PORT",
+     "Tell other machines to reach it there, now and from now on; `none` ends that", 0},
+    {"database", "URL",
+     "Share this PostgreSQL database with other brokers, now and from now on; also $" DATABASE_VARIABLE, 0},
+    {"snapshot", NULL,
+     "Only replace the database's snapshot, and trim its log, as the active broker does by itself", 0},
     {"help", NULL, "Show this", 'h'},
     {"version", NULL, "Show the version", 0},
     {0},
@@ -62,17 +71,37 @@ static void on_bus_error(G_GNUC_UNUSED int number)
     _exit(STATUS_BROKER);
 }
 
-static bool serve(bool on_demand, const char *listen, GError **error)
+static bool serve(const Arguments *arguments, GError **error)
 {
+    bool on_demand = option_is_set(arguments, "on-demand");
+    BrokerListen listen = {option_text(arguments, "listen"), option_text(arguments, "advertise")};
+    const char *url = option_text(arguments, "database"), *variable = g_getenv(DATABASE_VARIABLE);
+    if (!url && variable && *variable)
+        url = variable;
     signal(SIGBUS, on_bus_error);
     raise_descriptor_limit();
     g_autofree char *home = home_path();
-    g_autoptr(Server) server = server_open(home, listen, error);
+    g_autoptr(Server) server =
+        !url || home_join_database(home, url, error) ? server_open(home, &listen, error) : NULL;
     if (on_demand && server)
         daemon_ready();
     else if (on_demand)
         daemon_failed(*error);
     return server && server_run(server, on_demand, error);
+}
+
+static bool take_snapshot(GError **error)
+{
+    g_autofree char *home = home_path(), *store = g_build_filename(home, HOME_STORE, NULL);
+    g_autoptr(Database) database = NULL;
+    if (!home_database(home, DEADLINES_LONG, &database, error) ||
+        !(database ? database_await(database, error) && snapshot_upload(database, store, error)
+                   : fail(error, ERROR_INVALID, "%s shares no database", home))) {
+        g_prefix_error(error, "cannot take a snapshot: ");
+        return false;
+    }
+    log_line("took a snapshot, and trimmed the log");
+    return true;
 }
 
 static bool run_subcommand(Arguments *arguments, StoreReport *report, Arena *arena, GError **error)
@@ -93,8 +122,6 @@ static bool run_subcommand(Arguments *arguments, StoreReport *report, Arena *are
 
 static ExitStatus run_and_report(Arguments *arguments, Arena *arena)
 {
-    if (option_is_set(arguments, "attached"))
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
     StoreReport report;
     g_autoptr(GError) error = NULL;
     bool done = run_subcommand(arguments, &report, arena, &error);
@@ -104,20 +131,33 @@ static ExitStatus run_and_report(Arguments *arguments, Arena *arena)
     return done ? STATUS_DONE : error_exit_status(error);
 }
 
+/* A URL may hold a password, which other users could read in the list of processes. */
+static void conceal_url(char **argv, const char *url)
+{
+    for (; url && *argv; argv++)
+        if (g_str_has_suffix(*argv, url))
+            memset(*argv + strlen(*argv) - strlen(url), '*', strlen(url));
+}
+
 static bool run(char **argv, ExitStatus *status, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Arguments arguments;
     if (!options_parse(OPTIONS, argv, arena, &arguments, error))
         return false;
+    conceal_url(argv, option_text(&arguments, "database"));
+    if (option_is_set(&arguments, "attached"))
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (option_is_set(&arguments, "help"))
         print_help();
     else if (option_is_set(&arguments, "version"))
         puts("squadbus-broker " SQUADBUS_VERSION);
+    else if (option_is_set(&arguments, "snapshot"))
+        return take_snapshot(error);
     else if (arguments.words.len || arguments.rest.len)
         *status = run_and_report(&arguments, arena);
     else
-        return serve(option_is_set(&arguments, "on-demand"), option_text(&arguments, "listen"), error);
+        return serve(&arguments, error);
     return true;
 }
 

@@ -28,9 +28,10 @@
 
 /*
  * The entries of a home that a restore replaces. The lead's key is kept, because a broker admits its home's
- * own lead.
+ * own lead. A backup names no database, so the home has a single broker afterwards.
  */
-static const char *const REPLACED_ENTRIES[] = {HOME_STORE, HOME_BLOBS, HOME_BROKER_KEY};
+static const char *const REPLACED_ENTRIES[] = {HOME_STORE, HOME_BLOBS, HOME_BROKER_KEY, HOME_DATABASE,
+                                               HOME_KNOWN_BROKERS};
 
 typedef struct {
     Arena *arena;
@@ -90,7 +91,7 @@ static bool save_revocations(void *state, GError **error)
 {
     const Restore *restore = state;
     g_autoptr(Store) store = store_open(path_in(restore, restore->home, HOME_STORE), error);
-    return store && revocations_save(restore->home, store, error);
+    return store && revocations_save(restore->home, store, NULL, error);
 }
 
 /*
@@ -118,6 +119,7 @@ static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
     CommitResult result = COMMIT_AGAIN;
     while (result == COMMIT_AGAIN) {
         store_begin(store);
+        store_forget_position(store);
         Command command = {.request = {.op = OPS[OP_EPOCH_BEGIN].name, .body = body},
                            .now = clock_wall(),
                            .clock = rules_load_clock(store)};
@@ -130,7 +132,7 @@ static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
            (!applied.reply.code ||
             fail(error, error_code_named(applied.reply.code), "%s", applied.reply.message)) &&
            msgpack_decode(&ADMITTED_TYPE, applied.reply.body, admitted, restore->arena, error) &&
-           revocations_save(restore->home, store, error);
+           revocations_save(restore->home, store, NULL, error);
 }
 
 static bool path_exists(const char *path)

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "base/paths.h"
+#include "broker/database/home_database.h"
 #include "broker/rules/core/tables.h"
 #include "broker/store/isolate.h"
 #include "broker/store/key.h"
@@ -130,18 +131,89 @@ static bool read_team_blobs(BackupSink *sink, const char *blobs, const char *ent
 }
 
 /*
+ * A LogTail. A copy that has entries which the log lacks is read as it is, because that is how the commits
+ * that a database has lost are saved.
+ */
+static bool read_log_tail(void *database, const LogPosition *checkpoint, GByteArray *changes, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    SharedStore shared;
+    DatabaseView view;
+    if (!database_begin_reading(database, error) || !database_read_store(database, &shared, arena, error))
+        return false;
+    if (!shared.id || shared.id != checkpoint->store_id)
+        return fail(error, ERROR_UNREACHABLE, "the database %s does not hold this home's store",
+                    database_name(database));
+    if (!database_read_view(database, &view, arena, error))
+        return false;
+    if (checkpoint->last.seq < view.first_seq)
+        return fail(
+            error, ERROR_CONFLICT,
+            "this home's copy is older than the database's log; `lead broker start` brings it up to date");
+    LogPosition position = *checkpoint;
+    for (LogEntryList entries = {.len = 1}; entries.len;) {
+        if (!database_read_log(database, &position, &(bool){false}, &entries, arena, error))
+            return false;
+        LIST_EACH (entry, entries) {
+            g_byte_array_append(changes, entry->changes.data, (guint)entry->changes.size);
+            position_advance(&position, entry);
+        }
+    }
+    return true;
+}
+
+static bool read_shared_blob(BackupSink *sink, Database *database, const StoredBlob *blob, GError **error)
+{
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    BlobGet request = {.hash = blob->hash};
+    for (BlobChunk chunk = {.data.size = 1}; chunk.data.size; request.offset += (int64_t)chunk.data.size) {
+        g_autoptr(Arena) arena = arena_new();
+        if (!database_get_chunk(database, blob->team, &request, &chunk, arena, error) ||
+            !backup_sink_put(
+                sink, &(BackupItem){BACKUP_BLOB, .team = blob->team, .text = blob->hash, .data = chunk.data},
+                error))
+            return false;
+        g_checksum_update(hash, chunk.data.data, (gssize)chunk.data.size);
+    }
+    return g_str_equal(g_checksum_get_string(hash), blob->hash) ||
+           fail(error, ERROR_STORAGE,
+                "the blob %s in the database is damaged: it does not have the hash that names it",
+                blob->hash);
+}
+
+/* The log's tail and the blobs are read in one transaction, so they fit each other. */
+static bool read_shared(HomeReader *reader, Database *database, GError **error)
+{
+    g_autoptr(Arena) arena = arena_new();
+    StoredBlobList blobs = {0};
+    g_autoptr(GError) cause = NULL;
+    if (!database_await(database, &cause))
+        return fail(error, ERROR_UNREACHABLE,
+                    "%s. If it is gone for good, stop the brokers and remove %s/" HOME_DATABASE
+                    ": the home then keeps its copy of the store, without the blobs",
+                    cause->message, reader->home);
+    if (!snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home),
+                       &(LogTail){read_log_tail, database}, put_row, reader, error) ||
+        !database_list_blobs(database, &blobs, arena, error))
+        return false;
+    LIST_EACH (blob, blobs)
+        if (!read_shared_blob(&reader->sink, database, blob, error))
+            return false;
+    return true;
+}
+
+/*
  * A blob is stored before any row refers to it, so listing the blobs after the rows finds all that are
  * needed, unless a team is purged meanwhile.
  */
-static bool read_all(void *state, GError **error)
+static bool read_local(HomeReader *reader, GError **error)
 {
-    HomeReader *reader = state;
     BackupSink *sink = &reader->sink;
     g_autoptr(Arena) arena = arena_new();
     const char *blobs = arena_printf(arena, "%s/" HOME_BLOBS, reader->home);
     TextList teams_before = {0}, teams_after = {0};
     if (!list_folder(blobs, &teams_before, arena, error) ||
-        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), put_row, reader, error) ||
+        !snapshot_read(arena_printf(arena, "%s/" HOME_STORE, reader->home), NULL, put_row, reader, error) ||
         !list_folder(blobs, &teams_after, arena, error))
         return false;
     LIST_EACH (entry, teams_after)
@@ -150,7 +222,16 @@ static bool read_all(void *state, GError **error)
     LIST_EACH (entry, teams_before)
         if (access(arena_printf(arena, "%s/%s", blobs, *entry), F_OK) != 0)
             return fail(error, ERROR_CONFLICT, PURGED_MESSAGE);
-    return backup_sink_put(sink, &(BackupItem){.kind = BACKUP_END}, error);
+    return true;
+}
+
+static bool read_all(void *state, GError **error)
+{
+    HomeReader *reader = state;
+    g_autoptr(Database) database = NULL;
+    return home_database(reader->home, DEADLINES_LONG, &database, error) &&
+           (database ? read_shared(reader, database, error) : read_local(reader, error)) &&
+           backup_sink_put(&reader->sink, &(BackupItem){.kind = BACKUP_END}, error);
 }
 
 /* Returns 0 while a restore is replacing the store. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/paths.h"
+#include "broker/server/standby.h"
 #include "broker/store/reserve.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
@@ -95,7 +96,7 @@ static void add_frame_jobs(Batch *batch, const Incoming *incoming)
     if (peer && !valid) {
         Reply reply = make_refusal(batch, 0, error_code(error), error->message);
         peers_queue(server->peers, peer, &reply, batch->arena);
-    } else if (peer) {
+    } else if (peer && !standby_turn_away(server, peer, incoming, &frame)) {
         server->counters.requests += (int64_t)frame.requests.len;
         LIST_EACH (request, frame.requests)
             add_job(batch, peer, (Command){.client = frame.client, .ack = frame.ack, .request = *request});
@@ -127,6 +128,11 @@ static void apply_job(Batch *batch, Job *job)
 {
     if (job->peer && job->peer->answered_bytes > MAX_PEER_REPLY_BYTES) {
         refuse_job(batch, job, ERROR_OUT_OF_ORDER, "too much was asked at once; send it again");
+        return;
+    }
+    /* A standby takes only its own lead's requests about itself, and its copy may not have that lead yet. */
+    if (batch->server->is_standby) {
+        job->applied = (Applied){.reply.id = job->command.request.id, .admitted = true};
         return;
     }
     rules_apply(batch->server->store, &job->command, &job->applied, batch->arena);
@@ -257,6 +263,8 @@ static BrokerReport broker_report(const Server *server, Arena *arena)
         *LIST_PUSH(arena, &report.endpoints) = arena_text(arena, server->listener.bound);
         report.address = arena_take(arena, listener_address(&server->listener));
     }
+    if (server->standby)
+        standby_describe(server, &report, arena);
     return report;
 }
 
@@ -338,11 +346,14 @@ bool batch_run(Batch *batch, GError **error)
 {
     Server *server = batch->server;
     const Reply *broker_job_refusal = NULL;
+    bool was_active = !server->is_standby;
     if (!server->reserve_is_full)
         server->reserve_is_full = reserve_fill(server->store_folder);
     /* The effects of each round wake the waiting requests that form the next round. */
     while (batch->jobs.len && !server->failure) {
         bool stored = commit_jobs(batch, &batch->jobs, NULL);
+        if (!stored && !server_confirm_active(server))
+            break;
         JobList jobs = batch->jobs;
         batch->jobs = (JobList){0};
         /*
@@ -358,7 +369,11 @@ bool batch_run(Batch *batch, GError **error)
                 broker_job_refusal = &jobs.items[i].applied.reply;
         }
     }
+    /* The lease is checked after the last read, and before the first reply leaves. */
+    bool was_replaced = !server_confirm_active(server) && was_active;
     peers_flush(server->peers);
+    if (was_replaced)
+        return fail(error, ERROR_STORAGE, "the broker is no longer the active one");
     if (server->failure)
         return fail(error, ERROR_STORAGE, "%s", server->failure->message);
     return !broker_job_refusal ||

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "broker/database/shared_blobs.h"
 
 #define PART_SUFFIX ".part"
 
@@ -20,6 +21,7 @@ typedef struct {
 struct Blobs {
     char *folder;
     GHashTable *uploads; /* by the path of the partial file */
+    SharedBlobs *shared;
 };
 
 static void upload_free(void *data)
@@ -31,7 +33,8 @@ static void upload_free(void *data)
 Blobs *blobs_new(const char *folder)
 {
     Blobs *blobs = g_new(Blobs, 1);
-    *blobs = (Blobs){g_strdup(folder), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, upload_free)};
+    *blobs = (Blobs){g_strdup(folder),
+                     .uploads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, upload_free)};
     return blobs;
 }
 
@@ -39,7 +42,14 @@ void blobs_free(Blobs *blobs)
 {
     g_hash_table_destroy(blobs->uploads);
     g_free(blobs->folder);
+    g_clear_pointer(&blobs->shared, shared_blobs_free);
     g_free(blobs);
+}
+
+void blobs_share(Blobs *blobs, Database *database)
+{
+    g_clear_pointer(&blobs->shared, shared_blobs_free);
+    blobs->shared = shared_blobs_new(database);
 }
 
 static char *team_folder(const Blobs *blobs, int64_t team)
@@ -86,6 +96,8 @@ static bool finish_upload(Blobs *blobs, const char *part_path, const char *path,
 
 bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *reply, GError **error)
 {
+    if (blobs->shared)
+        return shared_blobs_put(blobs->shared, team, request, reply, error);
     g_autofree char *folder = team_folder(blobs, team);
     g_autofree char *path = g_build_filename(folder, request->hash, NULL);
     g_autofree char *part_path = g_strconcat(path, PART_SUFFIX, NULL);
@@ -122,6 +134,8 @@ bool blobs_put(Blobs *blobs, int64_t team, const BlobPut *request, BlobChunk *re
 bool blobs_get(Blobs *blobs, int64_t team, const BlobGet *request, BlobChunk *reply, Arena *arena,
                GError **error)
 {
+    if (blobs->shared)
+        return shared_blobs_get(blobs->shared, team, request, reply, arena, error);
     g_autofree char *folder = team_folder(blobs, team);
     g_autofree char *path = g_build_filename(folder, request->hash, NULL);
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -140,8 +154,15 @@ static gboolean is_in_folder(void *part_path, G_GNUC_UNUSED void *upload, void *
     return g_str_equal(parent, folder);
 }
 
+void blobs_sweep(Blobs *blobs)
+{
+    shared_blobs_sweep(blobs->shared);
+}
+
 void blobs_purge(Blobs *blobs, int64_t team)
 {
+    if (blobs->shared)
+        shared_blobs_purge(blobs->shared, team);
     g_autofree char *folder = team_folder(blobs, team);
     g_hash_table_foreach_remove(blobs->uploads, is_in_folder, folder);
     tree_remove(folder, NULL);
@@ -149,6 +170,8 @@ void blobs_purge(Blobs *blobs, int64_t team)
 
 IntList blobs_teams(Blobs *blobs, Arena *arena)
 {
+    if (blobs->shared)
+        return shared_blobs_teams(blobs->shared, arena);
     IntList teams = {0};
     g_autoptr(GDir) entries = g_dir_open(blobs->folder, 0, NULL);
     gint64 team;

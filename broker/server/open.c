@@ -8,9 +8,12 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/paths.h"
+#include "broker/database/home_database.h"
+#include "broker/database/snapshots.h"
 #include "broker/rules/migrate.h"
 #include "broker/server/batch.h"
 #include "broker/server/revocations.h"
+#include "broker/server/standby.h"
 #include "broker/store/reserve.h"
 #include "broker/store/snapshot.h"
 
@@ -60,13 +63,45 @@ static bool load_or_make_keys(const Server *server, const char *entry, KeyPair *
     return keypair_save(path, keys, error);
 }
 
-static bool knows_key(void *data, const char *key)
+/* A copy that is missing or damaged is made anew, if the home's key shows that this is its database. */
+static bool ensure_copy(const Server *server, GError **error)
 {
-    Server *server = data;
+    g_autoptr(GError) damage = NULL;
+    if (folder_has(server->home, HOME_STORE) && snapshot_probe(server->store_folder, &damage))
+        return true;
+    if (damage && error_code(damage) == ERROR_UNREACHABLE)
+        return fail_with(error, &damage);
+    g_autoptr(Arena) arena = arena_new();
+    SharedStore shared;
+    KeyPair keys;
+    if (!keypair_load(arena_printf(arena, "%s/" HOME_BROKER_KEY, server->home), &keys, error) ||
+        !database_await(server->database, error) ||
+        !database_read_store(server->database, &shared, arena, error))
+        return false;
+    if (g_strcmp0(shared.broker_key, keys.secret) != 0)
+        return fail(error, ERROR_FORBIDDEN,
+                    "%s has no sound store, and the database %s no longer holds its store", server->home,
+                    database_name(server->database));
+    if (damage)
+        log_line("making the store anew from the database, because %s", damage->message);
+    return snapshot_download(server->database, server->store_folder, error);
+}
+
+bool server_knows_key(Server *server, const char *key)
+{
     store_begin(server->store);
     bool known = rules_know_key(server->store, key);
     store_abort(server->store);
     return known;
+}
+
+/* A standby's copy may lag, so only the active broker denies a key. */
+static Admission check_key(void *data, const char *key)
+{
+    Server *server = data;
+    if (g_str_equal(key, server->lead_key) || server_knows_key(server, key))
+        return ADMISSION_GRANTED;
+    return server_confirm_active(server) ? ADMISSION_DENIED : ADMISSION_UNDECIDED;
 }
 
 static void on_readable(void *data)
@@ -87,68 +122,91 @@ static bool migrate_store(const Server *server, GError **error)
                : fail(error, error_code(cause), "%s", cause->message);
 }
 
-static bool load_state(Server *server, GError **error)
+bool server_load_state(Server *server, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     Store *store = server->store;
+    if (!migrate_store(server, error))
+        return false;
+    leases_free(server->leases);
+    server->leases = leases_new();
     store_begin(store);
+    if (!server->database)
+        store_forget_position(store);
     server->clock = server->clock_saved = server->last_request = rules_load_clock(store);
     server->next_deadline = rules_next_deadline(store);
     server->live_teams = rules_live_teams(store);
     LeaseChangeList leases = rules_leases(store, arena);
     LIST_EACH (lease, leases)
         leases_change(server->leases, *lease, server->clock);
-    /* A crash may have come between a purge and the removal of its blobs. */
+    /*
+     * A crash may have come between a purge and the removal of its blobs. In a database, a later team can
+     * only be that of a broker which has taken over meanwhile.
+     */
     IntList teams = blobs_teams(server->blobs, arena);
+    int64_t last_team = server->database ? rules_last_team(store) : INT64_MAX;
     LIST_EACH (team, teams)
-        if (!rules_know_team(store, *team) && !store_has_failed(store))
+        if (*team <= last_team && !rules_know_team(store, *team) && !store_has_failed(store))
             blobs_purge(server->blobs, *team);
     return store_commit(store, error) == COMMIT_DONE;
 }
 
 /* This writes to the store only for a new key, so that a broker can start on a full disk. */
-static bool admit_lead(Server *server, const KeyPair *lead_keys, GError **error)
+bool server_admit_leads(Server *server, TextList others, GError **error)
 {
-    if (knows_key(server, lead_keys->public))
+    LeadAdmit leads = {server->lead_key, others};
+    store_begin(server->store);
+    bool is_done = rules_admit_only(server->store, &leads);
+    store_abort(server->store);
+    if (is_done)
         return true;
     g_autoptr(Batch) batch = batch_new(server);
-    batch_add_broker_command(batch, OP_LEAD_ADMIT, &(LeadAdmit){.key = lead_keys->public});
+    batch_add_broker_command(batch, OP_LEAD_ADMIT, &leads);
     return batch_run(batch, error);
 }
 
 void server_save_revocations(const Server *server)
 {
     g_autoptr(GError) error = NULL;
-    if (!revocations_save(server->home, server->store, &error))
+    if (!revocations_save(server->home, server->store, server->database, &error))
         log_line("cannot note who is revoked: %s", error->message);
 }
 
-static bool start_server(Server *server, const char *listen, GError **error)
+static bool open_store(Server *server, GError **error)
+{
+    return home_database(server->home, DEADLINES_SHORT, &server->database, error) &&
+           (server->database ? ensure_copy(server, error) : probe_store(server, error)) &&
+           (server->store = store_open(server->store_folder, error));
+}
+
+static bool start_server(Server *server, const BrokerListen *listen, GError **error)
 {
     if (!home_prepare(server->home, error) || !take_lock(server, error))
         return false;
     crash_mark_from_socket(server->home);
-    if (!probe_store(server, error) || !(server->store = store_open(server->store_folder, error)))
+    if (!open_store(server, error))
         return false;
     KeyPair broker_keys, lead_keys;
-    if (!migrate_store(server, error) || !load_state(server, error) ||
+    if ((!server->database && !server_load_state(server, error)) ||
         !load_or_make_keys(server, HOME_BROKER_KEY, &broker_keys, error) ||
         !load_or_make_keys(server, HOME_LEAD_KEY, &lead_keys, error))
         return refuse_damaged_home(server);
-    server_save_revocations(server);
+    server->lead_key = g_strdup(lead_keys.public);
+    if (!server->database)
+        server_save_revocations(server);
     if (!(server->router = router_open(server->home, &broker_keys,
-                                       &(RouterCallbacks){knows_key, on_readable, server}, error)))
+                                       &(RouterCallbacks){check_key, on_readable, server}, error)))
         return false;
     server->peers = peers_new(server->router);
-    if (!admit_lead(server, &lead_keys, error) ||
-        !listener_open(&server->listener, server->router, server->home, &(BrokerListen){.address = listen},
-                       error))
+    if ((!server->database && !server_admit_leads(server, (TextList){0}, error)) ||
+        !listener_open(&server->listener, server->router, server->home, listen, error) ||
+        (server->database && !standby_open(server, error)))
         return false;
     crash_mark_clear(server->home);
     return true;
 }
 
-Server *server_open(const char *home, const char *listen, GError **error)
+Server *server_open(const char *home, const BrokerListen *listen, GError **error)
 {
     g_autofree char *blobs = g_build_filename(home, HOME_BLOBS, NULL);
     g_autoptr(Server) server = g_new(Server, 1);
@@ -171,12 +229,16 @@ void server_close(Server *server)
     g_clear_pointer(&server->peers, peers_free);
     g_clear_pointer(&server->router, router_close);
     g_clear_pointer(&server->store, store_close);
+    if (server->standby)
+        standby_close(server);
     if (server->lock_fd >= 0)
         close(server->lock_fd);
     listener_clear(&server->listener);
     leases_free(server->leases);
     blobs_free(server->blobs);
+    g_clear_pointer(&server->database, database_free);
     g_clear_error(&server->failure);
+    g_free(server->lead_key);
     g_free(server->store_folder);
     g_free(server->home);
     g_free(server);

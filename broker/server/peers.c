@@ -46,6 +46,9 @@ struct Peers {
     GHashTable *unsent_bytes;
     GHashTable *wait_queues;
     GPtrArray *to_flush, *forgotten;
+    Arena *brokers_arena;
+    TextList brokers;
+    unsigned announcement; /* rises with each change to `brokers` */
 };
 
 static guint address_hash(const void *address)
@@ -91,6 +94,7 @@ Peers *peers_new(Router *router)
         .wait_queues = g_hash_table_new_full(topic_hash, topic_equal, g_free, NULL),
         .to_flush = g_ptr_array_new(),
         .forgotten = g_ptr_array_new_with_free_func(peer_free),
+        .brokers_arena = arena_new(),
     };
     return peers;
 }
@@ -138,6 +142,7 @@ void peers_free(Peers *peers)
     g_hash_table_destroy(peers->wait_queues);
     g_ptr_array_unref(peers->to_flush);
     g_ptr_array_unref(peers->forgotten);
+    arena_free(peers->brokers_arena);
     g_free(peers);
 }
 
@@ -151,10 +156,13 @@ static void outgoing_free(void *data)
     g_free(frame);
 }
 
-static bool send_frame(Peers *peers, Peer *peer, const ReplyFrame *replies)
+static bool send_frame(Peers *peers, Peer *peer, ReplyFrame *replies)
 {
     if (peer->unsent_count->bytes > MAX_UNSENT_BYTES && !replies->reset)
         return false;
+    if (peer->announcement != peers->announcement || replies->standby)
+        replies->brokers = peers->brokers;
+    peer->announcement = peers->announcement;
     OutgoingFrame *frame = g_new(OutgoingFrame, 1);
     *frame = (OutgoingFrame){g_byte_array_new(), g_atomic_rc_box_acquire(peer->unsent_count)};
     msgpack_encode(&REPLY_FRAME_TYPE, replies, frame->bytes);
@@ -197,6 +205,34 @@ Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, 
     }
     peer->last_heard = clock;
     return peer;
+}
+
+void peers_turn_away(Peers *peers, Peer *peer, const char *cause)
+{
+    send_frame(peers, peer, &(ReplyFrame){.reset = true, .standby = cause});
+    forget_peer(peers, peer);
+}
+
+void peers_reset_all(Peers *peers)
+{
+    g_autoptr(GList) all = g_hash_table_get_values(peers->by_address);
+    for (GList *at = all; at; at = at->next)
+        peers_turn_away(peers, at->data, NULL);
+}
+
+void peers_announce_brokers(Peers *peers, TextList addresses)
+{
+    bool is_same = addresses.len == peers->brokers.len;
+    for (size_t i = 0; is_same && i < addresses.len; i++)
+        is_same = g_str_equal(addresses.items[i], peers->brokers.items[i]);
+    if (is_same)
+        return;
+    arena_free(peers->brokers_arena);
+    peers->brokers_arena = arena_new();
+    peers->brokers = (TextList){0};
+    LIST_EACH (address, addresses)
+        *LIST_PUSH(peers->brokers_arena, &peers->brokers) = arena_text(peers->brokers_arena, *address);
+    peers->announcement++;
 }
 
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena)

@@ -16,6 +16,7 @@ typedef struct {
     int64_t last_heard;
     size_t answered_bytes; /* in the current batch */
     bool forgotten;
+    unsigned announcement; /* the list of brokers that it last got */
     GQueue waiting;
     ReplyList outgoing;
     struct UnsentBytes *unsent_count;
@@ -31,6 +32,12 @@ void peers_free(Peers *peers);
  */
 Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
 void peers_forget_silent(Peers *peers, int64_t clock);
+/* Tells every client to reconnect, and drops the replies that are queued for it. */
+void peers_reset_all(Peers *peers);
+/* Tells the client why this broker is not the active one, and forgets the peer. */
+void peers_turn_away(Peers *peers, Peer *peer, const char *cause);
+/* If the brokers' addresses have changed, each client gets them with its next frame. They are copied. */
+void peers_announce_brokers(Peers *peers, TextList addresses);
 
 /* The arena, and all that the reply points to, must stay valid until peers_flush. */
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena);

@@ -27,17 +27,20 @@ bool revocations_load(const char *home, TextList *keys, Arena *arena, GError **e
     return true;
 }
 
-bool revocations_save(const char *home, Store *store, GError **error)
+bool revocations_save(const char *home, Store *store, Database *database, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     store_begin(store);
     TextList revoked = rules_revoked_keys(store, arena), saved;
     store_abort(store);
-    if (!revoked.len)
+    if (!revoked.len && !database)
         return true;
     if (!revocations_load(home, &saved, arena, error))
         return false;
     TextList all = text_list_union(saved, revoked, arena);
+    /* A failure here ends the broker's lease, and the next active broker tries again. */
+    if (database)
+        database_merge_revoked(database, &all, arena, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     LIST_EACH (key, all)
         g_string_append_printf(text, "%s\n", *key);

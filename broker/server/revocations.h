@@ -4,8 +4,9 @@
  */
 #pragma once
 
-#include "broker/store/store.h"
+#include "broker/database/database.h"
 
-/* Adds the keys that this store knows as revoked. No batch may be open. */
-bool revocations_save(const char *home, Store *store, GError **error);
+/* Adds the keys that this store knows as revoked. Unless `database` is NULL, the file and the database also
+ * get each other's keys. No batch may be open. */
+bool revocations_save(const char *home, Store *store, Database *database, GError **error);
 bool revocations_load(const char *home, TextList *keys, Arena *arena, GError **error);

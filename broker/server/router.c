@@ -38,11 +38,14 @@ static gboolean on_handshake(void *data)
     if (zsock_recv(router->zap, "ffsffsf", NULL, &id, &domain, NULL, NULL, &mechanism, &key) != 0 || !id)
         return G_SOURCE_CONTINUE;
     char client_key[KEY_CHARS + 1];
-    bool admitted = g_strcmp0(domain, ZAP_DOMAIN) == 0 && g_strcmp0(mechanism, "CURVE") == 0 && key &&
-                    zframe_size(key) == KEY_BYTES &&
-                    zmq_z85_encode(client_key, zframe_data(key), KEY_BYTES) &&
-                    router->callbacks.knows_key(router->callbacks.data, client_key);
-    zsock_send(router->zap, "sfszsz", "1.0", id, admitted ? "200" : "400", admitted ? client_key : "");
+    bool has_key = g_strcmp0(domain, ZAP_DOMAIN) == 0 && g_strcmp0(mechanism, "CURVE") == 0 && key &&
+                   zframe_size(key) == KEY_BYTES && zmq_z85_encode(client_key, zframe_data(key), KEY_BYTES);
+    static const char *const STATUSES[] = {
+        [ADMISSION_GRANTED] = "200", [ADMISSION_DENIED] = "400", [ADMISSION_UNDECIDED] = "300"};
+    Admission admission =
+        has_key ? router->callbacks.check_key(router->callbacks.data, client_key) : ADMISSION_DENIED;
+    zsock_send(router->zap, "sfszsz", "1.0", id, STATUSES[admission],
+               admission == ADMISSION_GRANTED ? client_key : "");
     return G_SOURCE_CONTINUE;
 }
 
@@ -171,6 +174,13 @@ bool router_receive(Router *router, Incoming *incoming)
         incoming->is_multipart = true;
     }
     return incoming->address != NULL;
+}
+
+/* For a local socket, libzmq gives no address, or "localhost" with the peer's ids. */
+bool router_is_remote(const Incoming *incoming)
+{
+    const char *address = zframe_meta(incoming->body, "Peer-Address");
+    return address && !g_str_has_prefix(address, "localhost");
 }
 
 static void release_body(G_GNUC_UNUSED void *data, void *body)

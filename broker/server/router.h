@@ -7,8 +7,15 @@
 
 typedef struct Router Router;
 
+typedef enum {
+    ADMISSION_GRANTED,
+    ADMISSION_DENIED,
+    /* The connection is closed without a verdict, so the client tries again. */
+    ADMISSION_UNDECIDED,
+} Admission;
+
 typedef struct {
-    bool (*knows_key)(void *data, const char *key);
+    Admission (*check_key)(void *data, const char *key);
     void (*readable)(void *data);
     void *data;
 } RouterCallbacks;
@@ -41,6 +48,8 @@ typedef struct {
 
 /* Returns false if no message is waiting. Otherwise the caller owns the two frames. */
 bool router_receive(Router *router, Incoming *incoming);
+/* Whether the message came by TCP, and not by the socket in the home. */
+bool router_is_remote(const Incoming *incoming);
 /*
  * Never blocks. Returns false if the connection is gone or its queue is full. ZeroMQ's own thread releases
  * `body` once it has been sent.

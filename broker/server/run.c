@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "broker/server/batch.h"
+#include "broker/server/standby.h"
 
 #define IDLE_EXIT_DELAY (10 * MINUTE)
 #define HOUSEKEEPING_INTERVAL (2 * SECOND)
@@ -57,7 +58,7 @@ static void fire_timers(Server *server, int count)
 static void save_clock(TickState *tick)
 {
     Server *server = tick->server;
-    if (!server->live_teams || !server->reserve_is_full ||
+    if (server->is_standby || !server->live_teams || !server->reserve_is_full ||
         server->clock - MAX(server->clock_saved, tick->last_save_check) < SAVE_INTERVAL)
         return;
     tick->last_save_check = server->clock;
@@ -92,8 +93,8 @@ static void do_housekeeping(TickState *tick)
     peers_forget_silent(server->peers, server->clock);
     peers_flush(server->peers);
     listener_retry(&server->listener);
-    /* A broker with running teams or a TCP endpoint never counts as idle. */
-    if (server->live_teams || server->listener.wanted)
+    /* A broker with running teams, a TCP endpoint or a database never counts as idle. */
+    if (server->live_teams || server->listener.wanted || server->database)
         server->last_request = server->clock;
     save_clock(tick);
     checkpoint(server);
@@ -107,11 +108,15 @@ static gboolean on_tick(void *data)
 {
     TickState *tick = data;
     Server *server = tick->server;
+    /* A broker that becomes active goes on from the clock in the store. */
+    if (server->standby && standby_tick(server))
+        *tick = (TickState){server, tick->on_demand, .last_tick = clock_monotonic()};
     int64_t now = clock_monotonic();
     server->clock += MIN(now - tick->last_tick, MAX_TICK_MS);
     tick->last_tick = now;
-    end_lapsed_leases(server);
-    if (server->next_deadline <= server->clock)
+    if (!server->is_standby)
+        end_lapsed_leases(server);
+    if (!server->is_standby && server->next_deadline <= server->clock)
         fire_timers(server, TIMERS_PER_TICK);
     if (server->clock >= tick->next_housekeeping) {
         tick->next_housekeeping = server->clock + HOUSEKEEPING_INTERVAL;
@@ -139,8 +144,10 @@ bool server_run(Server *server, bool on_demand, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
     /* This last write saves the clock. */
-    if (server->reserve_is_full && !server->failure)
+    if (server->reserve_is_full && !server->failure && !server->is_standby)
         fire_timers(server, 1);
+    if (server->standby)
+        standby_leave(server);
     checkpoint(server);
     if (server->failure)
         return fail(error, ERROR_STORAGE, "%s", server->failure->message);

@@ -6,8 +6,10 @@
 #include "broker/server/listener.h"
 #include "broker/server/peers.h"
 
+typedef struct Standby Standby;
+
 typedef struct {
-    char *home, *store_folder;
+    char *home, *store_folder, *lead_key;
     int lock_fd;
     Store *store;
     Router *router;
@@ -15,6 +17,10 @@ typedef struct {
     Peers *peers;
     Leases *leases;
     Blobs *blobs;
+    /* These two are NULL unless the broker shares a database. */
+    Database *database;
+    Standby *standby;
+    bool is_standby;
 
     int64_t clock; /* see Command.clock */
     int64_t clock_saved, next_deadline, live_teams;
@@ -27,7 +33,7 @@ typedef struct {
 } Server;
 
 /* The error is ERROR_CONFLICT if the home has a broker already. For `listen`, see listener_open. */
-Server *server_open(const char *home, const char *listen, GError **error);
+Server *server_open(const char *home, const BrokerListen *listen, GError **error);
 /* Runs until the broker is told to stop or, if `on_demand` is set, has been idle for long. */
 bool server_run(Server *server, bool on_demand, GError **error);
 /*
@@ -35,6 +41,11 @@ bool server_run(Server *server, bool on_demand, GError **error);
  * again.
  */
 void server_save_revocations(const Server *server);
+/* Loads what the server keeps in memory, as it starts or becomes active. */
+bool server_load_state(Server *server, GError **error);
+bool server_knows_key(Server *server, const char *key);
+/* Admits the home's own lead, and those of the other brokers' homes. */
+bool server_admit_leads(Server *server, TextList others, GError **error);
 /* Returns false once the server's home has been removed. */
 bool server_owns_home(const Server *server);
 void server_close(Server *server);

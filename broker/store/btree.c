@@ -85,10 +85,11 @@ static void save_for_undo(Store *store, Bytes key, const MDB_val *stored_value)
 
 /*
  * Changes that would overflow the journal are not listed, because a checkpoint will store that batch instead.
+ * A shared log needs them all.
  */
 static void list_for_journal(Store *store, Row change)
 {
-    if (store->changes->len + change.value.size > JOURNAL_BYTES)
+    if (store->changes->len + change.value.size > JOURNAL_BYTES && !store->log.position)
         store->exceeds_journal = true;
     else
         changes_add(store->changes, change);

@@ -4,8 +4,7 @@
 #include <lmdb.h>
 
 #include "broker/store/cache.h"
-#include "broker/store/journal.h"
-#include "broker/store/store.h"
+#include "broker/store/log.h"
 
 #define STORE_DATA_FILE "data.mdb"
 /* The key of the row that holds the store's format. Table 0 of team 0 is reserved for the store itself. */
@@ -31,9 +30,11 @@ struct Store {
     MDB_txn *current;   /* `write_txn`, or the nested transaction of a large step */
     bool write_txn_dirty;
     Journal *journal;
-    GByteArray *changes;  /* all changes since the checkpoint: the journal's, and then the batch's */
-    guint journalled;     /* how many of those bytes the journal has */
-    bool exceeds_journal; /* the batch must go straight to LMDB, as when it is too large to list */
+    Log log;                    /* the journal, or a shared log in its place */
+    LogPosition saved_position; /* of a shared log, at the last checkpoint */
+    GByteArray *changes;        /* all changes since the checkpoint: the journal's, and then the batch's */
+    guint journalled;           /* how many of those bytes the journal has */
+    bool exceeds_journal;       /* the batch must go straight to LMDB, as when it is too large to list */
     int checkpoints_owed; /* how many commits must go straight to LMDB before the journal is used again */
     MDB_cursor *cursors[STORE_CURSORS];
     bool is_recovered; /* any journal that an earlier broker left has been read */
@@ -59,6 +60,10 @@ CommitResult write_txn_commit(Store *store, GError **error);
 void write_txn_abort(Store *store);
 /* Ends a batch that has failed. It never returns COMMIT_DONE. */
 CommitResult write_txn_fail(Store *store, GError **error);
+
+LogPosition position_read(MDB_txn *txn, MDB_dbi rows);
+/* Puts the shared log's position into the write transaction. */
+void position_write(Store *store);
 
 /* The size of the data file. Returns 0 if there is no such file, and -1 with errno set on any other error. */
 int64_t store_data_size(const char *folder);

@@ -44,6 +44,8 @@ typedef enum {
     APPEND_DECLINED,
     /* The entry may or may not count. errno has the cause. */
     APPEND_IN_DOUBT,
+    /* Only a shared log refuses a batch. If the entry counts after all, the copy will get it by replay. */
+    APPEND_REFUSED,
 } AppendResult;
 
 /* After any result but APPEND_DONE, no more entries may be appended for that transaction. */

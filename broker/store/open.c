@@ -84,6 +84,12 @@ int environment_open(const char *folder, unsigned flags, MDB_env **env)
     return result;
 }
 
+static AppendResult append_to_journal(void *journal, uint64_t transaction, Bytes changes,
+                                      G_GNUC_UNUSED GError **error)
+{
+    return journal_append(journal, transaction, changes);
+}
+
 Store *store_attach(const char *folder, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
@@ -91,6 +97,7 @@ Store *store_attach(const char *folder, GError **error)
     store->cache = cache_new();
     store->buffer = g_byte_array_new();
     store->journal = journal_new(folder);
+    store->log = (Log){append_to_journal, .data = store->journal};
     store->changes = g_byte_array_new();
     int result = environment_open(folder, 0, &store->env);
     if (!result) {

@@ -174,10 +174,13 @@ static bool overlay_finish(Overlay *overlay, GError **error)
     return true;
 }
 
-bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error)
+bool snapshot_read(const char *folder, const LogTail *tail, RowVisitor visit, void *data, GError **error)
 {
     g_auto(Snapshot) snapshot = {.folder = folder};
     if (!snapshot_open(&snapshot, error))
+        return false;
+    LogPosition position = position_read(snapshot.txn, snapshot.rows);
+    if (tail && !tail->read(tail->data, &position, snapshot.changes, error))
         return false;
     g_autoptr(GTree) latest = g_tree_new_full(compare_keys, NULL, g_free, NULL);
     Bytes changes = {snapshot.changes->data, snapshot.changes->len};

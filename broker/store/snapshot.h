@@ -1,8 +1,7 @@
 /* All of a store's rows at one moment: reading them beside a running broker, and making a store of them. */
 #pragma once
 
-#include "broker/store/journal.h"
-#include "broker/store/store.h"
+#include "broker/store/log.h"
 
 bool row_is_valid(Row row);
 /* Reads the value of a row that holds a number. */
@@ -10,9 +9,9 @@ int64_t row_number(Bytes value);
 
 /*
  * Verifies and visits each row, in the order of the keys, without blocking a writer. Call it through
- * run_isolated.
+ * run_isolated. `tail` is NULL unless the store shares a log.
  */
-bool snapshot_read(const char *folder, RowVisitor visit, void *data, GError **error);
+bool snapshot_read(const char *folder, const LogTail *tail, RowVisitor visit, void *data, GError **error);
 
 /*
  * Checks that the store, if there is one, is safe to open. A small store is read whole. Of a large store only

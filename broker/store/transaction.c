@@ -90,6 +90,8 @@ void store_step_end(Store *store, bool keep)
 CommitResult write_txn_commit(Store *store, GError **error)
 {
     g_assert(!store->undo.arena);
+    if (store->log.position)
+        position_write(store);
     btree_close_cursors(store);
     if (!store->failure) {
         store->failure = mdb_txn_commit(g_steal_pointer(&store->write_txn));
@@ -99,18 +101,20 @@ CommitResult write_txn_commit(Store *store, GError **error)
     if (store->failure)
         return write_txn_fail(store, error);
     write_txn_abort(store);
+    if (store->log.position)
+        store->saved_position = *store->log.position;
     g_byte_array_set_size(store->changes, store->journalled = 0);
     store->changed = store->exceeds_journal = false;
     return COMMIT_DONE;
 }
 
-static AppendResult append_batch(Store *store)
+static AppendResult append_batch(Store *store, GError **error)
 {
     g_assert(store->write_txn && store->journalled <= store->changes->len);
-    if (store->exceeds_journal || store->checkpoints_owed)
+    if ((store->exceeds_journal || store->checkpoints_owed) && !store->log.position)
         return APPEND_DECLINED;
     Bytes batch = {store->changes->data + store->journalled, store->changes->len - store->journalled};
-    return journal_append(store->journal, mdb_txn_id(store->write_txn), batch);
+    return store->log.append(store->log.data, mdb_txn_id(store->write_txn), batch, error);
 }
 
 /*
@@ -131,14 +135,24 @@ CommitResult store_commit(Store *store, GError **error)
     rows_save(store);
     if (store->failure)
         return write_txn_fail(store, error);
-    AppendResult result = has_changed_btree(store) ? append_batch(store) : APPEND_DONE;
+    AppendResult result = has_changed_btree(store) ? append_batch(store, error) : APPEND_DONE;
+    if (result == APPEND_REFUSED) {
+        store_abort(store);
+        return COMMIT_REFUSED;
+    }
     if (result == APPEND_DECLINED)
         return write_txn_commit(store, error);
     if (result == APPEND_IN_DOUBT)
         return resolve_uncertain_append(store, errno, error);
     store->journalled = store->changes->len;
-    store->changed = false;
-    return COMMIT_DONE;
+    store->changed = store->exceeds_journal = false;
+    /* The batch is in the log, so it can no longer be refused. */
+    return store_checkpoint_if_full(store, error) ? COMMIT_DONE : COMMIT_BROKEN;
+}
+
+bool store_checkpoint_if_full(Store *store, GError **error)
+{
+    return store->journalled <= JOURNAL_BYTES || store_checkpoint(store, error) == COMMIT_DONE;
 }
 
 CommitResult store_checkpoint(Store *store, GError **error)
@@ -150,7 +164,9 @@ CommitResult store_checkpoint(Store *store, GError **error)
      */
     if (!store->journalled && store->write_txn_dirty)
         write_txn_abort(store);
-    CommitResult result = store->journalled ? COMMIT_AGAIN : COMMIT_DONE;
+    const LogPosition *position = store->log.position;
+    bool has_moved = position && memcmp(position, &store->saved_position, sizeof *position) != 0;
+    CommitResult result = store->journalled || has_moved ? COMMIT_AGAIN : COMMIT_DONE;
     while (result == COMMIT_AGAIN) {
         store_abort(store);
         store_begin(store);

@@ -61,14 +61,6 @@ static bool check_broker_is_local(const Lead *lead, GError **error)
            fail(error, ERROR_FORBIDDEN, "this home uses another machine's broker; do that on that machine");
 }
 
-bool lead_start_broker(Lead *lead, const char *listen, BrokerReport *report, GError **error)
-{
-    return listen ? check_broker_is_local(lead, error) &&
-                        ask_own_broker(lead, OP_BROKER_LISTEN, &(BrokerListen){.address = listen}, report, 0,
-                                       error)
-                  : ask_own_broker(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, 0, error);
-}
-
 static bool await_exit(const Process *broker, GError **error)
 {
     int64_t deadline = clock_monotonic() + EXIT_TIMEOUT;
@@ -92,6 +84,50 @@ bool lead_stop_broker(Lead *lead, BrokerReport *before, GError **error)
         return false;
     broker_forget_crash(lead->home);
     return true;
+}
+
+static bool remembers_database(const Lead *lead, const char *url)
+{
+    g_autofree char *remembered = NULL;
+    return g_file_get_contents(arena_printf(lead->arena, "%s/" HOME_DATABASE, lead->home), &remembered, NULL,
+                               NULL) &&
+           g_str_equal(remembered, url);
+}
+
+/* A broker takes a new database only as it starts. If it refuses the database, it starts again as it was. */
+static bool start_with_database(Lead *lead, const BrokerSetup *setup, bool *was_running, GError **error)
+{
+    if (g_ascii_strcasecmp(setup->database, "none") == 0)
+        return fail(error, ERROR_INVALID,
+                    "to leave a database, run `lead broker backup FILE`, stop all its brokers, "
+                    "and run `lead broker restore FILE`");
+    BrokerReport before = {0};
+    if (!remembers_database(lead, setup->database) && !lead_stop_broker(lead, &before, error))
+        return false;
+    *was_running = broker_is_running(lead->home);
+    /* The broker's key may change. */
+    g_clear_pointer(&lead->client, client_free);
+    if (broker_ensure_with(lead->home, setup, error))
+        return remembers_database(lead, setup->database) ||
+               fail(error, ERROR_CONFLICT, "another command has just started the broker; try again");
+    if (before.running)
+        broker_ensure(lead->home, NULL);
+    return false;
+}
+
+bool lead_start_broker(Lead *lead, const BrokerSetup *setup, BrokerReport *report, GError **error)
+{
+    bool changes_listener = setup->listen.address || setup->listen.advertise;
+    if ((changes_listener || setup->database) && !check_broker_is_local(lead, error))
+        return false;
+    if (setup->database && !*setup->database)
+        return fail(error, ERROR_INVALID, "--database needs a URL, like postgresql://USER@HOST:5432/NAME");
+    bool was_running = true;
+    if (setup->database && !start_with_database(lead, setup, &was_running, error))
+        return false;
+    return changes_listener && was_running
+               ? ask_own_broker(lead, OP_BROKER_LISTEN, &setup->listen, report, 0, error)
+               : ask_own_broker(lead, OP_BROKER_STATUS, &(BrokerStatus){0}, report, 0, error);
 }
 
 static bool find_address(Lead *lead, Guest kind, const char *given, Credentials *broker, GError **error)

@@ -1,12 +1,13 @@
 /* Starting and stopping the home's broker, inviting other machines to it, and joining another broker. */
 #pragma once
 
+#include "client/broker_start.h"
 #include "lead/core/lead.h"
 
 /* Gets the broker's status without starting a broker. If one runs, the lead is then connected to it. */
 bool lead_find_broker(Lead *lead, BrokerReport *report, GError **error);
-/* `listen` is the address at which other machines may reach the broker, or NULL to leave that as it is. */
-bool lead_start_broker(Lead *lead, const char *listen, BrokerReport *report, GError **error);
+/* A broker that runs with another database, or with none, is restarted if the setup names one. */
+bool lead_start_broker(Lead *lead, const BrokerSetup *setup, BrokerReport *report, GError **error);
 /* Returns when the broker has exited. `before` is its last status. */
 bool lead_stop_broker(Lead *lead, BrokerReport *before, GError **error);
 

@@ -124,7 +124,7 @@ void broker_run(World *world, const char *home)
     while (!world->over) {
         g_autoptr(GError) error = NULL;
         broker->down = false;
-        broker->server = server_open(home, NULL, &error);
+        broker->server = server_open(home, &(BrokerListen){0}, &error);
         REQUIRE(world, broker->server, "the broker cannot start: %s", error->message);
         leases_restart(world);
         REQUIRE(world, server_run(broker->server, false, &error) || broker->down, "the broker fails: %s",

@@ -60,6 +60,11 @@ bool router_receive(Router *router, Incoming *incoming)
     return true;
 }
 
+bool router_is_remote(G_GNUC_UNUSED const Incoming *incoming)
+{
+    return true;
+}
+
 static Actor *actor_at(const World *world, zframe_t *address)
 {
     LIST_EACH (actor, world->actors)

@@ -4,7 +4,7 @@ list(FILTER server_sources EXCLUDE REGEX "/router\\.c$")
 set(seams -DSIMULATED_SERVER -include ${CMAKE_CURRENT_LIST_DIR}/seams.h)
 add_library(simulated_server STATIC ${server_sources})
 target_compile_options(simulated_server PRIVATE ${seams})
-target_link_libraries(simulated_server PUBLIC rules PkgConfig::CZMQ)
+target_link_libraries(simulated_server PUBLIC rules database PkgConfig::CZMQ)
 
 file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 add_library(simulation OBJECT ${sources})

@@ -118,7 +118,7 @@ static bool note_row(void *data, Row row, GError **error)
 static void check_snapshot(const char *folder, const Model *model)
 {
     Reading reading = {.last = -1};
-    assert_true(snapshot_read(folder, note_row, &reading, NULL));
+    assert_true(snapshot_read(folder, NULL, note_row, &reading, NULL));
     assert_memory_equal(&reading.model, model, sizeof *model);
 }
 

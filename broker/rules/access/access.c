@@ -192,11 +192,19 @@ bool access_check(Context *ctx, const OpType *op, GError **error)
 HANDLER(lead_admit, LeadAdmit, Nothing)
 {
     Root *root = root_get(ctx);
-    if (g_strcmp0(root->lead_key, request->key) == 0)
-        return true;
-    if (root->lead_key)
-        identity_forget(ctx, root->lead_key);
+    TextList before = text_list_concat(ctx->arena, root->other_leads,
+                                       (TextList){&root->lead_key, root->lead_key != NULL, 1});
+    TextList after =
+        text_list_concat(ctx->arena, request->others, (TextList){(const char **)&request->key, 1, 1});
     root->lead_key = request->key;
+    root->other_leads = request->others;
     record_changed(ctx, root);
-    return identity_add(ctx, &(Identity){.key = request->key, .caller = CALLER_LEAD}, error);
+    LIST_EACH (key, before)
+        if (!text_list_has(after, *key))
+            identity_forget(ctx, *key);
+    LIST_EACH (key, after)
+        if (!text_list_has(before, *key) &&
+            !identity_add(ctx, &(Identity){.key = *key, .caller = CALLER_LEAD}, error))
+            return false;
+    return true;
 }

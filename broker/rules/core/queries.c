@@ -1,10 +1,32 @@
 #include "broker/rules/core/queries.h"
+#include "base/text_list.h"
 #include "broker/rules/core/identity.h"
 
 bool rules_know_key(Store *store, const char *key)
 {
     g_autoptr(Arena) arena = arena_new();
     return store_get(store, identity_key(key), &IDENTITY_TYPE, &(Identity){0}, arena);
+}
+
+bool rules_admit_only(Store *store, const LeadAdmit *leads)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Root root;
+    store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &root, arena);
+    return g_strcmp0(root.lead_key, leads->key) == 0 && root.other_leads.len == leads->others.len &&
+           text_list_union(root.other_leads, leads->others, arena).len == leads->others.len;
+}
+
+bool rules_store_is_unused(Store *store)
+{
+    int identities = 0;
+    SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM))) {
+        int table = scan.key.bytes[KEY_TABLE_OFFSET];
+        identities += table == TABLE_IDENTITIES;
+        if (table > TABLE_TIMERS || identities > 1)
+            return false;
+    }
+    return true;
 }
 
 LeaseChangeList rules_leases(Store *store, Arena *arena)
@@ -61,6 +83,14 @@ int64_t rules_live_teams(Store *store)
 bool rules_know_team(Store *store, int64_t team)
 {
     return store_has_any(store, KEY(NO_TEAM, TABLE_TEAMS, team));
+}
+
+int64_t rules_last_team(Store *store)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Root root;
+    store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &root, arena);
+    return root.teams;
 }
 
 bool rules_team_is_ending(Store *store, int64_t team)

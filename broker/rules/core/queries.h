@@ -7,6 +7,10 @@
 
 /* A revoked key is still known for a while, so that its holder can connect and be told why. */
 bool rules_know_key(Store *store, const char *key);
+/* Whether these are the keys of the homes' own leads already. */
+bool rules_admit_only(Store *store, const LeadAdmit *leads);
+/* Whether the store holds no team, host, invitation or other work, and no key but its own lead's. */
+bool rules_store_is_unused(Store *store);
 LeaseChangeList rules_leases(Store *store, Arena *arena);
 /* The keys of the joined hosts and leads that a lead has revoked in the last week. */
 TextList rules_revoked_keys(Store *store, Arena *arena);
@@ -20,6 +24,8 @@ bool rules_have_deadlines(Store *store);
 /* Returns the number of teams that are not archived. */
 int64_t rules_live_teams(Store *store);
 bool rules_know_team(Store *store, int64_t team);
+/* The id of the latest team, even if that has been purged. */
+int64_t rules_last_team(Store *store);
 /* Whether the team is draining or stopping. */
 bool rules_team_is_ending(Store *store, int64_t team);
 

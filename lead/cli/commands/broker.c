@@ -68,7 +68,8 @@ static bool is_active(const BrokerReport *report)
 static bool run_start(Invocation *cli, GError **error)
 {
     BrokerReport report;
-    if (!lead_start_broker(cli->lead, flag_text(cli, "listen"), &report, error))
+    BrokerSetup setup = {{flag_text(cli, "listen"), flag_text(cli, "advertise")}, flag_text(cli, "database")};
+    if (!lead_start_broker(cli->lead, &setup, &report, error))
         return false;
     print_report(cli, &report);
     return true;
@@ -92,7 +93,13 @@ static bool run_stop(Invocation *cli, GError **error)
         return false;
     screen_outcome(&cli->screen, &BROKER_REPORT_TYPE, &after,
                    before.running ? "Stopped the broker." : "No broker was running.");
-    if (before.live_teams)
+    bool has_successor = false;
+    LIST_EACH (broker, before.brokers)
+        has_successor |= broker->role == BROKER_STANDBY;
+    if (has_successor)
+        screen_say(&cli->screen,
+                   before.role == BROKER_ACTIVE ? "A standby takes over." : "It was a standby.");
+    else if (before.live_teams)
         screen_say(&cli->screen, "%s will go on when the next command starts it again.",
                    arena_take(cli->arena, count_describe(before.live_teams, "live team")));
     return true;
@@ -256,7 +263,12 @@ const Command BROKER_COMMANDS[] = {
                    "team, unless it listens for other machines.",
         .example = "lead broker start --listen tcp://0.0.0.0:7411",
         .groups = {OPTIONS({"listen", "tcp://ADDR:PORT",
-                            "Let other machines reach it there, now and from now on; `none` ends that", 0})},
+                            "Let other machines reach it there, now and from now on; `none` ends that", 0},
+                           {"advertise", "tcp://NAME:PORT",
+                            "Tell other machines to reach it there instead, as behind NAT; `none` ends that",
+                            0},
+                           {"database", "URL",
+                            "Share this PostgreSQL database with other brokers, now and from now on", 0})},
         .run = run_start,
     },
     {

@@ -220,12 +220,12 @@ static bool copy_build(Installer *installer, GError **error)
 static bool ensure_listening(Installer *installer, GError **error)
 {
     Lead *lead = installer->lead;
-    if (!lead_start_broker(lead, NULL, &installer->broker, error))
+    if (!lead_start_broker(lead, &(BrokerSetup){0}, &installer->broker, error))
         return false;
     if (installer->broker.address || !has_unfinished(installer))
         return true;
     const char *endpoint = installer->request->tunnel ? "tcp://127.0.0.1:0" : DEFAULT_LISTEN;
-    if (!lead_start_broker(lead, endpoint, &installer->broker, error)) {
+    if (!lead_start_broker(lead, &(BrokerSetup){.listen.address = endpoint}, &installer->broker, error)) {
         g_prefix_error(
             error,
             "the broker must listen for servers, so choose an address with `lead broker start --listen`: ");
