@@ -12,6 +12,7 @@
 
 enum {
     READ_BYTES = 65536,
+    FREE_KEEPER_MS = 100,
 };
 
 typedef struct Child Child;
@@ -37,6 +38,8 @@ struct Children {
     GHashTable *by_pid;
     GHashTable *pipes;
     guint signal_source;
+    Keeper free_keeper; /* it waits a moment for the next command */
+    guint free_keeper_timer;
     char *buffer;
     void (*reaped)(void *data);
     void *data;
@@ -112,6 +115,27 @@ static bool receive_report(const Child *child, KeeperReport *report)
            recv(child->report_fd, report, sizeof *report, MSG_DONTWAIT) == sizeof *report;
 }
 
+void children_end_free_keeper(Children *children)
+{
+    g_clear_handle_id(&children->free_keeper_timer, g_source_remove);
+    keeper_end(&children->free_keeper);
+}
+
+static gboolean on_keeper_unused(void *children)
+{
+    children_end_free_keeper(children);
+    return G_SOURCE_REMOVE;
+}
+
+static void take_free_keeper(Child *child)
+{
+    Children *children = child->children;
+    children_end_free_keeper(children);
+    g_clear_handle_id(&child->report_source, g_source_remove);
+    children->free_keeper = (Keeper){child->pid, child->report_fd};
+    children->free_keeper_timer = g_timeout_add(FREE_KEEPER_MS, on_keeper_unused, children);
+}
+
 /* `report` is NULL unless a keeper has sent one. */
 static void child_finish(Child *child, int status, const KeeperReport *report)
 {
@@ -130,6 +154,8 @@ static gboolean on_report(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
     Child *child = data;
     KeeperReport report;
     if (receive_report(child, &report)) {
+        if (report.is_free)
+            take_free_keeper(child);
         child_finish(child, report.status, &report);
     } else {
         child->report_source = 0;
@@ -145,6 +171,10 @@ static void on_child_signal(void *data)
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         Child *child = g_hash_table_lookup(children->by_pid, GINT_TO_POINTER(pid));
         KeeperReport report;
+        if (pid == children->free_keeper.pid) {
+            close(children->free_keeper.socket);
+            children->free_keeper = (Keeper){0};
+        }
         if (child)
             child_finish(child, status, receive_report(child, &report) ? &report : NULL);
     }
@@ -175,6 +205,7 @@ void children_free(Children *children)
     while (g_hash_table_iter_next(&running, NULL, (void **)&child))
         if (child->watcher.abandoned)
             child->watcher.abandoned(child->watcher.data);
+    children_end_free_keeper(children);
     g_source_remove(children->signal_source);
     g_hash_table_destroy(children->by_pid);
     g_hash_table_destroy(children->pipes);
@@ -182,14 +213,18 @@ void children_free(Children *children)
     g_free(children);
 }
 
-static pid_t start_kept(const Program *program, Child *child, int out, int err, GError **error)
+static pid_t start_kept(Children *children, const Program *program, Child *child, int out, int err,
+                        GError **error)
 {
     const Pipe *errors = child->pipes[child->watcher.merge_streams ? STREAM_OUTPUT : STREAM_ERRORS];
     KeeperPipes pipes = {{out, err}, {child->pipes[STREAM_OUTPUT]->fd, errors->fd}};
-    pid_t pid = keeper_start(program, &pipes, &child->report_fd, error);
-    if (pid > 0)
-        child->report_source = g_unix_fd_add(child->report_fd, G_IO_IN | G_IO_HUP, on_report, child);
-    return pid;
+    Keeper keeper = children->free_keeper;
+    children->free_keeper = (Keeper){0};
+    if (!keeper_start(&keeper, program, &pipes, error))
+        return -1;
+    child->report_fd = keeper.socket;
+    child->report_source = g_unix_fd_add(child->report_fd, G_IO_IN | G_IO_HUP, on_report, child);
+    return keeper.pid;
 }
 
 static pid_t start_piped(Children *children, const Program *program, Child *child, GError **error)
@@ -198,7 +233,7 @@ static pid_t start_piped(Children *children, const Program *program, Child *chil
     g_auto(Descriptor) out = pipe_open(children, child, STREAM_OUTPUT);
     g_auto(Descriptor) err = merged ? -1 : pipe_open(children, child, STREAM_ERRORS);
     if (out >= 0 && (merged || err >= 0))
-        return child->watcher.kept ? start_kept(program, child, out, merged ? out : err, error)
+        return child->watcher.kept ? start_kept(children, program, child, out, merged ? out : err, error)
                                    : program_start(program, out, merged ? out : err, error);
     error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
     return -1;

@@ -40,6 +40,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Children, children_free)
 
 /* Returns -1 on failure. */
 pid_t children_start(Children *children, const Program *program, const ChildWatcher *watcher, GError **error);
+/* Call this before signalling descendants, which a keeper that waits for another command would be among. */
+void children_end_free_keeper(Children *children);
 /* Whether we started this process, and have not yet seen it exit. */
 bool children_contain(const Children *children, pid_t pid);
 /* Whether we started this process with `is_independent`. */

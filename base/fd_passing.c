@@ -15,7 +15,7 @@ static struct msghdr make_message(struct iovec *data, void *control, size_t coun
 
 bool fds_send(int socket, const void *bytes, size_t size, const void *fds, size_t count)
 {
-    g_autofree struct cmsghdr *header = g_malloc0(CMSG_SPACE(count * sizeof(int)));
+    struct cmsghdr *header = g_alloca0(CMSG_SPACE(count * sizeof(int)));
     struct iovec data = {(void *)bytes, size};
     struct msghdr message = make_message(&data, header, count);
     header->cmsg_len = CMSG_LEN(count * sizeof(int));
@@ -27,7 +27,7 @@ bool fds_send(int socket, const void *bytes, size_t size, const void *fds, size_
 
 bool fds_receive(int socket, void *bytes, size_t size, void *fds, size_t count)
 {
-    g_autofree struct cmsghdr *header = g_malloc0(CMSG_SPACE(count * sizeof(int)));
+    struct cmsghdr *header = g_alloca0(CMSG_SPACE(count * sizeof(int)));
     struct iovec data = {bytes, size};
     struct msghdr message = make_message(&data, header, count);
     ssize_t received = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));

@@ -6,4 +6,5 @@
 
 /* `fds` points to `count` ints. Returns false, with errno set, on failure. */
 bool fds_send(int socket, const void *bytes, size_t size, const void *fds, size_t count);
+/* It does not allocate, so a fork may call it. */
 bool fds_receive(int socket, void *bytes, size_t size, void *fds, size_t count);

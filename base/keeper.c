@@ -7,6 +7,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -15,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/fd_passing.h"
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/process_tree.h"
@@ -38,17 +40,38 @@ enum {
 };
 
 /*
- * Most commands leave no process behind, and starting a keeper program for each would take longer than many
- * commands do. So a keeper begins as a fork. The fork must not allocate before its exec, so all that it needs
- * is prepared here.
+ * Most commands leave no process behind, and starting a keeper program would take longer than many commands
+ * do. So a keeper begins as a fork. The fork must not allocate before its exec, so all that it needs is
+ * prepared here, or comes with the request.
  */
 typedef struct {
-    const Program *program;
-    const char *path, *error_prefix, *shim_path;
-    int fds[FD_COUNT];
+    const char *shim_path;
+    int dev_null, socket;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
 } ForkPlan;
+
+/*
+ * A request for one command. Its file has room for a pointer to each text and for two NULLs. The texts
+ * follow: the program's path, the directory, the arguments and the variables.
+ */
+typedef struct {
+    size_t file_size, arguments, variables;
+} Request;
+
+typedef struct {
+    int file;
+    KeeperPipes pipes;
+} RequestFiles;
+
+enum {
+    REQUEST_FILE_COUNT = sizeof(RequestFiles) / sizeof(int),
+};
+
+static size_t pointers_size(const Request *request)
+{
+    return (request->arguments + request->variables + 2) * sizeof(char *);
+}
 
 /* The descriptors are first moved out of the way, as one may have the number that another is to get. */
 static void arrange_descriptors(int fds[FD_COUNT])
@@ -68,16 +91,50 @@ static G_NORETURN void exit_with_command_status(int status)
     _exit(WEXITSTATUS(status));
 }
 
-static pid_t spawn_or_exit(const ForkPlan *plan)
+/* Fills the list with the next `count` texts, and returns the position after them. */
+static char *take_texts(char *at, char **list, size_t count)
 {
-    pid_t pid;
-    int error_number = program_spawn(plan->program, plan->path, &plan->actions, &plan->attributes, &pid);
+    for (size_t i = 0; i < count; i++, at += strlen(at) + 1)
+        list[i] = at;
+    return at;
+}
+
+static pid_t spawn_or_exit(const ForkPlan *plan, const Request *request, char **file)
+{
+    char *places[2], **argv = file, **environment = file + request->arguments + 1;
+    char *texts = take_texts((char *)file + pointers_size(request), places, G_N_ELEMENTS(places));
+    take_texts(take_texts(texts, argv, request->arguments), environment, request->variables);
+    pid_t pid = 0;
+    Program program = {(const char *const *)argv, .environment = environment};
+    int error_number = chdir(places[1]) == 0
+                           ? program_spawn(&program, places[0], &plan->actions, &plan->attributes, &pid)
+                           : errno;
     if (!error_number)
         return pid;
-    const char *parts[] = {plan->error_prefix, strerrordesc_np(error_number), "\n"};
+    const char *parts[] = {"cannot run ", argv[0], ": ", strerrordesc_np(error_number), "\n"};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         write_all(STDERR_FILENO, parts[i], strlen(parts[i]));
     _exit(error_number == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+/* The keeper exits here once its caller has closed the socket. */
+static pid_t spawn_next_command(const ForkPlan *plan)
+{
+    Request request;
+    RequestFiles files;
+    void *file = fds_receive(REPORT_FD, &request, sizeof request, &files, REQUEST_FILE_COUNT)
+                     ? mmap(NULL, request.file_size, PROT_READ | PROT_WRITE, MAP_SHARED, files.file, 0)
+                     : MAP_FAILED;
+    if (file == MAP_FAILED)
+        _exit(STATUS_CANNOT_RUN);
+    const KeeperPipes *pipes = &files.pipes;
+    arrange_descriptors((int[]){STDIN_FILENO, pipes->writers[0], pipes->writers[1], REPORT_FD,
+                                pipes->readers[0], pipes->readers[1]});
+    pid_t pid = spawn_or_exit(plan, &request, file);
+    munmap(file, request.file_size);
+    dup2(STDIN_FILENO, STDOUT_FILENO);
+    dup2(STDIN_FILENO, STDERR_FILENO);
+    return pid;
 }
 
 /* Reaps the children that have exited, or with `options` 0 waits for all. Returns whether any is left. */
@@ -89,29 +146,41 @@ static bool reap_children(int options)
     return pid == 0;
 }
 
-static G_NORETURN void run_keeper(ForkPlan *plan)
+/* Returns only if the keeper is free for another command. */
+static void keep_command(const ForkPlan *plan, pid_t command)
+{
+    int status = 0;
+    for (pid_t pid = 0; pid >= 0 && pid != command;)
+        pid = wait(&status);
+    sigset_t signals = {0};
+    sigpending(&signals);
+    sigdelset(&signals, SIGCHLD);
+    /* The other processes of a command that is being ended may still be running their traps. */
+    bool has_children = reap_children(sigismember(&signals, SIGTERM) ? 0 : WNOHANG);
+    if (has_children && chdir("/") == 0) {
+        char status_text[sizeof "-2147483648"], session_text[sizeof status_text];
+        snprintf(session_text, sizeof session_text, "%d", command);
+        snprintf(status_text, sizeof status_text, "%d", status);
+        execl(plan->shim_path, plan->shim_path, KEEPER_COMMAND, status_text, session_text, NULL);
+    }
+    /* A signal that is pending was meant for this command, and must not act on the next. */
+    if (has_children || !sigisemptyset(&signals))
+        exit_with_command_status(status);
+    closefrom(OUTPUT_FD);
+    send(REPORT_FD, &(KeeperReport){status, .is_free = true}, sizeof(KeeperReport), MSG_NOSIGNAL);
+}
+
+static G_NORETURN void run_keeper(const ForkPlan *plan)
 {
     sigset_t signals;
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    arrange_descriptors(plan->fds);
-    pid_t command = spawn_or_exit(plan);
-    dup2(STDIN_FILENO, STDOUT_FILENO);
-    dup2(STDIN_FILENO, STDERR_FILENO);
-    int status = 0;
-    for (pid_t pid = 0; pid >= 0 && pid != command;)
-        pid = wait(&status);
-    /* The other processes of a command that is being ended may still be running their traps. */
-    sigpending(&signals);
-    if (reap_children(sigismember(&signals, SIGTERM) ? 0 : WNOHANG) && chdir("/") == 0) {
-        char status_text[sizeof "-2147483648"], session_text[sizeof status_text];
-        snprintf(session_text, sizeof session_text, "%d", command);
-        snprintf(status_text, sizeof status_text, "%d", status);
-        execl(plan->shim_path, plan->shim_path, KEEPER_COMMAND, status_text, session_text, NULL);
-    }
-    exit_with_command_status(status);
+    int none = plan->dev_null;
+    arrange_descriptors((int[]){none, none, none, plan->socket, none, none});
+    for (;;)
+        keep_command(plan, spawn_next_command(plan));
 }
 
 static void prepare_spawn(ForkPlan *plan)
@@ -121,8 +190,6 @@ static void prepare_spawn(ForkPlan *plan)
     sigfillset(&all);
     posix_spawn_file_actions_init(&plan->actions);
     posix_spawn_file_actions_addclosefrom_np(&plan->actions, REPORT_FD);
-    if (plan->program->directory)
-        posix_spawn_file_actions_addchdir_np(&plan->actions, plan->program->directory);
     posix_spawnattr_init(&plan->attributes);
     posix_spawnattr_setsigmask(&plan->attributes, &none);
     posix_spawnattr_setsigdefault(&plan->attributes, &all);
@@ -130,31 +197,69 @@ static void prepare_spawn(ForkPlan *plan)
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
-pid_t keeper_start(const Program *program, const KeeperPipes *pipes, int *report_fd, GError **error)
+static bool fork_keeper(Keeper *keeper)
 {
     int ends[2];
     g_auto(Descriptor) dev_null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (dev_null < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
-        error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
-        return -1;
-    }
-    g_auto(Descriptor) caller_end = ends[0], keeper_end = ends[1];
-    g_autofree char *path = program_find(program), *shim_path = program_path("worker-shim"),
-                    *error_prefix = g_strdup_printf("cannot run %s: ", program->argv[0]);
-    ForkPlan plan = {program, path, error_prefix, shim_path,
-                     .fds = {dev_null, pipes->writers[0], pipes->writers[1], keeper_end, pipes->readers[0],
-                             pipes->readers[1]}};
+    if (dev_null < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    g_auto(Descriptor) caller_end = ends[0], other_end = ends[1];
+    g_autofree char *shim_path = program_path("worker-shim");
+    ForkPlan plan = {shim_path, dev_null, .socket = other_end};
     prepare_spawn(&plan);
     pid_t pid = fork();
     if (pid == 0)
         run_keeper(&plan);
-    if (pid < 0)
-        error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
-    else
-        *report_fd = g_steal_fd(&caller_end);
+    if (pid > 0)
+        *keeper = (Keeper){pid, g_steal_fd(&caller_end)};
     posix_spawn_file_actions_destroy(&plan.actions);
     posix_spawnattr_destroy(&plan.attributes);
-    return pid;
+    return pid > 0;
+}
+
+static void append_texts(GString *file, const char *const *texts)
+{
+    for (; *texts; texts++)
+        g_string_append_len(file, *texts, (gssize)strlen(*texts) + 1);
+}
+
+static bool send_request(const Keeper *keeper, const Program *program, const KeeperPipes *pipes)
+{
+    char **environment = program->environment ? program->environment : environ;
+    g_autofree char *path = program_find(program),
+                    *directory = program->directory ? g_strdup(program->directory) : g_get_current_dir();
+    Request request = {.arguments = g_strv_length((char **)program->argv),
+                       .variables = g_strv_length(environment)};
+    g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), pointers_size(&request));
+    memset(text->str, 0, text->len);
+    append_texts(text, (const char *[]){path, directory, NULL});
+    append_texts(text, program->argv);
+    append_texts(text, (const char *const *)environment);
+    g_auto(Descriptor) file = memory_file(text->str, request.file_size = text->len);
+    return file >= 0 && fds_send(keeper->socket, &request, sizeof request, &(RequestFiles){file, *pipes},
+                                 REQUEST_FILE_COUNT);
+}
+
+bool keeper_start(Keeper *keeper, const Program *program, const KeeperPipes *pipes, GError **error)
+{
+    if (keeper->pid && send_request(keeper, program, pipes))
+        return true;
+    keeper_end(keeper);
+    if (fork_keeper(keeper) && send_request(keeper, program, pipes))
+        return true;
+    error_set_errno(error, ERROR_FAILED, "cannot run %s", program->argv[0]);
+    keeper_end(keeper);
+    return false;
+}
+
+void keeper_end(Keeper *keeper)
+{
+    if (!keeper->pid)
+        return;
+    close(keeper->socket);
+    kill(keeper->pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(keeper->pid, NULL, 0));
+    *keeper = (Keeper){0};
 }
 
 static bool session_is_busy(const GArray *all, pid_t session)

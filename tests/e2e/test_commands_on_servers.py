@@ -59,6 +59,21 @@ def test_a_daemon_outlives_its_team_a_cancel_and_a_crash_of_its_host(squad):
     wait_for(lambda: not squad.workers(), "the keeper to exit with its last daemon")
 
 
+def test_commands_in_quick_succession_each_get_their_own_end_and_may_leave_a_daemon(squad):
+    commands = ["echo one; exit 3", "kill -HUP $PPID; echo two", "kill -KILL $$", "echo $SQUADBUS_TASK",
+                "setsid sleep 609 &", "ls /proc/self/fd | xargs"]
+    squad.team()
+    tasks = [squad.add("Run", "--command", command) for command in commands]
+    squad.shell("s")
+    squad.lead("wait", status=1)
+    ends = [(task["exit_code"], (task["result"] or "").strip()) for task in map(squad.task, tasks)]
+    assert ends[:2] == [(3, "one"), (0, "two")] and "SIGKILL" in squad.task(tasks[2])["error"]
+    assert (ends[3], ends[5]) == ((0, str(tasks[3])), (0, "0 1 2 3"))
+    squad.lead("stop")
+    squad.signal_all(15, wait_for(lambda: squad.pids_of("sleep", "609")))
+    wait_for(lambda: not squad.workers(), "the keeper to exit with its daemon")
+
+
 def test_a_command_that_cannot_move_finishes_behind_a_cut_link(squad):
     link = Link(listen(squad))
     Machine(squad, "db").start("host", "--join", invite(squad, "db", "--address", link.address))

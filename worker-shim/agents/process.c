@@ -59,6 +59,8 @@ void agent_process_terminate(AgentProcess *process)
 
 void agent_process_kill(AgentProcess *process)
 {
+    if (process->children)
+        children_end_free_keeper(process->children);
     process_trees_signal(SIGKILL, belongs_to_agent, process);
 }
 

@@ -7,7 +7,7 @@
 /* An AgentProcess begins zeroed, and may be started again after each exit. */
 typedef struct {
     Process process;
-    const Children *children;
+    Children *children;
     bool sandboxed;
     ProcessUsage usage;    /* at the last call of agent_process_has_worked */
     GString *error_output; /* the end of its standard error */

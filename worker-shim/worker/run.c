@@ -163,6 +163,7 @@ static bool has_unsent_requests(const Shim *shim)
  */
 static void stop_descendants(const Shim *shim)
 {
+    children_end_free_keeper(shim->children);
     if (!has_children(shim))
         return;
     bool is_shell = shim->assignment && agent_is_shell(shim_member(shim)->spec.agent);
