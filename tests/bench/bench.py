@@ -19,6 +19,7 @@ EFFORTS = {
     "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, pace=0.3, scale=0.02),
 }
 NAMES = "latency fan pipelined claims chain oneshot growth idle shim download stream reader launch".split()
+NAMES += ["first_agent", "feature"]
 # It takes long, and needs root and the agents' CLIs.
 ON_REQUEST = ["teams"]
 
@@ -30,7 +31,7 @@ def parse_arguments():
                         help=f"only these, from: {', '.join(NAMES)}; and, only if named, {ON_REQUEST[0]}")
     efforts, formats = parser.add_mutually_exclusive_group(), parser.add_mutually_exclusive_group()
     efforts.add_argument("--quick", dest="effort", action="store_const", const="quick", default="full",
-                         help="fewer and shorter rounds: under 50 s, once it is built")
+                         help="fewer and shorter rounds: about two minutes, once it is built")
     efforts.add_argument("--smoke", dest="effort", action="store_const", const="smoke",
                          help="tiny sizes, only to see that it runs")
     formats.add_argument("--json", action="store_true", help="a list with row, ours, peer, ratio and met")
@@ -67,6 +68,7 @@ def table(results, markdown):
 def main():
     arguments = parse_arguments()
     # These need packages that --help does not install.
+    import worktrees
     from rows import ROWS, Effort
     from servers import WorkNotDone
 
@@ -81,7 +83,7 @@ def main():
     for name in arguments.rows or NAMES:
         print(f"Measuring {name}", file=sys.stderr, flush=True)
         try:
-            measured = ROWS[name](build, Effort(**EFFORTS[arguments.effort]))
+            measured = (ROWS | worktrees.ROWS)[name](build, Effort(**EFFORTS[arguments.effort]))
             results += measured if isinstance(measured, list) else [{"row": name, **measured}]
         except WorkNotDone as fault:
             sys.exit(f"{name} has no figure, because its work was not done: {fault}")

@@ -123,7 +123,7 @@ def chain(build, effort):
             lambda: milliseconds(squad, shutil.which("make"), "-j2", "-C", squad.work))
         ran = [task for task in squad.json("task", "list", "--status", "completed") if task["exit_code"] == 0]
         expect(len(ran), length * effort.rounds, "commands that ran")
-    return at_most(3, "ms", "make", *times)
+    return at_most(2, "ms", "make", *times)
 
 
 def oneshot(build, effort):

@@ -1,4 +1,4 @@
-"""A worktree starts without waiting for the history or for its own checkout, and gives nothing away for it."""
+"""A worktree starts without waiting for the history or for its checkout, and shows no more than it should."""
 
 import os
 import shutil
@@ -104,7 +104,8 @@ def test_a_clone_that_borrows_or_lacks_history_gives_only_its_own(squad, flag, c
                                         origin if flag == "--shared" else f"file://{origin}", squad.work)
     Repository(squad).git("config", "user.name", 'A "B" \\ #C')
     Repository(squad).git("config", "user.email", "a@example.org")
-    report = run_writer(squad, f"git rev-list --count HEAD; {ALL_OBJECTS} | grep -c SECRET || git config user.name")
+    report = run_writer(squad, f"git rev-list --count HEAD; {ALL_OBJECTS} | grep -c SECRET || "
+                               "git config user.name")
     assert report["tasks"][0]["result"].splitlines() == [str(commits), "0", 'A "B" \\ #C']
 
 
@@ -112,8 +113,8 @@ def test_the_next_members_are_checked_out_while_their_blocker_runs(squad):
     Repository.create(squad)
     crew = Crew(squad).start(write(squad.user_home / "b.yaml", CHAIN))
     ann = crew.turn("ann")
-    ready = wait_for(lambda: len(found := list(squad.home.glob("work/*.ahead/*[!t]/README.md"))) >= 2 and found,
-                     "the checkouts")
+    wait_for(lambda: len(list(squad.home.glob("work/*.ahead/*[0-9a-f]"))) >= 2, "the checkouts")
+    ready = list(squad.home.glob("work/*.ahead/*[0-9a-f]/README.md"))
     inodes = [path.stat().st_ino for path in ready]
     assert [event["member"] for event in squad.happened("member_starting")] == ["ann"]
     ann.sh(f"! ls {ready[0]} && echo a >a.txt")

@@ -17,7 +17,8 @@
 
 enum {
     MAX_NAMED_FILES = 50,
-    LOWEST_PRIORITY = 19,
+    AHEAD_NICENESS = 5,
+    AHEAD_DELAY_US = 200000,
 };
 
 static TextList make_valid_utf8(TextList files, Arena *arena)
@@ -209,7 +210,9 @@ bool code_copy_history(const CodeStep *step, GError **error)
 bool code_prepare_ahead(const CodeStep *step, GError **error)
 {
     Checkout checkout;
-    setpriority(PRIO_PROCESS, 0, LOWEST_PRIORITY);
+    /* The start of this member's own turn comes first. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + AHEAD_NICENESS);
+    g_usleep(AHEAD_DELAY_US);
     return checkout_open(&checkout, step->job.names.items[0], NULL, step->client, step->arena, error) &&
            first_checkouts_make_ahead(&checkout.sync, &checkout.record.terms, error);
 }

@@ -6,7 +6,7 @@ start=$1 message=$2 runs_hooks=$3
 shift 3
 HOOK_SECONDS=1800
 scratch=$top/.git/squadbus-collect
-[ ! -e "$scratch" ] && [ ! -L "$scratch" ] || rm -rf "$scratch"
+rm -rf "$scratch"
 mkdir "$scratch"
 : >"$scratch/changed"
 : >"$scratch/patches"
