@@ -337,6 +337,18 @@ def test_a_worktree_that_git_cannot_save_stays_on_the_disk(squad, damage):
     assert f"its files are kept in {kept}" in said and (kept / "half.txt").read_text() == "half done\n"
 
 
+@pytest.mark.parametrize("then, kept", [("true", 1), ("git stash pop", 0)])
+def test_a_worktree_with_a_stash_stays_on_the_disk(squad, then, kept):
+    _, turn = begin(squad)
+    turn.sh(f"git stash --include-untracked && {then}")
+    said = squad.lead("cancel").stderr
+    folders = list(squad.home.glob("work/*"))
+    assert len(folders) == kept
+    for folder in folders:
+        assert f"its files are kept in {folder}" in said
+        assert Repository(squad, folder).show("stash^3", "half.txt") == "half done"
+
+
 @pytest.mark.full
 def test_an_npm_project_is_set_up_tested_and_committed_in_the_sandbox(squad):
     squad.env["PATH"] = f"{os.path.dirname(shutil.which('npm'))}:{squad.env['PATH']}"

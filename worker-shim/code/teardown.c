@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -100,6 +101,15 @@ static bool fetch_standing(const Checkout *checkout, WorktreeStanding *standing,
                 checkout_path(checkout), cause->message);
 }
 
+/* Agents stash their work to try the tests without it, and may be stopped before they take it back. */
+static bool has_stash(const Checkout *checkout)
+{
+    struct stat log;
+    return lstat(arena_printf(checkout->arena, "%s/.git/logs/refs/stash", checkout_path(checkout)), &log) ==
+               0 &&
+           log.st_size > 0;
+}
+
 static bool tear_down(const CodeStep *step, const char *name, GError **error)
 {
     g_auto(Descriptor) lock = worktree_lock(name, error);
@@ -128,10 +138,11 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
     /* If only the upload has failed, the worktree stays, and the next teardown tries again. */
     if (!checkout_is_unchanged(&checkout) && !work_save(&checkout, &is_fully_saved, &cause) && is_fully_saved)
         return fail(error, ERROR_FAILED, "the work in %s is not saved yet: %s", path, cause->message);
-    return is_fully_saved
-               ? remove_worktree(&checkout, error)
-               : set_aside(&checkout, cause ? cause->message : "they include a repository of their own",
-                           error);
+    if (!is_fully_saved)
+        return set_aside(&checkout, cause ? cause->message : "they include a repository of their own", error);
+    return has_stash(&checkout)
+               ? set_aside(&checkout, "`git stash list` there shows work that is in no commit", error)
+               : remove_worktree(&checkout, error);
 }
 
 bool code_tear_down(const CodeStep *step, G_GNUC_UNUSED GError **error)
