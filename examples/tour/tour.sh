@@ -93,14 +93,14 @@ lead_in_browser() {
     exec_isolated "$program" web --listen 127.0.0.1:0 --no-open >"$scratch/address" 2>"$scratch/web.log" &
     web=$!
     read -r address <"$scratch/address" || { cat "$scratch/web.log" >&2 && exit 1; }
-    say 'Answer the squad at this address. Come back here when nothing more needs you.' \
-        'Ctrl-C ends the tour.' '' "    $address"
+    say 'Answer the squad at this address. This terminal shows the same questions, and' \
+        'the tour goes on here when the work is done. Ctrl-C ends the tour.' '' "    $address"
     # The browser needs the user's own environment, and the token must stay off its command line.
     printf '<!DOCTYPE html><meta http-equiv="refresh" content="0;url=%s">\n' "$address" >"$scratch/open.html"
     if [ -n "${BROWSER:-}${DISPLAY:-}${WAYLAND_DISPLAY:-}" ]; then
         setsid --fork "${BROWSER:-xdg-open}" "$scratch/open.html" </dev/null >/dev/null 2>&1 3<&-
     fi
-    show lead attach --on-blocked wait 3</dev/null
+    show lead attach --on-blocked wait
 }
 
 await_approval() {
