@@ -73,16 +73,20 @@ def read_until(process, pattern):
 class TourConsole(Console):
     """The web console that a tour has started."""
 
-    def __init__(self, tour):
-        self.port, token = read_until(tour, r"http://127.0.0.1:(\d+)/\?token=(\S+)").groups()
-        self.trusted, self.signed = None, {"Authorization": f"Bearer {token}"}
+    def __init__(self, squad, tour):
+        self.tour = tour
+        super().__init__(squad)
+
+    def start(self):
+        self.port, token = read_until(self.tour, r"http://127.0.0.1:(\d+)/\?token=(\S+)").groups()
+        self.signed = {"Authorization": f"Bearer {token}"}
 
 
 def test_the_tour_in_a_browser(squad):
     browser = write(squad.folder / "browser", '#!/bin/sh\ncat "$1" >"$HOME/page"\n')
     browser.chmod(0o755)
     with squad.start("tour", "--web", env={"BROWSER": str(browser)}) as tour:
-        console = TourConsole(tour)
+        console = TourConsole(squad, tour)
         for number, feedback in ((1, None), (2, "3")):
             wait_for(lambda: [each["id"] for each in console.get("approvals")] == [str(number)])
             console.post("decide", id=number, approve=True, feedback=feedback)
@@ -96,7 +100,7 @@ def test_a_tour_with_no_sandbox_says_so_and_one_that_is_ended_leaves_nothing(squ
     write(squad.folder / "bin/bwrap", "#!/bin/sh\nexit 1\n").chmod(0o755)
     with squad.start("tour", "--web", env={"PATH": f"{squad.folder}/bin:{squad.env['PATH']}"}) as tour:
         read_until(tour, "the scripts run without it")
-        console = TourConsole(tour)
+        console = TourConsole(squad, tour)
         wait_for(lambda: console.get("approvals"), "the plan")
         os.kill(tour.pid, signal.SIGTERM)
         output = tour.communicate(timeout=PATIENCE)[0]
