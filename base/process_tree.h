@@ -10,7 +10,7 @@ typedef struct {
     pid_t pid;
     pid_t parent;
     uint64_t started; /* clock ticks since boot */
-    bool dead;
+    bool dead;        /* it has exited, and its parent has yet to reap it */
     pid_t session;
     bool is_sleeping; /* it waits for an event, and not for a CPU or a disk */
     bool is_keeper;   /* see keeper.h */
@@ -44,7 +44,7 @@ typedef struct {
     int64_t cpu_ms, bytes_read;
 } ProcessUsage;
 
-/* What those processes have used so far, together with the children that they have reaped. */
+/* What the picked processes and their descendants have used so far, including their reaped children. */
 ProcessUsage process_trees_usage(ProcessFilter is_root, void *data);
 
 /*

@@ -1,4 +1,4 @@
-/* Making untrusted text safe to show. The caller frees every result with g_free. */
+/* Testing and cutting text, and making untrusted text safe to show. The caller frees each `char *` result. */
 #pragma once
 
 #include <glib.h>

@@ -17,7 +17,7 @@ LevelNeed sandbox_need(const Team *team, const Charter *charter, const MemberSpe
     return (LevelNeed){0};
 }
 
-/* The features are tested from the highest level down. */
+/* The feature with the highest level comes first. */
 LevelNeed member_need(const MemberSpec *member)
 {
     if (member->runs_direct)

@@ -43,7 +43,7 @@ static bool covers_path(const char *allowed, const char *requested)
     return g_str_has_prefix(requested, allowed) && (size == 1 || !requested[size] || requested[size] == '/');
 }
 
-/* Only a `*` matches a `*`, so a glob is covered only by one that is as wide. */
+/* The requested name may be a glob too: `NPM_*` covers `NPM_CONFIG_*`, but not `*`. */
 static bool covers_variable(const char *allowed, const char *requested)
 {
     return g_pattern_match_simple(allowed, requested);

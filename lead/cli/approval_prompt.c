@@ -91,7 +91,7 @@ static void show_question(const ApprovalPrompt *prompt)
         screen_put(prompt->screen, STYLE_WARNING,
                    prompt->stage == STAGE_REJECT_FEEDBACK ? "What should change?"
                                                           : "What feedback goes with your yes?");
-        fprintf(stderr, " (nothing goes back) ");
+        fprintf(stderr, " (an empty line goes back) ");
     } else {
         screen_put(prompt->screen, STYLE_WARNING, "Waiting for you. Approve?");
         fprintf(stderr, " [y]es, %s[n]o, [l]ater: ",
@@ -354,7 +354,7 @@ bool approval_prompt_is_waiting(const ApprovalPrompt *prompt)
     return prompt->stage != STAGE_NONE && prompt->stage != STAGE_SENT;
 }
 
-/* What is half typed leaves the terminal, so that it reaches neither the next question nor the shell. */
+/* Takes any half-typed line from the terminal, so that neither the next question nor the shell gets it. */
 void approval_prompt_interrupt(ApprovalPrompt *prompt)
 {
     if (!approval_prompt_is_waiting(prompt))

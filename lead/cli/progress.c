@@ -15,7 +15,7 @@ enum {
 };
 
 struct Progress {
-    const char *name;
+    const char *team_name;
     Screen screen;
     Pager *feed, *inbox;
     StatusLines *status_lines; /* NULL unless the terminal can redraw lines */
@@ -53,7 +53,7 @@ static void print_messages(Progress *progress)
             FULL_MESSAGE_FORMAT.print_block(&progress->screen,
                                             &progress->messages.items[progress->messages_shown]);
         else
-            fprintf(stderr, "For later messages: lead inbox --team %s\n", progress->name);
+            fprintf(stderr, "For later messages: lead inbox --team %s\n", progress->team_name);
     }
 }
 
@@ -70,7 +70,7 @@ static void show_events(void *data)
         if (progress->events_shown < MAX_EVENTS_SHOWN)
             event_print(&progress->screen, &progress->events.items[progress->events_shown]);
         else
-            fprintf(stderr, "For later events: lead events --follow --team %s\n", progress->name);
+            fprintf(stderr, "For later events: lead events --follow --team %s\n", progress->team_name);
     }
     status_lines_show(progress->status_lines);
 }
@@ -101,8 +101,8 @@ static void on_mail(void *data, const void *page, G_GNUC_UNUSED const GError *er
     if (!feed)
         return;
     LIST_EACH (message, feed->messages) {
-        bool is_written = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
-        if (!is_written || message->id <= progress->last_old_message ||
+        bool is_from_member = message->type == MAIL_MESSAGE || message->type == MAIL_BROADCAST;
+        if (!is_from_member || message->id <= progress->last_old_message ||
             progress->messages.len > MAX_MESSAGES_SHOWN)
             continue;
         g_autofree char *excerpt = text_clip(message->text, MESSAGE_BYTES);
@@ -117,12 +117,12 @@ static void on_mail(void *data, const void *page, G_GNUC_UNUSED const GError *er
 Progress *progress_new(Lead *lead, const TeamView *team, bool shows_approvals, bool is_quiet)
 {
     Progress *progress = g_new(Progress, 1);
-    *progress =
-        (Progress){.name = team->team.spec.name, .screen = screen_open(stderr, false), .arena = arena_new()};
+    *progress = (Progress){
+        .team_name = team->team.spec.name, .screen = screen_open(stderr, false), .arena = arena_new()};
     const Screen *screen = &progress->screen;
     if (screen->width && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
         progress->status_lines = status_lines_new(lead->client, screen, team);
-    /* The other kinds end the wait and are in the report, but the wait goes on during a question. */
+    /* Without `shows_approvals`, an approval ends the wait and is in the report. A question does not. */
     ApprovalKind only_kind = shows_approvals ? APPROVAL_KIND_UNSET : APPROVAL_KIND_QUESTION;
     progress->prompt =
         approval_prompt_new(lead, screen, progress->status_lines, team, only_kind, show_events, progress);

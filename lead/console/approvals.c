@@ -41,8 +41,8 @@ static void filter_rows(Console *console)
     Tab *tab = &console->tabs[TAB_APPROVALS];
     g_ptr_array_set_size(tab->shown, 0);
     LIST_EACH (approval, console->team->approvals)
-        if (!tab->query || text_mentions(approval->text, tab->query) ||
-            text_mentions(approval->from, tab->query))
+        if (!tab->query || text_matches_query(approval->text, tab->query) ||
+            text_matches_query(approval->from, tab->query))
             g_ptr_array_add(tab->shown, approval);
     bool had_selection = tab->selected != 0;
     tab_select(console, TAB_APPROVALS, tab_find_selected(tab, -1));
@@ -87,15 +87,15 @@ static const char *update_detail(Console *console, Arena *arena)
     if (approval->id != tab->detail_id) {
         document_clear(tab->document, false);
         document_add(tab->document, document_quote_mark(), STYLE_PLAIN, approval->text);
-        document_gap(tab->document);
+        document_add_gap(tab->document);
         for (size_t i = 0; i < approval->options.len; i++)
-            document_field(tab->document, arena_printf(arena, "Option %zu", i + 1), STYLE_PLAIN,
-                           approval->options.items[i]);
+            document_add_field(tab->document, arena_printf(arena, "Option %zu", i + 1), STYLE_PLAIN,
+                               approval->options.items[i]);
         bool is_question = approval->kind == APPROVAL_KIND_QUESTION;
-        document_field(tab->document, is_question ? "If answered" : "If approved", STYLE_GOOD,
-                       approval->on_approve);
-        document_field(tab->document, is_question ? "If not" : "If rejected", STYLE_WARNING,
-                       approval->on_reject);
+        document_add_field(tab->document, is_question ? "If answered" : "If approved", STYLE_GOOD,
+                           approval->on_approve);
+        document_add_field(tab->document, is_question ? "If not" : "If rejected", STYLE_WARNING,
+                           approval->on_reject);
         tab->detail_id = approval->id;
     }
     const Task *task = row_cache_get(console->team->tasks, approval->task);

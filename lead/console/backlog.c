@@ -41,8 +41,8 @@ static void filter_rows(Console *console)
     Tab *tab = &console->tabs[TAB_BACKLOG];
     g_ptr_array_set_size(tab->shown, 0);
     LIST_EACH (item, console->backlog->items)
-        if (!tab->query || text_mentions(item->spec.title, tab->query) ||
-            text_mentions(item_standing(item, &(Style){0}), tab->query))
+        if (!tab->query || text_matches_query(item->spec.title, tab->query) ||
+            text_matches_query(item_standing(item, &(Style){0}), tab->query))
             g_ptr_array_add(tab->shown, item);
     g_ptr_array_sort(tab->shown, compare_items);
     tab_select(console, TAB_BACKLOG, tab_find_selected(tab, 0));
@@ -141,13 +141,13 @@ static const char *update_detail(Console *console, Arena *arena)
     Document *document = tab->document;
     document_clear(document, item->id == tab->detail_id);
     tab->detail_id = item->id;
-    document_field(document, "Why", item_needs_user(item) ? STYLE_WARNING : STYLE_PLAIN, item->reason);
-    document_field(document, "Team", STYLE_PLAIN, item->team);
-    document_field(document, "Commit", STYLE_PLAIN, item->commit);
-    document_field(document, "Pull request", STYLE_PLAIN, item->pr);
-    document_field(document, "From", STYLE_PLAIN, item->spec.source);
+    document_add_field(document, "Why", item_needs_user(item) ? STYLE_WARNING : STYLE_PLAIN, item->reason);
+    document_add_field(document, "Team", STYLE_PLAIN, item->team);
+    document_add_field(document, "Commit", STYLE_PLAIN, item->commit);
+    document_add_field(document, "Pull request", STYLE_PLAIN, item->pr);
+    document_add_field(document, "From", STYLE_PLAIN, item->spec.source);
     LIST_EACH (notice, notices)
-        document_field(document, "Backlog", STYLE_WARNING, *notice);
+        document_add_field(document, "Backlog", STYLE_WARNING, *notice);
     return arena_printf(arena, "Item %" PRId64 ": %s", item->id, item->spec.title);
 }
 

@@ -21,11 +21,11 @@ void diffs_show(Console *console, const char *json)
     }
     document_clear(console->notice, false);
     Document *page = console_open_page(console, "Changes");
-    document_field(page, "Changes", STYLE_STRONG, diff.title);
-    document_field(page, "", STYLE_PLAIN, diff_summary(&diff, arena));
+    document_add_field(page, "Changes", STYLE_STRONG, diff.title);
+    document_add_field(page, "", STYLE_PLAIN, diff_summary(&diff, arena));
     LIST_EACH (note, diff.notes)
-        document_field(page, "", STYLE_WARNING, *note);
-    document_gap(page);
+        document_add_field(page, "", STYLE_WARNING, *note);
+    document_add_gap(page);
     DiffLineList lines = diff_lines(&diff, arena);
     LIST_EACH (line, lines) {
         int64_t number = line->new_number ? line->new_number : line->old_number;

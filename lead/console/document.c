@@ -112,7 +112,7 @@ static void extend_line(Document *document, const char *text, size_t size)
     document->wrapped = MIN(document->wrapped, document->lines->len - 1);
 }
 
-void document_stream(Document *document, const char *mark, Style style, const char *text)
+void document_append(Document *document, const char *mark, Style style, const char *text)
 {
     g_autofree char *escaped = text_for_terminal(text ? text : "");
     for (const char *at = escaped; *at;) {
@@ -133,11 +133,11 @@ void document_stream(Document *document, const char *mark, Style style, const ch
 void document_add(Document *document, const char *mark, Style style, const char *text)
 {
     document->line_is_open = false;
-    document_stream(document, mark, style, text);
+    document_append(document, mark, style, text);
     document->line_is_open = false;
 }
 
-void document_field(Document *document, const char *label, Style style, const char *text)
+void document_add_field(Document *document, const char *label, Style style, const char *text)
 {
     g_autofree char *line = text_for_line(text ? text : "");
     g_autofree char *mark = g_strdup_printf("%s%*s", label, MAX(LABEL_COLUMNS - paint_width(label), 1), "");
@@ -146,7 +146,7 @@ void document_field(Document *document, const char *label, Style style, const ch
         line_at(document, document->lines->len - 1)->is_label = true;
 }
 
-void document_gap(Document *document)
+void document_add_gap(Document *document)
 {
     if (!document_is_empty(document))
         document_add(document, "", STYLE_PLAIN, "\n");
@@ -157,11 +157,11 @@ const char *document_quote_mark(void)
     return paint_symbol("│ ", "| ");
 }
 
-void document_section(Document *document, const char *title, const char *text)
+void document_add_section(Document *document, const char *title, const char *text)
 {
     if (text_is_empty(text))
         return;
-    document_gap(document);
+    document_add_gap(document);
     document_add(document, "", STYLE_STRONG, title);
     document_add(document, document_quote_mark(), STYLE_PLAIN, text);
 }
@@ -235,7 +235,7 @@ void document_draw(Document *document, Area area)
         Pen pen = pen_at(area, i), mark = pen_take(&pen, paint_width(line->mark));
         if (!line->is_label || !row->start)
             pen_put(&mark, STYLE_FAINT, line->mark);
-        pen.inverse = document->query && text_mentions(text, document->query);
+        pen.inverse = document->query && text_matches_query(text, document->query);
         pen_put(&pen, line->style, text);
     }
 }
@@ -276,7 +276,7 @@ bool document_find(Document *document, const char *text)
     for (int tried = 0; *text && tried < count; tried++) {
         document->found = (document->found + step) % count;
         g_autofree char *row = row_text(document, row_at(document, (guint)document->found));
-        if (text_mentions(row, text)) {
+        if (text_matches_query(row, text)) {
             scroll_to(document, document->found - document->height / 2);
             return true;
         }
@@ -284,7 +284,7 @@ bool document_find(Document *document, const char *text)
     return !*text;
 }
 
-bool text_mentions(const char *text, const char *query)
+bool text_matches_query(const char *text, const char *query)
 {
     if (!text || g_str_is_ascii(query))
         return text && strcasestr(text, query);

@@ -15,12 +15,12 @@ void document_clear(Document *document, bool keep_place);
 /* Adds whole lines. `mark` begins every row, so that an agent's text cannot imitate the console's own. */
 void document_add(Document *document, const char *mark, Style style, const char *text);
 /* The same, but the next call continues the last line if the text does not end with a newline. */
-void document_stream(Document *document, const char *mark, Style style, const char *text);
+void document_append(Document *document, const char *mark, Style style, const char *text);
 /* Adds a label and one line of text, unless the text is NULL or empty. */
-void document_field(Document *document, const char *label, Style style, const char *text);
+void document_add_field(Document *document, const char *label, Style style, const char *text);
 /* Adds a title and a quoted text, unless the text is NULL or empty. */
-void document_section(Document *document, const char *title, const char *text);
-void document_gap(Document *document);
+void document_add_section(Document *document, const char *title, const char *text);
+void document_add_gap(Document *document);
 const char *document_quote_mark(void);
 bool document_is_empty(const Document *document);
 
@@ -37,4 +37,4 @@ bool document_scroll(Document *document, int key);
 /* Scrolls to the next row that contains the text, and highlights the text. Returns false if no row does. */
 bool document_find(Document *document, const char *text);
 /* Whether `text`, which may be NULL, contains the query, ignoring case. */
-bool text_mentions(const char *text, const char *query);
+bool text_matches_query(const char *text, const char *query);

@@ -124,7 +124,8 @@ static void draw_banners(Console *console, Area *area, Arena *arena)
     size_t open_approvals = team ? team->approvals.len : 0;
     bool is_local = client_credentials(console->client)->home != NULL;
     if (console->has_tried_to_connect && client_connection_error(console->client))
-        draw_banner(area, STYLE_BAD, "The broker is away: reconnecting...", is_local ? "R starts it" : "");
+        draw_banner(area, STYLE_BAD, "The broker does not answer: reconnecting...",
+                    is_local ? "Press R to start it" : "");
     else if (team && console->details.lacks_host)
         draw_banner(area, STYLE_BAD, "The team's local host is not running.", "`lead attach` starts it");
     if (!open_approvals || (console->current == TAB_APPROVALS && !console->page))
@@ -135,7 +136,7 @@ static void draw_banners(Console *console, Area *area, Arena *arena)
     draw_banner(
         area, STYLE_WARNING,
         arena_printf(arena, "Waiting for you: %s%s: %s", approval_caption(first, arena), more, summary),
-        console->is_writing ? "Tab, then a, reads it" : "a reads it");
+        console->is_writing ? "To read: Tab, then a" : "To read: a");
 }
 
 static void put_hint(Pen *pen, const char *label, const char *hint)

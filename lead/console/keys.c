@@ -133,10 +133,10 @@ static const Binding INPUT_LINE_HELP[] = {
 
 static void add_keys(Document *help, const char *title, const Binding *bindings)
 {
-    document_gap(help);
+    document_add_gap(help);
     document_add(help, "", STYLE_STRONG, title);
     for (; bindings->label; bindings++)
-        document_field(help, bindings->label, STYLE_PLAIN, bindings->help);
+        document_add_field(help, bindings->label, STYLE_PLAIN, bindings->help);
 }
 
 static void open_help(Console *console)

@@ -8,7 +8,7 @@
 const char *label_spend(Maybe micro_usd, Maybe tokens, Arena *arena);
 /* How full the context window is, as "37%", or NULL. */
 const char *label_context(const Member *member, Style *style, Arena *arena);
-/* What the member waits for, or why it does not run. NULL if there is nothing to say. */
+/* What the member waits for, or why it does not run. Returns NULL if there is nothing to say. */
 const char *label_note(const Member *member, Arena *arena);
 /* Returns the number as text, or NULL for 0. */
 const char *label_number(int64_t number, Arena *arena);

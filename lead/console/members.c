@@ -50,9 +50,9 @@ static int compare_by_host(const void *first, const void *second)
 
 static bool member_matches(const Member *member, const char *query)
 {
-    return text_mentions(member->spec.name, query) || text_mentions(member->host, query) ||
-           text_mentions(member->spec.role, query) || text_mentions(member->spec.model, query) ||
-           text_mentions(enum_name(&MEMBER_STATE_TYPE, member->state), query);
+    return text_matches_query(member->spec.name, query) || text_matches_query(member->host, query) ||
+           text_matches_query(member->spec.role, query) || text_matches_query(member->spec.model, query) ||
+           text_matches_query(enum_name(&MEMBER_STATE_TYPE, member->state), query);
 }
 
 static void filter_rows(Console *console)

@@ -19,9 +19,9 @@ static const Style RECEIPT_STYLES[] = {
 static bool message_matches(const void *item, const char *query)
 {
     const Message *message = item;
-    return text_mentions(message->text, query) || text_mentions(message->summary, query) ||
-           text_mentions(message->from, query) || text_mentions(message->to, query) ||
-           text_mentions(enum_name(&RECEIPT_TYPE, message->state), query);
+    return text_matches_query(message->text, query) || text_matches_query(message->summary, query) ||
+           text_matches_query(message->from, query) || text_matches_query(message->to, query) ||
+           text_matches_query(enum_name(&RECEIPT_TYPE, message->state), query);
 }
 
 static int64_t count_rows(const Console *console)
@@ -72,14 +72,14 @@ static void add_message(Document *document, const Message *message)
     g_autofree char *moment = moment_describe(message->sent_at);
     g_autofree char *receipt =
         g_strdup_printf("%s; sent at %s", enum_name(&RECEIPT_TYPE, message->state), moment);
-    document_field(document, "Receipt", RECEIPT_STYLES[message->state], receipt);
-    document_field(document, "Because", STYLE_PLAIN, message->reason);
-    document_field(document, "Type", STYLE_PLAIN, message_kind(message));
-    document_field(document, "Answer", STYLE_PLAIN,
-                   !message->approve.set    ? NULL
-                   : message->approve.value ? "yes"
-                                            : "no");
-    document_field(document, "Summary", STYLE_PLAIN, message->summary);
+    document_add_field(document, "Receipt", RECEIPT_STYLES[message->state], receipt);
+    document_add_field(document, "Because", STYLE_PLAIN, message->reason);
+    document_add_field(document, "Type", STYLE_PLAIN, message_kind(message));
+    document_add_field(document, "Answer", STYLE_PLAIN,
+                       !message->approve.set    ? NULL
+                       : message->approve.value ? "yes"
+                                                : "no");
+    document_add_field(document, "Summary", STYLE_PLAIN, message->summary);
     document_add(document, document_quote_mark(), STYLE_PLAIN, message->text);
 }
 

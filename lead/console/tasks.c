@@ -23,8 +23,8 @@ static bool task_matches(const void *item, const char *query)
     if (g_ascii_string_to_signed(query + (*query == '#'), 10, 1, G_MAXINT64, &id, NULL) &&
         id == task->identity.id)
         return true;
-    return text_mentions(task->spec.subject, query) || text_mentions(task->owner, query) ||
-           text_mentions(task_standing(task, &style), query) || text_mentions(task->host, query);
+    return text_matches_query(task->spec.subject, query) || text_matches_query(task->owner, query) ||
+           text_matches_query(task_standing(task, &style), query) || text_matches_query(task->host, query);
 }
 
 static int64_t count_rows(const Console *console)
@@ -127,9 +127,9 @@ static void add_neighbours(Document *document, const char *label, NeighbourList 
         g_autofree char *line =
             g_strdup_printf("#%" PRId64 " %s (%s%s)", task->identity.id, task->spec.subject, standing,
                             neighbour->kind == EDGE_AFTER_END ? "; any end will do" : "");
-        document_field(document, neighbour == list.items ? label : "", style, line);
+        document_add_field(document, neighbour == list.items ? label : "", style, line);
     }
-    document_field(document, "", STYLE_FAINT, more ? "and more" : NULL);
+    document_add_field(document, "", STYLE_FAINT, more ? "and more" : NULL);
 }
 
 static void add_task_details(Document *document, const TaskSurvey *survey, Arena *arena)
@@ -138,30 +138,30 @@ static void add_task_details(Document *document, const TaskSurvey *survey, Arena
     Style style;
     const char *standing = task_standing(task, &style), *took = time_taken(task, arena);
     document_add(document, "", STYLE_STRONG, arena_take(arena, text_for_line(task->spec.subject)));
-    document_field(document, "Status", style,
-                   took ? arena_printf(arena, "%s after %s", standing, took) : standing);
-    document_field(document, "Because", STYLE_PLAIN, task->stuck);
+    document_add_field(document, "Status", style,
+                       took ? arena_printf(arena, "%s after %s", standing, took) : standing);
+    document_add_field(document, "Because", STYLE_PLAIN, task->stuck);
     add_neighbours(document, "Waits for", survey->blockers, survey->more_blockers);
     add_neighbours(document, "Blocks", survey->dependents, survey->more_dependents);
-    document_field(document, "Owner", STYLE_PLAIN,
-                   task->owner && task->host ? arena_printf(arena, "%s on %s", task->owner, task->host)
-                                             : task->owner);
-    document_field(document, "Role", STYLE_PLAIN, task->spec.role);
-    document_field(document, "Duty", STYLE_PLAIN, enum_name(&DUTY_TYPE, task->spec.duty));
-    document_field(document, "Follows up", STYLE_PLAIN, label_number(task->parent, arena));
+    document_add_field(document, "Owner", STYLE_PLAIN,
+                       task->owner && task->host ? arena_printf(arena, "%s on %s", task->owner, task->host)
+                                                 : task->owner);
+    document_add_field(document, "Role", STYLE_PLAIN, task->spec.role);
+    document_add_field(document, "Duty", STYLE_PLAIN, enum_name(&DUTY_TYPE, task->spec.duty));
+    document_add_field(document, "Follows up", STYLE_PLAIN, label_number(task->parent, arena));
     LIST_EACH (path, task->spec.paths)
-        document_field(document, path == task->spec.paths.items ? "Paths" : "", STYLE_PLAIN, *path);
-    document_field(document, "Attempts", STYLE_PLAIN,
-                   task->attempts > 1 ? label_number(task->attempts, arena) : NULL);
-    document_field(document, "Verdict", STYLE_PLAIN, enum_name(&VERDICT_TYPE, task->end.verdict));
+        document_add_field(document, path == task->spec.paths.items ? "Paths" : "", STYLE_PLAIN, *path);
+    document_add_field(document, "Attempts", STYLE_PLAIN,
+                       task->attempts > 1 ? label_number(task->attempts, arena) : NULL);
+    document_add_field(document, "Verdict", STYLE_PLAIN, enum_name(&VERDICT_TYPE, task->end.verdict));
     LIST_EACH (finding, task->end.findings)
-        document_field(document, enum_name(&RANK_TYPE, finding->severity), STYLE_PLAIN,
-                       finding->file ? arena_printf(arena, "%s: %s", finding->file, finding->text)
-                                     : finding->text);
-    document_section(document, "Error", task->end.error);
-    document_section(document, "Result", task->end.result);
-    document_section(document, "Description", task->spec.description);
-    document_section(document, "Command", task->spec.command);
+        document_add_field(document, enum_name(&RANK_TYPE, finding->severity), STYLE_PLAIN,
+                           finding->file ? arena_printf(arena, "%s: %s", finding->file, finding->text)
+                                         : finding->text);
+    document_add_section(document, "Error", task->end.error);
+    document_add_section(document, "Result", task->end.result);
+    document_add_section(document, "Description", task->spec.description);
+    document_add_section(document, "Command", task->spec.command);
 }
 
 static void on_task_details(void *data, const void *reply, G_GNUC_UNUSED const GError *error)

@@ -25,9 +25,9 @@ static void filter_rows(Console *console)
     Tab *tab = &console->tabs[TAB_TEAMS];
     g_ptr_array_set_size(tab->shown, 0);
     LIST_EACH (view, console->directory->teams)
-        if (!tab->query || text_mentions(view->team.spec.name, tab->query) ||
-            text_mentions(view->charter.directory, tab->query) ||
-            text_mentions(view->charter.goal, tab->query))
+        if (!tab->query || text_matches_query(view->team.spec.name, tab->query) ||
+            text_matches_query(view->charter.directory, tab->query) ||
+            text_matches_query(view->charter.goal, tab->query))
             g_ptr_array_add(tab->shown, view);
     g_ptr_array_sort(tab->shown, compare_teams);
     tab->cursor.row = tab_find_selected(tab, 0);

@@ -59,13 +59,13 @@ static void add_entry(Transcript *transcript, const Entry *entry)
         g_autofree char *moment = moment_describe(entry->at);
         g_autofree char *title =
             entry->task ? g_strdup_printf("%s  task %" PRId64, moment, entry->task) : g_strdup(moment);
-        document_gap(document);
+        document_add_gap(document);
         document_add(document, "", STYLE_STRONG, title);
         transcript->task = entry->task;
         transcript->has_heading = true;
     }
     if (entry->type == ENTRY_OUTPUT)
-        document_stream(document, document_quote_mark(), STYLE_PLAIN, entry->text);
+        document_append(document, document_quote_mark(), STYLE_PLAIN, entry->text);
     else if (entry->type == ENTRY_PROMPT)
         add_prompt(transcript, entry->text);
     else

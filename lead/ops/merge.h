@@ -12,9 +12,9 @@ typedef struct {
 
 typedef struct {
     const char *into; /* a branch of the user's that is merged too, and then gets the result; may be NULL */
-    const Parcel
-        *with;     /* without `into`: a commit in the user's repository that is merged too; may be NULL */
-    bool squashes; /* the result becomes one commit */
+    /* Without `into`: a commit in the user's repository that is merged too. It may be NULL. */
+    const Parcel *with;
+    bool squashes;       /* the result becomes one commit */
     const char *message; /* for that commit; NULL for a summary of the team's commits */
 } MergeGoal;
 

@@ -160,7 +160,7 @@ static bool manage_panes(PaneManager *manager, GError **error)
     TeamModelOptions options = {TEAM_PART_MEMBERS, on_team_changed, manager, .shares_client = true};
     G_GNUC_UNUSED g_autoptr(TeamModel) model = manager->model =
         team_model_new(manager->lead->client, &manager->team, &options);
-    if (manager->options->tied)
+    if (manager->options->ends_with_input)
         g_unix_fd_add(STDIN_FILENO, G_IO_HUP | G_IO_ERR, on_input_closed, manager);
     if (manager->options->skips_commands && !is_audit(manager))
         manager->shell_timer = g_timeout_add(SHELL_DELAY_MS, on_shells_due, manager);

@@ -7,10 +7,10 @@
 #include "lead/core/lead.h"
 
 typedef struct {
-    const char
-        *tmux_session; /* a tmux session to create, with `lead attach` in it; NULL for panes beside ours */
+    /* A tmux session to create, with `lead attach` in it. If it is NULL, the panes open beside ours. */
+    const char *tmux_session;
     const char *columns, *rows; /* the size of that session; may be NULL */
-    bool tied;                  /* the manager also ends when standard input does */
+    bool ends_with_input;       /* the manager also ends when standard input does */
     bool skips_commands; /* no pane for the checks of an audit, nor for other commands in the first seconds */
 } PaneManagerOptions;
 

@@ -39,8 +39,8 @@ static bool tmux_session_exists(const char *tmux_session, Arena *arena)
                                     NULL, arena, NULL);
 }
 
-static bool start_manager(Lead *lead, const TeamView *team, Display display, bool tied, Panes *panes,
-                          GError **error)
+static bool start_manager(Lead *lead, const TeamView *team, Display display, bool ends_with_input,
+                          Panes *panes, GError **error)
 {
     Arena *arena = lead->arena;
     *panes = (Panes){.tie = -1, .tmux_session = tmux_session_of(team, arena)};
@@ -52,7 +52,7 @@ static bool start_manager(Lead *lead, const TeamView *team, Display display, boo
     *LIST_PUSH(arena, &words) = "panes";
     *LIST_PUSH(arena, &words) = arena_printf(arena, "--team=%s", team->team.spec.name);
     *LIST_PUSH(arena, &words) = arena_printf(arena, "--keep=%s", display == DISPLAY_AUTO ? "auto" : "tmux");
-    if (tied)
+    if (ends_with_input)
         *LIST_PUSH(arena, &words) = "--tied";
     if (panes->tmux_session)
         *LIST_PUSH(arena, &words) = arena_printf(arena, "--session=%s", panes->tmux_session);
@@ -67,7 +67,7 @@ static bool start_manager(Lead *lead, const TeamView *team, Display display, boo
     Daemon manager;
     if (!helper_process_start(lead, words.items, &manager, error))
         return false;
-    g_auto(Descriptor) tie = tied ? fcntl(manager.hold_fd, F_DUPFD_CLOEXEC, 0) : -1;
+    g_auto(Descriptor) tie = ends_with_input ? fcntl(manager.hold_fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (!daemon_await(&manager, error))
         return false;
     panes->manager = manager.pid;

@@ -124,14 +124,14 @@ static void print_title(const Screen *screen, const TeamView *view)
     screen_say(screen, "Tasks: %s", counts);
 }
 
-static void print_more_hint(const Screen *screen, int64_t omitted, const char *command, const char *team)
+static void print_more_hint(const Screen *screen, int64_t omitted, const char *command, const char *team_flag)
 {
     if (omitted > 0)
-        screen_say(screen, "%" PRId64 " more: `lead %s%s`", omitted, command, team);
+        screen_say(screen, "%" PRId64 " more: `lead %s%s`", omitted, command, team_flag);
 }
 
 static void print_members(const Screen *screen, const RecordFormat *format, MemberList members,
-                          const char *team)
+                          const char *team_flag)
 {
     g_autoptr(Table) table = table_new(screen, format->columns);
     for (size_t i = 0; i < MIN(members.len, MAX_MEMBERS_SHOWN); i++)
@@ -139,12 +139,12 @@ static void print_members(const Screen *screen, const RecordFormat *format, Memb
     if (members.len)
         fputc('\n', screen->out);
     table_print(table);
-    print_more_hint(screen, (int64_t)members.len - MAX_MEMBERS_SHOWN, "peers", team);
+    print_more_hint(screen, (int64_t)members.len - MAX_MEMBERS_SHOWN, "peers", team_flag);
 }
 
 /* The cause has a line of its own: it is what the reader came for, and a column would cut it. */
 static void print_problem_tasks(const Screen *screen, const char *title, TaskList tasks, int64_t count,
-                                const char *team)
+                                const char *team_flag)
 {
     if (!count)
         return;
@@ -159,10 +159,10 @@ static void print_problem_tasks(const Screen *screen, const char *title, TaskLis
     }
     g_autofree char *status = g_ascii_strdown(title, -1);
     g_autofree char *command = g_strconcat("task list --status ", status, NULL);
-    print_more_hint(screen, count - (int64_t)tasks.len, command, team);
+    print_more_hint(screen, count - (int64_t)tasks.len, command, team_flag);
 }
 
-static void print_approvals(const Screen *screen, ApprovalList approvals, const char *team)
+static void print_approvals(const Screen *screen, ApprovalList approvals, const char *team_flag)
 {
     if (!approvals.len)
         return;
@@ -173,15 +173,16 @@ static void print_approvals(const Screen *screen, ApprovalList approvals, const 
         screen_say(screen, "Approval %" PRId64 ", a %s from %s: %s", approval->id,
                    enum_name(&APPROVAL_KIND_TYPE, approval->kind), approval->from, excerpt);
         if (approval->kind == APPROVAL_KIND_QUESTION)
-            fprintf(screen->out, "  `lead answer %" PRId64 " TEXT%s`\n", approval->id, team);
+            fprintf(screen->out, "  `lead answer %" PRId64 " TEXT%s`\n", approval->id, team_flag);
         else
             fprintf(screen->out, "  `lead approve %" PRId64 "%s` or `lead reject %" PRId64 " FEEDBACK%s`\n",
-                    approval->id, team, approval->id, team);
+                    approval->id, team_flag, approval->id, team_flag);
     }
-    screen_say(screen, "`lead approvals%s` shows %s in full.", team, approvals.len > 1 ? "them all" : "it");
+    screen_say(screen, "`lead approvals%s` shows %s in full.", team_flag,
+               approvals.len > 1 ? "them all" : "it");
 }
 
-static void print_next_steps(const Screen *screen, const Dashboard *dashboard, const char *team)
+static void print_next_steps(const Screen *screen, const Dashboard *dashboard, const char *team_flag)
 {
     const TeamView *view = &dashboard->team;
     bool archived = view->team.state == TEAM_ARCHIVED;
@@ -189,15 +190,15 @@ static void print_next_steps(const Screen *screen, const Dashboard *dashboard, c
         fputc('\n', screen->out);
     if (view->unread) {
         g_autofree char *count = count_describe(view->unread, "unread message");
-        screen_say(screen, "%s: `lead inbox%s`", count, team);
+        screen_say(screen, "%s: `lead inbox%s`", count, team_flag);
     }
     if (dashboard->lacks_host)
         screen_say(screen, "Its local host is not running, so no member can work. `lead attach%s` starts it.",
-                   team);
+                   team_flag);
     else if (archived)
-        screen_say(screen, "`lead result%s` shows its report.", team);
+        screen_say(screen, "`lead result%s` shows its report.", team_flag);
     else if (!view->team.members)
-        screen_say(screen, "No members. `lead spawn NAME --agent shell%s` adds one.", team);
+        screen_say(screen, "No members. `lead spawn NAME --agent shell%s` adds one.", team_flag);
 }
 
 void dashboard_print(const Screen *screen, const Dashboard *dashboard, bool name_team)

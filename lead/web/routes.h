@@ -17,7 +17,7 @@ typedef struct {
 } Route;
 
 const Route *route_find(const char *name, GError **error);
-/* The request lives in the arena. NULL on failure. */
+/* The request lives in the arena. Returns NULL on failure. */
 void *route_decode(const Route *route, const json_t *arguments, Arena *arena, GError **error);
 
 /* The child process, `lead web --one-call`. It reads a WebJob, and returns its answer; see child_call.h. */

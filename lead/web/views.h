@@ -1,4 +1,4 @@
-/* The routes that show what lead/render has worded or drawn, so that the page need not do it again. */
+/* The routes that return lead/render's sentences and drawings, so that the page need not make its own. */
 #pragma once
 
 #include "lead/core/lead.h"

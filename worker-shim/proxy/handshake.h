@@ -31,7 +31,7 @@ typedef struct {
     int sockets[HANDSHAKE_SOCKETS];
 } HandshakeFds;
 
-/* Called outside the sandbox, for each start. The caller frees the ticket. NULL on failure. */
+/* Called outside the sandbox, for each start. The caller frees the ticket. Returns NULL on failure. */
 char *handshake_new_ticket(const char *proxy, GError **error);
 /* Called inside the sandbox. Does nothing unless the g_malloc'd environment has a ticket. */
 bool handshake_join(char ***environment, GError **error);

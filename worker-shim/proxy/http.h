@@ -25,7 +25,7 @@ bool http_request_parse(const char *head, size_t size, HttpRequest *request, Are
 /* Writes the head for the server if `proxy_fields` is NULL, or else for the next proxy, with those fields. */
 const char *http_request_write(const HttpRequest *request, const char *proxy_fields, Arena *arena);
 
-/* 0 if it is not the head of a response. */
+/* Returns the status code, or 0 if the text is not the head of a response. */
 int http_response_status(const char *head);
 /* Rewrites a response's head to say that the connection closes after it. */
 const char *http_response_closing(const char *head, Arena *arena);

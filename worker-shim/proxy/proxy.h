@@ -20,7 +20,7 @@ typedef struct {
     Admission (*admit)(void *data, const char *host);
 } ProxyOwner;
 
-/* `path` is for its Unix socket, in a folder that no sandbox sees. NULL on failure. */
+/* Listens on the Unix socket `path`, whose folder no sandbox may see. Returns NULL on failure. */
 Proxy *proxy_new(const char *path, Children *children, const ProxyOwner *owner, GError **error);
 /* The main loop must not run again with the Children that proxy_new was given. */
 void proxy_free(Proxy *proxy);

@@ -5,7 +5,7 @@
 
 typedef struct StandaloneProxy StandaloneProxy;
 
-/* Sets `confinement->proxy`. The confinement must outlast it. NULL on failure. */
+/* Sets `confinement->proxy`. The confinement must outlast the proxy. Returns NULL on failure. */
 StandaloneProxy *standalone_proxy_new(Confinement *confinement, Children *children, GError **error);
 void standalone_proxy_free(StandaloneProxy *standalone);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StandaloneProxy, standalone_proxy_free)

@@ -18,8 +18,8 @@ typedef struct {
 extern const SandboxBackend BUBBLEWRAP_BACKEND, CONTAINER_BACKEND;
 
 /* Where the program sees its worker's folder: short enough for the address of a socket. */
-#define INSIDE "/run/squadbus-worker"
-#define INSIDE_BIN INSIDE "/bin"
+#define INSIDE_FOLDER "/run/squadbus-worker"
+#define INSIDE_BIN INSIDE_FOLDER "/bin"
 
 typedef struct {
     TextList words;
@@ -29,7 +29,7 @@ typedef struct {
 #define ADD(command, ...)                                                                                    \
     text_list_add_all((command)->arena, &(command)->words, (const char *[]){__VA_ARGS__, NULL})
 
-/* The real path of the folder that the program starts in. NULL if it is gone. */
+/* The real path of the folder that the program starts in. Returns NULL if it is gone. */
 const char *sandbox_directory(const Confinement *confinement, Arena *arena);
 void program_set_variable(Program *program, const char *name, const char *value);
 /* Tells the program where it sees the entries of its worker's folder. */

@@ -72,11 +72,11 @@ static bool add_worker_folder(Command *command, const char *folder, Program *pro
     const char *state = arena_printf(command->arena, "%s/" WORKER_STATE, folder);
     const char *socket = arena_printf(command->arena, "%s/" WORKER_SOCKET, folder);
     const char *scratchpad = arena_printf(command->arena, "%s/" WORKER_SCRATCHPAD, folder);
-    ADD(command, "--bind", state, INSIDE "/" WORKER_STATE);
-    ADD(command, "--ro-bind-try", socket, INSIDE "/" WORKER_SOCKET);
-    ADD(command, "--ro-bind-try", scratchpad, INSIDE "/" WORKER_SCRATCHPAD);
-    program_set_folder(program, INSIDE);
-    program_set_variable(program, "XDG_STATE_HOME", INSIDE "/" WORKER_STATE);
+    ADD(command, "--bind", state, INSIDE_FOLDER "/" WORKER_STATE);
+    ADD(command, "--ro-bind-try", socket, INSIDE_FOLDER "/" WORKER_SOCKET);
+    ADD(command, "--ro-bind-try", scratchpad, INSIDE_FOLDER "/" WORKER_SCRATCHPAD);
+    program_set_folder(program, INSIDE_FOLDER);
+    program_set_variable(program, "XDG_STATE_HOME", INSIDE_FOLDER "/" WORKER_STATE);
     return folder_make(state, error);
 }
 
@@ -149,4 +149,5 @@ static bool is_bubblewrap_process(const Process *process)
     return g_strcmp0(name, BWRAP "\n") == 0;
 }
 
-const SandboxBackend BUBBLEWRAP_BACKEND = {bubblewrap_wrap, bubblewrap_advice, is_bubblewrap_process, INSIDE};
+const SandboxBackend BUBBLEWRAP_BACKEND = {bubblewrap_wrap, bubblewrap_advice, is_bubblewrap_process,
+                                           INSIDE_FOLDER};

@@ -8,8 +8,8 @@
 
 #include "worker-shim/sandbox/backend.h"
 
-#define INSIDE_CACHE INSIDE "/cache"
-#define INSIDE_TOOLS INSIDE "/tools"
+#define INSIDE_CACHE INSIDE_FOLDER "/cache"
+#define INSIDE_TOOLS INSIDE_FOLDER "/tools"
 #define WARM_COMMAND "warm"
 
 /* Adds the mounts to bubblewrap's command, and the variables to the program. It may change the argv. */

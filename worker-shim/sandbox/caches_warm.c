@@ -99,7 +99,8 @@ static bool should_link(const Transfer *transfer, const char *name)
     return transfer->linked && g_regex_match(transfer->linked, name, 0, NULL);
 }
 
-/* The entry's path in the tool's folder, with a slash after a folder's name. NULL if it is not a download. */
+/* The entry's path in the tool's folder, with a slash after a folder's name. Returns NULL if it is not a
+ * download. */
 static char *wanted_name(const Transfer *transfer, const char *path, const struct dirent *entry)
 {
     g_autofree char *name = g_strconcat(path, entry->d_name, NULL);

@@ -24,8 +24,8 @@
 #define ENGINE_VARIABLE "SQUADBUS_ENGINE"
 #define START_FAILURE "the container did not start"
 /* data/container/worker-shim has the same path. */
-#define INSIDE_LIB INSIDE "/lib"
-#define INSIDE_SOCKET INSIDE "/keeper.sock"
+#define INSIDE_LIB INSIDE_FOLDER "/lib"
+#define INSIDE_SOCKET INSIDE_FOLDER "/keeper.sock"
 
 /* These variables describe the host, and would mislead the image's programs. */
 static const char *const HOST_VARIABLES[] = {
@@ -141,7 +141,7 @@ static void add_worker_folder(Command *command, const char *folder)
     for (size_t i = 0; i < G_N_ELEMENTS(ENTRIES); i++) {
         const char *path = arena_printf(command->arena, "%s/%s", folder, ENTRIES[i]);
         if (access(path, F_OK) == 0)
-            add_bind(command, path, arena_printf(command->arena, INSIDE "/%s", ENTRIES[i]),
+            add_bind(command, path, arena_printf(command->arena, INSIDE_FOLDER "/%s", ENTRIES[i]),
                      g_str_equal(ENTRIES[i], WORKER_STATE));
     }
 }
@@ -183,7 +183,7 @@ static PairList add_network(Command *command, const Confinement *confinement, co
             mount_table_access(table, authority->value) == ACCESS_HIDDEN ||
             file_access_agent_controls(confinement, table, authority->value, arena))
             continue;
-        const char *path = arena_printf(arena, INSIDE "/authorities/%s", authority->name);
+        const char *path = arena_printf(arena, INSIDE_FOLDER "/authorities/%s", authority->name);
         add_bind(command, authority->value, path, false);
         *LIST_PUSH(arena, &inside) = (Pair){authority->name, path};
     }
@@ -195,15 +195,15 @@ static void set_environment(Program *program, const char *workspace)
     g_auto(GStrv) all = g_strdupv(program->environment);
     for (char **name = all; *name; name++) {
         /* An adapter has set this variable for the container, so it stays. */
-        if (strstr(*name, "=" INSIDE "/"))
+        if (strstr(*name, "=" INSIDE_FOLDER "/"))
             continue;
         (*name)[strcspn(*name, "=")] = '\0';
         for (size_t i = 0; i < G_N_ELEMENTS(HOST_VARIABLES); i++)
             if (g_pattern_match_simple(HOST_VARIABLES[i], *name))
                 program->environment = g_environ_unsetenv(program->environment, *name);
     }
-    program_set_folder(program, INSIDE);
-    program_set_variable(program, "HOME", INSIDE "/" WORKER_STATE);
+    program_set_folder(program, INSIDE_FOLDER);
+    program_set_variable(program, "HOME", INSIDE_FOLDER "/" WORKER_STATE);
     program_set_variable(program, "PWD", workspace);
     /* exec/init.c appends the image's own PATH. */
     program_set_variable(program, "PATH", INSIDE_BIN);
@@ -280,4 +280,5 @@ static bool is_container_process(const Process *process)
     return exec_is_wrapped(process->pid);
 }
 
-const SandboxBackend CONTAINER_BACKEND = {container_wrap, container_advice, is_container_process, INSIDE};
+const SandboxBackend CONTAINER_BACKEND = {container_wrap, container_advice, is_container_process,
+                                          INSIDE_FOLDER};

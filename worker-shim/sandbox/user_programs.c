@@ -37,8 +37,8 @@ static void show_if_allowed(const UserHome *home, const char *path)
 }
 
 /*
- * Shows a known toolchain whole. Any other folder above programs may be a project or hold a login, so only
- * parts of it are shown.
+ * Shows a known toolchain whole. The parent of any other `bin` folder may be a project or hold a login, so
+ * only parts of it are shown.
  */
 static void show_installation(const UserHome *home, const char *bin_folder)
 {
@@ -107,7 +107,8 @@ void user_home_show_wrapper(const UserHome *home, const char *path)
 }
 
 /*
- * Shows the programs that a folder's scripts name after `#!` or `exec`. A toolchain that is shown is skipped.
+ * Shows the programs that a folder's scripts name after `#!` or `exec`. If the folder's parent is already
+ * visible, as a toolchain is, the scripts are not read.
  */
 static void show_started_programs(const UserHome *home, const char *folder)
 {

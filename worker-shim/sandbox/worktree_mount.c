@@ -8,7 +8,7 @@
 #include "client/agents.h"
 #include "worker-shim/sandbox/backend.h"
 
-#define INSIDE_PROJECT INSIDE "/project"
+#define INSIDE_PROJECT INSIDE_FOLDER "/project"
 
 static bool contains_real_path(const char *folder, const char *path, Arena *arena)
 {

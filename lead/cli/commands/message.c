@@ -132,7 +132,7 @@ const Command MESSAGE_COMMANDS[] = {
     {
         .name = "inbox",
         .summary = "Read your unread messages",
-        .details = "They are marked read once they are printed.",
+        .details = "The messages are marked as read once they are printed.",
         .example = "lead inbox --wait --timeout 5m",
         .groups = {OPTIONS({"wait", NULL, "If there is none, wait for one", 0},
                            {"timeout", "DURATION", "Wait, but no longer than this", 0})},

@@ -11,11 +11,11 @@ static bool run_panes(Invocation *cli, GError **error)
     PaneManagerOptions options = {.tmux_session = flag_text(cli, "session"),
                                   .columns = flag_text(cli, "columns"),
                                   .rows = flag_text(cli, "rows"),
-                                  .tied = flag_is_set(cli, "tied"),
+                                  .ends_with_input = flag_is_set(cli, "tied"),
                                   .skips_commands = g_strcmp0(flag_text(cli, "keep"), "auto") == 0};
     if (flag_is_set(cli, "keep"))
         return pane_manager_run(cli->lead, &options, error);
-    if (options.tmux_session || options.columns || options.rows || options.tied)
+    if (options.tmux_session || options.columns || options.rows || options.ends_with_input)
         return fail(error, ERROR_INVALID, "these flags need --keep; `lead panes` alone opens the panes");
     TeamView team;
     if (!lead_get_team(cli->lead, &team, error))

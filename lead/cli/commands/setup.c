@@ -14,8 +14,9 @@ static bool run_setup(Invocation *cli, GError **error)
         screen_document(&cli->screen, json_encode_list(&SETUP_FILE_TYPE, &files));
     } else if (request.install) {
         LIST_EACH (file, files)
-            screen_say(&cli->screen, file->changed ? "Updated %s" : "%s has it already", file->path);
-        screen_say(&cli->screen, "Start %s anew, and ask it to spawn a team.", request.agent);
+            screen_say(&cli->screen, file->changed ? "Updated %s" : "%s already has these settings",
+                       file->path);
+        screen_say(&cli->screen, "Restart %s, and ask it to spawn a team.", request.agent);
     } else {
         LIST_EACH (file, files) {
             screen_say(&cli->screen, "Add this to %s:\n", file->path);
@@ -30,11 +31,11 @@ const Command SETUP_COMMANDS[] = {
     {
         .name = "setup",
         .arguments = "AGENT",
-        .summary = "Show or install what lets claude, codex, gemini or opencode lead teams",
-        .details =
-            "They add `lead mcp` as the server `" MCP_SERVER_NAME "`, and for claude the hooks that wake it.",
+        .summary = "Show or install settings that let claude, codex, gemini or opencode lead",
+        .details = "The settings add `lead mcp` as the server `" MCP_SERVER_NAME
+                   "`. For claude, they also add the hooks that wake it.",
         .example = "lead setup claude --install",
-        .groups = {OPTIONS({"install", NULL, "Write them to the agent's files, keeping all else", 0},
+        .groups = {OPTIONS({"install", NULL, "Add the settings to the agent's files, and keep the rest", 0},
                            {"delegate", NULL, "Offer only the tools that coordinate", 0})},
         .run = run_setup,
     },

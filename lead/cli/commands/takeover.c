@@ -6,17 +6,17 @@
 static bool run_in_sandbox(Invocation *cli, GError **error)
 {
     const char *command = cli->command->name;
-    TerminalRequest request = {g_str_equal(command, "takeover"), .argv = cli->arguments.rest};
+    bool takes_over = g_str_equal(command, "takeover");
+    TerminalRequest request = {takes_over, .argv = takes_over ? (TextList){0} : cli->arguments.rest};
     TeamView team;
     Member member;
     int status;
     if (cli->screen.json)
         return fail(error, ERROR_INVALID, "`lead %s` prints no JSON", command);
-    request.argv.len = request.takes_over ? 0 : request.argv.len;
     if (!lead_find_local_member(cli->lead, invocation_word(cli, 0), command, &team, &member, error) ||
         !member_terminal_run(cli->lead->home, team.team.spec.name, member.spec.name, request, &status, error))
         return false;
-    if (request.takes_over)
+    if (takes_over)
         screen_say(&cli->screen, "%s goes on by itself.", member.spec.name);
     cli->status = (ExitStatus)status;
     return true;

@@ -74,8 +74,8 @@ const Command TEAM_COMMANDS[] = {
         .name = "team delete",
         .arguments = "[NAME]",
         .summary = "Archive a team that has no running member",
-        .details =
-            "Its tasks, messages and report can still be read. `lead stop` ends a team whose members run.",
+        .details = "The team's tasks, messages and report can still be read. `lead stop` ends a team whose "
+                   "members run.",
         .example = "lead team delete docs",
         .run = run_delete,
     },

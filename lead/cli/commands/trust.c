@@ -22,7 +22,8 @@ const Command TRUST_COMMANDS[] = {
         .arguments = "[COMMIT]",
         .summary = "Trust this repository's settings and blueprints as they are now",
         .details =
-            "Its .squadbus folder and its agents' project settings can run commands. Read them first. "
+            "A repository's .squadbus folder and its agents' project settings can run commands. Read them "
+            "first. "
             "With a COMMIT that a team is to start from, it trusts the agent settings that differ there.",
         .example = "lead trust",
         .run = run_trust,

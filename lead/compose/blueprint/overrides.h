@@ -12,7 +12,8 @@ MemberSettings override_with_flags(const MemberSettings *written, MemberSettings
 bool override_names_agent(const MemberSettings *flags);
 
 /*
- * Finds the FIELD of --member NAME.FIELD=VALUE, ignoring case and reading '-' as '_'. NULL if it is unknown.
+ * Finds the FIELD of --member NAME.FIELD=VALUE, ignoring case and reading '-' as '_'. Returns NULL if it is
+ * unknown.
  */
 const Field *override_find_field(const char *key, GError **error);
 /* A list is replaced, and not added to. */

@@ -137,7 +137,7 @@ enum {
     DEFAULT_ROUNDS = 2,
 };
 
-/* NULL on failure. */
+/* Fills in the variables of a task's `review`. Returns NULL on failure. */
 static const ReviewTerms *render_verdict(const Compiler *compiler, const BlueprintVerdict *written,
                                          GError **error)
 {

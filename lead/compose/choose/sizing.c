@@ -108,7 +108,8 @@ bool sizing_apply(const TeamFit *team_fit, GError **error)
     }
     draft->offers_solo = count == 1;
     if (draft->offers_solo)
-        explain(team_fit, "For one file, one agent is faster than a team: `lead run " SOLO "` is that.");
+        explain(team_fit,
+                "For one file, one agent is faster than a team. `lead run " SOLO "` uses one agent.");
     else if (is_on_one_side(team_fit))
         return try_duo(team_fit, files, error);
     else

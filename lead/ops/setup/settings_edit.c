@@ -218,7 +218,7 @@ static bool prepare_text(const Edit *edit, const char *old, const char **text, A
     return (edit->kind == EDIT_TOML_SERVER ? prepare_toml : prepare_json)(edit, old, text, arena, error);
 }
 
-const char *edit_show(const Edit *edit, Arena *arena)
+const char *edit_as_new_file(const Edit *edit, Arena *arena)
 {
     const char *text = NULL;
     prepare_text(edit, "", &text, arena, NULL);

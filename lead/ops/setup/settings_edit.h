@@ -14,13 +14,13 @@ typedef struct {
     EditKind kind;
     const char *path;
     json_t *content;
-    const char *text; /* where the caller keeps the result of edit_prepare */
+    const char *text; /* the file's new text, from edit_prepare */
 } Edit;
 
 typedef LIST_OF(Edit) EditList;
 
 /* The text that the file would have if it held nothing but this edit. */
-const char *edit_show(const Edit *edit, Arena *arena);
+const char *edit_as_new_file(const Edit *edit, Arena *arena);
 /*
  * Sets `text` to the file's new text, or to NULL if the file needs no change. It fails if the edit could
  * damage the file.

@@ -155,7 +155,7 @@ bool lead_set_up_agent(Lead *lead, const SetupRequest *request, SetupFileList *f
     *files = (SetupFileList){0};
     LIST_EACH (edit, edits) {
         *LIST_PUSH(lead->arena, files) =
-            (SetupFile){edit->path, edit_show(edit, lead->arena), edit->text != NULL};
+            (SetupFile){edit->path, edit_as_new_file(edit, lead->arena), edit->text != NULL};
         json_decref(edit->content);
     }
     return succeeded;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/text_list.h"
 #include "client/agents.h"
 #include "client/secrets.h"
@@ -47,11 +48,6 @@ static void add_name(TextList *names, const char *name, Arena *arena)
         *LIST_PUSH(arena, names) = name;
 }
 
-static int compare_names(const void *one, const void *other)
-{
-    return strcmp(*(const char *const *)one, *(const char *const *)other);
-}
-
 bool variables_for_workers(TextList *names, Arena *arena, GError **error)
 {
     g_autoptr(Secrets) secrets = secrets_new(arena, error);
@@ -64,6 +60,6 @@ bool variables_for_workers(TextList *names, Arena *arena, GError **error)
     g_auto(GStrv) passed = secrets_withhold(secrets, g_get_environ(), globs, &(TextList){0});
     for (char **entry = passed; *entry; entry++)
         add_name(names, arena_copy(arena, *entry, strcspn(*entry, "=")), arena);
-    qsort(names->items, names->len, sizeof *names->items, compare_names);
+    qsort(names->items, names->len, sizeof *names->items, text_compare);
     return true;
 }

@@ -29,6 +29,7 @@ const Outline *html_outline(const HtmlReport *html, int64_t task);
 /* Returns how many bytes each of this many texts may have, so that a browser can still open the page. */
 size_t html_bytes_per_text(size_t texts);
 
+/* Each of these writes one section to the page. */
 bool html_findings(HtmlReport *html, GError **error);
 bool html_timeline(HtmlReport *html, GError **error);
 bool html_graph(HtmlReport *html, GError **error);
