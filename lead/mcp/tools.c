@@ -35,8 +35,8 @@ static json_t *ask_person(Lead *lead, Petition petition, GError **error)
 }
 
 /*
- * This is short, because the merge and the delivery of its branch must both end before the MCP client times
- * out.
+ * The time-out is short, because the merge and the delivery of its branch must both end before the MCP client
+ * times out.
  */
 #define MODEL_MERGE_TIMEOUT (15 * SECOND)
 
@@ -128,7 +128,7 @@ static bool consume_if_needs_person(GError *refusal, GError **error)
     return is_blocked;
 }
 
-/* An approval belongs to a team, so the team is made first, with the user's own terms. */
+/* An approval belongs to a team, so the team is made first, with the user's own settings. */
 static json_t *create_team_and_petition(Lead *lead, TeamCreate *requested, GError **error)
 {
     TeamCreate default_request = {

@@ -97,7 +97,7 @@ Stage *stage_new(TeamSpec spec, const char *const *agents)
     g_assert_no_error(error);
     stage->store = store_open(arena_printf(arena, "%s/store", stage->folder), &error);
     g_assert_no_error(error);
-    stage_ask(stage, NULL, OP_LEAD_ADMIT, &(LeadAdmit){stage_add_party(stage, "lead")});
+    stage_ask(stage, NULL, OP_LEAD_ADMIT, &(LeadAdmit){.key = stage_add_party(stage, "lead")});
 
     TeamCreate create = {.spec = spec, .charter.directory = "/project", .host_name = "here"};
     create.spec.name = "team";

@@ -19,6 +19,7 @@ const char *shim_directory(const Shim *shim, Arena *arena);
 /* Adds the programs, variables and settings that the agent needs for its provider and MCP servers. */
 void shim_add_agent_grants(const Shim *shim, AgentProfile *profile);
 /*
- * On a joined host, clears what the lead wrote, which would otherwise count as settings of the host's user.
+ * On a joined host, clears the settings that came from the lead. Only the settings of the host's own user may
+ * open the sandbox there.
  */
 void shim_drop_lead_settings(const Shim *shim, MemberSpec *member, Confinement *confinement);

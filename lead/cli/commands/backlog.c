@@ -207,8 +207,9 @@ const Command BACKLOG_COMMANDS[] = {
         .arguments = "[-- ARGV...]",
         .summary = "Give each item a run, and land the work that passes the gates",
         .details =
-            "Several items run at once, under one proposal and one budget. Finished items are gated "
-            "together, and land as one commit each. An item that fails with the others goes back to its "
+            "Several items run at once, under one proposal and one budget. The gates run on finished "
+            "items together, and each item lands as one commit. An item that fails with the others goes back "
+            "to its "
             "team. If this command is killed, the teams go on, and running it again continues the work.",
         .example = "lead backlog run --gate 'make test' --budget 20usd\n"
                    "lead backlog run --into main --blueprint solo --yes\n"
