@@ -105,32 +105,55 @@ static void recover_revocations(Restore *restore)
         run_isolated(store, save_revocations, restore, sizeof *restore, NULL);
 }
 
+static bool apply_own_command(Store *store, Op op, const void *request, Applied *applied, Arena *arena,
+                              GError **error)
+{
+    Bytes body = msgpack_encode_in(OPS[op].request, request, arena);
+    CommitResult result = COMMIT_AGAIN;
+    while (result == COMMIT_AGAIN) {
+        store_begin(store);
+        store_forget_position(store);
+        Command command = {.request = {.op = OPS[op].name, .body = body},
+                           .now = clock_wall(),
+                           .clock = rules_load_clock(store)};
+        rules_apply(store, &command, applied, arena);
+        result = store_commit(store, error);
+    }
+    return result == COMMIT_DONE &&
+           (!applied->reply.code ||
+            fail(error, error_code_named(applied->reply.code), "%s", applied->reply.message));
+}
+
+/* The backup may have been taken between two slices of a large request. */
+static bool finish_slices(Store *store, GError **error)
+{
+    for (;;) {
+        g_autoptr(Arena) arena = arena_new();
+        store_begin(store);
+        SliceRun request = {rules_next_unfinished_team(store, 0)};
+        store_abort(store);
+        if (!request.team)
+            return true;
+        if (!apply_own_command(store, OP_SLICE_RUN, &request, &(Applied){0}, arena, error))
+            return false;
+    }
+}
+
 static bool begin_epoch(Restore *restore, StoreReport *report, GError **error)
 {
     EpochBegin request;
     recover_revocations(restore);
     if (!revocations_load(restore->home, &request.revoked, restore->arena, error))
         return false;
-    Bytes body = msgpack_encode_in(&EPOCH_BEGIN_TYPE, &request, restore->arena);
     g_autoptr(Store) store = store_open(path_in(restore, restore->stage, HOME_STORE), error);
     if (!store || !rules_migrate(store, error))
         return false;
     Applied applied;
-    CommitResult result = COMMIT_AGAIN;
-    while (result == COMMIT_AGAIN) {
-        store_begin(store);
-        store_forget_position(store);
-        Command command = {.request = {.op = OPS[OP_EPOCH_BEGIN].name, .body = body},
-                           .now = clock_wall(),
-                           .clock = rules_load_clock(store)};
-        rules_apply(store, &command, &applied, restore->arena);
-        result = store_commit(store, error);
-    }
     Admitted *admitted = ARENA_NEW(restore->arena, Admitted);
     report->admitted = admitted;
-    return result == COMMIT_DONE && store_checkpoint(store, error) == COMMIT_DONE &&
-           (!applied.reply.code ||
-            fail(error, error_code_named(applied.reply.code), "%s", applied.reply.message)) &&
+    return finish_slices(store, error) &&
+           apply_own_command(store, OP_EPOCH_BEGIN, &request, &applied, restore->arena, error) &&
+           store_checkpoint(store, error) == COMMIT_DONE &&
            msgpack_decode(&ADMITTED_TYPE, applied.reply.body, admitted, restore->arena, error) &&
            revocations_save(restore->home, store, NULL, error);
 }

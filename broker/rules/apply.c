@@ -16,6 +16,7 @@
 #include "broker/rules/members/shutdown.h"
 #include "broker/rules/sessions/conversation.h"
 #include "broker/rules/sessions/notes.h"
+#include "broker/rules/slices.h"
 #include "broker/rules/tasks/claim.h"
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/lock.h"
@@ -26,24 +27,36 @@
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
+/* Returns false if the slice ended first. Each stage relies on the stages before it being complete. */
+static bool run_settling_stages(Context *ctx)
+{
+    static void (*const STAGES[])(Context * ctx) = {walks_resume, lanes_review, tasks_evaluate, schedule,
+                                                    session_notes_catch_up};
+    ctx->pending.interrupted = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(STAGES); i++) {
+        STAGES[i](ctx);
+        if (slice_is_cut_short(ctx))
+            return false;
+    }
+    return true;
+}
+
 static void settle_current_team(Context *ctx)
 {
     PendingWork *pending = &ctx->pending;
-    bool unsettled = pending->team_changed || pending->mail_changed || pending->review_lanes;
-    while (unsettled && !store_has_failed(ctx->store)) {
-        lanes_review(ctx);
-        tasks_evaluate(ctx);
-        schedule(ctx);
-        session_notes_catch_up(ctx);
+    bool unsettled =
+        pending->team_changed || pending->mail_changed || pending->review_lanes || slice_is_cut_short(ctx);
+    while (unsettled && !store_has_failed(ctx->store) && run_settling_stages(ctx))
         unsettled = (pending->review_lanes && ctx->team->state == TEAM_RUNNING) || idle_locks_review(ctx) ||
                     stop_advance(ctx);
-    }
-    if (pending->team_changed)
+    if (pending->team_changed && !slice_is_cut_short(ctx))
         backlog_follow_team(ctx);
+    slice_end(ctx);
 }
 
 static const RuleHooks HOOKS = {
     .settle = settle_current_team,
+    .visit_row = slice_visit_row,
     .usage_reported = conversation_on_usage,
     .turn_ended = conversation_on_turn_end,
     .shim_lost = conversation_on_shim_lost,
@@ -66,9 +79,15 @@ static void settle_affected_teams(Context *ctx)
     while (ctx->joined_hosts_changed) {
         ctx->joined_hosts_changed = false;
         SCAN_EACH (scan, ctx->store, live_teams_scan()) {
-            if (!team_get(ctx, key_last_number(&scan.key))->remote)
+            int64_t id = key_last_number(&scan.key);
+            if (!team_get(ctx, id)->remote)
                 continue;
-            team_enter(ctx, key_last_number(&scan.key));
+            if (team_is_busy(ctx, id)) {
+                unfinished_find(ctx, id)->review_lanes = true;
+                record_changed(ctx, unfinished_find(ctx, id));
+                continue;
+            }
+            team_enter(ctx, id);
             ctx->pending.review_lanes = ctx->pending.reconsider = true;
             team_settle(ctx);
         }
@@ -116,10 +135,19 @@ static void fire_timer(Context *ctx, const Timer *timer)
     }
 }
 
+/* A busy team's timers are passed over, so that they do not hold up those of other teams. */
+static bool find_due_timer(Context *ctx, Scan *scan)
+{
+    while (scan_next(ctx->store, scan) && key_number(&scan->key, 0) <= ctx->command->clock)
+        if (!team_is_busy(ctx, key_number(&scan->key, 2)))
+            return true;
+    return false;
+}
+
 HANDLER(timer_fire, TimerFire, Nothing)
 {
     Scan scan = scan_all(KEY(NO_TEAM, TABLE_TIMERS));
-    if (!scan_next(ctx->store, &scan) || key_number(&scan.key, 0) > ctx->command->clock)
+    if (!find_due_timer(ctx, &scan))
         return true;
     Timer timer;
     record_read(ctx, scan.key, &TIMER_TYPE, &timer);
@@ -146,11 +174,17 @@ static bool dispatch(Context *ctx, Op op, const void *request, void *reply, GErr
     }
 }
 
+static bool check_staged_tasks(const Context *ctx, GError **error)
+{
+    const GError *refusal = ctx->command->staged ? ctx->command->staged->refusal : NULL;
+    return !refusal || fail(error, error_code(refusal), "%s", refusal->message);
+}
+
 static bool check_and_handle(Context *ctx, Op op, void *reply, GError **error)
 {
     const OpType *type = &OPS[op];
     void *request = arena_alloc(ctx->arena, type->request->size);
-    return access_check(ctx, type, error) &&
+    return access_check(ctx, type, error) && check_staged_tasks(ctx, error) &&
            msgpack_decode(type->request, ctx->command->request.body, request, ctx->arena, error) &&
            record_check(type->request, request, error) && model_lead_check(ctx, op, request, error) &&
            dispatch(ctx, op, request, reply, error);
@@ -178,14 +212,18 @@ static bool handle_and_save(Context *ctx, Op op, GError **error)
     void *reply = arena_alloc(ctx->arena, type->reply->size);
     if (!check_and_handle(ctx, op, reply, error))
         return false;
-    if (type->writes)
+    if (type->writes) {
+        int64_t team = ctx->team ? ctx->team->id : NO_TEAM;
         settle_affected_teams(ctx);
+        slice_prepare_reply(ctx, team, op, reply);
+    }
     g_assert(type->writes || !ctx->changed.len);
-    g_assert(type->waits || !ctx->applied->waits);
+    g_assert(type->waits || !ctx->applied->waits || ctx->applied->is_held);
     context_save(ctx);
     ctx->applied->admitted = type->service;
-    ctx->applied->team = ctx->team ? ctx->team->id : NO_TEAM;
-    if (!ctx->applied->waits)
+    if (ctx->team)
+        ctx->applied->team = ctx->team->id;
+    if (!ctx->applied->waits || ctx->applied->is_held)
         ctx->applied->reply.body = msgpack_encode_in(type->reply, reply, ctx->result_arena);
     return true;
 }
@@ -210,16 +248,23 @@ static void execute_atomically(Store *store, const Command *command, Op op, Appl
     Context context, *ctx = &context;
     context_init(ctx, store, command, applied, arena);
     ctx->hooks = &HOOKS;
+    slice_begin(ctx);
     if (OPS[op].writes)
         store_step_begin(store);
     bool succeeded = handle_catching_damage(ctx, op, &error);
     store_step_end(store, succeeded && op != OP_REHEARSE);
+    Applied postponed = {.reply.id = applied->reply.id,
+                         .waits = ctx->awaited_team || ctx->tries_again,
+                         .topic = {TOPIC_UNFINISHED, ctx->awaited_team, 0},
+                         .tries_again = ctx->tries_again};
     context_clear(ctx);
-    if (!succeeded)
+    if (postponed.waits)
+        *applied = postponed;
+    else if (!succeeded)
         set_error_reply(applied, error, arena);
     else if (op == OP_REHEARSE)
         *applied = (Applied){.reply = applied->reply};
-    applied->wrote = OPS[op].writes;
+    applied->wrote = OPS[op].writes && !postponed.waits;
 }
 
 void rules_apply(Store *store, const Command *command, Applied *applied, Arena *arena)
@@ -237,8 +282,10 @@ void rules_apply(Store *store, const Command *command, Applied *applied, Arena *
         /* A revoked key's write is not recorded, so that the key cannot make the store grow. */
         if (applied->reply.code && error_code_named(applied->reply.code) == ERROR_REVOKED)
             applied->wrote = false;
-        else
+        if (applied->wrote)
             dedup_record(store, command, &applied->reply, arena);
+    } else if (!error) {
+        slice_hold_repeat(store, command, applied, arena);
     }
     if (error)
         set_error_reply(applied, error, arena);

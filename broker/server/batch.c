@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/paths.h"
+#include "broker/server/slices.h"
 #include "broker/server/standby.h"
+#include "broker/server/task_reader.h"
 #include "broker/store/reserve.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
@@ -22,6 +24,7 @@ typedef struct {
     Peer *peer; /* NULL for a command from the broker itself */
     Command command;
     Applied applied;
+    bool is_large; /* the request is new, and task_reader_is_needed for it */
 } Job;
 
 typedef LIST_OF(Job) JobList;
@@ -33,6 +36,8 @@ struct Batch {
     JobList jobs;
     bool is_gathering; /* the batch takes in new frames until its first commit */
     size_t frame_bytes;
+    bool must_repeat;            /* see batch_try_long_request */
+    const GError *slice_failure; /* see batch_refuse_waiters */
 };
 
 Batch *batch_new(Server *server)
@@ -55,6 +60,7 @@ static Job *add_job(Batch *batch, Peer *peer, Command command)
     command.key = peer ? peer->key : NULL;
     command.now = clock_wall();
     command.clock = batch->server->clock;
+    command.budget = batch->server->slices.budget;
     *job = (Job){.peer = peer, .command = command};
     return job;
 }
@@ -98,8 +104,11 @@ static void add_frame_jobs(Batch *batch, const Incoming *incoming)
         peers_queue(server->peers, peer, &reply, batch->arena);
     } else if (peer && !standby_turn_away(server, peer, incoming, &frame)) {
         server->counters.requests += (int64_t)frame.requests.len;
-        LIST_EACH (request, frame.requests)
-            add_job(batch, peer, (Command){.client = frame.client, .ack = frame.ack, .request = *request});
+        LIST_EACH (request, frame.requests) {
+            Job *job = add_job(batch, peer,
+                               (Command){.client = frame.client, .ack = frame.ack, .request = *request});
+            job->is_large = task_reader_is_needed(&job->command);
+        }
     }
 }
 
@@ -135,6 +144,15 @@ static void apply_job(Batch *batch, Job *job)
         job->applied = (Applied){.reply.id = job->command.request.id, .admitted = true};
         return;
     }
+    /* As after any failed commit, this refusal is not recorded, so that the write can be tried again. */
+    const GError *refusal = job->command.staged ? job->command.staged->refusal : NULL;
+    if (refusal && error_code(refusal) == ERROR_STORAGE) {
+        refuse_job(batch, job, ERROR_STORAGE, refusal->message);
+        return;
+    }
+    job->is_large = job->is_large && rules_key_is_writing_lead(batch->server->store, job->command.key);
+    if (job->is_large)
+        return;
     rules_apply(batch->server->store, &job->command, &job->applied, batch->arena);
     if (job->peer)
         /* A request that the server will answer has no reply yet, so it counts as the largest chunk. */
@@ -219,10 +237,12 @@ static ReserveShare share_of_reserve(Store *store, const Job *job)
 {
     Op op = op_named(job->command.request.op);
     bool essential = op != OP_COUNT && OPS[op].essential;
-    if (essential && !caller_may(OPS[op].callers, CALLER_WORKER))
+    if (essential && op != OP_SLICE_RUN && !caller_may(OPS[op].callers, CALLER_WORKER))
         return RESERVE_ALL;
     store_begin(store);
-    bool team_is_ending = rules_team_is_ending(store, job->applied.team);
+    /* The slices of a purge count too, but those of an import must leave room for a stop. */
+    bool team_is_ending = op == OP_SLICE_RUN ? !rules_team_is_running(store, job->applied.team)
+                                             : rules_team_is_ending(store, job->applied.team);
     store_abort(store);
     return essential && team_is_ending   ? RESERVE_ALL
            : essential || team_is_ending ? RESERVE_HALF
@@ -312,6 +332,59 @@ static void on_woken(void *data, Peer *peer, const Command *command)
     record_detach(&REQUEST_TYPE, &add_job(batch, peer, *command)->command.request, batch->arena);
 }
 
+/* Only a lead is told that its accepted request is stalled. A shim would have to wait for its team anyway. */
+static bool refuse_for_failed_slice(Batch *batch, Job *job)
+{
+    Store *store = batch->server->store;
+    const char *cause = batch->slice_failure->message;
+    store_begin(store);
+    bool is_lead = rules_key_is_writing_lead(store, job->command.key);
+    store_abort(store);
+    if (!job->applied.is_held)
+        refuse_job(batch, job, ERROR_STORAGE,
+                   arena_printf(batch->arena, "the team has yet to finish a large change: %s", cause));
+    else if (is_lead)
+        refuse_job(batch, job, ERROR_OUTCOME_UNKNOWN,
+                   arena_printf(
+                       batch->arena,
+                       "the request was accepted, and is finished as soon as the broker can write again: %s",
+                       cause));
+    return !job->applied.waits;
+}
+
+static bool hand_to_slices(Batch *batch, Job *job, GPtrArray *frames)
+{
+    if (slices_add_request(batch->server, job->peer, &job->command, frames))
+        return true;
+    refuse_job(batch, job, ERROR_OUT_OF_ORDER, "an earlier write is still under way; send it again");
+    return false;
+}
+
+/* Keeps a request that has no reply yet. Returns false, and sets its reply, if it is refused instead. */
+static bool keep_waiting(Batch *batch, Job *job)
+{
+    const Applied *applied = &job->applied;
+    bool waits_for_slices = applied->topic.kind == TOPIC_UNFINISHED;
+    if (waits_for_slices && applied->topic.team && batch->slice_failure &&
+        refuse_for_failed_slice(batch, job))
+        return false;
+    if (job->command.memos && !applied->is_held)
+        return batch->must_repeat = true;
+    if (applied->tries_again)
+        return hand_to_slices(batch, job, NULL);
+    /* A held request only fetches its stored reply when it wakes. */
+    if (applied->is_held) {
+        job->command.staged = NULL;
+        job->command.memos = NULL;
+        job->command.request.body = (Bytes){0};
+    }
+    if (peers_park(batch->server->peers, job->peer, &job->command, applied->topic))
+        return true;
+    refuse_job(batch, job, waits_for_slices ? ERROR_OUT_OF_ORDER : ERROR_LIMIT,
+               "too many requests wait on this connection");
+    return false;
+}
+
 static void finish_job(Batch *batch, Job *job)
 {
     Server *server = batch->server;
@@ -330,13 +403,14 @@ static void finish_job(Batch *batch, Job *job)
     if (!applied->reply.code && g_strcmp0(job->command.request.op, OPS[OP_REVOKE].name) == 0)
         server_save_revocations(server);
     peers_wake(server->peers, &applied->effects, on_woken, batch);
-    if (!job->peer || (applied->waits && peers_park(server->peers, job->peer, &job->command, applied->topic)))
+    server->slices.has_stored_work |= applied->effects.needs_slices;
+    if (!job->peer || (applied->waits && keep_waiting(batch, job)))
+        return;
+    if (job->is_large && !applied->reply.code && hand_to_slices(batch, job, batch->frames))
         return;
     g_autoptr(GError) error = NULL;
-    if (applied->waits)
-        refuse_job(batch, job, ERROR_LIMIT, "too many requests wait on this connection");
-    else if (applied->admitted &&
-             !answer_service_request(server, &job->command.request, applied, batch->arena, &error))
+    if (applied->admitted &&
+        !answer_service_request(server, &job->command.request, applied, batch->arena, &error))
         refuse_job(batch, job, error_code(error), error->message);
     server->counters.refusals += applied->reply.code != NULL;
     peers_queue(server->peers, job->peer, &applied->reply, batch->arena);
@@ -378,4 +452,21 @@ bool batch_run(Batch *batch, GError **error)
         return fail(error, ERROR_STORAGE, "%s", server->failure->message);
     return !broker_job_refusal ||
            fail(error, error_code_named(broker_job_refusal->code), "%s", broker_job_refusal->message);
+}
+
+bool batch_try_long_request(Server *server, Peer *peer, const Command *command)
+{
+    g_autoptr(Batch) batch = batch_new(server);
+    add_job(batch, peer, *command);
+    batch_run(batch, NULL);
+    return !batch->must_repeat;
+}
+
+void batch_refuse_waiters(Server *server, int64_t team, const GError *cause)
+{
+    g_autoptr(Batch) batch = batch_new(server);
+    batch->slice_failure = cause;
+    Effects effects = {.topics = {&(Topic){TOPIC_UNFINISHED, team, 0}, 1, 1}};
+    peers_wake(server->peers, &effects, on_woken, batch);
+    batch_run(batch, NULL);
 }

@@ -15,3 +15,8 @@ void batch_gather(Batch *batch);
 void batch_add_broker_command(Batch *batch, Op op, const void *request);
 /* Returns whether all of the broker's own commands succeeded. */
 bool batch_run(Batch *batch, GError **error);
+
+/* Applies a command that has memos in a batch of its own. Returns false if it needs another try. */
+bool batch_try_long_request(Server *server, Peer *peer, const Command *command);
+/* Refuses the requests that wait for a team's unfinished work, because its next slice cannot be stored. */
+void batch_refuse_waiters(Server *server, int64_t team, const GError *cause);

@@ -13,6 +13,7 @@
 #include "broker/rules/migrate.h"
 #include "broker/server/batch.h"
 #include "broker/server/revocations.h"
+#include "broker/server/slices.h"
 #include "broker/server/standby.h"
 #include "broker/store/reserve.h"
 #include "broker/store/snapshot.h"
@@ -128,6 +129,8 @@ bool server_load_state(Server *server, GError **error)
     Store *store = server->store;
     if (!migrate_store(server, error))
         return false;
+    slices_drop_requests(server);
+    server->slices.has_stored_work = true;
     leases_free(server->leases);
     server->leases = leases_new();
     store_begin(store);

@@ -235,6 +235,12 @@ void peers_announce_brokers(Peers *peers, TextList addresses)
     peers->announcement++;
 }
 
+Peer *peers_find(Peers *peers, zframe_t *address, const char *key)
+{
+    Peer *peer = g_hash_table_lookup(peers->by_address, address);
+    return peer && g_str_equal(peer->key, key) ? peer : NULL;
+}
+
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena)
 {
     if (!peer->outgoing.len)

@@ -31,6 +31,8 @@ void peers_free(Peers *peers);
  * still unread.
  */
 Peer *peers_find_or_add(Peers *peers, const Incoming *incoming, bool continued, int64_t clock);
+/* Returns NULL if no peer with this key has the address any more. */
+Peer *peers_find(Peers *peers, zframe_t *address, const char *key);
 void peers_forget_silent(Peers *peers, int64_t clock);
 /* Tells every client to reconnect, and drops the replies that are queued for it. */
 void peers_reset_all(Peers *peers);

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/signals.h"
 #include "broker/server/batch.h"
+#include "broker/server/slices.h"
 #include "broker/server/standby.h"
 
 #define IDLE_EXIT_DELAY (10 * MINUTE)
@@ -96,6 +97,7 @@ static void do_housekeeping(TickState *tick)
     /* A broker with running teams, a TCP endpoint or a database never counts as idle. */
     if (server->live_teams || server->listener.wanted || server->database)
         server->last_request = server->clock;
+    server->slices.has_stored_work = true;
     save_clock(tick);
     checkpoint(server);
     trim_memory(tick);
@@ -139,8 +141,12 @@ bool server_run(Server *server, bool on_demand, GError **error)
         signal_watch(SIGINT, on_stop_signal, server),
     };
     log_line("started, version " SQUADBUS_VERSION);
-    while (!server->stopping && !server->failure)
-        g_main_context_iteration(NULL, TRUE);
+    while (!server->stopping && !server->failure) {
+        g_main_context_iteration(NULL, !slices_are_due(server));
+        if (slices_are_due(server))
+            slices_run(server);
+    }
+    slices_drop_requests(server);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         g_source_remove(sources[i]);
     /* This last write saves the clock. */

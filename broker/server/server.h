@@ -8,6 +8,14 @@
 
 typedef struct Standby Standby;
 
+/* See slices.h. */
+typedef struct {
+    int64_t budget; /* see Command.budget */
+    GQueue requests;
+    int64_t last_upload, last_team;
+    bool has_stored_work; /* the store may have unfinished work, or an abandoned upload */
+} Slices;
+
 typedef struct {
     char *home, *store_folder, *lead_key;
     int lock_fd;
@@ -17,6 +25,7 @@ typedef struct {
     Peers *peers;
     Leases *leases;
     Blobs *blobs;
+    Slices slices;
     /* These two are NULL unless the broker shares a database. */
     Database *database;
     Standby *standby;

@@ -11,6 +11,8 @@
 
 enum {
     MAX_UNDO_BYTES = 256 << 10,
+    /* Reading or writing this many bytes costs about as much as finding a row. */
+    BYTES_PER_WORK = 256,
 };
 
 static MDB_val to_mdb_val(Bytes bytes)
@@ -47,6 +49,21 @@ void store_report_damage(Store *store, const char *how)
     check_result(store, MDB_CORRUPTED);
 }
 
+int64_t store_work(const Store *store)
+{
+    return store->work;
+}
+
+uint64_t store_unused_bytes(const Store *store)
+{
+    MDB_envinfo info;
+    MDB_stat rows;
+    if (store->failure || mdb_env_info(store->env, &info) || mdb_stat(store->current, store->rows, &rows))
+        return 0;
+    size_t used = rows.ms_branch_pages + rows.ms_leaf_pages + rows.ms_overflow_pages;
+    return (MAX(info.me_last_pgno, used) - used) * rows.ms_psize;
+}
+
 /*
  * Each table has its own cursor, because LMDB skips the search from the root if the key is on the cursor's
  * current page.
@@ -55,6 +72,7 @@ static MDB_cursor *cursor_for(Store *store, Bytes key)
 {
     uint8_t table = key.size > KEY_TABLE_OFFSET ? ((const uint8_t *)key.data)[KEY_TABLE_OFFSET] : 0;
     MDB_cursor **cursor = &store->cursors[table % G_N_ELEMENTS(store->cursors)];
+    store->work++;
     if (!store->failure && !*cursor)
         check_result(store, mdb_cursor_open(store->current, store->rows, cursor));
     return store->failure ? NULL : *cursor;
@@ -112,6 +130,7 @@ bool btree_get(Store *store, Bytes key, Bytes *value)
     if (!cursor || !check_result(store, mdb_cursor_get(cursor, &mdb_key, &stored_value, MDB_SET)) ||
         !check_result(store, row_strip_checksum(&mdb_key, &stored_value) ? 0 : MDB_CORRUPTED))
         return false;
+    store->work += (int64_t)(stored_value.mv_size / BYTES_PER_WORK);
     *value = (Bytes){stored_value.mv_data, stored_value.mv_size};
     return true;
 }
@@ -121,6 +140,7 @@ static void put_row(Store *store, Bytes key, MDB_val value)
     MDB_cursor *cursor = cursor_for_writing(store, key);
     if (!cursor)
         return;
+    store->work += (int64_t)(value.mv_size / BYTES_PER_WORK);
     MDB_val mdb_key = to_mdb_val(key), stored_value = value;
     int result = mdb_cursor_put(cursor, &mdb_key, &stored_value, keeps_undo_log(store) ? MDB_NOOVERWRITE : 0);
     save_for_undo(store, key, result == MDB_KEYEXIST ? &stored_value : NULL);

@@ -45,6 +45,7 @@ struct Store {
     int failure;        /* why the batch has failed: an errno or an LMDB code, or 0 */
     const char *damage; /* what store_report_damage was told, if that was the failure */
     GByteArray *buffer;
+    int64_t work; /* see store_work */
 };
 
 /*

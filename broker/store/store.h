@@ -54,6 +54,10 @@ void store_drop_cache(Store *store);
 /* Makes the next batches go straight to LMDB, until the pages that this batch frees can be reused. */
 void store_reuse_freed_pages(Store *store);
 bool store_has_failed(const Store *store);
+/* A measure of effort, which rises with each row that is touched, and by more for a long row. */
+int64_t store_work(const Store *store);
+/* The size of the pages in the store's file that hold no rows. Call it within a batch. */
+uint64_t store_unused_bytes(const Store *store);
 /*
  * Fails the batch because the store is damaged. `how` is a string literal for the error, or NULL for a
  * missing or altered row.

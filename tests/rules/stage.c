@@ -55,6 +55,8 @@ const void *stage_try(Stage *stage, const char *who, Op op, const void *request,
         .request = {.choice.team_id = TEAM_ID, .op = type->name}, .now = 1, .clock = stage->clock};
     command.request.body = msgpack_encode_in(type->request, request, stage->arena);
     command.key = party ? party->key : NULL;
+    /* There is no server to run slices, so each command does all its work. */
+    command.budget = INT32_MAX;
     if (party && type->writes) {
         command.ack = party->seq;
         command.request.seq = ++party->seq;

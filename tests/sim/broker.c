@@ -96,7 +96,8 @@ static void tick(World *world)
     broker->running += MIN(world->now - broker->last_tick, LONGEST_GAP_MS);
     broker->last_tick = world->now;
     broker->tick(broker->ticker);
-    if (!broker->down && !broker->has_refused)
+    /* A lease that has run out in a busy team ends only after the team's last slice. */
+    if (!broker->down && !broker->has_refused && !has_busy_team(world->known))
         check_leases_end(world);
 }
 
@@ -104,9 +105,11 @@ void broker_serve(World *world, PacketList requests, Arena *arena)
 {
     Broker *broker = world->broker;
     broker->has_refused = broker->step_changed = false;
+    broker->server->slices.budget = percent(world, world->slicing) ? ONE_OF(world, int64_t, 1, 8, 30, 60) : 0;
     if (world->now - broker->last_tick >= broker->tick_interval)
         tick(world);
-    if (broker->begins_epoch) {
+    /* A restore finishes all slices first. */
+    if (broker->begins_epoch && !has_busy_team(world->known)) {
         g_autoptr(Batch) batch = batch_new(broker->server);
         batch_add_broker_command(batch, OP_EPOCH_BEGIN, &(EpochBegin){0});
         batch_run(batch, NULL);

@@ -190,6 +190,11 @@ NewTaskList any_tasks(World *world, const TeamRecords *team, int64_t count)
     for (int64_t i = 0; i < count; i++) {
         NewTask *task = LIST_PUSH(world->arena, &tasks);
         task->spec = any_task_spec(world, team);
+        /* In a large request, tasks with the same blockers share a join. */
+        if (i && !forwards && percent(world, 30)) {
+            task->blockers = task[-1].blockers;
+            continue;
+        }
         while (percent(world, 40)) {
             Edge edge = {.kind = ONE_OF(world, EdgeKind, EDGE_UNSET, EDGE_AFTER, EDGE_AFTER_END)};
             edge.task = team && percent(world, 50) ? any_task(world, team) : 0;

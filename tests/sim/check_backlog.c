@@ -11,6 +11,9 @@ static void check_item_record(const Change *change, const BacklogItem *item)
 {
     const World *world = change->world;
     const TeamRecords *team = team_in(change->after, item->team_id);
+    /* An item follows its team only once the team's work is finished. */
+    if (team && team->is_busy)
+        return;
     bool is_live = team && team->team.state != TEAM_ARCHIVED;
     REQUIRE(world, item->state != BACKLOG_RUNNING || (is_live && team->team.spec.item == item->id),
             "item %" PRId64 " is running, but has no live team", item->id);

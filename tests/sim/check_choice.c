@@ -42,6 +42,9 @@ void check_choice(const Change *change)
         return;
     g_autoptr(Arena) arena = arena_new();
     ErrorCode cause;
+    /* The directory of a team that is being purged may be gone already. */
+    if (has_busy_team(change->before))
+        return;
     const Team *meant = team_chosen(change, &call->choice, &cause, arena);
     TeamView view;
     if (meant)

@@ -66,6 +66,10 @@ static void check_repeat(const Change *change)
     change->world->coverage->repeats++;
     REQUIRE(change->world, snapshot_mark(change->before) == store_mark(change->world, change->store),
             "P2: a repeated %s took effect again", OPS[call->op].name);
+    check_held_reply(change);
+    /* The last slice replaces a held reply, and check_finished_slices checks the new one. */
+    if (call->is_held && !reply->code)
+        return;
     REQUIRE(change->world,
             same_reply(reply, call->verdict) ||
                 (may_be_forgotten && is_refused_as(reply, ERROR_OUTCOME_UNKNOWN)),
@@ -92,6 +96,9 @@ static bool is_denied(Caller caller, Op op)
     case OP_LEASE_LAPSE:
     case OP_TIMER_FIRE:
     case OP_EPOCH_BEGIN:
+    case OP_SLICE_RUN:
+    case OP_UPLOAD_PUT:
+    case OP_UPLOAD_DROP:
         return true;
     case OP_APPROVAL_DECIDE:
     case OP_BROKER_STOP:
@@ -284,37 +291,49 @@ static void check_placements(const Change *change, const TeamRecords *before, co
     }
 }
 
-static void check_teams(const Change *change)
+void check_team_change(const Change *change, const TeamRecords *before, TeamRecords *after)
 {
     static const TeamRecords NONE;
+    before = before ? before : &NONE;
+    if (!after) {
+        REQUIRE(change->world,
+                change_request(change, before, OP_TEAM_PURGE) && before->team.state == TEAM_ARCHIVED &&
+                    !store_has_any(change->store, KEY(before->team.id)),
+                "team %" PRId64 " is gone, but not by a clean purge", before->team.id);
+        return;
+    }
+    check_task_changes(change, before, after);
+    check_placements(change, before, after);
+    check_server_changes(change, before, after);
+    check_code_changes(change, before, after);
+    check_contest_changes(change, before, after);
+    check_guard_changes(change, before, after);
+    check_fix_changes(change, before, after);
+    check_audit_changes(change, before, after);
+    check_first_files(change, after);
+    check_launch(change, after);
+    check_mail_changes(change, before, after);
+    check_agent_questions(change, before, after);
+    check_limit_changes(change, before, after);
+    check_network_changes(change, before, after);
+    check_steering_changes(change, before, after);
+    check_steward_changes(change, before, after);
+    check_approvals(change, before, after);
+    check_state_put(change, before, after);
+}
+
+static void check_teams(const Change *change)
+{
+    slices_note_origins(change);
     LIST_EACH (after, change->after->teams) {
         const TeamRecords *before = team_in(change->before, after->team.id);
-        before = before ? before : &NONE;
-        check_task_changes(change, before, after);
-        check_placements(change, before, after);
-        check_server_changes(change, before, after);
-        check_code_changes(change, before, after);
-        check_contest_changes(change, before, after);
-        check_guard_changes(change, before, after);
-        check_fix_changes(change, before, after);
-        check_audit_changes(change, before, after);
-        check_first_files(change, after);
-        check_launch(change, after);
-        check_mail_changes(change, before, after);
-        check_agent_questions(change, before, after);
-        check_limit_changes(change, before, after);
-        check_network_changes(change, before, after);
-        check_steering_changes(change, before, after);
-        check_steward_changes(change, before, after);
-        check_approvals(change, before, after);
-        check_state_put(change, before, after);
+        if (!after->is_busy && !(before && before->is_busy))
+            check_team_change(change, before, after);
     }
     LIST_EACH (before, change->before->teams)
-        REQUIRE(change->world,
-                team_in(change->after, before->team.id) ||
-                    (change_request(change, before, OP_TEAM_PURGE) && before->team.state == TEAM_ARCHIVED &&
-                     !store_has_any(change->store, KEY(before->team.id))),
-                "team %" PRId64 " is gone, but not by a clean purge", before->team.id);
+        if (!before->is_busy && !team_in(change->after, before->team.id))
+            check_team_change(change, before, NULL);
+    check_finished_slices(change);
     check_records(change);
     check_backlog(change);
 }
@@ -327,8 +346,16 @@ bool check_command(const Change *change)
         check_repeat(change);
         return false;
     }
-    REQUIRE(change->world, call->actor || !reply->code, "the broker's own %s was refused: %s",
-            OPS[call->op].name, reply->message);
+    if (change->applied->waits && change->applied->topic.kind == TOPIC_UNFINISHED &&
+        !change->applied->is_held) {
+        REQUIRE(change->world, snapshot_mark(change->before) == store_mark(change->world, change->store),
+                "P13: a %s took effect, though it waits for a busy team", OPS[call->op].name);
+        return false;
+    }
+    check_busy_team_is_hidden(change);
+    /* The refusal of a part is that of the request which it belongs to. */
+    REQUIRE(change->world, call->actor || !reply->code || call->op == OP_UPLOAD_PUT,
+            "the broker's own %s was refused: %s", OPS[call->op].name, reply->message);
     change->world->coverage->fenced += is_refused_as(reply, ERROR_FENCED);
     if (call->actor && !reply->code) {
         check_rights(change);

@@ -231,6 +231,10 @@ void check_records(const Change *change)
     const World *world = change->world;
     int64_t live_teams = 0, live_members = 0;
     LIST_EACH (team, change->after->teams) {
+        live_teams += team->team.state != TEAM_ARCHIVED;
+        live_members += team->team.state != TEAM_ARCHIVED ? team->team.members : 0;
+        if (team->is_busy)
+            continue;
         check_counters(world, team);
         check_members(world, team);
         check_locks(world, team);
@@ -238,8 +242,6 @@ void check_records(const Change *change)
         check_task_records(world, team);
         check_question_records(world, team);
         check_mail_records(world, team);
-        live_teams += team->team.state != TEAM_ARCHIVED;
-        live_members += team->team.state != TEAM_ARCHIVED ? team->team.members : 0;
     }
     check_count(world, "live teams", change->after->root.live_teams, live_teams);
     check_count(world, "live members", change->after->root.live_members, live_members);

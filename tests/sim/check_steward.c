@@ -73,7 +73,8 @@ void check_steward_rights(const Change *change)
     bool are_apart = change->after && !change->before->root.joined_hosts;
     LIST_EACH (team, change->before->teams) {
         if (is_its_own(change, &team->team)) {
-            if (change->after && call->op == OP_TEAM_RESUME)
+            if (change->after && call->op == OP_TEAM_RESUME &&
+                !team_in(change->after, team->team.id)->is_busy)
                 check_resume(change, team, team_in(change->after, team->team.id));
             continue;
         }

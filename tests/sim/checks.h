@@ -35,6 +35,16 @@ bool are_kept_apart(const Member *sender, const Member *recipient);
 void check_steward_rights(const Change *change);
 void check_lead_limits(const Change *change);
 
+/* Notes which command has left each team that is newly busy. */
+void slices_note_origins(const Change *change);
+/* Checks each team whose last slice this is, as if the command that began the work had done it all. */
+void check_finished_slices(const Change *change);
+void check_busy_team_is_hidden(const Change *change);
+void check_held_reply(const Change *change);
+/* Runs all the checks of how a team may change. `before` is NULL for a new team, and `after` for a purged
+ * one. */
+void check_team_change(const Change *change, const TeamRecords *before, TeamRecords *after);
+
 /* What must hold at any time. */
 void check_records(const Change *change);
 void check_task_records(const World *world, const TeamRecords *team);

@@ -81,6 +81,7 @@ static Uncommitted check_and_note(Change *change)
     *verdict = change->applied->reply;
     record_detach(&REPLY_TYPE, verdict, world->arena);
     call->verdict = verdict;
+    call->is_held = change->applied->is_held;
     note.decided = call;
     return note;
 }
@@ -96,15 +97,16 @@ void sim_rules_apply(Store *store, const Command *command, Applied *applied, Are
     if (broker->down || is_idle)
         return;
     Call *call = call_of(world, command, arena);
-    call->parked = applied->waits;
+    /* The server does not park a long request, but tries it again by itself. */
+    call->parked = applied->waits && !applied->tries_again && (!command->memos || applied->is_held);
     world->coverage->commands++;
     world->coverage->succeeded[call->op] += !applied->reply.code;
     broker->batch_wrote |= applied->wrote;
-    bool may_change = OPS[call->op].writes && !applied->reply.code && !call->verdict;
+    bool may_change = applied->wrote && !applied->reply.code && !call->verdict;
     Snapshot *after = may_change ? snapshot_take(world, store, broker->latest) : NULL;
     Packet packet = {.call = call, .age = command->request.age};
     Uncommitted note = check_and_note(&(Change){world, &packet, applied, broker->latest, after, store});
-    if (OPS[call->op].writes)
+    if (OPS[call->op].writes && (applied->wrote || !applied->waits))
         *LIST_PUSH(world->arena, &broker->batch) = note;
     if (after)
         set_latest(broker, after);

@@ -83,9 +83,9 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage
 static bool report_coverage(const Coverage *coverage)
 {
     printf("%" PRId64 " steps, %" PRId64 " commands, %" PRId64 " repeated, %" PRId64 " fenced, %" PRId64
-           " crashes of the broker, %" PRId64 " failed commits\n",
+           " crashes of the broker, %" PRId64 " failed commits, %" PRId64 " done in slices\n",
            coverage->steps, coverage->commands, coverage->repeats, coverage->fenced, coverage->crashes,
-           coverage->refusals);
+           coverage->refusals, coverage->sliced);
     bool is_whole = true;
     for (Op op = 0; op < OP_COUNT; op++) {
         if (coverage->succeeded[op] || OPS[op].service)

@@ -60,6 +60,30 @@ static IntList copy_numbers(IntList numbers, Arena *arena)
     return copy;
 }
 
+/* An edge to a join stands for an edge to each of the join's tasks. Of two edges, the stricter one counts. */
+static void add_edge(Store *store, TeamRecords *team, Dependency edge, Arena *arena)
+{
+    if (edge.task >= FIRST_JOIN) {
+        SCAN_EACH (scan, store, scan_all(KEY(team->team.id, TABLE_DEPENDENTS, edge.task)))
+            add_edge(store, team, (Dependency){key_last_number(&scan.key), edge.blocker, edge.kind}, arena);
+        return;
+    }
+    for (size_t i = team->edges.len; i && team->edges.items[i - 1].blocker == edge.blocker; i--) {
+        Dependency *known = &team->edges.items[i - 1];
+        if (known->task == edge.task) {
+            known->kind = MIN(known->kind, edge.kind);
+            return;
+        }
+    }
+    if (edge.blocker < FIRST_JOIN)
+        *LIST_PUSH(arena, &team->edges) = edge;
+}
+
+static bool is_being_purged(const TeamRecords *team)
+{
+    return team->is_busy && team->team.state == TEAM_ARCHIVED;
+}
+
 static void read_team(World *world, Store *store, TeamRecords *team, const TeamRecords *earlier, Arena *arena)
 {
     int64_t id = team->team.id;
@@ -71,10 +95,13 @@ static void read_team(World *world, Store *store, TeamRecords *team, const TeamR
     read_table(store, KEY(id, TABLE_PARCELS), &PARCEL_TYPE, &team->parcels, arena);
     read_table(store, KEY(id, TABLE_COMMENTS), &COMMENT_TYPE, &team->comments, arena);
     read_table(store, KEY(id, TABLE_EDITS), &TASK_EDITS_TYPE, &team->edits, arena);
-    read_messages(world, store, team, earlier, arena);
+    if (!is_being_purged(team))
+        read_messages(world, store, team, earlier && !earlier->is_busy ? earlier : NULL, arena);
     SCAN_EACH (scan, store, scan_all(KEY(id, TABLE_DEPENDENTS)))
-        *LIST_PUSH(arena, &team->edges) = (Dependency){key_number(&scan.key, 1), key_number(&scan.key, 0),
-                                                       (EdgeKind)store_get_number(store, scan.key)};
+        add_edge(store, team,
+                 (Dependency){key_number(&scan.key, 1), key_number(&scan.key, 0),
+                              (EdgeKind)store_get_number(store, scan.key)},
+                 arena);
     for (int64_t owner = 0; owner <= team->team.members; owner++)
         store_get(store, KEY(id, TABLE_MAILBOXES, owner), &MAILBOX_TYPE, LIST_PUSH(arena, &team->mailboxes),
                   arena);
@@ -85,6 +112,7 @@ static void read_team(World *world, Store *store, TeamRecords *team, const TeamR
         file->content = body.content ? body.content : "";
     }
     if (earlier) {
+        team->origin = earlier->origin;
         team->taken = copy_numbers(earlier->taken, arena);
         team->unlocked = copy_numbers(earlier->unlocked, arena);
         team->revoked = copy_numbers(earlier->revoked, arena);
@@ -110,6 +138,7 @@ static Snapshot *take_outline(World *world, Store *store)
         team->team.events = MAX(team->team.events, counters.events);
         team->team.messages = MAX(team->team.messages, counters.messages);
         team->team.notes.chronicled = MAX(team->team.notes.chronicled, counters.chronicled);
+        team->is_busy = store_has_any(store, KEY(NO_TEAM, TABLE_UNFINISHED, team->team.id));
         team->hosts = snapshot->hosts;
         LIST_EACH (host, snapshot->hosts)
             if (host->id == team->team.host)
@@ -133,6 +162,8 @@ Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
     Snapshot *snapshot = take_outline(world, store);
     Arena *arena = snapshot->arena;
     store_get(store, KEY(NO_TEAM, TABLE_ROOT), &ROOT_TYPE, &snapshot->root, arena);
+    snapshot->has_uploads =
+        store_has_any(store, KEY(NO_TEAM, TABLE_STAGED)) || rules_next_loose_upload(store, 0);
     read_table(store, KEY(NO_TEAM, TABLE_ITEMS), &BACKLOG_ITEM_TYPE, &snapshot->items, arena);
     SCAN_EACH (scan, store, scan_all(KEY(NO_TEAM, TABLE_TIMERS)))
         if (key_number(&scan.key, 2))
@@ -145,7 +176,23 @@ Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier)
 
 void snapshot_free(Snapshot *snapshot)
 {
-    arena_free(snapshot->arena);
+    if (!snapshot->is_kept)
+        arena_free(snapshot->arena);
+}
+
+void snapshot_keep(World *world, const Snapshot *snapshot)
+{
+    if (!snapshot->is_kept)
+        g_ptr_array_add(world->kept_snapshots, snapshot->arena);
+    ((Snapshot *)snapshot)->is_kept = true;
+}
+
+bool has_busy_team(const Snapshot *snapshot)
+{
+    LIST_EACH (team, snapshot->teams)
+        if (team->is_busy)
+            return true;
+    return false;
 }
 
 int64_t team_mark(const TeamRecords *team)

@@ -13,7 +13,15 @@ typedef struct {
     EdgeKind kind;
 } Dependency;
 
+/* The command that left a team's unfinished work, and the store as it was before that command. */
 typedef struct {
+    Call *call;
+    const Snapshot *before;
+} SliceOrigin;
+
+typedef struct {
+    bool is_busy; /* the team has unfinished work, so its records may break any promise */
+    SliceOrigin origin;
     Team team;
     Charter charter;
     Host host;
@@ -39,6 +47,7 @@ typedef struct {
 
 struct Snapshot {
     Arena *arena;
+    bool is_kept, has_uploads;
     Root root;
     HostList hosts;
     TimerList timers; /* those of teams */
@@ -50,6 +59,9 @@ struct Snapshot {
 /* `earlier` may be NULL. */
 Snapshot *snapshot_take(World *world, Store *store, const Snapshot *earlier);
 void snapshot_free(Snapshot *snapshot);
+/* Makes the snapshot last until the run is over. */
+void snapshot_keep(World *world, const Snapshot *snapshot);
+bool has_busy_team(const Snapshot *snapshot);
 /* Numbers that differ after any change. */
 int64_t team_mark(const TeamRecords *team);
 int64_t snapshot_mark(const Snapshot *snapshot);

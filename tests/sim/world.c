@@ -74,9 +74,12 @@ static void bury_the_dead(World *world)
 
 static void check_end(World *world)
 {
-    world->over = !world->known->teams.len;
-    if (world->over)
+    world->over = !world->known->teams.len && !world->known->has_uploads;
+    if (!world->known->teams.len) {
+        REQUIRE(world, world->step < world->steps_with_faults + STEPS_TO_END,
+                "P13: staged tasks are never deleted");
         return;
+    }
     const Team *team = &world->known->teams.items[0].team;
     REQUIRE(world, world->step < world->steps_with_faults + STEPS_TO_END,
             "P5: team %" PRId64 " never ends: it is %s, with %" PRId64 " tasks pending and %" PRId64
@@ -127,6 +130,9 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
     world.remoteness = ONE_OF(&world, int, 0, 0, 30, 80);
     world.squads = ONE_OF(&world, int, 0, 30, 90);
     world.backlogs = ONE_OF(&world, int, 0, 0, 10, 25);
+    world.slicing = ONE_OF(&world, int, 0, 0, 10, 50);
+    g_autoptr(GPtrArray) kept_snapshots = world.kept_snapshots =
+        g_ptr_array_new_with_free_func((GDestroyNotify)arena_free);
     world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
     world.lead_key = new_key(&world);
     for (size_t i = 0; i < G_N_ELEMENTS(world.model_keys); i++)

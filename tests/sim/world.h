@@ -30,6 +30,7 @@ struct Call {
     Answered answered;
     int64_t first_sent, last_sent;
     bool parked, finished;
+    bool is_held;         /* the write has taken effect, but its reply waited for its last slice */
     bool confirmed;       /* the broker has replied that the request took effect */
     const Reply *verdict; /* of a write that the rules have carried out or refused */
 };
@@ -63,7 +64,7 @@ typedef LIST_OF(Packet) PacketList;
 
 /* What all runs together have reached. */
 typedef struct {
-    int64_t steps, commands, repeats, fenced, crashes, refusals;
+    int64_t steps, commands, repeats, fenced, crashes, refusals, sliced;
     int64_t succeeded[OP_COUNT];
 } Coverage;
 
@@ -81,7 +82,9 @@ struct World {
     bool over;
     /* Percentages, which each seed chooses. */
     int fault_rate, lead_pace, agent_whims, agent_haste, failed_starts, remoteness, squads, backlogs;
+    int slicing; /* of the steps in which the broker has a tiny budget for each slice */
     int most_teams;
+    GPtrArray *kept_snapshots;
 
     Broker *broker;
     const Snapshot *known;     /* the store as last committed */

@@ -164,13 +164,12 @@ static bool check_merge(Context *ctx, const TeamMerge *request, GError **error)
 {
     if (request->target || !is_default_merger(ctx, request->merger))
         return fail(error, ERROR_FORBIDDEN, "only a person may choose a merge's target or its member");
-    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
-        const Task *task = task_get(ctx, id);
+    NOTABLE_EACH (task, ctx) {
         if (has_exhausted_tries(task))
             return fail(error, ERROR_FORBIDDEN,
                         "task %" PRId64 " has failed, so only a person may merge without it; ask the "
                         "user to see `lead result --team %s`",
-                        id, ctx->team->spec.name);
+                        task->identity.id, ctx->team->spec.name);
     }
     return true;
 }

@@ -179,18 +179,21 @@ void audit_note_result(Context *ctx, Task *task)
     task->audit.cursor = NULL;
 }
 
+void audit_visit_to_acknowledge(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    const Task *task = task_get(ctx, key_last_number(row));
+    LastCheck *state = task->spec.check && task->host
+                           ? record_find(ctx, check_key(check_id(ctx, task)), &LAST_CHECK_TYPE)
+                           : NULL;
+    if (state && state->team == ctx->team->id && !state->reported) {
+        state->reported = true;
+        record_changed(ctx, state);
+    }
+}
+
 HANDLER(audit_acknowledge, AuditAcknowledge, Nothing)
 {
-    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
-        const Task *task = task_get(ctx, id);
-        LastCheck *state = task->spec.check && task->host
-                               ? record_find(ctx, check_key(check_id(ctx, task)), &LAST_CHECK_TYPE)
-                               : NULL;
-        if (state && state->team == ctx->team->id && !state->reported) {
-            state->reported = true;
-            record_changed(ctx, state);
-        }
-    }
+    walk_rows(ctx, WALK_ACKNOWLEDGE, TEAM_KEY(ctx, TABLE_TASKS), 0);
     return true;
 }
 

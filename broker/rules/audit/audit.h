@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "broker/rules/core/records.h"
+#include "broker/rules/core/walk.h"
 
 /*
  * Call this when any task may have ended or become stuck. For a check, it compares the finding with the
@@ -14,3 +14,4 @@ void audit_note_result(Context *ctx, Task *task);
 
 /* A cursor is what a check leaves for its next run on the same host, such as its place in a log. */
 const char *audit_load_cursor(Context *ctx, const Task *task);
+WalkAction audit_visit_to_acknowledge;

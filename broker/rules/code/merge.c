@@ -5,6 +5,7 @@
 #include "broker/rules/mail/mail.h"
 #include "broker/rules/members/spawn.h"
 #include "broker/rules/tasks/claim.h"
+#include "broker/rules/tasks/cycle.h"
 #include "broker/rules/tasks/fix.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/review.h"
@@ -29,10 +30,8 @@ static Task *add_resolve_task(Context *ctx, const Task *task, const char *resolv
             .duty = DUTY_RESOLVE,
             .escalates = ctx->team->spec.one_run,
         }};
-    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
-        int64_t blocker = key_last_number(&scan.key);
-        *LIST_PUSH(ctx->arena, &resolve_task.blockers) = (Edge){EDGE_AFTER_END, .task = blocker};
-    }
+    EDGE_EACH (edge, ctx, graph_blockers(ctx, task->identity.id))
+        *LIST_PUSH(ctx->arena, &resolve_task.blockers) = (Edge){EDGE_AFTER_END, .task = edge.task};
     if (!task_add_derived(ctx, resolve_task, NULL))
         return NULL;
     Task *added = task_get(ctx, ctx->team->counts.tasks);
@@ -88,11 +87,18 @@ static bool is_objection_outside_review(const Task *task)
     return task->objects && !task->spec.review;
 }
 
+void merge_visit_open_task(Context *ctx, const Key *row, int64_t subject)
+{
+    const Task *task = task_get(ctx, key_last_number(row));
+    if (task->identity.id < subject && must_precede_merge(ctx, task))
+        graph_link(ctx, subject, task, EDGE_AFTER);
+}
+
 static Task *add_merge(Context *ctx, const Member *merger, GError **error)
 {
     NewTask merge = {.spec = duty_task(DUTY_MERGE, merger->spec.name)};
-    for (int64_t id = 1; id <= ctx->team->counts.tasks; id++) {
-        Task *task = task_get(ctx, id);
+    NOTABLE_EACH (task, ctx) {
+        int64_t id = task->identity.id;
         if (task->spec.duty == DUTY_MERGE && task->status != TASK_COMPLETED) {
             claim_revoke(ctx, task);
             task->swept = false;
@@ -106,15 +112,20 @@ static Task *add_merge(Context *ctx, const Member *merger, GError **error)
             *LIST_PUSH(ctx->arena, &merge.blockers) = (Edge){.task = id};
         }
     }
-    return task_add_derived(ctx, merge, error) ? task_get(ctx, ctx->team->counts.tasks) : NULL;
+    if (!task_add_derived(ctx, merge, error))
+        return NULL;
+    Task *added = task_get(ctx, ctx->team->counts.tasks);
+    for (TaskStatus status = TASK_PENDING; ctx->team->spec.one_run && status <= TASK_IN_PROGRESS; status++)
+        walk_rows(ctx, WALK_PRECEDE_MERGE, tasks_with_status(ctx, status).prefix, added->identity.id);
+    return added;
 }
 
 static const Task *latest_merge(Context *ctx)
 {
-    for (int64_t id = ctx->team->counts.tasks; id; id--)
-        if (task_get(ctx, id)->spec.duty == DUTY_MERGE)
-            return task_get(ctx, id);
-    return NULL;
+    const Task *latest = NULL;
+    NOTABLE_EACH (task, ctx)
+        latest = task->spec.duty == DUTY_MERGE ? task : latest;
+    return latest;
 }
 
 /* Makes the run's merge wait for this work too, or adds another merge after one that has begun. */
@@ -148,9 +159,11 @@ static void start_from_all_work(Context *ctx, Task *task, int64_t first_new, int
     record_changed(ctx, task);
     if (latest && ctx->team->spec.one_run && !task->spec.command && !task->assignee_id && !task->spec.role)
         task_assign(ctx, task, latest->owner, NULL);
-    for (int64_t id = first_new - 1; id; id--) {
+    IntList notable = tasks_notable(ctx);
+    for (size_t i = notable.len; i; i--) {
+        int64_t id = notable.items[i - 1];
         const Task *earlier = task_get(ctx, id);
-        if (!task_passes_on_commits(earlier) && !earlier->spec.picks_one)
+        if (id >= first_new || (!task_passes_on_commits(earlier) && !earlier->spec.picks_one))
             continue;
         graph_try_link(ctx, task->identity.id, earlier, EDGE_AFTER);
         if (!task->fix.origin && task->assignee_id && work_find(ctx, id) &&
@@ -163,7 +176,7 @@ static void start_from_all_work(Context *ctx, Task *task, int64_t first_new, int
  * own. */
 static void put_before_reviews(Context *ctx, int64_t first, int64_t last)
 {
-    IntList open = tasks_open(ctx);
+    IntList open = tasks_open_notable(ctx);
     LIST_EACH (id, open) {
         const Task *review = task_get(ctx, *id);
         if (!review->spec.review || !is_yet_to_run(review) || (review->parent && !review->fix.repeats) ||
@@ -260,8 +273,8 @@ static IntList reviews_ahead(Context *ctx, const Task *work)
     IntList reached = {0}, reviews = {0};
     *LIST_PUSH(ctx->arena, &reached) = work->identity.id;
     for (size_t i = 0; i < reached.len; i++) {
-        SCAN_EACH (scan, ctx->store, graph_dependents(ctx, reached.items[i])) {
-            int64_t id = key_last_number(&scan.key);
+        EDGE_EACH (edge, ctx, graph_dependents(ctx, reached.items[i])) {
+            int64_t id = edge.task;
             const Task *next = task_get(ctx, id);
             /* The work itself has succeeded, so any edge from it will do. */
             if (!is_yet_to_run(next) || (i && graph_edge(ctx, id, reached.items[i]) != EDGE_AFTER) ||
@@ -293,9 +306,10 @@ static void add_reviewer(Context *ctx, Reviewers *reviewers, ReviewOrder order)
 static Reviewers reviewers_of_blueprint(Context *ctx)
 {
     Reviewers reviewers = {0};
-    for (int64_t id = 1; id <= ctx->team->counts.tasks && task_get(ctx, id)->spec.duty != DUTY_MERGE; id++) {
-        const Task *task = task_get(ctx, id);
+    NOTABLE_EACH (task, ctx) {
         const TaskSpec *spec = &task->spec;
+        if (spec->duty == DUTY_MERGE)
+            break;
         if (spec->review && (task->status != TASK_CANCELLED || task->swept))
             add_reviewer(ctx, &reviewers,
                          (ReviewOrder){spec->assignee, spec->role, spec->description, spec->review});
@@ -339,8 +353,9 @@ static bool must_test_again(Context *ctx, const Task *test, const Task *fix)
 static void arrange_tests(Context *ctx, const Task *fix)
 {
     GHashTable *repeated = context_new_set(ctx);
-    IntList reviews = reviews_ahead(ctx, fix);
-    for (int64_t id = ctx->team->counts.tasks; id; id--) {
+    IntList reviews = reviews_ahead(ctx, fix), notable = tasks_notable(ctx);
+    for (size_t i = notable.len; i; i--) {
+        int64_t id = notable.items[i - 1];
         const Task *test = task_get(ctx, id);
         g_hash_table_add(repeated, GINT_TO_POINTER(test->fix.repeats));
         if (!test->spec.retest || g_hash_table_contains(repeated, GINT_TO_POINTER(id)))
@@ -361,7 +376,7 @@ static void arrange_tests(Context *ctx, const Task *fix)
 /* The tests and reviews that were added for one fix wait for the other open fixes, and so cover them all. */
 static void wait_for_other_fixes(Context *ctx, int64_t first_added)
 {
-    IntList open = tasks_open(ctx);
+    IntList open = tasks_open_notable(ctx);
     for (int64_t id = first_added; id <= ctx->team->counts.tasks; id++)
         LIST_EACH (other, open)
             if (task_get(ctx, *other)->fix.origin)

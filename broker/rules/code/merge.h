@@ -1,7 +1,7 @@
 /* The tasks that bring a team's work together: a merge, and the resolving of a conflict. */
 #pragma once
 
-#include "broker/rules/core/records.h"
+#include "broker/rules/core/walk.h"
 
 /* Requeues a task whose starting commits conflict, to wait for a new task that resolves the conflict. */
 void merge_on_conflict(Context *ctx, Task *task, const char *conflict, IntList authors);
@@ -16,3 +16,5 @@ bool merge_extend(Context *ctx, const TeamResume *request, int64_t first, GError
  * that the work is reviewed and merged. A fix is tested again, too.
  */
 void merge_add_unplanned(Context *ctx, Task *task);
+/* Makes a run's new merge, the subject, wait for a task that has not ended. */
+WalkAction merge_visit_open_task;

@@ -32,8 +32,11 @@ static void gather_sources(Context *ctx, Task *task)
     add_source(ctx, task, seen, task->code.target);
     LIST_EACH (start, ctx->team->code.starts)
         add_source(ctx, task, seen, *start);
-    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id)) {
-        const Task *blocker = task_get(ctx, key_last_number(&scan.key));
+    /* Without parcels no blocker has any to pass on, and a task may have very many blockers. */
+    if (!ctx->team->code.parcels)
+        return;
+    EDGE_EACH (edge, ctx, graph_blockers(ctx, task->identity.id)) {
+        const Task *blocker = task_get(ctx, edge.task);
         if (task_passes_on_commits(blocker))
             add_source(ctx, task, seen, blocker->code.parcel);
         else

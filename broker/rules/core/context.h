@@ -14,6 +14,7 @@
 /* The work that a command's changes have left for team_settle. */
 typedef struct {
     IntList tasks;            /* tasks whose blockers or lane have changed */
+    size_t tasks_evaluated;   /* how many of those have been evaluated */
     IntList newly_idle;       /* members that have become idle */
     IntList started;          /* members that were starting, and now run */
     IntList holders_to_check; /* members that may now hold locks while idle, or no longer do */
@@ -23,6 +24,10 @@ typedef struct {
     int64_t lingering;        /* a member that stays busy unless it gets a task */
     bool team_changed;
     bool mail_changed; /* mail has changed what a member may do, although the team's record is the same */
+
+    WalkList walks;        /* the walks that have been put off; see walk.h */
+    bool interrupted;      /* some other part of settling has stopped at the end of the slice */
+    bool has_stored_tasks; /* TABLE_TO_EVALUATE may have more of `tasks` */
 
     GHashTable *by_role; /* see candidates.h; built on demand, and reset when a member is added */
     /* The number of members that candidates_next has skipped, which decides when `by_role` is built. */
@@ -46,12 +51,17 @@ typedef struct {
     PendingWork pending;
     bool joined_hosts_changed; /* every team that uses joined hosts must be settled again */
 
+    int64_t work_limit;   /* the slice is full when store_work reaches this */
+    IntList sliced_teams; /* the teams whose unfinished work is this command's own */
+    int64_t awaited_team; /* the busy team that the command has tried to enter */
+    bool tries_again;     /* see command_try_again */
+
     KeyTable records;
     LIST_OF(void *) changed;
     LIST_OF(GHashTable *) sets;
     /*
-     * The rules jump here if the store has failed. The jump skips clean-up, so the rules allocate only in the
-     * arena.
+     * The rules jump here if the store has failed or a team is busy. The jump skips clean-up, so the rules
+     * allocate only in the arena.
      */
     jmp_buf on_damage;
     ArenaSpace space;

@@ -132,6 +132,24 @@ void dedup_record(Store *store, const Command *command, const Reply *reply, Aren
         store_put(store, key, &CLIENT_PROGRESS_TYPE, &copy);
 }
 
+void dedup_replace_reply(Store *store, const Command *command, const Reply *reply, Arena *arena)
+{
+    Key key;
+    ClientProgress progress;
+    int64_t seq = command->request.seq;
+    set_progress_key(&key, command);
+    if (!store_get(store, key, &CLIENT_PROGRESS_TYPE, &progress, arena) || seq <= progress.acknowledged)
+        return;
+    ReplyList earlier = progress.replies;
+    progress.replies = (ReplyList){0};
+    LIST_EACH (kept, earlier)
+        if (kept->id != seq)
+            *LIST_PUSH(arena, &progress.replies) = *kept;
+    progress.last_apart = MAX(progress.last_apart, seq);
+    store_put(store, reply_key(command, seq), &REPLY_TYPE, reply);
+    store_put(store, key, &CLIENT_PROGRESS_TYPE, &progress);
+}
+
 void dedup_expire(Context *ctx, const Timer *timer)
 {
     ClientProgress *progress =

@@ -9,6 +9,8 @@
 struct RuleHooks {
     /* See team_settle. */
     void (*settle)(Context *ctx);
+    /* See walk.h. */
+    void (*visit_row)(Context *ctx, const Walk *walk, const Key *row);
 
     /* These three are for sessions. They leave member_changed to their caller. */
     void (*usage_reported)(Context *ctx, Member *member, const UsageReport *usage);

@@ -93,12 +93,53 @@ int64_t rules_last_team(Store *store)
     return root.teams;
 }
 
-bool rules_team_is_ending(Store *store, int64_t team)
+static TeamState state_of_team(Store *store, int64_t team)
 {
     g_autoptr(Arena) arena = arena_new();
     Team found;
     store_get(store, KEY(NO_TEAM, TABLE_TEAMS, team), &TEAM_TYPE, &found, arena);
-    return found.state == TEAM_DRAINING || found.state == TEAM_STOPPING;
+    return found.state;
+}
+
+bool rules_team_is_ending(Store *store, int64_t team)
+{
+    TeamState state = state_of_team(store, team);
+    return state == TEAM_DRAINING || state == TEAM_STOPPING;
+}
+
+bool rules_team_is_running(Store *store, int64_t team)
+{
+    return state_of_team(store, team) == TEAM_RUNNING;
+}
+
+static int64_t next_number(Store *store, Table table, int64_t after)
+{
+    Scan scan = scan_after(KEY(NO_TEAM, table), KEY(NO_TEAM, table, after));
+    return scan_next(store, &scan) ? key_last_number(&scan.key) : 0;
+}
+
+int64_t rules_next_unfinished_team(Store *store, int64_t after)
+{
+    return next_number(store, TABLE_UNFINISHED, after);
+}
+
+int64_t rules_next_loose_upload(Store *store, int64_t after)
+{
+    return next_number(store, TABLE_LOOSE_UPLOADS, after);
+}
+
+bool rules_know_upload(Store *store, int64_t upload)
+{
+    return store_has_any(store, KEY(NO_TEAM, TABLE_STAGED, upload)) ||
+           store_has_any(store, KEY(NO_TEAM, TABLE_LOOSE_UPLOADS, upload));
+}
+
+bool rules_key_is_writing_lead(Store *store, const char *key)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Identity identity;
+    store_get(store, identity_key(key), &IDENTITY_TYPE, &identity, arena);
+    return identity.caller == CALLER_LEAD && !identity.revoked && !identity.read_only;
 }
 
 int64_t rules_load_clock(Store *store)

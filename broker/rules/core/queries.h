@@ -28,6 +28,14 @@ bool rules_know_team(Store *store, int64_t team);
 int64_t rules_last_team(Store *store);
 /* Whether the team is draining or stopping. */
 bool rules_team_is_ending(Store *store, int64_t team);
+bool rules_team_is_running(Store *store, int64_t team);
+
+/* These two return the lowest such number above `after`, or 0 if there is none. */
+int64_t rules_next_unfinished_team(Store *store, int64_t after);
+int64_t rules_next_loose_upload(Store *store, int64_t after);
+bool rules_know_upload(Store *store, int64_t upload);
+/* Whether the key is that of a lead that is neither revoked nor read-only. */
+bool rules_key_is_writing_lead(Store *store, const char *key);
 
 /* The server keeps `Command.clock` here between starts. */
 int64_t rules_load_clock(Store *store);

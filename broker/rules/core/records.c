@@ -1,5 +1,6 @@
 #include "broker/rules/core/records.h"
 #include "base/suggest.h"
+#include "broker/rules/core/walk.h"
 #include "schemas/names.h"
 
 Team *team_get(Context *ctx, int64_t id)
@@ -20,6 +21,8 @@ void team_enter(Context *ctx, int64_t id)
         team_settle(ctx);
     ctx->team = team_get(ctx, id);
     ctx->pending = (PendingWork){0};
+    slice_begin(ctx);
+    unfinished_take_up(ctx);
 }
 
 Key team_name_key(Context *ctx, const char *name)

@@ -89,7 +89,7 @@ static inline bool team_is_full(const Team *team)
 /*
  * Does the work that the changes so far have left pending: tasks become ready or stuck, members get tasks or
  * are started, and a stop takes its next step. It runs after every write. A handler calls it earlier if its
- * reply should show the outcome.
+ * reply should show the outcome. What does not fit in the command's slice is done later.
  */
 static inline void team_settle(Context *ctx)
 {
@@ -114,7 +114,8 @@ static inline const char *responsible_lead(const Context *ctx)
     return ctx->caller.caller == CALLER_LEAD ? ctx->actor : ctx->team->creator;
 }
 
-/* Makes this team the current one, after settling the previous one. */
+/* Makes this team the current one, after settling the previous one. It does not return if the team is busy:
+ * see unfinished_take_up. */
 void team_enter(Context *ctx, int64_t id);
 Key team_name_key(Context *ctx, const char *name);
 TeamView team_view(Context *ctx, const Team *team);

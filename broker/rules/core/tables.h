@@ -36,6 +36,9 @@ typedef enum {
     TABLE_CHECKS = 90,            /* id -> LastCheck */
     TABLE_HISTORY = 91,           /* INT64_MAX - id -> HistoryEntry */
     TABLE_SILENCES = 92,          /* -> SilencePage */
+    TABLE_UNFINISHED = 100,       /* team -> Unfinished */
+    TABLE_STAGED = 101,           /* upload, position -> StagedPart */
+    TABLE_LOOSE_UPLOADS = 102,    /* upload that no team has taken */
 
     /* Under a team. */
     TABLE_CHARTER = 32,         /* -> Charter */
@@ -74,4 +77,7 @@ typedef enum {
     TABLE_COMMENT_KEYS = 73,    /* #key -> comment */
     TABLE_DIFFS = 80,           /* member -> WorktreeDiff */
     TABLE_EDITS = 81,           /* member -> TaskEdits */
+    TABLE_TO_EVALUATE = 103,    /* task or join that a later slice evaluates */
+    TABLE_JOINS = 104,          /* join -> a stamp of its worst blocker */
+    TABLE_NOTABLE = 105,        /* task; see task_next_notable */
 } Table;

@@ -3,6 +3,7 @@
 #include "base/regex.h"
 #include "base/text.h"
 #include "broker/rules/core/scratchpad.h"
+#include "broker/rules/core/walk.h"
 #include "broker/rules/members/fallback.h"
 #include "broker/rules/sessions/conversation.h"
 #include "schemas/codec/json.h"
@@ -206,7 +207,8 @@ void session_notes_catch_up(Context *ctx)
         return;
     /* Only the events that have rows are read, because the notes say nothing of messages. */
     Key events = TEAM_KEY(ctx, TABLE_EVENTS);
-    while (team->notes.chronicled < team->events && !store_has_failed(ctx->store)) {
+    while (team->notes.chronicled < team->events && !store_has_failed(ctx->store) &&
+           !ctx->pending.interrupted) {
         Scan scan = scan_after(events, key_with_number(events, team->notes.chronicled));
         EventRow row = {0};
         bool has_row = scan_next(ctx->store, &scan);
@@ -215,5 +217,6 @@ void session_notes_catch_up(Context *ctx)
         team->notes.chronicled = has_row ? key_last_number(&scan.key) : team->events;
         write_notes_for_event(ctx, &row.event);
         team_touch(ctx);
+        ctx->pending.interrupted = team->notes.chronicled < team->events && !slice_has_room(ctx);
     }
 }

@@ -66,6 +66,8 @@ bool claim_by_request(Context *ctx, Task *task, int64_t fence, GError **error)
 {
     Member *self = ctx->self;
     tasks_evaluate(ctx);
+    if (slice_is_cut_short(ctx))
+        task_evaluate(ctx, task->identity.id);
     /* Write access is fixed for a turn, so a turn that has it must not take on work that needs a plan. */
     bool turn_may_write = !self->spec.read_only && (!self->spec.plan || fence);
     if (!check_claimable(ctx, task, error) ||

@@ -10,9 +10,9 @@
 static IntList entries_of(Context *ctx, const Task *judge)
 {
     IntList entries = {0};
-    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, judge->identity.id))
-        if (task_get(ctx, key_last_number(&scan.key))->spec.competes)
-            *LIST_PUSH(ctx->arena, &entries) = key_last_number(&scan.key);
+    EDGE_EACH (edge, ctx, graph_blockers(ctx, judge->identity.id))
+        if (task_get(ctx, edge.task)->spec.competes)
+            *LIST_PUSH(ctx->arena, &entries) = edge.task;
     return entries;
 }
 
@@ -63,8 +63,8 @@ bool contest_settle_unopposed(Context *ctx, Task *task)
 /* Tasks that `lead resume TEXT` added before there was a winner have no owner yet. */
 static void assign_later_work(Context *ctx, const Task *judge, const char *winner)
 {
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, judge->identity.id)) {
-        Task *next = task_get(ctx, key_last_number(&scan.key));
+    EDGE_EACH (edge, ctx, graph_dependents(ctx, judge->identity.id)) {
+        Task *next = task_get(ctx, edge.task);
         if (next->code.unplanned && !next->holder && next->status != TASK_COMPLETED && !next->spec.command &&
             !next->assignee_id && !next->spec.role)
             task_assign(ctx, next, winner, NULL);

@@ -53,6 +53,7 @@ void work_continue(Context *ctx, Task *task, const Task *work)
     if (!task->fix.origin)
         task->fix.origin = origin->identity.id;
     record_changed(ctx, task);
+    task_index_if_notable(ctx, task);
     graph_share_inputs(ctx, task->identity.id, origin);
     graph_try_link(ctx, task->identity.id, origin, EDGE_AFTER_END);
 }
@@ -79,7 +80,7 @@ static const Task *default_work(Context *ctx, const FixOrder *order, FixRemarkLi
 /* Two tasks of one member would otherwise start from the same commit, and might conflict. */
 static void wait_for_earlier_fixes(Context *ctx, const Task *fix)
 {
-    IntList open = tasks_open(ctx);
+    IntList open = tasks_open_notable(ctx);
     LIST_EACH (id, open) {
         const Task *other = task_get(ctx, *id);
         if (*id < fix->identity.id && other->fix.origin && other->assignee_id == fix->assignee_id)

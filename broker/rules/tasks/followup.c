@@ -1,19 +1,19 @@
 #include "broker/rules/tasks/followup.h"
 
 #include "broker/rules/mail/mail.h"
+#include "broker/rules/tasks/cycle.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/review.h"
 #include "broker/rules/tasks/task_add.h"
 
-bool followup_check(Context *ctx, const FollowUp *template, GError **error)
+bool followup_check(const FollowUp *template, GError **error)
 {
     if (!template)
         return true;
     if (template->when == TRIGGER_REQUEST && template->command)
         return fail(error, ERROR_INVALID, "a follow-up that a worker asks for carries no command");
-    if (template->command && !*template->command)
-        return fail(error, ERROR_INVALID, "the follow-up's command is empty");
-    return task_check_assignee(ctx, template->assignee, template->command, error);
+    return !template->command || *template->command ||
+           fail(error, ERROR_INVALID, "the follow-up's command is empty");
 }
 
 static const FollowUp *next_round(Context *ctx, const FollowUp *template)
@@ -32,8 +32,8 @@ static IntList waiters_to_extend(Context *ctx, const Task *parent, IntList waite
     bool is_finished_fix = parent->fix.origin && parent->status == TASK_COMPLETED;
     IntList remaining = {0};
     LIST_EACH (id, waiters) {
-        const Task *waiter = task_get(ctx, *id);
-        if (waiter->status != TASK_COMPLETED && !(is_finished_fix && waiter->fix.origin))
+        const Task *waiter = graph_is_join(*id) ? NULL : task_get(ctx, *id);
+        if (!waiter || (waiter->status != TASK_COMPLETED && !(is_finished_fix && waiter->fix.origin)))
             *LIST_PUSH(ctx->arena, &remaining) = *id;
     }
     return remaining;

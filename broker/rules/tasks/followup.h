@@ -6,8 +6,8 @@
 
 #include "broker/rules/core/records.h"
 
-/* `template` may be NULL. */
-bool followup_check(Context *ctx, const FollowUp *template, GError **error);
+/* `template` may be NULL. Its assignee is not checked. */
+bool followup_check(const FollowUp *template, GError **error);
 /* Adds a follow-up, which waits for its parent by an edge of this kind. */
 bool followup_add(Context *ctx, const Task *parent, NewTask task, EdgeKind kind, GError **error);
 /* Adds a follow-up if the task has ended with a problem, and its template is for problems. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "broker/rules/tasks/cycle.h"
 #include "broker/rules/tasks/task.h"
 
 enum {
@@ -26,14 +27,66 @@ static BlockerState blocker_state(const Task *blocker, EdgeKind kind)
     return kind == EDGE_AFTER_END || succeeded ? BLOCKER_MET : BLOCKER_FAILED;
 }
 
-Scan graph_blockers(Context *ctx, int64_t task)
+/* These two scans do not look through joins. The last number of each key is a task or a join. */
+static Scan direct_blockers(Context *ctx, int64_t node)
 {
-    return scan_all(TEAM_KEY(ctx, TABLE_BLOCKERS, task));
+    return scan_all(TEAM_KEY(ctx, TABLE_BLOCKERS, node));
 }
 
-Scan graph_dependents(Context *ctx, int64_t blocker)
+static Scan direct_dependents(Context *ctx, int64_t node)
 {
-    return scan_all(TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker));
+    return scan_all(TEAM_KEY(ctx, TABLE_DEPENDENTS, node));
+}
+
+static EdgeKind direct_edge(Context *ctx, int64_t node, int64_t blocker)
+{
+    return (EdgeKind)store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker, node));
+}
+
+/* Returns 0 if the task waits for no join. */
+static int64_t join_of(Context *ctx, int64_t task)
+{
+    if (!ctx->team->has_joins)
+        return 0;
+    Scan scan = scan_all(TEAM_KEY(ctx, TABLE_BLOCKERS, task, BLOCKER_JOIN));
+    return scan_next(ctx->store, &scan) ? key_last_number(&scan.key) : 0;
+}
+
+EdgeScan graph_blockers(Context *ctx, int64_t task)
+{
+    return (EdgeScan){.origin = task, .table = TABLE_BLOCKERS, .direct = direct_blockers(ctx, task)};
+}
+
+EdgeScan graph_dependents(Context *ctx, int64_t blocker)
+{
+    return (EdgeScan){
+        .origin = blocker, .table = TABLE_DEPENDENTS, .direct = direct_dependents(ctx, blocker)};
+}
+
+/* A task that also has a direct edge is left out, so that the scan reaches it only once. */
+static bool scan_next_in_join(Context *ctx, EdgeScan *scan)
+{
+    while (scan_next(ctx->store, &scan->joined)) {
+        scan->task = key_last_number(&scan->joined.key);
+        if (scan->table == TABLE_BLOCKERS ? !direct_edge(ctx, scan->origin, scan->task)
+                                          : !direct_edge(ctx, scan->task, scan->origin))
+            return true;
+    }
+    return false;
+}
+
+bool graph_scan_next(Context *ctx, EdgeScan *scan)
+{
+    while (!scan->is_in_join || !scan_next_in_join(ctx, scan)) {
+        if (!scan_next(ctx->store, &scan->direct))
+            return false;
+        scan->task = key_last_number(&scan->direct.key);
+        scan->is_in_join = graph_is_join(scan->task);
+        if (!scan->is_in_join)
+            break;
+        scan->joined = scan_all(TEAM_KEY(ctx, scan->table, scan->task));
+    }
+    return true;
 }
 
 static void index_edge(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind, bool indexed_before)
@@ -48,7 +101,10 @@ static void index_edge(Context *ctx, int64_t task, const Task *blocker, EdgeKind
 
 EdgeKind graph_edge(Context *ctx, int64_t task, int64_t blocker)
 {
-    return (EdgeKind)store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker, task));
+    EdgeKind direct = direct_edge(ctx, task, blocker);
+    int64_t join = direct == EDGE_AFTER ? 0 : join_of(ctx, task);
+    EdgeKind joined = join ? direct_edge(ctx, join, blocker) : EDGE_UNSET;
+    return joined ? joined : direct;
 }
 
 IntList graph_waiters(Context *ctx, const Task *blocker)
@@ -56,9 +112,11 @@ IntList graph_waiters(Context *ctx, const Task *blocker)
     if (blocker->scheduling.knows_waiters)
         return blocker->scheduling.waiters;
     IntList waiters = {0};
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, blocker->identity.id))
-        if (task_get(ctx, key_last_number(&scan.key))->parent != blocker->identity.id)
-            *LIST_PUSH(ctx->arena, &waiters) = key_last_number(&scan.key);
+    SCAN_EACH (scan, ctx->store, direct_dependents(ctx, blocker->identity.id)) {
+        int64_t node = key_last_number(&scan.key);
+        if (graph_is_join(node) || task_get(ctx, node)->parent != blocker->identity.id)
+            *LIST_PUSH(ctx->arena, &waiters) = node;
+    }
     return waiters;
 }
 
@@ -73,84 +131,24 @@ void graph_note_waiters(Context *ctx, int64_t blocker, const IntList *waiters)
 void graph_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
 {
     assert_consistent(ctx, task != blocker->identity.id);
-    EdgeKind old = graph_edge(ctx, task, blocker->identity.id);
+    EdgeKind old = direct_edge(ctx, task, blocker->identity.id);
     /* Of two edges between the same tasks, the stricter one is kept. */
     kind = kind == EDGE_AFTER_END && old != EDGE_AFTER ? EDGE_AFTER_END : EDGE_AFTER;
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, blocker->identity.id, task), kind);
     index_edge(ctx, task, blocker, kind, old != EDGE_UNSET);
+    ctx->team->edges += old == EDGE_UNSET;
+    team_touch(ctx);
     if (blocker->scheduling.knows_waiters)
         graph_note_waiters(ctx, blocker->identity.id, NULL);
 }
 
-/* A search along the edges in one direction, which can be taken one edge at a time. */
-typedef struct {
-    Scan (*edges_of)(Context *ctx, int64_t task);
-    GHashTable *origins; /* maps each task reached to the starting task that led to it */
-    IntList reached;
-    size_t current; /* the index in `reached` of the task whose edges `scan` follows */
-    Scan scan;
-} Search;
-
-static int64_t origin_of(const Search *search, int64_t task)
+void graph_link_to_join(Context *ctx, int64_t task, int64_t join)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(search->origins, GINT_TO_POINTER(task)));
-}
-
-static void mark_reached(Context *ctx, Search *search, int64_t task, int64_t origin)
-{
-    if (origin_of(search, task))
-        return;
-    g_hash_table_insert(search->origins, GINT_TO_POINTER(task), GINT_TO_POINTER(origin));
-    *LIST_PUSH(ctx->arena, &search->reached) = task;
-}
-
-static Search search_begin(Context *ctx, IntList tasks, Scan (*edges_of)(Context *ctx, int64_t task))
-{
-    Search search = {edges_of, context_new_set(ctx), .scan = edges_of(ctx, tasks.items[0])};
-    LIST_EACH (task, tasks)
-        mark_reached(ctx, &search, *task, *task);
-    return search;
-}
-
-/* Follows the next edge, and returns the task at its other end, or 0 if no edge is left. */
-static int64_t search_next(Context *ctx, Search *search)
-{
-    while (!scan_next(ctx->store, &search->scan)) {
-        if (++search->current == search->reached.len)
-            return 0;
-        search->scan = search->edges_of(ctx, search->reached.items[search->current]);
-    }
-    int64_t task = key_last_number(&search->scan.key);
-    mark_reached(ctx, search, task, origin_of(search, search->reached.items[search->current]));
-    return task;
-}
-
-/*
- * The two searches take turns, so the smaller side of the graph bounds the cost. Returns 0 if they do not
- * meet.
- */
-static int64_t find_meeting(Context *ctx, Search sides[2])
-{
-    LIST_EACH (task, sides[0].reached)
-        if (origin_of(&sides[1], *task))
-            return *task;
-    for (int side = 0;; side = !side) {
-        int64_t task = search_next(ctx, &sides[side]);
-        if (!task || origin_of(&sides[!side], task))
-            return task;
-    }
-}
-
-bool graph_check_edges(Context *ctx, IntList tasks, IntList blockers, GError **error)
-{
-    if (!tasks.len || !blockers.len)
-        return true;
-    Search sides[] = {search_begin(ctx, tasks, graph_dependents),
-                      search_begin(ctx, blockers, graph_blockers)};
-    int64_t meeting_task = find_meeting(ctx, sides);
-    return !meeting_task || fail(error, ERROR_CONFLICT,
-                                 "task %" PRId64 " cannot wait for task %" PRId64 ": that would be a cycle",
-                                 origin_of(&sides[0], meeting_task), origin_of(&sides[1], meeting_task));
+    ctx->team->has_joins = true;
+    ctx->team->edges++;
+    team_touch(ctx);
+    store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_DEPENDENTS, join, task), EDGE_AFTER);
+    store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_BLOCKERS, task, BLOCKER_JOIN, join), 0);
 }
 
 void graph_try_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind kind)
@@ -164,53 +162,64 @@ void graph_try_link(Context *ctx, int64_t task, const Task *blocker, EdgeKind ki
 void graph_share_inputs(Context *ctx, int64_t task, const Task *other)
 {
     IntList inputs = {0};
-    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, other->identity.id))
-        *LIST_PUSH(ctx->arena, &inputs) = key_last_number(&scan.key);
+    EDGE_EACH (edge, ctx, graph_blockers(ctx, other->identity.id))
+        *LIST_PUSH(ctx->arena, &inputs) = edge.task;
     LIST_EACH (id, inputs)
         if (task_get(ctx, *id)->status == TASK_COMPLETED)
             graph_try_link(ctx, task, task_get(ctx, *id), EDGE_AFTER_END);
 }
 
-/*
- * Repeatedly removes the tasks that nothing waits for. Any task that is left is in a cycle, or is a blocker
- * of one.
- */
-bool graph_check_batch(Context *ctx, NewTaskList tasks, GError **error)
-{
-    size_t *waiter_counts = arena_alloc(ctx->arena, tasks.len * sizeof *waiter_counts);
-    LIST_EACH (task, tasks) {
-        LIST_EACH (edge, task->blockers) {
-            if (!edge->task && (size_t)edge->index >= tasks.len)
-                return fail(error, ERROR_INVALID, "a task waits for one that is not in the request");
-            if (!edge->task)
-                waiter_counts[edge->index]++;
-        }
-    }
-    IntList removed = {0};
-    for (size_t i = 0; i < tasks.len; i++)
-        if (!waiter_counts[i])
-            *LIST_PUSH(ctx->arena, &removed) = (int64_t)i;
-    for (size_t i = 0; i < removed.len; i++)
-        LIST_EACH (edge, tasks.items[removed.items[i]].blockers)
-            if (!edge->task && !--waiter_counts[edge->index])
-                *LIST_PUSH(ctx->arena, &removed) = edge->index;
-    return removed.len == tasks.len || fail(error, ERROR_INVALID, "the tasks wait for each other in a cycle");
-}
-
 void graph_propagate(Context *ctx, const Task *blocker)
 {
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, blocker->identity.id))
-        index_edge(ctx, key_last_number(&scan.key), blocker, (EdgeKind)store_get_number(ctx->store, scan.key),
-                   true);
+    int64_t id = blocker->identity.id;
+    walk_rows(ctx, WALK_PROPAGATE, TEAM_KEY(ctx, TABLE_DEPENDENTS, id), id);
+}
+
+void graph_visit_dependent(Context *ctx, const Key *row, int64_t subject)
+{
+    int64_t node = key_last_number(row);
+    index_edge(ctx, node, task_get(ctx, subject), direct_edge(ctx, node, subject), true);
+}
+
+static BlockerState worst_direct_blocker(Context *ctx, int64_t node, int64_t *blocker)
+{
+    Scan scan = direct_blockers(ctx, node);
+    if (!scan_next(ctx->store, &scan) || key_number(&scan.key, 1) == BLOCKER_JOIN)
+        return BLOCKER_MET;
+    *blocker = key_last_number(&scan.key);
+    return (BlockerState)key_number(&scan.key, 1);
+}
+
+/* Whenever the join's state is read, it is compared with the state that its tasks last saw. */
+static BlockerState worst_of_join(Context *ctx, int64_t join, int64_t *blocker)
+{
+    BlockerState state = worst_direct_blocker(ctx, join, blocker);
+    int64_t stamp = state;
+    /* A stuck task names its failed blocker, and says how that blocker ended. */
+    if (state == BLOCKER_FAILED) {
+        const Task *failed = task_get(ctx, *blocker);
+        stamp = -((*blocker * TASK_STATUS_TYPE.count + failed->status) * 2 + failed->scheduling.held_up);
+    }
+    if (stamp != store_get_number(ctx->store, TEAM_KEY(ctx, TABLE_JOINS, join))) {
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_JOINS, join), stamp);
+        walk_rows(ctx, WALK_RECONSIDER, TEAM_KEY(ctx, TABLE_DEPENDENTS, join), 0);
+    }
+    return state;
+}
+
+void graph_evaluate_join(Context *ctx, int64_t join)
+{
+    worst_of_join(ctx, join, &(int64_t){0});
 }
 
 BlockerState graph_worst_blocker(Context *ctx, int64_t task, int64_t *blocker)
 {
-    Scan scan = graph_blockers(ctx, task);
-    if (!scan_next(ctx->store, &scan))
-        return BLOCKER_MET;
-    *blocker = key_last_number(&scan.key);
-    return (BlockerState)key_number(&scan.key, 1);
+    BlockerState direct = worst_direct_blocker(ctx, task, blocker);
+    int64_t join = join_of(ctx, task), joined_blocker = 0;
+    BlockerState joined = join ? worst_of_join(ctx, join, &joined_blocker) : BLOCKER_MET;
+    if (joined < direct || !*blocker)
+        *blocker = joined_blocker;
+    return MIN(direct, joined);
 }
 
 static int compare_ids(const void *first, const void *second)
@@ -219,15 +228,28 @@ static int compare_ids(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-IntList graph_unmet_blockers(Context *ctx, int64_t task)
+static void add_unmet_blockers(Context *ctx, int64_t node, size_t most, IntList *ids)
+{
+    for (Scan scan = direct_blockers(ctx, node);
+         ids->len < most && scan_next(ctx->store, &scan) && key_number(&scan.key, 1) < BLOCKER_MET;)
+        *LIST_PUSH(ctx->arena, ids) = key_last_number(&scan.key);
+}
+
+IntList graph_unmet_blockers(Context *ctx, int64_t task, size_t most)
 {
     IntList ids = {0};
-    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task)) {
-        if (key_number(&scan.key, 1) == BLOCKER_MET)
-            break;
-        *LIST_PUSH(ctx->arena, &ids) = key_last_number(&scan.key);
-    }
-    if (ids.len)
-        qsort(ids.items, ids.len, sizeof *ids.items, compare_ids);
+    int64_t join = join_of(ctx, task);
+    add_unmet_blockers(ctx, task, most, &ids);
+    if (join)
+        add_unmet_blockers(ctx, join, most, &ids);
+    if (!ids.len)
+        return ids;
+    qsort(ids.items, ids.len, sizeof *ids.items, compare_ids);
+    /* A blocker may be both the task's own and its join's. */
+    size_t kept = 1;
+    for (size_t i = 1; i < ids.len; i++)
+        if (ids.items[i] != ids.items[kept - 1])
+            ids.items[kept++] = ids.items[i];
+    ids.len = kept;
     return ids;
 }

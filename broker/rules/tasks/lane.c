@@ -173,24 +173,28 @@ void lanes_review(Context *ctx)
         return;
     ctx->pending.review_lanes = false;
     ctx->pending.reconsider = true;
-    SCAN_EACH (scan, ctx->store, lanes_all(ctx)) {
-        Lane lane;
-        record_read(ctx, scan.key, &LANE_TYPE, &lane);
-        const char *stuck = why_stuck(ctx, &lane);
-        if (g_strcmp0(stuck, lane.stuck) == 0)
-            continue;
-        lane.stuck = stuck;
-        store_put(ctx->store, scan.key, &LANE_TYPE, &lane);
-        SCAN_EACH (queue, ctx->store, queue_scan(ctx, &lane, false))
-            task_reconsider(ctx, key_last_number(&queue.key));
-    }
+    walk_rows(ctx, WALK_REVIEW_LANE, lanes_all(ctx).prefix, 0);
+}
+
+void lane_visit_to_review(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    Lane lane;
+    record_read(ctx, *row, &LANE_TYPE, &lane);
+    const char *stuck = why_stuck(ctx, &lane);
+    if (g_strcmp0(stuck, lane.stuck) == 0)
+        return;
+    lane.stuck = stuck;
+    store_put(ctx->store, *row, &LANE_TYPE, &lane);
+    walk_rows(ctx, WALK_RECONSIDER, queue_scan(ctx, &lane, false).prefix, 0);
 }
 
 void lanes_reconsider_locking_tasks(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, lanes_all(ctx)) {
-        Lane lane = {.assignee = key_number(&scan.key, 0), .hash = key_number(&scan.key, 1)};
-        SCAN_EACH (queue, ctx->store, queue_scan(ctx, &lane, true))
-            task_reconsider(ctx, key_last_number(&queue.key));
-    }
+    walk_rows(ctx, WALK_RECONSIDER_LOCKING, lanes_all(ctx).prefix, 0);
+}
+
+void lane_visit_for_locks(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    Lane lane = {.assignee = key_number(row, 0), .hash = key_number(row, 1)};
+    walk_rows(ctx, WALK_RECONSIDER, queue_scan(ctx, &lane, true).prefix, 0);
 }

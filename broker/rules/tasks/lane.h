@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "broker/rules/core/records.h"
+#include "broker/rules/core/walk.h"
 
 enum {
     /* This is the assignee of a lane whose tasks are assigned to no member. */
@@ -35,5 +35,7 @@ void lane_leave(Context *ctx, Task *task);
 void lanes_offer_unserved(Context *ctx, const Member *member);
 /* Decides again which lanes are stuck, if `pending.review_lanes` is set. */
 void lanes_review(Context *ctx);
+WalkAction lane_visit_to_review;
 /* Marks every task that waits in a lane and has paths to lock, so that it is evaluated again. */
 void lanes_reconsider_locking_tasks(Context *ctx);
+WalkAction lane_visit_for_locks;

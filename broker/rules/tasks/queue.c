@@ -114,7 +114,8 @@ void queue_remove(Context *ctx, const Lane *lane, Task *task)
     task->scheduling.queued = false;
 }
 
-static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
+/* Returns whether the task has left the ready list. */
+static bool shelve(Context *ctx, const Lane *lane, const Queued *queued)
 {
     LIST_EACH (glob, queued->paths) {
         if (strlen(*glob) >= KEY_TEXT_BYTES || !is_locked_by_claim(ctx, *glob))
@@ -123,7 +124,7 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
         remove_from_ready_or_shelf(ctx, lane, task);
         task->scheduling.shelf = *glob;
         store_put_number(ctx->store, with_rank(shelf_key(ctx, lane, *glob), task), 0);
-        return;
+        return true;
     }
     /*
      * The task stays in the ready list, so it must no longer hold back the tasks behind it on its former
@@ -134,17 +135,18 @@ static void shelve(Context *ctx, const Lane *lane, const Queued *queued)
         remove_from_ready_or_shelf(ctx, lane, task);
         list_as_ready(ctx, lane, task);
     }
+    return false;
 }
 
 int64_t lane_count_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t limit, Queued *best)
 {
     int64_t count = 0;
     Scan scan = scan_all(lane_key(ctx, TABLE_READY, lane));
-    while (count < limit && scan_next(ctx->store, &scan)) {
+    while (count < limit && !ctx->pending.interrupted && scan_next(ctx->store, &scan)) {
         Queued queued;
         record_read(ctx, scan.key, &QUEUED_TYPE, &queued);
         if (!locks_check(ctx, queued.paths, member, NULL))
-            shelve(ctx, lane, &queued);
+            ctx->pending.interrupted = shelve(ctx, lane, &queued) && !slice_has_room(ctx);
         else if (!count++ && best)
             *best = queued;
     }

@@ -14,7 +14,8 @@ Scan queue_scan(Context *ctx, const Lane *lane, bool only_with_paths);
 
 /*
  * Counts, up to `limit`, the lane's tasks that no other member's lock holds back. `best` is set to the first
- * of them.
+ * of them. If the slice fills up while tasks are shelved, the count is too low, and `pending.interrupted` is
+ * set.
  */
 int64_t lane_count_claimable(Context *ctx, const Lane *lane, int64_t member, int64_t limit, Queued *best);
 /* Call this when a claim's lock on this glob has been released. */

@@ -136,6 +136,7 @@ void review_mark_objection(Context *ctx, Task *task)
 {
     ctx->team->alarms += !task->objects;
     task->objects = true;
+    task_index_if_notable(ctx, task);
     graph_propagate(ctx, task);
 }
 
@@ -169,8 +170,9 @@ static const Task *review_in_the_way(Context *ctx, const Task *task, bool has_ne
 
 void reviews_go_on(Context *ctx, bool has_new_work)
 {
-    for (int64_t id = 1, last = ctx->team->counts.tasks; id <= last; id++) {
-        Task *task = task_get(ctx, id);
+    IntList notable = tasks_notable(ctx);
+    LIST_EACH (id, notable) {
+        Task *task = task_get(ctx, *id);
         const Task *review = review_in_the_way(ctx, task, has_new_work);
         if (!review)
             continue;
@@ -183,8 +185,9 @@ void reviews_go_on(Context *ctx, bool has_new_work)
             continue;
         IntList waiters = graph_waiters(ctx, task);
         LIST_EACH (waiter, waiters)
-            if (task_get(ctx, *waiter)->status != TASK_COMPLETED && *waiter < next->identity.id)
-                graph_try_link(ctx, *waiter, next, graph_edge(ctx, *waiter, id));
+            if (graph_is_join(*waiter) ||
+                (task_get(ctx, *waiter)->status != TASK_COMPLETED && *waiter < next->identity.id))
+                graph_try_link(ctx, *waiter, next, graph_edge(ctx, *waiter, *id));
         if (task->objects) {
             ctx->team->alarms--;
             task->objects = false;
@@ -199,8 +202,8 @@ void reviews_go_on(Context *ctx, bool has_new_work)
 
 bool review_refer_objection(Context *ctx, const Task *task, GError **error)
 {
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task->identity.id)) {
-        const Task *next = task_get(ctx, key_last_number(&scan.key));
+    EDGE_EACH (edge, ctx, graph_dependents(ctx, task->identity.id)) {
+        const Task *next = task_get(ctx, edge.task);
         if (next->parent == task->identity.id && next->spec.duty == DUTY_DECISION)
             return true;
     }
@@ -209,11 +212,14 @@ bool review_refer_objection(Context *ctx, const Task *task, GError **error)
 
 const Task *review_guard_of(Context *ctx, const Task *task)
 {
+    /* Every guard is notable, so most large teams need no search. */
+    if (!task_next_notable(ctx, 0))
+        return NULL;
     GHashTable *seen = context_new_set(ctx);
     IntList reached = {0};
     *LIST_PUSH(ctx->arena, &reached) = task->identity.id;
     for (size_t i = 0; i < reached.len; i++) {
-        IntList unmet = graph_unmet_blockers(ctx, reached.items[i]);
+        IntList unmet = graph_unmet_blockers(ctx, reached.items[i], SIZE_MAX);
         LIST_EACH (id, unmet) {
             const Task *obstacle = task_get(ctx, *id);
             if (obstacle->spec.review || obstacle->objects || task_is_question(&obstacle->spec))

@@ -15,6 +15,12 @@
 #include "schemas/duties.h"
 #include "schemas/names.h"
 
+enum {
+    /* For the size of a page, each edge and each task that is left out count as this many bytes. */
+    PAGE_BYTES_PER_EDGE = 128,
+    PAGE_BYTES_PER_HIDDEN_TASK = 512,
+};
+
 Task *task_find(Context *ctx, int64_t id, GError **error)
 {
     Task *task = id >= 1 && id <= ctx->team->counts.tasks ? task_get(ctx, id) : NULL;
@@ -31,7 +37,7 @@ Task *task_find(Context *ctx, int64_t id, GError **error)
 Task task_view(Context *ctx, const Task *task)
 {
     Task view = *task;
-    view.blocked_by = graph_unmet_blockers(ctx, task->identity.id);
+    view.blocked_by = graph_unmet_blockers(ctx, task->identity.id, LIMIT_LISTED_BLOCKERS);
     return view;
 }
 
@@ -40,12 +46,38 @@ Scan tasks_with_status(Context *ctx, TaskStatus status)
     return scan_all(TEAM_KEY(ctx, TABLE_STATUSES, status));
 }
 
-IntList tasks_open(Context *ctx)
+void task_index_if_notable(Context *ctx, const Task *task)
+{
+    const TaskSpec *spec = &task->spec;
+    if (task->commit || task->objects || task->fix.origin || spec->duty || spec->review || spec->retest ||
+        spec->competes || spec->picks_one || (spec->follow_up && spec->follow_up->review) ||
+        (spec->escalates && (task->tries.failures || task->tries.losses)))
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_NOTABLE, task->identity.id), 0);
+}
+
+Task *task_next_notable(Context *ctx, int64_t after)
+{
+    if (!ctx->team->indexes_notable)
+        return after < ctx->team->counts.tasks ? task_get(ctx, after + 1) : NULL;
+    Scan scan = scan_after(TEAM_KEY(ctx, TABLE_NOTABLE), TEAM_KEY(ctx, TABLE_NOTABLE, after));
+    return scan_next(ctx->store, &scan) ? task_get(ctx, key_last_number(&scan.key)) : NULL;
+}
+
+IntList tasks_notable(Context *ctx)
+{
+    IntList ids = {0};
+    NOTABLE_EACH (task, ctx)
+        *LIST_PUSH(ctx->arena, &ids) = task->identity.id;
+    return ids;
+}
+
+IntList tasks_open_notable(Context *ctx)
 {
     IntList ids = {0};
     for (TaskStatus status = TASK_PENDING; status <= TASK_IN_PROGRESS; status++)
-        SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status))
-            *LIST_PUSH(ctx->arena, &ids) = key_last_number(&scan.key);
+        NOTABLE_EACH (task, ctx)
+            if (task->status == status)
+                *LIST_PUSH(ctx->arena, &ids) = task->identity.id;
     return ids;
 }
 
@@ -89,6 +121,7 @@ void task_set_status(Context *ctx, Task *task, TaskStatus status, EventKind even
     ++*counter_of(&team->counts, status);
     assert_counts_add_up(ctx, &team->counts);
     store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_STATUSES, status, id), 0);
+    task_index_if_notable(ctx, task);
     record_changed(ctx, task);
     event_add(ctx, (Event){.type = event, .task = id, .member = task->owner, .text = text});
 
@@ -166,6 +199,11 @@ void task_reconsider(Context *ctx, int64_t id)
     *LIST_PUSH(ctx->arena, &ctx->pending.tasks) = id;
 }
 
+void task_visit_to_reconsider(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    task_reconsider(ctx, key_last_number(row));
+}
+
 static void set_stuck(Context *ctx, Task *task, const char *reason, bool held_up)
 {
     g_assert(task->status == TASK_PENDING && (reason || !held_up));
@@ -204,11 +242,11 @@ static const char *describe_blocker(Context *ctx, int64_t blocker)
 static bool cancel_after_failures(Context *ctx, Task *task)
 {
     int64_t last_blocker = 0, failures = 0, allowed = task->spec.max_failures.value;
-    SCAN_EACH (scan, ctx->store, graph_blockers(ctx, task->identity.id))
-        last_blocker = MAX(last_blocker, key_last_number(&scan.key));
+    EDGE_EACH (edge, ctx, graph_blockers(ctx, task->identity.id))
+        last_blocker = MAX(last_blocker, edge.task);
     for (Scan scan = tasks_with_status(ctx, TASK_FAILED);
-         failures <= allowed && scan_next(ctx->store, &scan);)
-        failures += key_last_number(&scan.key) <= last_blocker;
+         failures <= allowed && scan_next(ctx->store, &scan) && key_last_number(&scan.key) <= last_blocker;)
+        failures++;
     if (failures <= allowed)
         return false;
     task->end.error =
@@ -260,16 +298,50 @@ static void evaluate_task(Context *ctx, Task *task)
                   (Event){.type = EVENT_TASK_READY, .task = task->identity.id, .text = task->spec.subject});
 }
 
+void task_evaluate(Context *ctx, int64_t id)
+{
+    if (graph_is_join(id))
+        graph_evaluate_join(ctx, id);
+    else if (task_get(ctx, id)->status == TASK_PENDING)
+        evaluate_task(ctx, task_get(ctx, id));
+}
+
+/* Returns 0 if no task is left. The tasks that earlier slices have stored come first. */
+static int64_t take_task_to_evaluate(Context *ctx)
+{
+    PendingWork *pending = &ctx->pending;
+    if (pending->has_stored_tasks) {
+        Scan scan = scan_all(TEAM_KEY(ctx, TABLE_TO_EVALUATE));
+        pending->has_stored_tasks = scan_next(ctx->store, &scan);
+        if (pending->has_stored_tasks) {
+            store_delete(ctx->store, scan.key);
+            return key_last_number(&scan.key);
+        }
+    }
+    if (pending->tasks_evaluated < pending->tasks.len)
+        return pending->tasks.items[pending->tasks_evaluated++];
+    pending->tasks.len = pending->tasks_evaluated = 0;
+    return 0;
+}
+
 void tasks_evaluate(Context *ctx)
 {
-    /* Evaluating one task can add others to this list. */
-    IntList *ids = &ctx->pending.tasks;
-    for (size_t i = 0; i < ids->len; i++) {
-        Task *task = task_get(ctx, ids->items[i]);
-        if (task->status == TASK_PENDING)
-            evaluate_task(ctx, task);
+    PendingWork *pending = &ctx->pending;
+    /* Evaluating one task can add others. */
+    for (int64_t id; !slice_is_cut_short(ctx) && (id = take_task_to_evaluate(ctx));) {
+        task_evaluate(ctx, id);
+        pending->interrupted = !slice_has_room(ctx) &&
+                               (pending->has_stored_tasks || pending->tasks_evaluated < pending->tasks.len);
     }
-    ids->len = 0;
+}
+
+void tasks_put_off_evaluation(Context *ctx)
+{
+    PendingWork *pending = &ctx->pending;
+    for (size_t i = pending->tasks_evaluated; i < pending->tasks.len; i++)
+        store_put_number(ctx->store, TEAM_KEY(ctx, TABLE_TO_EVALUATE, pending->tasks.items[i]), 0);
+    pending->tasks.len = pending->tasks_evaluated = 0;
+    pending->has_stored_tasks = true;
 }
 
 HANDLER(task_get, TaskGet, Task)
@@ -292,13 +364,17 @@ HANDLER(list_tasks, ListTasks, TaskPage)
             break;
         }
         last = key_last_number(&scan.key);
-        if (!task_is_visible(ctx, task_get(ctx, last)))
+        if (!task_is_visible(ctx, task_get(ctx, last))) {
+            page.bytes += PAGE_BYTES_PER_HIDDEN_TASK;
             continue;
+        }
         Task *task = LIST_PUSH(ctx->arena, &reply->tasks);
         *task = task_view(ctx, task_get(ctx, last));
         if (request->edges)
-            SCAN_EACH (edge, ctx->store, graph_blockers(ctx, last))
-                *LIST_PUSH(ctx->arena, &task->blockers) = key_last_number(&edge.key);
+            for (EdgeScan edge = graph_blockers(ctx, last);
+                 task->blockers.len < LIMIT_LISTED_BLOCKERS && graph_scan_next(ctx, &edge);)
+                *LIST_PUSH(ctx->arena, &task->blockers) = edge.task;
+        page.bytes += (int64_t)(task->blocked_by.len + task->blockers.len) * PAGE_BYTES_PER_EDGE;
         /*
          * The page counts the bytes that were read, not those that are sent, so that a brief page takes no
          * longer than a full one.

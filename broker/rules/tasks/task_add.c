@@ -7,6 +7,7 @@
 #include "broker/rules/core/identity.h"
 #include "broker/rules/core/scratchpad.h"
 #include "broker/rules/members/placement.h"
+#include "broker/rules/tasks/cycle.h"
 #include "broker/rules/tasks/followup.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/lane.h"
@@ -47,7 +48,7 @@ bool task_assign(Context *ctx, Task *task, const char *name, GError **error)
     return true;
 }
 
-static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
+bool task_check_alone(Context *ctx, const TaskSpec *spec, GError **error)
 {
     TextList paths = spec->paths;
     if (!spec->subject[strspn(spec->subject, " \t\r\n")])
@@ -58,8 +59,27 @@ static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
         return fail(error, ERROR_INVALID, "a task with a command has no plan to approve");
     return globs_normalise(ctx, &paths, error) &&
            (!spec->saves || scratchpad_check_path(spec->saves, error)) &&
+           followup_check(spec->follow_up, error);
+}
+
+static bool check_spec(Context *ctx, const TaskSpec *spec, GError **error)
+{
+    const FollowUp *follow_up = spec->follow_up;
+    return task_check_alone(ctx, spec, error) &&
            task_check_assignee(ctx, spec->assignee, spec->command, error) &&
-           followup_check(ctx, spec->follow_up, error);
+           (!follow_up || task_check_assignee(ctx, follow_up->assignee, follow_up->command, error));
+}
+
+bool task_blame(const TaskSpec *spec, GError **error)
+{
+    g_prefix_error(error, "task '%.80s': ", spec->key ? spec->key : spec->subject);
+    return false;
+}
+
+/* How many tasks the request adds, given those that it lists. */
+static int64_t count_requested(const Context *ctx, NewTaskList tasks)
+{
+    return ctx->command->staged ? ctx->command->staged->count : (int64_t)tasks.len;
 }
 
 /* This is only for blockers that a caller names. A rule may name a task that the calling worker cannot see.
@@ -74,7 +94,8 @@ static bool check_blockers(Context *ctx, const NewTask *task, GError **error)
 
 static bool check_new_tasks(Context *ctx, NewTaskList tasks, bool is_derived, GError **error)
 {
-    if (ctx->team->counts.tasks + (int64_t)tasks.len > LIMIT_TEAM_TASKS)
+    int64_t count = is_derived ? (int64_t)tasks.len : count_requested(ctx, tasks);
+    if (ctx->team->counts.tasks + count > LIMIT_TEAM_TASKS)
         return fail(error, ERROR_LIMIT, "a team is limited to %d tasks", (int)LIMIT_TEAM_TASKS);
     if (!graph_check_batch(ctx, tasks, error))
         return false;
@@ -82,16 +103,13 @@ static bool check_new_tasks(Context *ctx, NewTaskList tasks, bool is_derived, GE
         const TaskSpec *spec = &task->spec;
         if (!is_derived && !check_blockers(ctx, task, error))
             return false;
-        if (check_spec(ctx, spec, error) && (is_derived || hosts_check(ctx, spec->hosts, error)))
-            continue;
-        if (tasks.len > 1)
-            g_prefix_error(error, "task '%.80s': ", spec->key ? spec->key : spec->subject);
-        return false;
+        if (!check_spec(ctx, spec, error) || (!is_derived && !hosts_check(ctx, spec->hosts, error)))
+            return count > 1 && task_blame(spec, error);
     }
     return true;
 }
 
-static void add_task(Context *ctx, const TaskSpec *spec)
+static Task *add_task(Context *ctx, const TaskSpec *spec)
 {
     int64_t id = ++ctx->team->counts.tasks;
     Task *task = record_ensure(ctx, TEAM_KEY(ctx, TABLE_TASKS, id), &TASK_TYPE);
@@ -106,25 +124,39 @@ static void add_task(Context *ctx, const TaskSpec *spec)
     globs_normalise(ctx, &task->spec.paths, NULL);
     task_assign(ctx, task, spec->assignee, NULL);
     task_set_status(ctx, task, TASK_PENDING, EVENT_TASK_CREATED, spec->subject);
-}
-
-static bool add_tasks_and_edges(Context *ctx, NewTaskList tasks, bool is_derived, GError **error)
-{
-    int64_t first = ctx->team->counts.tasks + 1;
-    if (!check_new_tasks(ctx, tasks, is_derived, error))
-        return false;
-    LIST_EACH (task, tasks)
-        add_task(ctx, &task->spec);
-    for (size_t i = 0; i < tasks.len; i++)
-        LIST_EACH (edge, tasks.items[i].blockers)
-            graph_link(ctx, first + (int64_t)i, task_get(ctx, edge->task ? edge->task : first + edge->index),
-                       edge->kind);
-    return true;
+    return task;
 }
 
 static bool is_run_with_code(const Context *ctx)
 {
     return ctx->team->spec.one_run && ctx->team->has_code;
+}
+
+/* The team's first tasks are the blueprint's, so only those of a later request can be unplanned. */
+static void add_requested_tasks(Context *ctx, NewTaskList tasks, int64_t first)
+{
+    LIST_EACH (task, tasks)
+        add_task(ctx, &task->spec)->code.unplanned = first > 1 && is_run_with_code(ctx);
+}
+
+/* `waiter` is an index among the new tasks, of which the first has the id `first`. */
+static void add_edge(Context *ctx, int64_t first, int64_t waiter, const Edge *edge)
+{
+    int64_t blocker = edge->task ? edge->task : first + edge->index;
+    if (graph_is_join(blocker))
+        graph_link_to_join(ctx, first + waiter, blocker);
+    else
+        graph_link(ctx, first + waiter, task_get(ctx, blocker), edge->kind);
+}
+
+void tasks_visit_staged(Context *ctx, const Key *row, int64_t subject)
+{
+    StagedPart part;
+    record_read(ctx, *row, &STAGED_PART_TYPE, &part);
+    store_delete(ctx->store, *row);
+    add_requested_tasks(ctx, part.tasks, subject);
+    LIST_EACH (edge, part.edges)
+        add_edge(ctx, subject, edge->waiter, &edge->blocker);
 }
 
 /*
@@ -142,17 +174,29 @@ static bool check_not_merging(const Context *ctx, GError **error)
 bool tasks_add(Context *ctx, NewTaskList tasks, GError **error)
 {
     int64_t first = ctx->team->counts.tasks + 1;
-    if (!check_not_merging(ctx, error) || !add_tasks_and_edges(ctx, tasks, false, error))
+    const StagedTasks *staged = ctx->command->staged;
+    if (!check_not_merging(ctx, error) || !check_new_tasks(ctx, tasks, false, error))
         return false;
-    /* The team's first tasks are the blueprint's, so only later ones can be unplanned. */
-    for (int64_t id = first; first > 1 && id <= ctx->team->counts.tasks; id++)
-        task_get(ctx, id)->code.unplanned = is_run_with_code(ctx);
+    if (staged) {
+        store_delete(ctx->store, KEY(NO_TEAM, TABLE_LOOSE_UPLOADS, staged->upload));
+        walk_rows(ctx, WALK_ADD_STAGED, KEY(NO_TEAM, TABLE_STAGED, staged->upload), first);
+        return true;
+    }
+    add_requested_tasks(ctx, tasks, first);
+    for (size_t i = 0; i < tasks.len; i++)
+        LIST_EACH (edge, tasks.items[i].blockers)
+            add_edge(ctx, first, (int64_t)i, edge);
     return true;
 }
 
 bool task_add_derived(Context *ctx, NewTask task, GError **error)
 {
-    return add_tasks_and_edges(ctx, (NewTaskList){&task, 1, 1}, true, error);
+    if (!check_new_tasks(ctx, (NewTaskList){&task, 1, 1}, true, error))
+        return false;
+    int64_t id = add_task(ctx, &task.spec)->identity.id;
+    LIST_EACH (edge, task.blockers)
+        add_edge(ctx, id, 0, edge);
+    return true;
 }
 
 /*
@@ -223,21 +267,24 @@ static bool add_for_worker(Context *ctx, const NewTask *given, GError **error)
     return true;
 }
 
+TasksAdded tasks_added_view(Context *ctx, int64_t first, int64_t count)
+{
+    Task *task = count == 1 && first <= ctx->team->counts.tasks ? ARENA_NEW(ctx->arena, Task) : NULL;
+    if (task)
+        *task = task_view(ctx, task_get(ctx, first));
+    return (TasksAdded){first, count, task};
+}
+
 HANDLER(task_add, TaskAdd, TasksAdded)
 {
-    reply->first = ctx->team->counts.tasks + 1;
-    reply->count = (int64_t)request->tasks.len;
-    if (ctx->self && reply->count > 1)
+    int64_t first = ctx->team->counts.tasks + 1, count = count_requested(ctx, request->tasks);
+    if (ctx->self && count > 1)
         return fail(error, ERROR_FORBIDDEN, "a worker adds one task at a time");
     if (!fence_check(ctx, request->fence, error) ||
         !(ctx->self ? add_for_worker(ctx, request->tasks.items, error)
                     : tasks_add(ctx, request->tasks, error)))
         return false;
     team_settle(ctx);
-    if (reply->count == 1) {
-        Task *task = ARENA_NEW(ctx->arena, Task);
-        *task = task_view(ctx, task_get(ctx, reply->first));
-        reply->task = task;
-    }
+    *reply = tasks_added_view(ctx, first, count);
     return true;
 }

@@ -4,6 +4,7 @@
 #include "broker/rules/mail/correction.h"
 #include "broker/rules/tasks/claim.h"
 #include "broker/rules/tasks/contest.h"
+#include "broker/rules/tasks/cycle.h"
 #include "broker/rules/tasks/graph.h"
 #include "broker/rules/tasks/lane.h"
 #include "broker/rules/tasks/review.h"
@@ -184,9 +185,9 @@ static bool update_held_task(Context *ctx, Task *task, const TaskUpdate *request
  */
 static void pass_on_blockers(Context *ctx, int64_t task)
 {
-    IntList unmet = graph_unmet_blockers(ctx, task);
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task)) {
-        int64_t waiter = key_last_number(&scan.key);
+    IntList unmet = graph_unmet_blockers(ctx, task, SIZE_MAX);
+    for (EdgeScan edge = graph_dependents(ctx, task); unmet.len && graph_scan_next(ctx, &edge);) {
+        int64_t waiter = edge.task;
         TaskStatus status = task_get(ctx, waiter)->status;
         if (status == TASK_IN_PROGRESS || status == TASK_COMPLETED)
             continue;
@@ -208,8 +209,8 @@ static void waive(Context *ctx, Task *task, const char *why)
     task->spec.review = NULL;
     pass_on_blockers(ctx, task->identity.id);
     task_end(ctx, task, TASK_COMPLETED);
-    SCAN_EACH (scan, ctx->store, graph_dependents(ctx, task->identity.id)) {
-        Task *next = task_get(ctx, key_last_number(&scan.key));
+    EDGE_EACH (edge, ctx, graph_dependents(ctx, task->identity.id)) {
+        Task *next = task_get(ctx, edge.task);
         if (next->parent == task->identity.id && next->status == TASK_PENDING)
             waive(ctx, next, NULL);
     }

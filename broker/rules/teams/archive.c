@@ -19,13 +19,28 @@ static bool check_archived(const Context *ctx, const char *advice, GError **erro
            fail(error, ERROR_CONFLICT, "team %s is live; %s", ctx->team->spec.name, advice);
 }
 
-static void reopen_tasks(Context *ctx, TaskStatus status)
+static void reopen_if_undone(Context *ctx, Task *task)
 {
-    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status)) {
-        Task *task = task_get(ctx, key_last_number(&scan.key));
-        if (status != TASK_CANCELLED || task->swept)
-            task_reopen(ctx, task);
-    }
+    if (task->status == TASK_FAILED || task->status == TASK_DEFERRED ||
+        (task->status == TASK_CANCELLED && task->swept))
+        task_reopen(ctx, task);
+}
+
+void archive_visit_to_reopen(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    reopen_if_undone(ctx, task_get(ctx, key_last_number(row)));
+}
+
+static void reopen_tasks(Context *ctx)
+{
+    static const TaskStatus STATUSES[] = {TASK_FAILED, TASK_DEFERRED, TASK_CANCELLED};
+    for (size_t i = 0; i < G_N_ELEMENTS(STATUSES); i++)
+        walk_rows(ctx, WALK_REOPEN, tasks_with_status(ctx, STATUSES[i]).prefix, 0);
+    /* The rest of a resume arranges merges and reviews, so the notable tasks cannot wait for a later slice.
+     */
+    if (slice_is_cut_short(ctx) && (ctx->team->spec.one_run || ctx->team->has_code))
+        NOTABLE_EACH (task, ctx)
+            reopen_if_undone(ctx, task);
 }
 
 bool team_reopen(Context *ctx, const char *host_key, const char *host_name, GError **error)
@@ -94,9 +109,7 @@ static bool reopen_with_tasks(Context *ctx, const TeamResume *request, GError **
         !team_reopen(ctx, request->host_key, request->host_name, error))
         return false;
     amend_charter(ctx, request);
-    reopen_tasks(ctx, TASK_FAILED);
-    reopen_tasks(ctx, TASK_DEFERRED);
-    reopen_tasks(ctx, TASK_CANCELLED);
+    reopen_tasks(ctx);
     return true;
 }
 
@@ -135,18 +148,19 @@ HANDLER(team_resume, TeamResume, TeamView)
     return true;
 }
 
-HANDLER(team_purge, TeamPurge, TeamView)
+void archive_visit_to_delete(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    store_delete(ctx->store, *row);
+}
+
+void archive_visit_to_erase(Context *ctx, G_GNUC_UNUSED const Key *row, G_GNUC_UNUSED int64_t subject)
 {
     Team *team = ctx->team;
-    if (!check_archived(ctx, "only an archived team can be purged, so `lead stop` it first", error))
-        return false;
-    *reply = team_view(ctx, team);
     /*
      * A team is purged to make room, so its pages must be reusable at once. Under a quota, writes that wait
      * in the journal might otherwise never fit.
      */
     store_reuse_freed_pages(ctx->store);
-    store_delete_all(ctx->store, KEY(team->id));
     store_delete(ctx->store, team_name_key(ctx, team->spec.name));
     store_delete(ctx->store, KEY(NO_TEAM, TABLE_PLACES, team->place, team->id));
     record_remove(ctx, host_get(ctx, team->host));
@@ -154,6 +168,15 @@ HANDLER(team_purge, TeamPurge, TeamView)
     notify(ctx, TOPIC_WHOLE_TEAM, 0);
     team_list_changed(ctx);
     ctx->applied->effects.purged = team->id;
+}
+
+HANDLER(team_purge, TeamPurge, TeamView)
+{
+    if (!check_archived(ctx, "only an archived team can be purged, so `lead stop` it first", error))
+        return false;
+    *reply = team_view(ctx, ctx->team);
+    walk_rows(ctx, WALK_DELETE, KEY(ctx->team->id), 0);
+    walk_rows(ctx, WALK_ERASE_TEAM, KEY(NO_TEAM, TABLE_TEAMS, ctx->team->id), 0);
     return true;
 }
 
@@ -172,6 +195,8 @@ HANDLER(epoch_begin, EpochBegin, Admitted)
     }
     SCAN_EACH (scan, ctx->store, live_teams_scan()) {
         team_enter(ctx, key_last_number(&scan.key));
+        /* The members must be asked to stop before they lose their shims, and a restore holds nobody up. */
+        ctx->work_limit = INT64_MAX;
         stop_begin(ctx, STOP_NOW, true);
         for (int64_t id = 1; id <= ctx->team->members; id++) {
             Member *member = member_get(ctx, id);

@@ -28,51 +28,63 @@ static void enter_state(Context *ctx, TeamState state, EventKind event, const ch
 }
 
 /* Stuck tasks stay pending, because they record why the work could not be done. */
-static void defer_pending(Context *ctx)
+void stop_visit_to_defer(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
 {
-    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, TASK_PENDING)) {
-        Task *task = task_get(ctx, key_last_number(&scan.key));
-        if (!task->stuck)
-            task_end(ctx, task, TASK_DEFERRED);
-    }
+    Task *task = task_get(ctx, key_last_number(row));
+    if (!task->stuck)
+        task_end(ctx, task, TASK_DEFERRED);
 }
 
-static void cancel_all(Context *ctx, TaskStatus status, const char *reason)
+/* Returns whether there was any task to defer. */
+static bool defer_pending(Context *ctx)
 {
-    SCAN_EACH (scan, ctx->store, tasks_with_status(ctx, status)) {
-        Task *task = task_get(ctx, key_last_number(&scan.key));
-        claim_revoke(ctx, task);
-        task->swept = true;
-        task->end.error = reason;
-        task_end(ctx, task, TASK_CANCELLED);
-    }
+    if (ctx->team->counts.pending == ctx->team->counts.stuck)
+        return false;
+    walk_rows(ctx, WALK_DEFER, tasks_with_status(ctx, TASK_PENDING).prefix, 0);
+    return true;
 }
 
-static void kill_members(Context *ctx)
+static const char *why_cancelled(Context *ctx)
 {
-    for (int64_t id = ctx->team->members; id; id--)
-        shutdown_kill(ctx, member_get(ctx, id));
+    return ctx->team->timed_out ? arena_printf(ctx->arena, "the team timed out after %s",
+                                               context_format_duration(ctx, ctx->team->spec.timeout))
+                                : "the team was cancelled";
+}
+
+void stop_visit_to_cancel(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    Task *task = task_get(ctx, key_last_number(row));
+    claim_revoke(ctx, task);
+    task->swept = true;
+    task->end.error = why_cancelled(ctx);
+    task_end(ctx, task, TASK_CANCELLED);
+}
+
+void stop_visit_to_kill(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    shutdown_kill(ctx, member_get(ctx, key_last_number(row)));
 }
 
 static void cancel_team(Context *ctx)
 {
-    const char *reason = ctx->team->timed_out
-                             ? arena_printf(ctx->arena, "the team timed out after %s",
-                                            context_format_duration(ctx, ctx->team->spec.timeout))
-                             : "the team was cancelled";
-    cancel_all(ctx, TASK_PENDING, reason);
-    cancel_all(ctx, TASK_IN_PROGRESS, reason);
-    kill_members(ctx);
+    walk_rows(ctx, WALK_CANCEL, tasks_with_status(ctx, TASK_PENDING).prefix, 0);
+    walk_rows(ctx, WALK_CANCEL, tasks_with_status(ctx, TASK_IN_PROGRESS).prefix, 0);
+    walk_members(ctx, WALK_KILL);
     const char *time = arena_take(ctx->arena, time_format(ctx->command->now));
     scratchpad_append(ctx, CANCEL_NOTE_FILE,
-                      arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, reason));
+                      arena_printf(ctx->arena, "\nCancelled at %s: %s.\n", time, why_cancelled(ctx)));
+}
+
+void stop_visit_to_ask(Context *ctx, const Key *row, G_GNUC_UNUSED int64_t subject)
+{
+    shutdown_ask(ctx, member_get(ctx, key_last_number(row)), "The team is stopping.",
+                 ctx->team->stopping.forced);
 }
 
 static void ask_members_to_stop(Context *ctx)
 {
     defer_pending(ctx);
-    for (int64_t id = ctx->team->members; id; id--)
-        shutdown_ask(ctx, member_get(ctx, id), "The team is stopping.", ctx->team->stopping.forced);
+    walk_members(ctx, WALK_ASK_TO_STOP);
 }
 
 void stop_begin(Context *ctx, StopMode mode, bool force)
@@ -104,7 +116,7 @@ void stop_time_out(Context *ctx)
 {
     /* No task is running, so the time-out does not change the outcome, and only ends the members. */
     if (ctx->team->state == TEAM_STOPPING && !ctx->team->counts.in_progress) {
-        kill_members(ctx);
+        walk_members(ctx, WALK_KILL);
         return;
     }
     ctx->team->timed_out = true;
@@ -135,7 +147,6 @@ static void archive_team(Context *ctx)
 {
     Team *team = ctx->team;
     assert_consistent(ctx, !team->counts.in_progress && !team->seated);
-    defer_pending(ctx);
     approvals_withdraw_all(ctx);
     rate_limits_clear(ctx);
     team->outcome = outcome_of(ctx);
@@ -208,7 +219,8 @@ bool stop_advance(Context *ctx)
     case TEAM_STOPPING:
         if (ctx->team->staff)
             return false;
-        archive_team(ctx);
+        if (!defer_pending(ctx))
+            archive_team(ctx);
         return true;
     default:
         return false;

@@ -126,6 +126,7 @@ static void add_team(Context *ctx, const TeamSpec *spec, const Charter *given)
         .steward = caller_as_steward(ctx),
         .place = text_hash(given->directory),
         .has_code = given->code != NULL,
+        .indexes_notable = true,
         .creator = ctx->actor,
         .owner = ctx->caller.hosts.len ? caller_person_key(ctx) : NULL,
         .host_limit = ctx->caller.hosts,
@@ -182,10 +183,18 @@ HANDLER(list_teams, ListTeams, TeamPage)
     SCAN_EACH (scan, ctx->store, scan_after(teams, key_with_number(teams, request->after))) {
         if ((reply->more = page_is_full(&page)))
             break;
-        if (!caller_may_see(ctx, team_get(ctx, key_last_number(&scan.key))))
+        const Team *team = team_get(ctx, key_last_number(&scan.key));
+        const Unfinished *work = unfinished_find(ctx, team->id);
+        if (!caller_may_see(ctx, team) || (work && !work->state))
             continue;
         TeamView *view = LIST_PUSH(ctx->arena, &reply->teams);
-        *view = team_view(ctx, team_get(ctx, key_last_number(&scan.key)));
+        *view = team_view(ctx, team);
+        /* The list does not wait for a busy team, and shows it as it was before the work began. */
+        if (work) {
+            view->team.state = work->state;
+            view->team.outcome = work->outcome;
+            view->team.counts = *work->counts;
+        }
         page_add(&page, &TEAM_VIEW_TYPE, view);
     }
     return true;

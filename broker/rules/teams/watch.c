@@ -62,10 +62,11 @@ HANDLER(team_await, TeamAwait, TeamsMade)
     return true;
 }
 
-static Task *task_for_display(Context *ctx, int64_t id)
+static Task *task_for_display(Context *ctx, int64_t id, size_t most_blockers)
 {
     Task *task = ARENA_NEW(ctx->arena, Task);
-    *task = task_view(ctx, task_get(ctx, id));
+    *task = *task_get(ctx, id);
+    task->blocked_by = graph_unmet_blockers(ctx, id, most_blockers);
     task->spec.env = (PairList){0};
     return task;
 }
@@ -73,11 +74,11 @@ static Task *task_for_display(Context *ctx, int64_t id)
 /* Returns whether the task has more neighbours than were listed. */
 static bool list_neighbours(Context *ctx, int64_t id, bool of_blockers, NeighbourList *list)
 {
-    SCAN_EACH (scan, ctx->store, of_blockers ? graph_blockers(ctx, id) : graph_dependents(ctx, id)) {
+    EDGE_EACH (edge, ctx, of_blockers ? graph_blockers(ctx, id) : graph_dependents(ctx, id)) {
         if (list->len == MAX_NEIGHBOURS)
             return true;
-        int64_t other = key_last_number(&scan.key);
-        Task *task = task_for_display(ctx, other);
+        int64_t other = edge.task;
+        Task *task = task_for_display(ctx, other, MAX_NEIGHBOURS);
         task->spec.description = task->spec.command = task->spec.metadata = task->end.result = NULL;
         task->end.error = task->feedback = NULL;
         *LIST_PUSH(ctx->arena, list) =
@@ -90,7 +91,7 @@ HANDLER(task_neighbours, TaskNeighbours, TaskSurvey)
 {
     if (!task_find(ctx, request->task, error))
         return false;
-    reply->task = task_for_display(ctx, request->task);
+    reply->task = task_for_display(ctx, request->task, LIMIT_LISTED_BLOCKERS);
     reply->more_blockers = list_neighbours(ctx, request->task, true, &reply->blockers);
     reply->more_dependents = list_neighbours(ctx, request->task, false, &reply->dependents);
     return true;

@@ -22,7 +22,8 @@ HANDLER(host_watch, HostWatch, HostOrders)
     if (local_team && local_team->code.needs_base && !local_team->code.base_parcel)
         reply->share = team_view(ctx, local_team).charter.code;
     SCAN_EACH (scan, ctx->store, host_members(host)) {
-        team_enter(ctx, key_number(&scan.key, 1));
+        /* The team is not entered, because a host that waited for one busy team would hold up its others. */
+        ctx->team = team_get(ctx, key_number(&scan.key, 1));
         const Member *member = member_get(ctx, key_last_number(&scan.key));
         *LIST_PUSH(ctx->arena, &reply->placements) = (Placement){
             .team = ctx->team->id,

@@ -129,7 +129,7 @@ static void assign_best_task(Context *ctx, Member *member)
     Queued best = {0};
     find_best_task(ctx, member, member->id, &best);
     find_best_task(ctx, member, ANYONE, &best);
-    if (best.task)
+    if (best.task && !ctx->pending.interrupted)
         claim_begin(ctx, member, task_get(ctx, best.task));
 }
 
@@ -220,6 +220,8 @@ static void assign_to_newly_idle(Context *ctx)
     PendingWork *pending = &ctx->pending;
     for (size_t i = 0; i < pending->newly_idle.len; i++)
         assign_best_task(ctx, member_get(ctx, pending->newly_idle.items[i]));
+    if (pending->interrupted)
+        return;
     pending->newly_idle.len = 0;
     Member *lingering = pending->lingering ? member_get(ctx, pending->lingering) : NULL;
     pending->lingering = 0;
@@ -246,12 +248,12 @@ void schedule(Context *ctx)
 
     for (size_t i = 0; any_idle && i < lanes.len; i++)
         offer_to_idle(ctx, &lanes.items[i]);
-    if (reconsider)
+    if (reconsider && !pending->interrupted)
         wake_calling_members(ctx, true);
     for (size_t i = 0; any_asleep && i < lanes.len; i++)
         wake_for_lane(ctx, &lanes.items[i]);
-    if (reconsider)
+    if (reconsider && !pending->interrupted)
         wake_calling_members(ctx, false);
     pending->offered.len = 0;
-    pending->reconsider = false;
+    pending->reconsider = pending->interrupted;
 }

@@ -69,9 +69,9 @@ static TaskList blockers_of(Context *ctx, int64_t task)
     TaskList blockers = {0};
     IntList quiet_checks = {0};
     Page page = {0};
-    for (Scan scan = graph_blockers(ctx, task);
-         blockers.len < MAX_BLOCKERS && scan_next(ctx->store, &scan);) {
-        const Task *blocker = task_get(ctx, key_last_number(&scan.key));
+    for (EdgeScan edge = graph_blockers(ctx, task);
+         blockers.len < MAX_BLOCKERS && graph_scan_next(ctx, &edge);) {
+        const Task *blocker = task_get(ctx, edge.task);
         if (blocker->spec.competes && !blocker->won) {
             if (task_is_candidate(blocker) && task_get(ctx, task)->spec.picks_one)
                 *LIST_PUSH(ctx->arena, &blockers) =
@@ -150,11 +150,14 @@ HANDLER(worker_ready, WorkerReady, Revision)
         }
     }
     /* The host's descriptor of the agent overrides what the lead assumed about that agent. */
-    g_autoptr(GError) budget_error = NULL;
+    GError *budget_error = NULL;
     self->cannot_compact = request->cannot_compact;
     self->spec.costless = request->costless;
-    if (request->costless && !budget_check_member(&ctx->team->spec, &self->spec, &budget_error))
-        member_dismiss(ctx, self, arena_text(ctx->arena, budget_error->message));
+    if (request->costless && !budget_check_member(&ctx->team->spec, &self->spec, &budget_error)) {
+        const char *reason = arena_text(ctx->arena, budget_error->message);
+        g_error_free(budget_error);
+        member_dismiss(ctx, self, reason);
+    }
     return reply_with_revision(ctx, reply);
 }
 
@@ -260,9 +263,11 @@ static bool end_claim_turn(Context *ctx, Task *task, const TurnEnd *request, GEr
     if (task->spec.check && request->outcome == TURN_COMPLETED)
         task->audit.cursor = request->cursor;
 
-    g_autoptr(GError) no_pick = NULL;
-    if (request->outcome == TURN_COMPLETED && !contest_check_pick(ctx, task, &no_pick))
-        task->end.error = arena_text(ctx->arena, no_pick->message);
+    GError *pick_error = NULL;
+    bool no_pick = request->outcome == TURN_COMPLETED && !contest_check_pick(ctx, task, &pick_error);
+    if (no_pick)
+        task->end.error = arena_text(ctx->arena, pick_error->message);
+    g_clear_error(&pick_error);
 
     if (request->outcome == TURN_COMPLETED && !no_pick)
         claim_complete(ctx, task);
