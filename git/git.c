@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -245,6 +246,15 @@ bool git_enter_submodule(const Git *git, const Submodule *submodule, Git *inner)
     *inner = *git;
     inner->directory = arena_printf(git->arena, "%s/%s", git->directory, submodule->path);
     return folder_has(inner->directory, ".git") && git_has_commit(inner, submodule->commit);
+}
+
+const char *git_common_path(const Git *git, const char *entry, GError **error)
+{
+    /* At the top of an ordinary clone, git need not be asked. */
+    const char *folder = path_resolve(git->arena, path_join(git->arena, git->directory, ".git"));
+    if (!folder || !folder_has(folder, "objects") || folder_has(folder, "commondir"))
+        folder = GIT(git, error, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    return folder && *entry ? path_join(git->arena, folder, entry) : folder;
 }
 
 bool git_signs_commits(const Git *git)

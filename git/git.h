@@ -78,6 +78,11 @@ bool git_submodules(const Git *git, const char *commit, SubmoduleList *submodule
  */
 bool git_enter_submodule(const Git *git, const Submodule *submodule, Git *inner);
 
+/*
+ * The real path of the folder that the repository's worktrees share, with `entry` appended. Returns NULL on
+ * failure.
+ */
+const char *git_common_path(const Git *git, const char *entry, GError **error);
 /* Whether the repository's settings turn on commit.gpgSign. */
 bool git_signs_commits(const Git *git);
 bool git_has_commit(const Git *git, const char *commit);

@@ -16,7 +16,7 @@ enum {
 
 const char *lfs_store(const Git *git, GError **error)
 {
-    const char *common = GIT(git, error, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    const char *common = git_common_path(git, "", error);
     const char *storage = common ? GIT(git, NULL, "config", "--type=path", "lfs.storage") : NULL;
     g_autofree char *folder = common ? g_canonicalize_filename(storage ? storage : "lfs", common) : NULL;
     return folder ? arena_printf(git->arena, "%s/objects", folder) : NULL;

@@ -186,7 +186,7 @@ static bool import_base(const MirrorSync *sync, bool may_link, GError **error)
     if (!check_user_has(sync, &user, code->base, error) ||
         !extras_import(&sync->mirror, &user, code->base, &extras, error) ||
         !extras_list_refs(&user, !code->own_mirror, &extras, error) ||
-        !(objects = GIT(&user, error, "rev-parse", "--path-format=absolute", "--git-path", "objects")))
+        !(objects = git_common_path(&user, "objects", error)))
         return false;
     return may_link && code->snapshot && !bases_in_mirror(sync).len &&
                    object_links_make(objects, links, sync->arena)

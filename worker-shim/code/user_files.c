@@ -106,7 +106,7 @@ static bool list_untracked_instructions(const MirrorSync *sync, TextList *files,
 static const char *read_user_excludes(const MirrorSync *sync)
 {
     Git git = git_in(sync->code->root, sync->arena);
-    const char *path = GIT(&git, NULL, "rev-parse", "--path-format=absolute", "--git-path", "info/exclude");
+    const char *path = git_common_path(&git, "info/exclude", NULL);
     char *text = NULL;
     return path && g_file_get_contents(path, &text, NULL, NULL)
                ? arena_printf(git.arena, "%s\n", arena_take(git.arena, text))

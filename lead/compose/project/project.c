@@ -27,7 +27,7 @@ const char *project_commit(const Project *project, const char *name)
 /* A file system reuses a freed inode, so the time of birth is part of the identity. */
 const char *project_identity(const Git *git)
 {
-    const char *common = GIT(git, NULL, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    const char *common = git_common_path(git, "", NULL);
     struct statx status;
     if (!common || statx(AT_FDCWD, common, 0, STATX_INO | STATX_BTIME, &status) != 0)
         return NULL;
@@ -79,7 +79,7 @@ static bool find_base(Project *project, const char *base, GError **error)
 static bool name_mirror(Project *project, GError **error)
 {
     Arena *arena = project->git.arena;
-    const char *common = GIT(&project->git, error, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    const char *common = git_common_path(&project->git, "", error);
     if (!common)
         return false;
     g_autofree char *shallow = NULL;
@@ -211,7 +211,7 @@ static const char *read_attributes(const Project *project)
     const Git *git = &project->git;
     const char *tracked = GIT(git, NULL, "grep", "--no-color", "--no-line-number", "--no-column", "-h", "-a",
                               "-F", "filter=", project->code.base, "--", ":(glob)**/.gitattributes");
-    const char *path = GIT(git, NULL, "rev-parse", "--path-format=absolute", "--git-path", "info/attributes");
+    const char *path = git_common_path(git, "info/attributes", NULL);
     g_autofree char *untracked = NULL;
     if (path)
         g_file_get_contents(path, &untracked, NULL, NULL);

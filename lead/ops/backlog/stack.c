@@ -19,8 +19,7 @@ bool stack_open_git(const Pass *pass, Git *git, GError **error)
 {
     Arena *arena = pass->lead->arena;
     const char *path = arena_printf(arena, "%s/backlogs/%" PRId64 ".git", pass->lead->home, pass->backlog.id);
-    const char *objects =
-        GIT(&pass->project.git, error, "rev-parse", "--path-format=absolute", "--git-path", "objects");
+    const char *objects = git_common_path(&pass->project.git, "objects", error);
     if (!objects || !tree_remove(path, error) ||
         !mirror_open(path, pass->base, pass->project.code.shallow, git, arena, error))
         return false;

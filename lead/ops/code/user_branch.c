@@ -69,7 +69,7 @@ static const char *find_operation_in(const char *checkout, Arena *arena)
 bool user_branch_check_idle(const Project *project, const char *branch, GError **error)
 {
     Arena *arena = project->git.arena;
-    const char *common = GIT(&project->git, error, "rev-parse", "--path-format=absolute", "--git-common-dir");
+    const char *common = git_common_path(&project->git, "", error);
     if (!common)
         return false;
     const char *operation = find_detached_operation(project, common, branch);

@@ -45,6 +45,10 @@ remove_locks() {
     [ ! -d .git ] || find .git -path .git/objects -prune -o -name '*.lock' -type f -exec rm -f {} +
 }
 
+# Git distrusts the files that were checked out in the same second as the index, until the index is written again.
+# Each command would read them all, and `git add` would store a copy of each, as it cannot touch the mirror.
+refresh_index() { git update-index -q --unmerged --ignore-submodules --refresh >/dev/null 2>&1 || true; }
+
 # Puts back what has changed in tracked files. Files in Git LFS come from the mirror, and never from a server.
 restore_files() {
     insisting git reset --quiet --hard

@@ -2,6 +2,7 @@
 # Checks out a commit in a worktree whose work has been saved. Ignored files stay.
 # Arguments: the branch, the commit, and the folder that the agent works in.
 rm -rf .git/rebase-merge .git/rebase-apply .git/sequencer
+refresh_index
 # Python reuses bytecode if the source has the same size and time in seconds, so a gate could test the old code.
 git diff -z --name-only --no-renames --ignore-submodules "$2" -- | as_lines | sed -n 's|^|./|; s|\.py$||p' |
     while IFS= read -r module; do rm -f "${module%/*}/__pycache__/${module##*/}".*.pyc || true; done

@@ -37,8 +37,3 @@ left_out() {
         done
     fi | sed "s/^/$1/" | as_records
 }
-
-# Git distrusts the files that were checked out in the same second as the index. `git add` would store a copy of
-# each, as it cannot touch the read-only mirror, where this only reads them.
-refresh_index() { git update-index -q --unmerged --ignore-submodules --refresh >/dev/null 2>&1 || true; }
-
