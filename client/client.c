@@ -26,6 +26,7 @@ enum {
     MIN_RECONNECT_MS = 10,
     MAX_RECONNECT_MS = 250,
     RETRY_MS = 250,
+    HEAD_START_MS = 50,
     /* A large request may take longer: one more millisecond for this many bytes. */
     BYTES_PER_MS = 1000,
     FRAME_SLACK_BYTES = 1 << 20,
@@ -319,6 +320,7 @@ static bool may_be_wrong_broker(const Client *client)
 /* Closes the link, so that every request is sent again on the next one. */
 static void drop_link(Client *client, bool may_have_applied)
 {
+    g_clear_handle_id(&client->reconnect_source, g_source_remove);
     g_clear_pointer(&client->link, link_free);
     for (GList *at = client->calls.head; at; at = at->next) {
         Call *call = at->data;
@@ -364,7 +366,6 @@ static bool on_found(void *data, Link *link, const ReplyFrame *frame)
     if (client->connected && client->active && frame->brokers.len &&
         g_str_equal(client->active, frame->brokers.items[0]))
         return false;
-    g_clear_handle_id(&client->reconnect_source, g_source_remove);
     drop_link(client, client->connected);
     client->link = link;
     client->address = g_intern_string(link_address(link));
@@ -394,7 +395,10 @@ static void start_search(Client *client)
     add_candidates(client);
 }
 
-/* The home's own broker gets the first try without a search, as it answers at once whether it is active. */
+/*
+ * The home's own broker gets a head start, which spares a search if it is active. The search begins soon all
+ * the same, because a standby leaves the handshake unanswered if its copy does not have a new key yet.
+ */
 static void connect_to_broker(Client *client)
 {
     const Credentials *credentials = &client->options.credentials;
@@ -408,6 +412,8 @@ static void connect_to_broker(Client *client)
     client->linked_at = clock_monotonic();
     if (!client->link)
         on_lost(client, LOSS_ABSENT);
+    else if (can_fail_over(client))
+        client->reconnect_source = g_timeout_add(HEAD_START_MS, on_reconnect, client);
 }
 
 /* Returns the sequence number up to which every write has been answered. */
@@ -462,7 +468,8 @@ static gboolean on_flush(void *data)
     Client *client = data;
     fail_invalid_calls(client);
     client->flush_source = 0;
-    if (!client->link && !client->reconnect_source && client->calls.length)
+    bool needs_link = !client->link || (!client->connected && can_fail_over(client));
+    if (needs_link && !client->reconnect_source && client->calls.length)
         connect_to_broker(client);
     while (client->link && send_frame(client))
         continue;

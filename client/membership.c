@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/keypair.h"
 #include "client/call.h"
+#include "schemas/codec/fields.h"
 #include "schemas/codec/json_file.h"
 
 #define JOIN_TIMEOUT (6 * SECOND)
@@ -47,13 +48,19 @@ bool membership_adopt(const Token *token, const char *path, Membership *membersh
     return save_membership(path, membership, error);
 }
 
-static bool ask_to_join(const Token *token, const Join *request, Welcome *welcome, Arena *arena,
+static bool ask_to_join(const Token *token, const Join *request, Membership *membership, Arena *arena,
                         GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Client) client = client_new(&(ClientOptions){token->credentials, .timeout = JOIN_TIMEOUT});
-    if (call_join(client, request, welcome, arena, &cause))
+    Welcome welcome;
+    if (call_join(client, request, &welcome, arena, &cause)) {
+        membership->name = welcome.name;
+        /* The token may be older than some of the brokers. */
+        membership->credentials.brokers = client_credentials(client)->brokers;
+        record_detach(&MEMBERSHIP_TYPE, membership, arena);
         return true;
+    }
     if (g_str_equal(cause->message, UNKNOWN_KEY_MESSAGE))
         return fail(error, ERROR_REVOKED,
                     "this token's key is unknown to the broker: it is long out of date, or the "
@@ -79,12 +86,11 @@ bool membership_join(const Token *token, Join request, const char *path, Members
             (Membership){token->credentials, .invitation = arena_take(arena, hash_token_secret(token))};
         membership->credentials.secret = arena_text(arena, keys.secret);
     }
-    Welcome welcome;
     request.key = keys.public;
     g_autoptr(GError) refusal = NULL;
     if (pending_path && !save_membership(pending_path, membership, error))
         return false;
-    if (!ask_to_join(token, &request, &welcome, arena, &refusal)) {
+    if (!ask_to_join(token, &request, membership, arena, &refusal)) {
         /*
          * The broker may have accepted this key in an attempt whose answer was lost, and removed that host
          * since. So the next attempt needs a new key.
@@ -94,6 +100,5 @@ bool membership_join(const Token *token, Join request, const char *path, Members
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;
     }
-    membership->name = welcome.name;
     return !path || (save_membership(path, membership, error) && tree_remove(pending_path, error));
 }

@@ -16,6 +16,7 @@
 #include "lead/core/describe.h"
 #include "lead/ops/broker.h"
 
+#define FAILOVER_TIME (5 * SECOND)
 #define TRIAL_TIMEOUT (20 * SECOND)
 
 enum {
@@ -194,7 +195,8 @@ static Diagnosis examine_broker(Lead *lead)
                                       : arena_printf(lead->arena, "see the logs in %s", lead->home)};
     if (!report.running)
         return examine_home(lead);
-    if (report.standby && (!report.brokers.len || report.brokers.items[0].role != BROKER_ACTIVE))
+    /* A standby's list of the brokers may be out of date, so the active one is asked itself. */
+    if (report.standby && !lead_ask(lead, OP_PING, &(Ping){0}, NULL, FAILOVER_TIME, NULL))
         return (Diagnosis){"broker", HEALTH_BROKEN,
                            arena_printf(lead->arena, "no broker is active: %s", report.standby),
                            "see `lead broker status`"};
