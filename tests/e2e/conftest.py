@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from brokers import brokers  # noqa: F401 (a fixture)
 from forges import forge, gitea, github  # noqa: F401 (fixtures)
 from postgres import postgres  # noqa: F401 (a fixture)
 from real_agents import offline, vendors  # noqa: F401 (a fixture)

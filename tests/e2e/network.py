@@ -3,13 +3,16 @@
 Nothing here has a route out. A namespace lasts as long as the process that holds it, which ends with us.
 """
 
+import ctypes
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from machines import Machine, host_states, invite, listen
 from squad import wait_for
 
 BROKER = "10.77.0.1"
+CLONE_NEWNET = 0x40000000
 # Without the services and logs of the real machine.
 OWN_SYSTEM = "mount -t tmpfs run /run; mount -t tmpfs var /var; mkdir /var/log"
 # $1 is the test's folder, of which only $2 stays.
@@ -35,6 +38,15 @@ class Namespace:
         return subprocess.run([*self.prefix(), "sh", "-ec", script, "sh", *map(str, arguments)], check=True,
                               stdout=subprocess.PIPE, text=True).stdout
 
+    def call(self, function):
+        """Calls it in this network. The sockets and threads that it makes stay there."""
+        def inside():
+            with open(f"/proc/{self.holder.pid}/ns/net") as network:
+                assert ctypes.CDLL(None).setns(network.fileno(), CLONE_NEWNET) == 0
+            return function()
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(inside).result()
+
     def close(self):
         self.holder.communicate()
 
@@ -43,14 +55,14 @@ class Server(Machine):
     def __init__(self, squad, name, hub, number):
         super().__init__(squad, name)
         self.hub = hub
-        self.link = f"link{number}"
+        self.link, self.ip = f"link{number}", f"10.77.0.{number + 2}"
         self.space = Namespace(OWN_FOLDER, squad.folder, self.folder)
         self.prefix = self.space.prefix(self.folder)
         for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
             self.env[variable] = squad.env[variable].replace(str(squad.folder), str(self.folder))
         hub.sh('ip link add "$1" type veth peer name eth0 netns "$2"; ip link set "$1" master hub up',
                self.link, self.space.holder.pid)
-        self.space.sh('ip address add "$1" dev eth0; ip link set eth0 up', f"10.77.0.{number + 2}/24")
+        self.space.sh('ip address add "$1" dev eth0; ip link set eth0 up', f"{self.ip}/24")
 
     def firewall(self, incoming="", outgoing=""):
         """Replaces its nftables rules; with none, its link is whole."""
@@ -80,8 +92,11 @@ class Network:
         # Without an address of its own, a bridge takes its lowest port's, cutting off who knew the last.
         self.hub.sh('ip link add hub address 02:77:00:00:00:01 type bridge; ip address add "$1" dev hub; '
                     "ip link set hub up", f"{BROKER}/24")
-        squad.prefix = self.hub.prefix(squad.work)
-        listen(squad, f"{BROKER}:7400")
+        self.move_in()
+
+    def move_in(self):
+        self.squad.prefix = self.hub.prefix(self.squad.work)
+        listen(self.squad, f"{BROKER}:7400")
 
     def join(self, *names, flags=(), env=None):
         """Servers that are online as hosts."""

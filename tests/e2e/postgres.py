@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from squad import NOBODY, wait_for
 
-SETTINGS = "shared_buffers = 16MB\nmax_connections = 40\nmin_wal_size = 32MB\nwal_keep_size = 256MB\n"
 STOP_SIGNALS = {"fast": signal.SIGINT, "immediate": signal.SIGQUIT}
 
 
@@ -48,8 +47,6 @@ class Postgres:
     def create(self):
         self._run("initdb", "--pgdata", self.data, "--username=squadbus", "--auth=trust", "--no-sync",
                   "--no-locale", "--encoding=UTF8")
-        with (self.data / "postgresql.conf").open("a") as settings:
-            settings.write(SETTINGS)
         with (self.data / "pg_hba.conf").open("a") as access:
             access.write("host all all samenet trust\nhost replication all samenet trust\n")
         return self.start()
@@ -86,19 +83,28 @@ class Postgres:
         self.sql(f"ALTER SYSTEM SET {name} = '{value}'", "SELECT pg_reload_conf()")
         wait_for(lambda: self.sql(f"SHOW {name}") == value, f"{name} to change")
 
+    def require_password(self, password):
+        self.sql(f"ALTER ROLE squadbus PASSWORD '{password}'")
+        (self.data / "pg_hba.conf").write_text("local all all trust\nhost all all samenet scram-sha-256\n")
+        self.restart()
+
     def follow(self, primary):
         """Drops this server's data, and makes it the synchronous replica of `primary`."""
         self.stop("immediate")
         shutil.rmtree(self.data, ignore_errors=True)
+        primary.set("wal_keep_size", "256MB")
         self._run("pg_basebackup", "--pgdata", self.data, "--dbname", primary.url, "--write-recovery-conf",
                   "--checkpoint=fast", "--no-sync")
         self.start()
         self.set("synchronous_standby_names", "")
         primary.set("synchronous_standby_names", "*")
         # A commit that the replica confirms shows that it has all the earlier ones too.
-        wait_for(lambda: primary.sql("SELECT sync_state FROM pg_stat_replication") == "sync", "the replica")
+        wait_for(primary.has_synchronous_replica, "the replica")
         primary.sql("SELECT pg_logical_emit_message(true, 'test', '')")
         return self
+
+    def has_synchronous_replica(self):
+        return self.sql("SELECT sync_state FROM pg_stat_replication") == "sync"
 
     def promote(self):
         assert self.sql("SELECT pg_promote()") == "t"

@@ -64,8 +64,9 @@ def test_the_counters_follow_requests_refusals_and_commits(squad):
 
 
 @pytest.mark.full
-def test_promtool_accepts_them(squad):
+def test_promtool_accepts_them(squad, postgres):
     stopped = squad.lead("broker", "metrics").stdout
+    squad.lead("broker", "start", "--database", postgres.url, "--listen", "tcp://127.0.0.1:0")
     squad.team()
     for text in (stopped, squad.lead("broker", "metrics").stdout):
         subprocess.run([TOOLS / "promtool", "check", "metrics"], input=text, encoding="utf-8", check=True)

@@ -43,6 +43,8 @@ def body_of(reply):
 class Wire:
     """A connection with this secret key, else the lead's. `team` is the team that its requests mean."""
 
+    context = zmq.Context.instance
+
     def __init__(self, squad, secret=None, team=None, **socket_options):
         self.socket = None
         self.squad, self.team, self.socket_options = squad, team, socket_options
@@ -63,10 +65,10 @@ class Wire:
     def reconnect(self):
         self.close()
         self.replies = {}
-        self.socket = zmq.Context.instance().socket(zmq.DEALER)
+        self.socket = self.context().socket(zmq.DEALER)
         options = {
             "linger": 0,
-            "curve_serverkey": public_of((self.squad.home / "keys/broker").read_text().strip()).encode(),
+            "curve_serverkey": self.broker_key().encode(),
             "curve_publickey": public_of(self.secret).encode(),
             "curve_secretkey": self.secret.encode(),
             **self.socket_options,
@@ -74,7 +76,13 @@ class Wire:
         for name, value in options.items():
             setattr(self.socket, name, value)
         self.monitor = self.socket.get_monitor_socket(EVENTS, f"inproc://monitor-{random.getrandbits(64)}")
-        self.socket.connect(f"ipc://{self.squad.home}/broker.sock")
+        self.socket.connect(self.endpoint())
+
+    def broker_key(self):
+        return public_of((self.squad.home / "keys/broker").read_text().strip())
+
+    def endpoint(self):
+        return f"ipc://{self.squad.home}/broker.sock"
 
     def await_event(self, *events):
         """The first of these zmq.EVENT_* that happens to the connection."""

@@ -6,24 +6,30 @@ import random
 import sys
 import time
 
-from ledger import violations
+from failover import FailoverSize, FailoverStorm
 from night import Night
 from rig import own_squad
 from soak import Soak
 from storm import Size, Storm
 
 SHOWN = 10
+STORMS = {
+    "storm": (Storm, Size, "kills, link cuts and disk faults during work"),
+    "failover": (FailoverStorm, FailoverSize, "three brokers and their database fail; needs root"),
+}
 
 
 def run_storm(squad, options):
     print(f"seed: {options.seed}", flush=True)
-    storm = Storm(squad, Size(options.kills, options.tasks, options.messages, options.teams), options.seed)
+    size = options.size(*(getattr(options, field.name) for field in dataclasses.fields(options.size)))
+    storm = options.storm(squad, size, options.seed)
     evidence = storm.run()
     for name, figure in storm.figures(evidence).items():
         print(f"{name}: {figure}")
     for causes in storm.work.resumed:
         print(f"resumed after: {causes}")
-    return [f"{check}: {line}" for check, found in violations(evidence).items() for line in found[:SHOWN]]
+    return [f"{check}: {line}" for check, seen in storm.violations(evidence).items()
+            for line in seen[:SHOWN]]
 
 
 def run_soak(squad, options):
@@ -52,11 +58,12 @@ def positive(text):
 def main():
     parser = argparse.ArgumentParser(prog="tests/faults/run", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    storm = commands.add_parser("storm", help="kills, link cuts and disk faults during work")
-    storm.set_defaults(run=run_storm)
-    storm.add_argument("--seed", type=int, default=random.randrange(10**6), help="(random)")
-    for size in dataclasses.fields(Size):
-        storm.add_argument(f"--{size.name}", type=positive, default=size.default, help="(%(default)s)")
+    for name, (kind, sizes, summary) in STORMS.items():
+        storm = commands.add_parser(name, help=summary)
+        storm.set_defaults(run=run_storm, storm=kind, size=sizes)
+        storm.add_argument("--seed", type=int, default=random.randrange(10**6), help="(random)")
+        for size in dataclasses.fields(sizes):
+            storm.add_argument(f"--{size.name}", type=positive, default=size.default, help="(%(default)s)")
     soak = commands.add_parser("soak", help="teams created, run and purged")
     soak.set_defaults(run=run_soak)
     soak.add_argument("--rounds", type=positive, default=90, help="of two teams (%(default)s)")

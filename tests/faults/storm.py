@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-from ledger import Evidence
+from ledger import Evidence, violations
 from link import Link
 from machines import Machine, await_host, invite, listen
 from rig import preload
@@ -30,6 +30,9 @@ class Size:
     messages: int = 100000
     teams: int = 10
 
+    def faults(self):
+        return self.kills
+
 
 def make_disk_shaky(squad):
     """Returns the two paths of shaky_disk.c."""
@@ -40,18 +43,97 @@ def make_disk_shaky(squad):
     return order, count
 
 
-class Storm:
-    def __init__(self, squad, size, seed):
+class Trial:
+    """The workload, the faults that a subclass spreads over it, and the evidence that they leave."""
+
+    def __init__(self, squad, size, seed, connect, lease_flags):
         self.squad, self.size = squad, size
         self.random = random.Random(seed)
         self.faults = Counter()
         self.watched, self.completed = [], 0
-        self.machines, self.links, self.healers = [], [], []
-        self.disk_order, self.disk_count = make_disk_shaky(squad)
-        self.work = Workload(squad, size)
-        self.next_care = 0
+        self.machines = []
+        self.work = Workload(squad, size, connect, lease_flags)
 
-    def join_hosts(self):
+    def take_care(self):
+        if self.work.failures:
+            raise self.work.failures[0]
+
+    def watch(self):
+        news = self.watcher.read_events(len(self.watched))
+        self.watched += news
+        self.completed += sum(event["type"] == "task_completed" for event in news)
+
+    def until(self, condition, what):
+        def look():
+            self.take_care()
+            return condition()
+        return wait_for(look, what, LONG_PATIENCE)
+
+    def keep_pace(self, number, show):
+        """After this fault, waits for the work to catch up, so that the faults are spread over all of it."""
+        share = (number - ROUNDS_BEHIND) / self.size.faults()
+        self.until(lambda: self.watch() or (self.completed >= share * self.size.tasks and
+                                            self.work.done["messages"] >= share * self.size.messages and
+                                            self.work.done["teams"] + 1 >= share * self.size.teams),
+                   "the work to go on")
+        show(f"{number} faults, {self.completed} tasks, {self.work.done['messages']} messages")
+
+    def is_calm(self):
+        self.watch()
+        kinds = Counter(event["type"] for event in self.watched)
+        return (self.completed == kinds["task_created"] and
+                kinds["message_sent"] == kinds["message_read"] + kinds["message_bounced"])
+
+    def gather(self):
+        return Evidence([line.split() for line in self.work.ledger.read_text().splitlines()],
+                        self.watcher.read_all("list_tasks", "tasks"),
+                        self.watcher.read_all("list_messages", "messages"),
+                        self.watcher.read_events(), self.watched, self.work.merges)
+
+    def run(self, show=lambda line: print(line, file=sys.stderr)):
+        """Returns the evidence."""
+        try:
+            self.prepare()
+            self.watcher = self.work.connect(TEAM)
+            self.work.begin()
+            self.rage(show)
+            self.until(self.work.is_over, "the clients to end")
+            self.until(self.is_calm, "every task to complete and every message to be read")
+            evidence = self.gather()
+            self.squad.lead("stop", "--team", TEAM, "--force")
+            self.check_the_end()
+            return evidence
+        finally:
+            self.work.abandon()
+            self.close()
+
+    def violations(self, evidence):
+        return violations(evidence)
+
+    def figures(self, evidence):
+        runs = [key for key, _ in evidence.said("ran")]
+        held = len(evidence.said("held"))
+        shown = [text for text, *_ in evidence.said("shown")]
+        return {
+            **dict(sorted(self.faults.items())),
+            "tasks": len(evidence.tasks), "runs held back": held,
+            "runs repeated": len(runs) - len(set(runs)) - held,
+            "messages": len(evidence.mail()), "messages shown again": len(shown) - len(set(shown)),
+            "messages bounced": sum(message["state"] == "bounced" for _, message in evidence.mail()),
+            "members lost": evidence.count_events("member_lost").total(),
+            "teams in worktrees": len(evidence.merges), "teams resumed": len(self.work.resumed),
+        }
+
+
+class Storm(Trial):
+    def __init__(self, squad, size, seed):
+        self.links, self.healers = [], []
+        self.disk_order, self.disk_count = make_disk_shaky(squad)
+        self.next_care = 0
+        super().__init__(squad, size, seed, lambda team: Persistent(squad, team=team),
+                         ["--lease", f"{LEASE}s"])
+
+    def prepare(self):
         address = listen(self.squad)
         for name in HOSTS[1:]:
             self.links.append(Link(address))
@@ -68,8 +150,7 @@ class Storm:
 
     def take_care(self):
         """What a service manager and a person would do. Any `lead wait` starts what is missing here."""
-        if self.work.failures:
-            raise self.work.failures[0]
+        super().take_care()
         self.restart_hosts()
         if time.monotonic() > self.next_care:
             self.squad.lead("wait", "--team", TEAM, "--timeout", "1ms", status=None)
@@ -77,17 +158,6 @@ class Storm:
                 if member["state"] == "failed":
                     self.work.spawn(member["name"], status=None)
             self.next_care = time.monotonic() + 1
-
-    def watch(self):
-        news = self.watcher.read_events(len(self.watched))
-        self.watched += news
-        self.completed += sum(event["type"] == "task_completed" for event in news)
-
-    def until(self, condition, what):
-        def look():
-            self.take_care()
-            return condition()
-        return wait_for(look, what, LONG_PATIENCE)
 
     def candidates(self, kind):
         if kind == "lead":
@@ -147,59 +217,19 @@ class Storm:
             if number % 4 == 3:
                 self.shake_disk()
             self.kill(victim)
-            # So that the faults are spread over all the work.
-            share = (number - ROUNDS_BEHIND) / len(victims)
-            self.until(lambda: self.watch() or (self.completed >= share * self.size.tasks and
-                                                self.work.done["messages"] >= share * self.size.messages and
-                                                self.work.done["teams"] + 1 >= share * self.size.teams),
-                       "the work to go on")
-            show(f"{number} kills, {self.completed} tasks, {self.work.done['messages']} messages")
+            self.keep_pace(number, show)
 
-    def is_calm(self):
-        self.watch()
-        kinds = Counter(event["type"] for event in self.watched)
-        return (self.completed == kinds["task_created"] and
-                kinds["message_sent"] == kinds["message_read"] + kinds["message_bounced"])
+    def check_the_end(self):
+        self.squad.lead("broker", "check")
+        hosts = {machine.daemon.pid for machine in self.machines}
+        wait_for(lambda: set(self.squad.workers()) == hosts, "all but the broker and the hosts to end")
 
-    def gather(self):
-        return Evidence([line.split() for line in self.work.ledger.read_text().splitlines()],
-                        self.watcher.read_all("list_tasks", "tasks"),
-                        self.watcher.read_all("list_messages", "messages"),
-                        self.watcher.read_events(), self.watched, self.work.merges)
-
-    def run(self, show=lambda line: print(line, file=sys.stderr)):
-        """Returns the evidence."""
-        try:
-            self.join_hosts()
-            self.watcher = Persistent(self.squad, team=TEAM)
-            self.work.begin()
-            self.rage(show)
-            self.until(self.work.is_over, "the clients to end")
-            self.until(self.is_calm, "every task to complete and every message to be read")
-            evidence = self.gather()
-            self.squad.lead("stop", "--team", TEAM, "--force")
-            self.squad.lead("broker", "check")
-            hosts = {machine.daemon.pid for machine in self.machines}
-            wait_for(lambda: set(self.squad.workers()) == hosts, "all but the broker and the hosts to end")
-            return evidence
-        finally:
-            self.work.abandon()
-            for healer in self.healers:
-                healer.cancel()
-            for link in self.links:
-                link.close()
+    def close(self):
+        for healer in self.healers:
+            healer.cancel()
+        for link in self.links:
+            link.close()
 
     def figures(self, evidence):
         failed = Counter(self.disk_count.read_text())
-        runs = [key for key, _ in evidence.said("ran")]
-        held = len(evidence.said("held"))
-        shown = [text for text, *_ in evidence.said("shown")]
-        return {
-            **dict(sorted(self.faults.items())), "failed writes": failed["w"], "failed syncs": failed["s"],
-            "tasks": len(evidence.tasks), "runs held back": held,
-            "runs repeated": len(runs) - len(set(runs)) - held,
-            "messages": len(evidence.mail()), "messages shown again": len(shown) - len(set(shown)),
-            "messages bounced": sum(message["state"] == "bounced" for _, message in evidence.mail()),
-            "members lost": evidence.count_events("member_lost").total(),
-            "teams in worktrees": len(evidence.merges), "teams resumed": len(self.work.resumed),
-        }
+        return {"failed writes": failed["w"], "failed syncs": failed["s"], **super().figures(evidence)}

@@ -25,25 +25,31 @@ CHAINS, CHAIN_TASKS = 3, 2
 class Persistent(Wire):
     """Sends the same requests again until each has an answer that is final."""
 
+    silence_ms = 500
+
+    def recover(self, waited):
+        """Called after each attempt that got no answer."""
+        # The local host, which would start the broker, may have been killed too.
+        if waited > LEASE:
+            self.squad.lead("broker", "start", status=None)
+
     def insist(self, requests):
         ack = min(request.get("seq", self.seq + 1) for request in requests) - 1
         answers, deadline = {}, time.monotonic() + LONG_PATIENCE
-        next_start = time.monotonic() + LEASE
+        began = time.monotonic()
         while left := [request for request in requests if request["id"] not in answers]:
             assert time.monotonic() < deadline, "the broker stays away"
-            # The local host, which would start the broker, may have been killed too.
-            if time.monotonic() > next_start:
-                self.squad.lead("broker", "start", status=None)
-                next_start = time.monotonic() + LEASE
             self.replies.clear()
             self.send(*left, ack=ack)
-            while not all(request["id"] in self.replies for request in left) and self.socket.poll(500):
-                self.receive()
+            while any(one["id"] not in self.replies for one in left) and self.socket.poll(self.silence_ms):
+                if self.receive().get("reset"):
+                    break
             final = {number: reply for number, reply in self.replies.items()
                      if reply.get("code") not in ("storage", "out_of_order")}
             answers.update(final)
             if not final:
                 time.sleep(0.05)
+                self.recover(time.monotonic() - began)
         return [answers[request["id"]] for request in requests]
 
     def call(self, op, **fields):
@@ -64,8 +70,9 @@ class Persistent(Wire):
 
 
 class Workload:
-    def __init__(self, squad, size):
-        self.squad, self.size = squad, size
+    def __init__(self, squad, size, connect, lease_flags):
+        """`connect` makes a Persistent for a team."""
+        self.squad, self.size, self.connect, self.lease_flags = squad, size, connect, lease_flags
         self.ledger = squad.folder / "ledger"
         squad.env["LEDGER"] = str(self.ledger)
         self.repository = Repository.create(squad)
@@ -85,7 +92,7 @@ class Workload:
                         *(AGENT if kind == "agent" else ("--agent", "shell")), **options)
 
     def begin(self):
-        self.squad.team("--lease", f"{LEASE}s", name=TEAM)
+        self.squad.team(*self.lease_flags, name=TEAM)
         for name in AGENTS + [f"shell-{host}-{number}" for host in HOSTS for number in (1, 2)]:
             self.spawn(name)
         for job in (self.add_tasks, self.send_by_wire, self.send_by_lead, self.write_code):
@@ -150,7 +157,7 @@ class Workload:
 
     def send_by_wire(self):
         """Most messages come this way, as a process for each would take too long."""
-        wire = Persistent(self.squad, team=TEAM)
+        wire = self.connect(TEAM)
         for frame in self.turns("messages", self.size.messages):
             mail = {f"wire/{number}": AGENTS[number % len(AGENTS)]
                     for number in range(frame * FRAME, (frame + 1) * FRAME)}
@@ -193,7 +200,7 @@ class Workload:
                           for chain, (file, keys) in enumerate(chains.items())
                           for step, key in enumerate(keys)}})
             results = {task.get("key"): task.get("result", "").strip()
-                       for task in Persistent(self.squad, team=team).read_all("list_tasks", "tasks")}
+                       for task in self.connect(team).read_all("list_tasks", "tasks")}
             branch = f"squad/{team}"
             self.merges.append((
                 {file: "\n".join(f"{key} {results[key]}" for key in keys) for file, keys in chains.items()},
@@ -204,16 +211,16 @@ class Workload:
     def run_team(self, team, blueprint):
         path = self.squad.folder / f"{team}.yaml"
         path.write_text(json.dumps(blueprint))
-        start = ("run", path, "--team", team, "--yes", "--detach", "--lease", f"{LEASE}s", *AGENT)
+        start = ("run", path, "--team", team, "--yes", "--detach", *self.lease_flags, *AGENT)
         # A conflict says that an earlier try took effect.
         wait_for(lambda: self.lead(*start, also=[3]) in (0, 3), f"{team} to start", LONG_PATIENCE)
         while status := self.lead("attach", "--team", team, also=[1]):
             # As when its host was away, or a member was killed too often. No fault may fail its work.
             if status == 1:
-                tasks = Persistent(self.squad, team=team).read_all("list_tasks", "tasks")
+                tasks = self.connect(team).read_all("list_tasks", "tasks")
                 assert not [task for task in tasks
                             if task["status"] == "failed" and task.get("key", "").startswith(team)], tasks
                 self.resumed.append([task.get("error") or task.get("stuck") for task in tasks
                                      if task["status"] != "completed"])
-                assert len(self.resumed) < 10 + self.size.kills, self.resumed
+                assert len(self.resumed) < 10 + self.size.faults(), self.resumed
                 self.lead("resume", "--team", team, "--detach", also=[3])
