@@ -16,7 +16,7 @@ full_test_packages='gawk systemd systemd-journal-remote podman runc uidmap nodej
 # Each of these is PACKAGE or PACKAGE:SERVICE; see install_servers.
 full_test_servers='openssh-server:ssh nginx postgresql'
 bench_packages='libhiredis-dev redis-tools make python3-zmq python3-msgpack python3-pytest'
-bench_servers='redis-server beanstalkd'
+bench_servers='redis-server beanstalkd postgresql'
 fuzz_packages='clang libclang-rt-14-dev llvm-14 libcmocka-dev'
 lint_packages='git clang-format clang-tidy shellcheck flake8 mypy libhiredis-dev nodejs npm'
 

@@ -19,7 +19,7 @@ EFFORTS = {
     "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, pace=0.3, scale=0.02),
 }
 NAMES = "latency fan pipelined claims chain oneshot growth idle shim download stream reader launch".split()
-NAMES += ["first_agent", "feature"]
+NAMES += ["first_agent", "feature", "database"]
 # It takes long, and needs root and the agents' CLIs.
 ON_REQUEST = ["teams"]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from origin import Origin
-from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus
+from servers import BODY, beanstalkd, expect, real_squad, redis, squadbus, squadbus_on_postgres
 from squad import wait_for
 from teams import Native, Ours, run_job
 
@@ -96,14 +96,31 @@ def pipelined(build, effort):
     return at_least(1.2, "messages/s", "Redis", *compare_messages(build, effort, effort.scaled(64), 32, rate))
 
 
-def claims(build, effort):
-    def drain(server):
-        server.add_tasks(effort.tasks)
-        return rate(server.claims(16, effort.tasks))
+def drain(server, effort):
+    server.add_tasks(effort.tasks)
+    return rate(server.claims(16, effort.tasks))
 
+
+def claims(build, effort):
     with squadbus(build, 16) as ours, beanstalkd(build) as peer:
-        rates = interleave(effort.rounds, lambda: drain(ours), lambda: drain(peer))
+        rates = interleave(effort.rounds, lambda: drain(ours, effort), lambda: drain(peer, effort))
     return at_least(1, "tasks/s", "beanstalkd", *rates, ours.commit_profile())
+
+
+def database(build, effort):
+    """The loads of the four rows above, on a broker with PostgreSQL and on a single broker."""
+    def messages(pairs, in_flight):
+        return 2 * pairs, "messages/s", lambda server: rate(server.messages(pairs, in_flight, effort.seconds))
+
+    def compare(name, workers, unit, load):
+        with squadbus_on_postgres(build, workers) as ours, squadbus(build, workers) as single:
+            rates = interleave(effort.rounds, lambda: load(ours), lambda: load(single))
+        result = at_least(0.5, unit, "no database", *rates, ours.commit_profile())
+        return {"row": f"database {name}", **result}
+
+    return [compare("latency", *messages(1, 1)), compare("fan", *messages(effort.scaled(64), 1)),
+            compare("pipelined", *messages(effort.scaled(64), 32)),
+            compare("claims", 16, "tasks/s", lambda server: drain(server, effort))]
 
 
 def chain(build, effort):
@@ -301,4 +318,4 @@ def teams(build, effort):
 
 
 ROWS = {row.__name__: row for row in (latency, fan, pipelined, claims, chain, oneshot, growth, idle, shim,
-                                      download, stream, reader, launch, teams)}
+                                      download, stream, reader, launch, database, teams)}

@@ -10,6 +10,7 @@ from collections import Counter
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from postgres import Postgres
 from squad import Squad, wait_for
 from wire import HOST_LEVEL, LIMITS, Wire, WiredTeam, body_of, public_of, secret_for
 
@@ -140,6 +141,14 @@ class Squadbus(Server):
 @contextmanager
 def squadbus(build, workers):
     with real_squad(build) as squad:
+        yield Squadbus(build, squad, workers)
+
+
+@contextmanager
+def squadbus_on_postgres(build, workers):
+    """The database has Debian's default settings, and is reached over TCP."""
+    with closing(Postgres()) as database, real_squad(build) as squad:
+        squad.lead("broker", "start", "--database", database.create().url, "--listen", "tcp://127.0.0.1:0")
         yield Squadbus(build, squad, workers)
 
 
