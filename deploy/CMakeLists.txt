@@ -11,6 +11,6 @@ foreach(path system/squadbus-broker system/squadbus-host system/squadbus-audit u
 endforeach()
 install(FILES systemd/squadbus-audit.timer DESTINATION lib/systemd/system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME squadbus.conf)
-install(DIRECTORY apparmor kubernetes DESTINATION share/squadbus)
+install(DIRECTORY apparmor kubernetes kubernetes-failover DESTINATION share/squadbus)
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../CHANGELOG.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})

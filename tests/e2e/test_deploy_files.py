@@ -8,9 +8,10 @@ import signal
 import subprocess
 
 import pytest
+from brokers import HUB
 from deployed import DEPLOY, assert_confines_agents, fleet_token, private_network, start_broker, start_host
 from engine import output_of
-from machines import host_states
+from machines import Machine, await_host, host_states, invite
 from squad import BIN, ROOT, wait_for
 
 # What the units' CapabilityBoundingSet and NoNewPrivileges do.
@@ -112,21 +113,49 @@ def test_the_images_recipe_finds_its_files_and_libraries_and_starts_a_broker(squ
         assert squad.json("broker", "status")["address"].endswith(re.search(r"EXPOSE (\d+)", recipe)[1])
 
 
-@pytest.mark.full
-def test_compose_accepts_the_file_and_its_hosts_join_work_and_vanish(squad):
+def services(squad, file="compose.yaml", **env):
     import yaml  # only the full tests have it
 
-    def services(**env):
-        command = ["/usr/bin/docker-compose", "--file", DEPLOY / "container/compose.yaml", "config"]
-        return yaml.safe_load(output_of(*command, env={**squad.env, **env}))["services"]
+    command = ["/usr/bin/docker-compose", "--file", DEPLOY / "container" / file, "config"]
+    return yaml.safe_load(output_of(*command, env={**squad.env, **env}))["services"]
 
-    broker = services()["broker"]
+
+@pytest.mark.full
+def test_compose_accepts_the_file_and_its_hosts_join_work_and_vanish(squad):
+    broker = services(squad)["broker"]
     assert (ROOT / broker["build"]["dockerfile"]).exists() and broker["build"]["context"] == str(ROOT)
     with private_network() as squad.prefix:
         start_broker(squad, broker["command"])
-        host = services(SQUADBUS_JOIN_TOKEN=fleet_token(squad))["host"]
+        host = services(squad, SQUADBUS_JOIN_TOKEN=fleet_token(squad))["host"]
         named = ["unshare", "--uts", "sh", "-c", 'busybox hostname 3f2a9c1b7d4e && exec "$@"', "sh"]
         machine = start_host(squad, host["command"], host["environment"], "3f2a9c1b7d4e", named)
         assert_confines_agents(squad, "3f2a9c1b7d4e")
         machine.daemon.terminate()
         wait_for(lambda: host_states(squad) == {}, "the host to be forgotten")
+
+
+@pytest.mark.full
+def test_the_two_brokers_of_compose_start_at_once_with_a_password_and_stand_in_for_each_other(squad, brokers):
+    found = services(squad, "compose.failover.yaml", SQUADBUS_DATABASE_PASSWORD="open sesame")
+    assert {**found["host"], "depends_on": None} == {**services(squad)["host"], "depends_on": None}
+    settings = found["database"]["environment"]
+    brokers.database.create().sql(f"CREATE DATABASE {settings['POSTGRES_USER']}")
+    brokers.database.require_password(settings["POSTGRES_PASSWORD"])
+    pair = [brokers.add_machine() for _ in range(2)]
+    names = squad.folder / "machines" / "hosts"
+    names.write_text(f"{HUB} database\n{pair[0].ip} broker1\n{pair[1].ip} broker2\n")
+    for broker, name in zip(pair, ("broker1", "broker2")):
+        broker.space.sh('mount --bind "$1" /etc/hosts', shutil.copy(names, broker.folder))
+        broker.run(found[name]["command"], found[name]["environment"])
+    active, standby = brokers.await_roles()
+    listed = standby.own.json("broker", "status")["brokers"]
+    assert {broker["address"] for broker in listed} == {"tcp://broker1:7411", "tcp://broker2:7411"}
+
+    env = {"SQUADBUS_JOIN_TOKEN": invite(standby.own, "pool", "--uses", "1000")}
+    resolving = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', names]
+    host = Machine(squad, "host")
+    host.prefix = resolving
+    host.start(*found["host"]["command"][1:], "--name", "host", env=env)
+    await_host(standby.own, "host")
+    active.daemon.terminate()
+    assert_confines_agents(standby.own, "host")

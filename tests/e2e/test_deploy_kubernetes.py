@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from brokers import URL
 from deployed import (DEPLOY, assert_confines_agents, fleet_token, namespaces, private_network, start_broker,
                       start_host)
 from engine import TOOLS, output_of
@@ -13,6 +14,7 @@ from machines import Machine, host_states, invite, listen
 from squad import is_alive, wait_for
 
 MANIFESTS = DEPLOY / "kubernetes"
+OVERLAY = DEPLOY / "kubernetes-failover"
 FIELDS = {"metadata.name": "squadbus-workers-7d9f8c6b5-x2x4z", "spec.nodeName": "ip-10-0-1-23.ec2.internal"}
 
 
@@ -81,6 +83,38 @@ def test_the_api_server_accepts_the_manifests_and_their_pods_strictly(kubectl):
 
     assert [admit(spec).stderr for spec in pods.values()] == [""] * 3
     assert "unknown field" in admit({**pods["DaemonSet"], "hostPid": True}).stderr
+
+    # The overlay must also apply to a cluster that has one broker already.
+    applied = kubectl("apply", *strictly, "--kustomize", OVERLAY)
+    assert (applied.returncode, applied.stderr) == (0, "")
+    stored = json.loads(kubectl("-nsquadbus", "get", "statefulset/squadbus-broker", "-ojson").stdout)["spec"]
+    assert (stored["replicas"], stored["updateStrategy"]) == (2, {"type": "OnDelete"})
+    assert admit({**stored["template"]["spec"], "volumes": pods["StatefulSet"]["volumes"]}).stderr == ""
+
+
+@pytest.mark.full
+def test_of_the_overlays_two_brokers_only_the_active_one_is_ready(squad, brokers):
+    import yaml  # only the full tests have it
+
+    documents = yaml.safe_load_all(output_of(TOOLS / "kubectl", "kustomize", OVERLAY))
+    (spec,) = (document["spec"] for document in documents if document["kind"] == "StatefulSet")
+    (container,) = spec["template"]["spec"]["containers"]
+    program, *probe = container["readinessProbe"]["exec"]["command"]
+    assert (program, spec["replicas"]) == ("lead", 2)
+
+    def is_ready(pod):
+        return pod.own.lead(*probe, status=None).returncode == 0
+
+    brokers.database.create()
+    first, second = brokers.add_machine(), brokers.add_machine()
+    assert not is_ready(first)
+    first.run(container["command"], {container["env"][0]["name"]: URL})
+    wait_for(lambda: is_ready(first), "the first pod to be ready")
+    second.run(container["command"], {container["env"][0]["name"]: URL})
+    assert brokers.await_roles() == [first, second] and not is_ready(second)
+    first.cut_from_database()
+    wait_for(lambda: is_ready(second), "the second pod to be ready")
+    assert not is_ready(first)
 
 
 @pytest.mark.full

@@ -15,6 +15,7 @@ NOT_RUN = {
     "sudo systemctl": "needs the package's units",
     "export SQUADBUS_JOIN_TOKEN=$(docker compose": "needs a container engine",
     "lead tour": "takes a person; test_examples.py plays one",
+    "lead broker start --database": "needs PostgreSQL; test_failover.py has it",
     "lead web": "serves until it is ended; test_web_server.py runs it",
     "worker-shim call AskLead": "is run by an agent; test_questions.py does that",
     "lead host add": "needs servers with sshd; test_host_add.py has them",
