@@ -66,14 +66,17 @@ char *text_quote(const char *text, const char *mark)
     return g_string_free(out, FALSE);
 }
 
-/* GLib checks one byte at a time, so leading ASCII is first skipped eight bytes at a time. */
+/* GLib checks one byte at a time, so leading ASCII is first skipped in blocks. */
 bool text_is_valid(const char *text, size_t size)
 {
-    const uint64_t ones = UINT64_MAX / UINT8_MAX, high_bits = ones << 7;
+    typedef signed char Block __attribute__((vector_size(16)));
     size_t at = 0;
-    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        if ((word | (word - ones)) & high_bits)
+    for (Block block; at + sizeof block <= size; at += sizeof block) {
+        uint64_t halves[2];
+        memcpy(&block, text + at, sizeof block);
+        block = block <= 0;
+        memcpy(halves, &block, sizeof halves);
+        if (halves[0] | halves[1])
             break;
     }
     while (at < size && (signed char)text[at] > 0)

@@ -19,6 +19,7 @@
 /* With several brokers, a ping that is unanswered at the next heartbeat starts a search for the active one.
  */
 #define FAILOVER_HEARTBEAT SECOND
+#define SHORTEST_ALIGNED_HEARTBEAT (5 * SECOND)
 #define SILENCE_MARGIN (10 * SECOND)
 #define UPGRADE_ADVICE ". After upgrading squadbus, run `lead broker stop` on the broker's machine"
 
@@ -522,7 +523,8 @@ static gboolean on_heartbeat(void *data)
     /* A standby would turn away a frame with a ping, and so the request that it could have answered. */
     if (!client->ping_id && !client->stays_home && (client->lease || client->calls.length))
         client->ping_id = client_send_retrying(client, OP_PING, &(Ping){0}, NULL, NULL);
-    return G_SOURCE_CONTINUE;
+    schedule_heartbeat(client);
+    return G_SOURCE_REMOVE;
 }
 
 static void schedule_heartbeat(Client *client)
@@ -530,6 +532,9 @@ static void schedule_heartbeat(Client *client)
     int64_t interval = client->lease ? MIN(client->lease / 3, LONGEST_HEARTBEAT) : IDLE_HEARTBEAT;
     if (client->options.credentials.brokers.len)
         interval = MIN(interval, FAILOVER_HEARTBEAT);
+    /* Rare heartbeats fall on whole seconds, so that the broker wakes once for those of many clients. */
+    if (interval >= SHORTEST_ALIGNED_HEARTBEAT)
+        interval = interval / SECOND * SECOND - clock_wall() % SECOND;
     g_clear_handle_id(&client->heartbeat_source, g_source_remove);
     client->heartbeat_source = g_timeout_add((guint)interval, on_heartbeat, client);
 }
@@ -642,7 +647,6 @@ void client_keep_lease(Client *client, int64_t lease, void (*renewed)(void *data
     client->lease = lease;
     client->renewed = renewed;
     client->renewed_data = data;
-    schedule_heartbeat(client);
     on_heartbeat(client);
 }
 

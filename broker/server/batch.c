@@ -185,6 +185,16 @@ static bool has_broker_job(JobList jobs)
     return false;
 }
 
+/* Measuring the reserve takes five system calls, so that is done only when the store's files may have grown.
+ */
+static void keep_reserve_full(Server *server)
+{
+    int64_t mark = store_growth_mark(server->store);
+    if (!server->reserve_is_full || mark != server->growth_mark)
+        server->reserve_is_full = reserve_fill(server->store_folder);
+    server->growth_mark = mark;
+}
+
 static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
 {
     Server *server = batch->server;
@@ -209,7 +219,7 @@ static CommitResult try_commit(Batch *batch, JobList *jobs, GError **error)
         server->clock_saved = server->clock;
         server->next_deadline = deadline;
         server->live_teams = live_teams;
-        server->reserve_is_full = reserve_fill(server->store_folder);
+        keep_reserve_full(server);
     }
     return result;
 }
@@ -257,6 +267,7 @@ static void commit_alone(Batch *batch, Job *job)
     if (commit_jobs(batch, &alone, &error))
         return;
     if (!server->failure && reserve_release(server->store_folder, share_of_reserve(server->store, job))) {
+        server->reserve_is_full = false;
         if (commit_jobs(batch, &alone, NULL))
             return;
         server->reserve_is_full = reserve_fill(server->store_folder);

@@ -35,6 +35,7 @@ typedef struct {
     int64_t clock_saved, next_deadline, live_teams;
     int64_t started_at, last_request;
     bool reserve_is_full;
+    int64_t growth_mark; /* store_growth_mark when the reserve was last measured */
     BrokerCounters counters;
 
     bool stopping;

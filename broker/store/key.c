@@ -103,7 +103,7 @@ static uint64_t mix(uint64_t hash, uint64_t part)
  * This function and the next read a key in the pieces that it was just written in. A read across two pieces
  * would have to wait until both had left the processor's store buffer.
  */
-static inline guint hash_of(Bytes key)
+G_ALWAYS_INLINE static inline guint hash_of(Bytes key)
 {
     const uint8_t *bytes = key.data;
     uint64_t hash = 0;
@@ -119,7 +119,7 @@ static inline guint hash_of(Bytes key)
     return (guint)(hash >> 32);
 }
 
-static inline bool is_same_key(const uint8_t *a, const uint8_t *b, size_t size)
+G_ALWAYS_INLINE static inline bool is_same_key(const uint8_t *a, const uint8_t *b, size_t size)
 {
     if (size % sizeof(int64_t) != 1 || size < KEY_NUMBERS_OFFSET)
         return memcmp(a, b, size) == 0;
@@ -134,10 +134,8 @@ guint bytes_hash(const void *data)
     return hash_of(*(const Bytes *)data);
 }
 
-void *key_table_find(const KeyTable *table, Bytes key)
+G_ALWAYS_INLINE static inline void *find(const KeyTable *table, Bytes key)
 {
-    if (!table->count)
-        return NULL;
     guint hash = hash_of(key);
     for (size_t at = hash;; at++) {
         const struct KeySlot *slot = &table->slots[at & (table->capacity - 1)];
@@ -145,6 +143,20 @@ void *key_table_find(const KeyTable *table, Bytes key)
                             is_same_key(slot->item->data, key.data, key.size)))
             return slot->item;
     }
+}
+
+G_NO_INLINE static void *find_any_size(const KeyTable *table, Bytes key)
+{
+    return find(table, key);
+}
+
+/* Most keys have one number, and a search that knows their size has no loops over their parts. */
+void *key_table_find(const KeyTable *table, Bytes key)
+{
+    const size_t usual_size = KEY_NUMBERS_OFFSET + sizeof(int64_t);
+    if (!table->count)
+        return NULL;
+    return key.size == usual_size ? find(table, (Bytes){key.data, usual_size}) : find_any_size(table, key);
 }
 
 static void fill_slot(KeyTable *table, struct KeySlot slot)

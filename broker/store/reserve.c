@@ -35,6 +35,13 @@ bool reserve_fill(const char *folder)
     return size >= target;
 }
 
+int64_t store_growth_mark(const Store *store)
+{
+    MDB_envinfo info;
+    mdb_env_info(store->env, &info);
+    return (int64_t)(info.me_last_txnid * JOURNAL_BYTES + store->journalled) / STEP_BYTES;
+}
+
 bool reserve_release(const char *folder, ReserveShare share)
 {
     if (share == RESERVE_NONE)

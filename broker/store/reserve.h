@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "broker/store/store.h"
 
 typedef enum {
     RESERVE_NONE,
@@ -15,5 +15,7 @@ typedef enum {
 
 /* Grows the reserve as far as the disk allows. Returns whether it has its full size. */
 bool reserve_fill(const char *folder);
+/* A number that changes at each checkpoint, and whenever the journal has grown by a step of the reserve. */
+int64_t store_growth_mark(const Store *store);
 /* Gives this share of the reserve back to the disk. Returns whether that freed any space. */
 bool reserve_release(const char *folder, ReserveShare share);

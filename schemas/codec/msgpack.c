@@ -51,10 +51,23 @@ static inline int append(Output *output, const void *bytes, size_t size)
 
 static void pack_record(Output *output, const RecordType *type, const void *record);
 
-static inline void pack_valid_text(Output *output, const char *text, size_t size)
+/* Most texts are the names of fields. Two moves that overlap copy one sooner than a call to memcpy would. */
+G_ALWAYS_INLINE static inline void pack_valid_text(Output *output, const char *text, size_t size)
 {
     pack_str(output, size);
-    append(output, text, size);
+    uint8_t *to = output->buffer + output->used;
+    if (size < 4 || size > 16 || size > BUFFER_BYTES - output->used) {
+        append(output, text, size);
+        return;
+    }
+    output->used += size;
+    if (size < 8) {
+        memcpy(to, text, 4);
+        memcpy(to + size - 4, text + size - 4, 4);
+    } else {
+        memcpy(to, text, 8);
+        memcpy(to + size - 8, text + size - 8, 8);
+    }
 }
 
 static void pack_text(Output *output, const char *text)
@@ -67,7 +80,7 @@ static void pack_text(Output *output, const char *text)
         g_free(repaired);
 }
 
-static inline void pack_value(Output *output, const Field *field, const void *value)
+G_ALWAYS_INLINE static inline void pack_value(Output *output, const Field *field, const void *value)
 {
     const char *choice;
     switch (field->kind) {
@@ -109,13 +122,14 @@ static void pack_record(Output *output, const RecordType *type, const void *reco
     for (size_t i = 0; i < count; i++) {
         const Field *field = &type->fields[present[i]];
         pack_valid_text(output, field->name, field->name_size);
-        AnyList values = {field_at(field, record), 1, 1};
-        if (field->list) {
-            values = field_list(field, record);
-            pack_array(output, values.len);
+        if (!field->list) {
+            pack_value(output, field, field_at(field, record));
+            continue;
         }
-        for (size_t item = 0; item < values.len; item++)
-            pack_value(output, field, item ? field_item(field, &values, item) : values.items);
+        AnyList list = field_list(field, record);
+        pack_array(output, list.len);
+        for (size_t item = 0; item < list.len; item++)
+            pack_value(output, field, field_item(field, &list, item));
     }
 }
 

@@ -40,7 +40,8 @@ Message *mail_store(Context *ctx, Message draft)
  */
 static void update_recipient(Context *ctx, int64_t recipient)
 {
-    if (recipient == LEAD_ID)
+    /* A roster depends only on whether the member has any mail, and any that would start it. */
+    if (recipient == LEAD_ID || mailbox_get(ctx, recipient)->direct > 1)
         return;
     Member *member = member_get(ctx, recipient);
     member_update_roster(ctx, member);

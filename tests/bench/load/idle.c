@@ -28,13 +28,13 @@ static void on_answered(void *data, Op op, const void *reply)
     wire_add(idler->wire, OP_FEED_READ, &(FeedRead){.stream = FEED_SCRATCHPAD, .wait = true});
 }
 
-/* The beats are spread evenly, so that each wakes the broker by itself. */
+/* The workers start at evenly spread times, and beat on the whole second before, as shims do. */
 static void keep_beating(Loop *loop, Idler *idlers, int workers, int64_t beat, int64_t milliseconds)
 {
     int64_t start = clock_monotonic();
     guint beats = 0;
     for (int64_t due = 0; due < milliseconds; due = ++beats * beat / workers) {
-        for (int64_t left; (left = start + due - clock_monotonic()) > 0;)
+        for (int64_t left; (left = start + due / SECOND * SECOND - clock_monotonic()) > 0;)
             loop_poll(loop, (int)left);
         Idler *idler = &idlers[beats % (guint)workers];
         idler->beat_at = g_get_monotonic_time();
