@@ -180,8 +180,8 @@ def record_type(schema: Schema, name: str) -> Iterator[str]:
     entries = "\n".join(field_entry(schema, name, *field) for field in fields)
     table = f"(const Field[]){{\n{entries}\n}}" if fields else "NULL"
     pointers = containers + others
-    yield (f"const RecordType {type_symbol(name)} = {{{c_text(name)}, sizeof({name}), {len(fields)}, {table}, "
-           f"present_in_{name}, (const uint8_t[]){{{', '.join(map(str, pointers or [0]))}}}, "
+    yield (f"const RecordType {type_symbol(name)} = {{{c_text(name)}, sizeof({name}), {len(fields)}, "
+           f"{table}, present_in_{name}, (const uint8_t[]){{{', '.join(map(str, pointers or [0]))}}}, "
            f"{len(pointers)}, {len(containers)}}};")
 
 

@@ -85,11 +85,11 @@ def compare_messages(build, effort, pairs, in_flight, figure):
 
 
 def latency(build, effort):
-    return at_most(2.5, "µs", "Redis", *compare_messages(build, effort, 1, 1, lambda done: done["median_us"]))
+    return at_most(1.5, "µs", "Redis", *compare_messages(build, effort, 1, 1, lambda done: done["median_us"]))
 
 
 def fan(build, effort):
-    return at_least(0.5, "messages/s", "Redis", *compare_messages(build, effort, effort.scaled(64), 1, rate))
+    return at_least(0.55, "messages/s", "Redis", *compare_messages(build, effort, effort.scaled(64), 1, rate))
 
 
 def pipelined(build, effort):
@@ -104,7 +104,7 @@ def drain(server, effort):
 def claims(build, effort):
     with squadbus(build, 16) as ours, beanstalkd(build) as peer:
         rates = interleave(effort.rounds, lambda: drain(ours, effort), lambda: drain(peer, effort))
-    return at_least(1, "tasks/s", "beanstalkd", *rates, ours.commit_profile())
+    return at_least(2, "tasks/s", "beanstalkd", *rates, ours.commit_profile())
 
 
 def database(build, effort):
@@ -149,7 +149,7 @@ def oneshot(build, effort):
         times = interleave(count, lambda: lead_milliseconds(ours.squad, "send", "w0", BODY),
                            lambda: milliseconds(ours.squad, *peer.cli, "XADD", "s0", "*", "b", BODY))
         expect([ours.record()["messages"], peer.stored_messages()], [count, count], "messages stored")
-    return at_most(2.5, "ms", "redis-cli", *times)
+    return at_most(2, "ms", "redis-cli", *times)
 
 
 def growth(build, effort):
@@ -200,8 +200,8 @@ def idle(build, effort):
             seconds, cpu, written, commits = (now - then for now, then in zip(used(), before))
         expect([peer["state"] for peer in ours.squad.json("peers")].count("idle"), workers, "idle workers")
     share = 100 * cpu / seconds
-    return {**at_most(1, "% of a core", "the limit", share, 2), "target": "under 2 % and 150 MB; no writes",
-            "met": share < 2 and memory < 150 and not written and not commits,
+    return {**at_most(1, "% of a core", "the limit", share, 1), "target": "under 1 % and 150 MB; no writes",
+            "met": share < 1 and memory < 150 and not written and not commits,
             "detail": f"{memory:.0f} MB, {commits} commits and {written} bytes written in {seconds:.0f} s"}
 
 

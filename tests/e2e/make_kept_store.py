@@ -26,9 +26,12 @@ TEAM_READINGS = [["task", "list"], ["peers"], ["messages"], ["approvals"], ["loc
 READINGS = [["team", "list"], ["host", "list"],
             *([*words, "--team", team] for team in ("old", "live") for words in TEAM_READINGS)]
 
-# Only version 0.2 wrote the first two. The others need a repository or an audit's schedule.
-UNFILLED_TABLES = """CURSORS SEVERITIES BACKLOGS ITEMS OPEN_ITEMS ITEM_SOURCES COMMON_ALLOWANCES SILENCES
-    PARCELS WORKTREE_HOSTS COMMENTS COMMENT_KEYS DIFFS EDITS""".split()
+# Only version 0.2 wrote the first line's tables. Those of the second have rows only during large work, and
+# the others need a repository or an audit's schedule.
+UNFILLED_TABLES = """CURSORS SEVERITIES
+    UNFINISHED STAGED LOOSE_UPLOADS TO_EVALUATE JOINS
+    BACKLOGS ITEMS OPEN_ITEMS ITEM_SOURCES COMMON_ALLOWANCES SILENCES PARCELS WORKTREE_HOSTS
+    COMMENTS COMMENT_KEYS DIFFS EDITS""".split()
 # This client's writes are never acknowledged, so the store keeps its replies.
 UNACKNOWLEDGED_CLIENT = 77
 
@@ -49,7 +52,7 @@ def populate(squad):
     old = wired_team(squad, "old", directory="/")
     checker = old.worker("checker", agent="shell")
     old.lead.call("task_add", tasks=[{"subject": "a check", "command": "true", "check": "log"},
-                                     {"subject": "a failure", "command": "false"}])
+                                     {"subject": "a failure", "command": "false", "escalates": True}])
     end_turn(checker, outcome="completed", result="OK", exit_code=0, cursor="42", output=checker.upload(BLOB))
     end_turn(checker, outcome="failed", error="it exited with status 1", exit_code=1)
     model = old.worker("model", agent="claude", budget="1Mtok")

@@ -71,8 +71,8 @@ def assert_has_its_mail(squad, kept):
     squad.lead("broker", "start")
     recorded = json.loads((kept / "crashed.json").read_text())
     lead = Wire(squad, team="t")
-    messages, events = lead.call("list_messages")["messages"], lead.call("feed_read", stream="events")["events"]
-    assert (messages, events) == (recorded["messages"], recorded["events"])
+    assert lead.call("list_messages")["messages"] == recorded["messages"]
+    assert lead.call("feed_read", stream="events")["events"] == recorded["events"]
     return recorded
 
 
@@ -83,7 +83,8 @@ def test_a_crashed_store_opens_whole_and_its_mail_goes_on(squad, kept):
     recorded = assert_has_its_mail(squad, kept)
     lead, bob = Wire(squad, team="t"), Wire(squad, secret_for("t/bob"))
     replies = [lead.exchange(request) for request in unacknowledged_writes(lead)]
-    assert ([reply.get("code") for reply in replies], body_of(replies[0])) == (recorded["codes"], recorded["sent"])
+    assert [reply.get("code") for reply in replies] == recorded["codes"]
+    assert body_of(replies[0]) == recorded["sent"]
 
     unread = [message for message in recorded["messages"]
               if message["to"] == "bob" and message.get("position") and message["state"] != "read"]

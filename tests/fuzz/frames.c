@@ -89,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         /* Client 0 is the stage's own. */
         apply(store,
               &(Command){stage_key(stage, CALLERS[caller]), frame.client | 1, frame.ack, *request, clock,
-                         clock},
+                         .clock = clock},
               arena);
     }
     store_abort(store);

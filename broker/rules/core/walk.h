@@ -36,7 +36,7 @@ static inline bool slice_is_cut_short(const Context *ctx)
 /* The team's work that waits for a later slice, or NULL. */
 static inline Unfinished *unfinished_find(Context *ctx, int64_t team)
 {
-    return record_find(ctx, KEY(NO_TEAM, TABLE_UNFINISHED, team), &UNFINISHED_TYPE);
+    return record_load(ctx, SHORT_KEY(NO_TEAM, TABLE_UNFINISHED, team), &UNFINISHED_TYPE, ABSENT_IS_NULL);
 }
 
 /* Whether the team has another command's unfinished work, so that this command may not enter it. */
