@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "tests/fuzz/fuzz.h"
 #include "worker-shim/agents/acp.h"
@@ -172,7 +173,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     *LIST_PUSH(arena, &spec.argv) = "agent";
     AgentProfile profile = {
         &spec, .confinement = {.sandbox = SANDBOX_NONE, .workspace = "/project", .folder = "/worker"},
-        .environment = (char *[]){NULL}};
+        .environment = (char *[]){NULL}, .start_timeout = HOUR};
     const char *line = text + strcspn(text, "\n");
     if (!describe(arena_copy(arena, text, (size_t)(line - text)), &spec, &profile))
         return 0;
