@@ -11,6 +11,12 @@
 #include "schemas/codec/msgpack.h"
 #include "schemas/protocol.h"
 
+enum {
+    /* The broker decrypts a frame all at once, so a larger one would hold up its other clients. */
+    LARGEST_WHOLE_FRAME = 4 << 20,
+    PIECE_BYTES = 1 << 20,
+};
+
 struct Link {
     LinkListener listener;
     void *socket, *monitor;
@@ -140,6 +146,20 @@ void link_free(Link *link)
     g_free(link);
 }
 
+/* A piece has no `version`, so that a broker of an earlier release refuses it and does not just ignore it. */
+static void send_in_pieces(Link *link, const GByteArray *whole, bool continued)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    for (size_t at = 0; at < whole->len; at += PIECE_BYTES) {
+        RequestFrame frame = {.continued = continued || at > 0,
+                              .piece = {whole->data + at, MIN(PIECE_BYTES, whole->len - at)},
+                              .whole_size = whole->len};
+        g_byte_array_set_size(bytes, 0);
+        msgpack_encode(&REQUEST_FRAME_TYPE, &frame, bytes);
+        zmq_send(link->socket, bytes->data, bytes->len, ZMQ_DONTWAIT);
+    }
+}
+
 void link_send(Link *link, RequestFrame *frame)
 {
     frame->version = PROTOCOL_VERSION;
@@ -147,5 +167,8 @@ void link_send(Link *link, RequestFrame *frame)
     link->has_sent = true;
     g_autoptr(GByteArray) bytes = g_byte_array_sized_new(1024);
     msgpack_encode(&REQUEST_FRAME_TYPE, frame, bytes);
-    zmq_send(link->socket, bytes->data, bytes->len, ZMQ_DONTWAIT);
+    if (bytes->len > LARGEST_WHOLE_FRAME)
+        send_in_pieces(link, bytes, frame->continued);
+    else
+        zmq_send(link->socket, bytes->data, bytes->len, ZMQ_DONTWAIT);
 }

@@ -84,10 +84,24 @@ static bool read_frame(Batch *batch, const Incoming *incoming, RequestFrame *fra
     Bytes bytes = {zframe_data(incoming->body), zframe_size(incoming->body)};
     if (!msgpack_decode(&REQUEST_FRAME_TYPE, bytes, frame, batch->arena, error))
         return false;
-    if (frame->version != PROTOCOL_VERSION)
+    if (frame->version != PROTOCOL_VERSION && !frame->piece.size)
         return fail(error, ERROR_VERSION,
                     "the broker speaks version %d of the protocol; upgrade the older side", PROTOCOL_VERSION);
     return record_check(&REQUEST_FRAME_TYPE, frame, error);
+}
+
+/* If this piece is the last, `frame` becomes the large frame that the pieces make up. Otherwise it is
+ * emptied. */
+static bool join_piece(Batch *batch, Peer *peer, RequestFrame *frame, GError **error)
+{
+    Incoming whole = {0};
+    if (!peer_add_piece(peer, frame, &whole.body, error))
+        return false;
+    *frame = (RequestFrame){0};
+    if (whole.body)
+        g_ptr_array_add(batch->frames, whole.body);
+    return !whole.body || (read_frame(batch, &whole, frame, error) &&
+                           (!frame->piece.size || fail(error, ERROR_INVALID, "a piece may not have pieces")));
 }
 
 static void add_frame_jobs(Batch *batch, const Incoming *incoming)
@@ -99,6 +113,8 @@ static void add_frame_jobs(Batch *batch, const Incoming *incoming)
     leases_renew(server->leases, incoming->key, server->clock);
     server->last_request = server->clock;
     Peer *peer = peers_find_or_add(server->peers, incoming, valid && frame.continued, server->clock);
+    if (peer && valid && frame.piece.size)
+        valid = join_piece(batch, peer, &frame, &error);
     if (peer && !valid) {
         Reply reply = make_refusal(batch, 0, error_code(error), error->message);
         peers_queue(server->peers, peer, &reply, batch->arena);
@@ -383,10 +399,12 @@ static bool keep_waiting(Batch *batch, Job *job)
         return batch->must_repeat = true;
     if (applied->tries_again)
         return hand_to_slices(batch, job, NULL);
-    /* A held request only fetches its stored reply when it wakes. */
+    /* A held request only fetches its stored reply when it wakes. Its age keeps it from being applied again.
+     */
     if (applied->is_held) {
         job->command.staged = NULL;
         job->command.memos = NULL;
+        job->command.request.age = LIMIT_RETRY_AGE + 1;
         job->command.request.body = (Bytes){0};
     }
     if (peers_park(batch->server->peers, job->peer, &job->command, applied->topic))

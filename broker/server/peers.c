@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "schemas/codec/fields.h"
 #include "schemas/codec/msgpack.h"
 
@@ -78,6 +79,7 @@ static void peer_free(void *data)
     Peer *peer = data;
     g_assert(!peer->waiting.length);
     zframe_destroy(&peer->address);
+    zframe_destroy(&peer->whole);
     g_atomic_rc_box_release(peer->unsent_count);
     g_free(peer->key);
     g_free(peer);
@@ -239,6 +241,25 @@ Peer *peers_find(Peers *peers, zframe_t *address, const char *key)
 {
     Peer *peer = g_hash_table_lookup(peers->by_address, address);
     return peer && g_str_equal(peer->key, key) ? peer : NULL;
+}
+
+bool peer_add_piece(Peer *peer, const RequestFrame *frame, zframe_t **whole, GError **error)
+{
+    if (frame->whole_size < 1 || frame->whole_size > LIMIT_FRAME_BYTES)
+        return fail(error, ERROR_LIMIT, "a frame has from 1 to %d bytes", (int)LIMIT_FRAME_BYTES);
+    if (!peer->whole) {
+        peer->whole = zframe_new(NULL, (size_t)frame->whole_size);
+        peer->whole_filled = 0;
+    }
+    size_t size = zframe_size(peer->whole);
+    if (size != (size_t)frame->whole_size || frame->piece.size > size - peer->whole_filled) {
+        zframe_destroy(&peer->whole);
+        return fail(error, ERROR_INVALID, "the pieces of a frame do not add up to its `whole_size`");
+    }
+    memcpy(zframe_data(peer->whole) + peer->whole_filled, frame->piece.data, frame->piece.size);
+    peer->whole_filled += frame->piece.size;
+    *whole = peer->whole_filled == size ? g_steal_pointer(&peer->whole) : NULL;
+    return true;
 }
 
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena)

@@ -17,6 +17,8 @@ typedef struct {
     size_t answered_bytes; /* in the current batch */
     bool forgotten;
     unsigned announcement; /* the list of brokers that it last got */
+    zframe_t *whole;       /* the large frame whose pieces are arriving, or NULL */
+    size_t whole_filled;
     GQueue waiting;
     ReplyList outgoing;
     struct UnsentBytes *unsent_count;
@@ -40,6 +42,10 @@ void peers_reset_all(Peers *peers);
 void peers_turn_away(Peers *peers, Peer *peer, const char *cause);
 /* If the brokers' addresses have changed, each client gets them with its next frame. They are copied. */
 void peers_announce_brokers(Peers *peers, TextList addresses);
+
+/* Adds a piece of a large frame. After the last piece, `whole` is set to that frame, which the caller owns.
+ */
+bool peer_add_piece(Peer *peer, const RequestFrame *frame, zframe_t **whole, GError **error);
 
 /* The arena, and all that the reply points to, must stay valid until peers_flush. */
 void peers_queue(Peers *peers, Peer *peer, const Reply *reply, Arena *arena);

@@ -25,6 +25,9 @@ enum {
      */
     MAX_TICK_MS = 2 * TICK_MS,
     TIMERS_PER_TICK = 256,
+    /* Slices change many pages. If they filled the journal, its checkpoint would be the longest wait of all.
+     */
+    SLICES_PER_CHECKPOINT = 4,
 };
 
 typedef struct {
@@ -141,10 +144,14 @@ bool server_run(Server *server, bool on_demand, GError **error)
         signal_watch(SIGINT, on_stop_signal, server),
     };
     log_line("started, version " SQUADBUS_VERSION);
-    while (!server->stopping && !server->failure) {
+    for (int64_t slices = 0; !server->stopping && !server->failure;) {
         g_main_context_iteration(NULL, !slices_are_due(server));
-        if (slices_are_due(server))
+        if (!slices_are_due(server))
+            continue;
+        if (++slices % (SLICES_PER_CHECKPOINT + 1))
             slices_run(server);
+        else
+            checkpoint(server);
     }
     slices_drop_requests(server);
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)

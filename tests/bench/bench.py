@@ -15,11 +15,12 @@ sys.path.insert(0, str(ROOT / "tests/e2e"))
 EFFORTS = {
     # An idle broker's slowest chore comes once a minute.
     "full": dict(rounds=5, seconds=2, tasks=5000, commands=40, idle_seconds=65),
-    "quick": dict(rounds=3, seconds=0.4, tasks=800, commands=20, idle_seconds=4),
-    "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, pace=0.3, scale=0.02),
+    "quick": dict(rounds=3, seconds=0.4, tasks=800, commands=20, idle_seconds=4, team_size=0.02),
+    "smoke": dict(rounds=1, seconds=0.1, tasks=50, commands=2, idle_seconds=0.2, pace=0.3, scale=0.02,
+                  team_size=0.2),
 }
 NAMES = "latency fan pipelined claims chain oneshot growth idle shim download stream reader launch".split()
-NAMES += ["first_agent", "feature", "database"]
+NAMES += ["first_agent", "feature", "wait", "heap", "database"]
 # It takes long, and needs root and the agents' CLIs.
 ON_REQUEST = ["teams"]
 
@@ -68,6 +69,7 @@ def table(results, markdown):
 def main():
     arguments = parse_arguments()
     # These need packages that --help does not install.
+    import large_requests
     import worktrees
     from rows import ROWS, Effort
     from servers import WorkNotDone
@@ -79,11 +81,11 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    results = []
+    rows, results = ROWS | worktrees.ROWS | large_requests.ROWS, []
     for name in arguments.rows or NAMES:
         print(f"Measuring {name}", file=sys.stderr, flush=True)
         try:
-            measured = (ROWS | worktrees.ROWS)[name](build, Effort(**EFFORTS[arguments.effort]))
+            measured = rows[name](build, Effort(**EFFORTS[arguments.effort]))
             results += measured if isinstance(measured, list) else [{"row": name, **measured}]
         except WorkNotDone as fault:
             sys.exit(f"{name} has no figure, because its work was not done: {fault}")

@@ -21,22 +21,29 @@ def write_tasks(squad, count, **fields):
     return "task", "import", "tasks.jsonl"
 
 
+def add_team(squad, name):
+    """Its one member is never started, so its tasks are ready but do not run."""
+    squad.team(name=name)
+    squad.shell("w", "--manual", "--team", name)
+
+
 def large_requests(squad, effort):
     """Yields the name and the words of each command, and prepares for the next one when it is resumed."""
-    tasks, items = effort.scaled(1_000_000), effort.scaled(2000)
-    squad.team(name="big")
+    tasks, items = (effort.scaled(size * effort.team_size) for size in (1_000_000, 2000))
+    add_team(squad, "big")
     yield "import", *write_tasks(squad, tasks), "--team", "big"
     yield "list", "task", "list", "--team", "big"
-    yield "cancel", "cancel", "--team", "big"
-    yield "resume", "resume", "--team", "big"
     yield "stop", "stop", "--team", "big"
+    yield "resume", "resume", "--team", "big"
+    yield "cancel", "cancel", "--team", "big"
     yield "backup", "broker", "backup", squad.folder / "backup"
     yield "purge", "team", "purge", "big"
     for shape, blocker in {"chain": lambda number: number - 1, "fan": lambda number: 0}.items():
-        squad.team(name=shape)
+        add_team(squad, shape)
         words = write_tasks(squad, tasks // 4, key=str, after=lambda number: [str(blocker(number))][:number])
         yield f"{shape} import", *words, "--team", shape
-        yield f"{shape} completion", "task", "update", "1", "--status", "completed", "--team", shape
+        for status in ("failed", "pending", "completed"):
+            yield f"{shape} {status}", "task", "update", "1", "--status", status, "--team", shape
         yield f"{shape} cancel", "cancel", "--team", shape
     (squad.work / "dense.yaml").write_text(json.dumps({
         "vars": {"items": ",".join(map(str, range(items)))},
@@ -74,7 +81,7 @@ def wait(build, effort):
 
 def heap(build, effort):
     """The store's mapped pages are left out, as the kernel can take them back."""
-    tasks, peak = effort.scaled(1_000_000), 0
+    tasks, peak = effort.scaled(1_000_000 * effort.team_size), 0
     with real_squad(build) as squad:
         squad.team()
         status = Path(f"/proc/{squad.broker_pid()}/status")
@@ -84,3 +91,6 @@ def heap(build, effort):
                 time.sleep(0.005)
         expect(job.returncode, 0, "the exit status of the import")
     return against_limit(MOST_HEAP_MB, "MB", peak / 1e6, f"importing {tasks:,} tasks")
+
+
+ROWS = {row.__name__: row for row in (wait, heap)}

@@ -31,6 +31,7 @@ class Effort:
     idle_seconds: float
     pace: float = 1  # of the commands and pauses in a team's job
     scale: float = 1  # of the sizes that the targets name
+    team_size: float = 1  # of the largest teams, besides `scale`
 
     def scaled(self, size):
         return max(2, round(size * self.scale))

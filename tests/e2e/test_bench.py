@@ -24,7 +24,7 @@ def test_every_row_is_measured_beside_its_peer():
     results = json.loads(done.stdout)
     assert [result["row"] for result in results] == [
         "latency", "fan", "pipelined", "claims", "chain", "oneshot", "growth", "idle", "shim",
-        "download", "stream", "reader", "launch", "first_agent", "feature",
+        "download", "stream", "reader", "launch", "first_agent", "feature", "wait", "heap",
         "database latency", "database fan", "database pipelined", "database claims"]
     for result in results:
         assert result["ours"] > 0 and result["ratio"] == pytest.approx(result["ours"] / result["peer"])

@@ -2,6 +2,7 @@
 
 import json
 
+import msgpack
 import pytest
 from squad import wait_for
 from wire import Wire, WiredTeam, body_of, kill_broker, public_of, secret_for, wired_team
@@ -110,6 +111,25 @@ def test_a_fault_in_the_last_task_refuses_them_all(team):
     assert in_slices(lead, "team_create", **create, tasks=[PLAIN] * MANY)["tasks"] == MANY
 
 
+def test_a_large_frame_travels_in_pieces(team):
+    lead, text = team.lead, "x" * 900000
+    team.squad.lead("task", "import", "-", "--team", "t",
+                    input=(json.dumps({"subject": "s", "description": text}) + "\n") * 6)
+    assert lead.call("task_get", task=6)["description"] == text
+
+    def send_pieces(*pieces, whole_size):
+        for piece in pieces:
+            lead.socket.send(msgpack.packb({"piece": piece, "whole_size": whole_size}))
+
+    ping = lead.request("ping")
+    whole = lead.frame(ping)
+    for size, code in [(len(whole) - 1, "invalid"), (0, "limit"), (2**40, "limit")]:
+        send_pieces(whole, whole_size=size)
+        assert lead.reply_to(None)["code"] == code
+    send_pieces(whole[:5], whole[5:], whole_size=len(whole))
+    assert body_of(lead.reply_to(ping)) == {}
+
+
 def test_a_request_that_a_crash_cuts_short_takes_effect_wholly_and_once(team):
     squad, lead = team.squad, team.lead
     add = lead.request("task_add", tasks=[PLAIN] * MANY)
@@ -163,6 +183,17 @@ def test_tasks_with_the_same_blockers_share_their_edges_and_show_them_all(team):
     lead.call("task_update", task=7, status="pending")
     assert "stuck" not in lead.call("team_get")
     assert lead.call("task_update", task=last, add_blocked_by=[7])["blocked_by"] == first_wave
+
+
+def test_a_task_with_very_many_blockers_lists_only_some_and_waits_for_all(team):
+    lead, listed = team.lead, 10000
+    lead.call("member_spawn", name="w", agent="shell")
+    lead.call("task_add", tasks=[PLAIN] * (listed + 1))
+    blockers = [{"task": task} for task in range(1, listed + 2)]
+    waiter = in_slices(lead, "task_add", tasks=[{**PLAIN, "blockers": blockers}])["task"]
+    assert waiter["blocked_by"] == list(range(1, listed + 1))
+    lead.call("task_update", task=listed + 1, status="failed")
+    assert f"task {listed + 1}, which failed" in lead.call("task_get", task=waiter["id"])["stuck"]
 
 
 def test_a_run_with_for_each_after_for_each_keeps_its_order(squad):

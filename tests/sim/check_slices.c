@@ -24,6 +24,8 @@ static void check_final_reply(const Change *change, const TeamRecords *team, con
         return;
     g_autoptr(Arena) arena = arena_new();
     Command repeat = {.key = call->actor->key, .client = call->actor->client, .request = request_of(call, 0)};
+    /* If the reply has been forgotten, the request is refused and not applied again. */
+    repeat.request.age = LIMIT_RETRY_AGE + 1;
     Applied applied;
     TeamView view;
     rules_apply(change->store, &repeat, &applied, arena);

@@ -182,9 +182,14 @@ CommitResult sim_store_commit(Store *store, GError **error)
 static void check_waiter(World *world, const Call *call, Arena *arena)
 {
     const Server *server = world->broker->server;
+    if (call->is_held) {
+        REQUIRE(world, has_busy_team(world->known), "a reply is still held after the last slice");
+        return;
+    }
     Applied applied;
     Command command = {.key = call->actor->key,
                        .client = call->actor->client,
+                       .ack = MAX(call->seq - 1, 0),
                        .request = request_of(call, 0),
                        .now = sim_clock_wall(),
                        .clock = server->clock};

@@ -130,7 +130,7 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
     world.remoteness = ONE_OF(&world, int, 0, 0, 30, 80);
     world.squads = ONE_OF(&world, int, 0, 30, 90);
     world.backlogs = ONE_OF(&world, int, 0, 0, 10, 25);
-    world.slicing = ONE_OF(&world, int, 0, 0, 10, 50);
+    world.slicing = ONE_OF(&world, int, 0, 0, 20, 80);
     g_autoptr(GPtrArray) kept_snapshots = world.kept_snapshots =
         g_ptr_array_new_with_free_func((GDestroyNotify)arena_free);
     world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
