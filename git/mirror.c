@@ -79,7 +79,7 @@ bool mirror_add_ref(const Git *mirror, const char *commit, GError **error)
         GIT(mirror, &cause, "rev-list", "--objects", "--quiet",
             arena_printf(mirror->arena, "%s^{commit}", commit), "--not", "--all"))
         return write_ref(mirror, commit, error);
-    return git_has_commit(mirror, commit)
+    return cause && git_has_commit(mirror, commit)
                ? fail(error, ERROR_FAILED, "%s", cause->message)
                : fail(error, ERROR_FAILED, "the mirror did not receive the commit %.80s", commit);
 }

@@ -7,7 +7,7 @@ import signal
 import pytest
 from blueprints import write
 from crew import Crew, Repository, run_writer
-from squad import wait_for
+from squad import is_alive, wait_for
 
 COMMITS = 800
 ALL_OBJECTS = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]\\n'"
@@ -88,7 +88,7 @@ def test_work_is_saved_when_a_shim_dies_while_the_history_is_copied(squad):
     squad.team()
     squad.busy("ann", "--worktree").sh("echo half >half.txt")
     os.kill(shim := squad.member("ann")["pid"], signal.SIGKILL)
-    wait_for(lambda: squad.member("ann")["pid"] != shim or not os.path.exists(f"/proc/{shim}"), "its end")
+    wait_for(lambda: not is_alive(shim), "the shim to end")
     release.touch()
     wait_for(lambda: squad.happened("work_saved"), "the work to be saved")
     squad.lead("cancel", status=None)
@@ -150,7 +150,8 @@ def test_a_change_after_the_task_is_saved_however_little_it_shows(squad, change,
 def test_a_task_takes_few_sandboxes(squad):
     Repository.create(squad)
     log = squad.folder / "sandboxes"
-    intercept(squad, "bwrap", f"echo $SQUADBUS_WORKER >>{log}")
+    intercept(squad, "bwrap", f'case "$*" in *squadbus-collect*) echo commit;; esac >>{log}; '
+                              f"echo $SQUADBUS_WORKER >>{log}")
     run_writer(squad, "echo new >new.txt", "--gate", "true")
     # The agent's trial run, its turn, the commit and the gate. Nothing needs saving or resetting.
-    assert log.read_text().split().count("ann") == 4
+    assert [log.read_text().split().count(word) for word in ("ann", "commit")] == [4, 1]

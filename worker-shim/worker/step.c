@@ -23,6 +23,13 @@ static void on_output(void *data, G_GNUC_UNUSED ChildStream stream, const char *
     g_string_append_len(((Step *)data)->output, bytes, (gssize)size);
 }
 
+static void step_free(void *data)
+{
+    Step *step = data;
+    g_string_free(step->output, TRUE);
+    g_free(step);
+}
+
 static void on_exited(void *data, int status)
 {
     Step *step = data;
@@ -38,8 +45,7 @@ static void on_exited(void *data, int status)
                 : code == STEP_CONFLICTED ? STEP_CONFLICTING
                                           : STEP_FAILED,
                 explained ? explained : g_strchomp(output));
-    g_string_free(step->output, TRUE);
-    g_free(step);
+    step_free(step);
 }
 
 static gboolean on_not_started(void *step)
@@ -53,10 +59,10 @@ static Step *start_step(Shim *shim, const Program *program, bool is_independent,
     g_autoptr(GError) error = NULL;
     Step *step = g_new(Step, 1);
     *step = (Step){.output = g_string_new(NULL), .ended = ended, .data = data};
-    step->pid = children_start(
-        shim->children, program,
-        &(ChildWatcher){on_output, on_exited, step, .merge_streams = true, .is_independent = is_independent},
-        &error);
+    step->pid = children_start(shim->children, program,
+                               &(ChildWatcher){on_output, on_exited, step, .merge_streams = true,
+                                               .abandoned = step_free, .is_independent = is_independent},
+                               &error);
     if (step->pid < 0) {
         g_string_append(step->output, error->message);
         g_idle_add(on_not_started, step);
