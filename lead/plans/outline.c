@@ -155,6 +155,51 @@ static void read_done_ranges(const Outline *outline, const Reading *reading)
     }
 }
 
+/* Returns the status that the file gives itself, in its introduction or under a heading "Status". */
+static const char *find_own_status(const Outline *outline, const OutlineNode *node, const GRegex *heading)
+{
+    const char *field = phrase_find(outline->status, node->text, 1, outline->arena);
+    if (!node->heading)
+        return field;
+    if (node->heading->heading || !phrase_matches(heading, node->heading->text))
+        return NULL;
+    return field || node != node->heading + 1 || !g_str_equal(node->form, "line") ? field : node->text;
+}
+
+/*
+ * "Status: complete" at the top is about the work, unless a step says otherwise. A longer status, such as
+ * "Design complete", may be about the document, so only the user can tell.
+ */
+static void read_own_status(const Outline *outline, const Reading *reading)
+{
+    bool has_state = false;
+    LIST_EACH (match, reading->matches) {
+        if ((*match)->entry->state == PLAN_STATE_DONE)
+            return;
+        has_state |= (*match)->entry->state != PLAN_STATE_UNSET;
+    }
+    const PlanDialects *dialects = &outline->reader->dialects;
+    const GRegex *heading = outline_compile(outline, dialects->status_column);
+    const GRegex *claims_done = outline_compile(outline, dialects->claims_done);
+    const GRegex *all_done = outline_compile(outline, "(?&all_done)");
+    const OutlineNode *claim = NULL;
+    bool is_done = !has_state;
+    for (const OutlineNode *node = outline->tree.items; node < reading->matches.items[0]->node; node++) {
+        const char *status = find_own_status(outline, node, heading);
+        claim = !claim && status && phrase_matches(claims_done, status) ? node : claim;
+        /* Cursor's front matter gives a status to each of its tasks. */
+        is_done &= !status || phrase_matches(all_done, status);
+    }
+    if (!claim)
+        return;
+    for (size_t i = 0; is_done && i < reading->matches.len; i++)
+        reading->matches.items[i]->entry->state = PLAN_STATE_DONE;
+    plan_reader_note(
+        outline->reader, claim->piece->line, "%s",
+        is_done ? "because of this status, every step is taken as done. To run the steps, remove the line"
+                : "the file's status suggests that work is done, but no step is marked so");
+}
+
 /* A table may say "01" where its checklist says "Plan 01". */
 static const Match *find_row(const Outline *outline, const Match *listed)
 {
@@ -214,14 +259,21 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
     g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
     const PlanDialects *dialects = &reader->dialects;
-    Outline outline = {reader,   markdown,         outline_tree_make(reader, markdown),
-                       patterns, .labels = labels, .arena = reader->arena};
+    Outline outline = {reader,
+                       markdown,
+                       outline_tree_make(reader, markdown),
+                       .patterns = patterns,
+                       .labels = labels,
+                       .arena = reader->arena};
     outline.terms = "";
     LIST_EACH (term, dialects->terms)
         outline.terms = arena_printf(outline.arena, "%s(?(DEFINE)%s)", outline.terms, *term);
     outline.step_sections = outline_compile(&outline, dialects->step_sections);
     outline.action = outline_compile(&outline, "^" ORNAMENT "(?&action)");
     outline.description = outline_compile(&outline, "(?&description)");
+    outline.chapter = outline_compile(&outline, "(?&chapter)");
+    outline.verification = outline_compile(&outline, "(?&verification)");
+    outline.surely_steps = outline_compile(&outline, "(?&surely_steps)");
     outline.remark = outline_compile(&outline, "(?&remark)");
     outline.unknown_box = outline_compile(&outline, "(?&unknown_box)");
     outline.mark = outline_compile(&outline, dialects->mark);
@@ -241,6 +293,8 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     LIST_EACH (piece, markdown->pieces)
         if (!reader->plan->title && (*piece)->level == 1)
             reader->plan->title = arena_take(reader->arena, text_clip((*piece)->text, MAX_STEP_TITLE_BYTES));
+    LIST_EACH (node, outline.tree)
+        outline.lines += node->is_aside ? 0 : outline_node_lines(node);
     Reading reading = outline_choose_reading(&outline);
     bool *is_summary = arena_alloc(reader->arena, outline.tree.len + 1);
     add_entries(&outline, &reading);
@@ -249,5 +303,9 @@ void outline_read(PlanReader *reader, const Markdown *markdown)
     reader->plan->dialect = reading.steps ? reading.dialect->name : "a document with no steps";
     reader->plan->context = reading.steps ? assign_text(&outline, &reading, is_summary)
                                           : markdown_excerpt(markdown, markdown->pieces);
+    if (reading.steps) {
+        read_own_status(&outline, &reading);
+        outline_use_order(&outline, &reading);
+    }
     outline_add_notes(&outline, &reading, is_summary);
 }

@@ -11,10 +11,6 @@ enum {
     SURE_PERCENT = 50,
     SURE_PERCENT_UNDER_HEADING = 15,
     NEARLY_ALL_PERCENT = 80,
-    /* How many titles must look like work, in a series that no heading announces or in another reading. */
-    LEAST_WORK_PERCENT = 50,
-    SHORTEST_SERIES = 3,
-    DEEPEST_SERIES = 3,
     MOST_HEADINGS_OF_LIST = 3,
     /* A reading is clearly better than another if it scores this many times as much. */
     CLEAR_LEAD = 2,
@@ -22,19 +18,14 @@ enum {
 
 typedef LIST_OF(Reading) ReadingList;
 
-static size_t lines_of(const OutlineNode *node)
-{
-    return (size_t)MAX(node->piece->last - node->piece->line, 0) + 1;
-}
-
 /* How much of the file is in the steps. Asides do not count. */
 static size_t percent_of(const Outline *outline, const Reading *reading)
 {
     size_t inside = 0, all = 0;
     LIST_EACH (node, outline->tree) {
         bool is_inside = reading->owners[node - outline->tree.items] != NULL;
-        inside += is_inside ? lines_of(node) : 0;
-        all += is_inside || (!node->is_aside && !node->piece->level) ? lines_of(node) : 0;
+        inside += is_inside ? outline_node_lines(node) : 0;
+        all += is_inside || (!node->is_aside && !node->piece->level) ? outline_node_lines(node) : 0;
     }
     return all ? inside * 100 / all : 0;
 }
@@ -54,86 +45,9 @@ static bool is_under_step_heading(const Outline *outline, const Match *match)
            (title && phrase_matches(outline->step_sections, title));
 }
 
-/* Whether the nearest heading is one such as "Architecture" or "Current state". */
-static bool is_description(const Outline *outline, const Match *match)
-{
-    const OutlineNode *heading = match->node->heading;
-    return heading && phrase_matches(outline->description, heading->text) &&
-           !phrase_matches(outline->step_sections, heading->text);
-}
-
-/* How many of the matches look like work: they begin with a verb, or are marked as open. */
-static size_t work_percent(const Outline *outline, Match *const *matches, size_t count)
-{
-    size_t work = 0;
-    for (size_t i = 0; i < count; i++)
-        work +=
-            phrase_matches(outline->action, matches[i]->words) || matches[i]->node->state == PLAN_STATE_OPEN;
-    return count ? work * 100 / count : 0;
-}
-
 static bool looks_like_work(const Outline *outline, const Reading *reading)
 {
-    return work_percent(outline, reading->matches.items, reading->matches.len) >= LEAST_WORK_PERCENT;
-}
-
-/* Whether the steps have plain numbers, which the dialect takes under any heading. */
-static bool takes_any_number(const Reading *reading)
-{
-    return reading->steps && !reading->under && !reading->group &&
-           g_ascii_isdigit(*reading->matches.items[0]->label);
-}
-
-/* Whether the number is greater than the earlier one, and is written at the same depth. */
-static bool continues_series(const Match *match, const Match *earlier)
-{
-    return match->node->piece->level == earlier->node->piece->level &&
-           strverscmp(match->label, earlier->label) > 0;
-}
-
-static bool is_series_of_steps(const Outline *outline, Match *const *series, size_t count)
-{
-    if (count < SHORTEST_SERIES || is_description(outline, *series))
-        return false;
-    /* Numbers that run on through several sections are not those of one section's list. */
-    bool spans_sections = series[0]->node->heading != series[count - 1]->node->heading;
-    return work_percent(outline, series, count) >= LEAST_WORK_PERCENT ||
-           (spans_sections && outline_node_is_under(series[0]->node, outline->step_sections));
-}
-
-/* Marks each numbered series that does not look like steps, and returns whether there was one. */
-static bool exclude_other_series(const Outline *outline, const Reading *reading, bool *is_excluded)
-{
-    Match *const *matches = reading->matches.items;
-    bool has_other = false;
-    for (size_t start = 0, end = 1; start < reading->matches.len; start = end++) {
-        while (end < reading->matches.len && continues_series(matches[end], matches[end - 1]))
-            end++;
-        if (is_series_of_steps(outline, matches + start, end - start))
-            continue;
-        has_other = true;
-        for (size_t i = start; i < end; i++)
-            is_excluded[matches[i]->node - outline->tree.items] = true;
-    }
-    return has_other;
-}
-
-/*
- * People also number goals, findings and sections. So if a dialect takes plain numbers under any heading,
- * only the series that look like steps count. A section that is excluded may have such a series in it.
- */
-static Reading read_candidate(const Outline *outline, const OutlineDialect *dialect)
-{
-    Reading reading = outline_read_as(outline, dialect, NULL);
-    if (!takes_any_number(&reading))
-        return reading;
-    bool *is_excluded = arena_alloc(outline->arena, outline->tree.len + 1);
-    for (int depth = 0; exclude_other_series(outline, &reading, is_excluded); depth++) {
-        if (depth == DEEPEST_SERIES)
-            return (Reading){0};
-        reading = outline_read_as(outline, dialect, is_excluded);
-    }
-    return reading;
+    return matches_work_percent(outline, reading->matches.items, reading->matches.len) >= LEAST_WORK_PERCENT;
 }
 
 /*
@@ -148,7 +62,7 @@ static bool misses_most_boxes(const Outline *outline, const Reading *reading)
         const Match *owner = reading->owners[node - outline->tree.items];
         inside += owner && (node->box == BOX_OPEN || (owner->node == node && node->state != PLAN_STATE_DONE &&
                                                       !match_has_only_ticks(owner)));
-        lines_inside += owner && owner->node->state != PLAN_STATE_DONE ? lines_of(node) : 0;
+        lines_inside += owner && owner->node->state != PLAN_STATE_DONE ? outline_node_lines(node) : 0;
         outside += !owner && node->box == BOX_OPEN && !node->is_aside;
         is_ticked_outside |= !owner && node->box == BOX_TICKED && !node->is_aside;
     }
@@ -169,7 +83,7 @@ static bool is_plain_task_list(const Outline *outline, const Reading *reading)
     LIST_EACH (node, outline->tree)
         headings += g_str_equal(node->form, "heading");
     return percent_of(outline, reading) >= NEARLY_ALL_PERCENT &&
-           !is_description(outline, reading->matches.items[0]) &&
+           !match_is_description(outline, reading->matches.items[0]) &&
            (headings <= MOST_HEADINGS_OF_LIST || looks_like_work(outline, reading));
 }
 
@@ -201,11 +115,13 @@ static double score_of(const Outline *outline, const Reading *reading, const Rea
 {
     size_t lines = 0;
     for (size_t i = 0; i < outline->tree.len; i++)
-        lines += reading->owners[i] && !(other && other->owners[i]) ? lines_of(&outline->tree.items[i]) : 0;
+        lines += reading->owners[i] && !(other && other->owners[i])
+                     ? outline_node_lines(&outline->tree.items[i])
+                     : 0;
     const Match *first = reading->matches.items[0];
     double signs = 1 + is_clearly_step(first) + outline_node_is_under(first->node, outline->step_sections) +
-                   (double)work_percent(outline, reading->matches.items, reading->matches.len) / 100;
-    return (double)lines * signs / (1 + (reading->restart != NULL) + is_description(outline, first));
+                   (double)matches_work_percent(outline, reading->matches.items, reading->matches.len) / 100;
+    return (double)lines * signs / (1 + (reading->restart != NULL) + match_is_description(outline, first));
 }
 
 /* The readings that fit, in the dialects' order. One label may be chance, so several steps are preferred. */
@@ -220,7 +136,7 @@ static ReadingList find_candidates(const Outline *outline)
             continue;
         if (takes_any_item(dialect) && (usable || single.steps))
             continue;
-        Reading reading = read_candidate(outline, dialect);
+        Reading reading = outline_read_series(outline, dialect);
         if (!reading.steps || !fits(outline, &reading))
             continue;
         reading.misses_most_boxes = misses_most_boxes(outline, &reading);
@@ -249,14 +165,15 @@ static void report_doubt(const Outline *outline, const Reading *reading)
 {
     const Match *first = reading->matches.items[0];
     size_t percent = percent_of(outline, reading);
-    bool is_expected = takes_any_number(reading) ? outline_node_is_under(first->node, outline->step_sections)
-                                                 : is_under_step_heading(outline, first);
+    bool is_expected = reading->dialect->loose ? outline_node_is_under(first->node, outline->step_sections)
+                                               : is_under_step_heading(outline, first);
     bool is_plain = !first->node->box && !step_label_is_named(first->label) && !is_clearly_step(first);
     size_t sure = is_clearly_step(first) ? LEAST_PERCENT
                   : is_expected          ? SURE_PERCENT_UNDER_HEADING
                   : is_plain             ? NEARLY_ALL_PERCENT
                                          : SURE_PERCENT;
-    if (percent < sure && !first->node->piece->head)
+    bool is_sure = first->node->piece->head || (reading->under && match_is_surely_step(outline, first));
+    if (percent < sure && !is_sure)
         plan_reader_note(outline->reader, first->node->piece->line,
                          "it is not certain that the steps begin here, as they are only %zu %% of the file. "
                          "Check the tasks",
@@ -267,9 +184,13 @@ static void report_doubt(const Outline *outline, const Reading *reading)
     else if (is_plain && !is_expected && !first->node->piece->level && !looks_like_work(outline, reading))
         plan_reader_note(outline->reader, first->node->piece->line,
                          "nothing says that these items are work to do. Check the tasks");
-    else if (reading->dialect->titled && reading->under && !looks_like_work(outline, reading))
+    else if (reading->dialect->loose && !is_expected && !looks_like_work(outline, reading))
         plan_reader_note(outline->reader, first->node->piece->line,
                          "these sections may describe the work rather than be its steps. Check the tasks");
+    if (reading->other_list)
+        plan_reader_note(
+            outline->reader, reading->other_list->piece->line,
+            "these numbers are not taken as steps, as another section lists the steps. Check the tasks");
     if (reading->restart)
         plan_reader_note(outline->reader, reading->restart->piece->line,
                          "the numbers start again here, so some of these may be no steps. Check the tasks");
@@ -306,6 +227,11 @@ static bool is_clearly_better(const Outline *outline, const Reading *reading, co
     /* Lists whose numbers start again in each section are the details of those sections. */
     if (other->restart && !reading->restart && reading->matches.items[0]->node->piece->level &&
         score_of(outline, other, reading) == 0)
+        return true;
+    /* Sections that only fill the file give way to a list that its heading announces. */
+    if (other->dialect->loose && reading->under && *reading->matches.items[0]->label && !reading->restart &&
+        !looks_like_work(outline, other) && !step_label_is_named(other->matches.items[0]->label) &&
+        !other->matches.items[0]->node->heading)
         return true;
     return looks_like_work(outline, reading) &&
            score_of(outline, reading, other) > CLEAR_LEAD * score_of(outline, other, NULL);

@@ -1,16 +1,5 @@
-/* Telling the user what else an outline may mean: other sizes of step, other states, or another order. */
-#include "base/text.h"
+/* Telling the user what else an outline may mean: other sizes of step, or other states. */
 #include "lead/plans/outline_reading.h"
-
-static const char *short_text(const Outline *outline, const char *text)
-{
-    return arena_take(outline->arena, text_clip(text, MAX_STEP_TITLE_BYTES / 2));
-}
-
-static bool is_open_step(const Match *match)
-{
-    return !match->is_group && (!match->entry->state || match->entry->state == PLAN_STATE_OPEN);
-}
 
 /* Returns the step's first open checkbox if another is ticked, as the author may mean each as a step. */
 static const OutlineNode *find_open_part(const Match *match)
@@ -29,26 +18,27 @@ static void report_step_size(const Outline *outline, const Reading *reading)
     const GRegex *phase = outline_compile(outline, "^" ORNAMENT "(?&phase)\\b");
     bool has_whole_phase = false;
     LIST_EACH (match, reading->matches)
-        has_whole_phase |= (*match)->may_group && !(*match)->parent && is_open_step(*match);
+        has_whole_phase |= (*match)->may_group && !(*match)->parent && match_is_open_step(*match);
     const OutlineNode *part = NULL, *split = NULL;
     LIST_EACH (each, reading->matches) {
         const Match *match = *each;
-        if (!is_open_step(match) || phrase_matches(task, match->label))
+        if (!match_is_open_step(match) || phrase_matches(task, match->label))
             continue;
         if (!part && !match->node->box && (part = find_open_part(match)))
             plan_reader_note(outline->reader, part->piece->line,
                              "'%s' is taken as one step, with parts such as '%s'. To make each part a step, "
                              "give it a heading such as 'Task 1: Title'",
-                             short_text(outline, match->entry->title), short_text(outline, part->text));
+                             outline_short_text(outline, match->entry->title),
+                             outline_short_text(outline, part->text));
         const OutlineNode *above = match->node->heading;
-        if (!split && above && phrase_matches(phase, above->text) && has_whole_phase)
+        if (!split && !match->node->box && above && phrase_matches(phase, above->text) && has_whole_phase)
             split = above;
     }
     if (split)
         plan_reader_note(
             outline->reader, split->piece->line,
             "each part of '%s' is taken as a step. To make it one step, list its parts as plain bullets",
-            short_text(outline, split->text));
+            outline_short_text(outline, split->text));
 }
 
 /* A list of progress may name the steps in words that the reader cannot match. */
@@ -72,7 +62,8 @@ static void report_unknown_status(const Outline *outline, const Reading *reading
     const GRegex *status_like = outline_compile(outline, "(?&status_like)");
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (match, reading->matches)
-        for (const OutlineNode *node = (*match)->node; node && is_open_step(*match); node = node->heading) {
+        for (const OutlineNode *node = (*match)->node; node && match_is_open_step(*match);
+             node = node->heading) {
             const char *status = node->unknown_status
                                      ? node->unknown_status
                                      : phrase_find(status_like, node->text, 0, outline->arena);
@@ -82,7 +73,7 @@ static void report_unknown_status(const Outline *outline, const Reading *reading
                     outline->reader, node->piece->line,
                     "'%s' may be a status, but its steps are taken as open. To skip a step, mark "
                     "it '(done)' or '(deferred)'",
-                    short_text(outline, status));
+                    outline_short_text(outline, status));
         }
 }
 
@@ -92,7 +83,7 @@ static void report_checks(const Outline *outline, const Reading *reading)
     LIST_EACH (match, reading->matches) {
         const OutlineNode *node = (*match)->node;
         bool follows_text = node > outline->tree.items && g_str_equal(node[-1].form, "line");
-        if (node->box && !*(*match)->label && is_open_step(*match) &&
+        if (node->box && !*(*match)->label && match_is_open_step(*match) &&
             ((node->heading && phrase_matches(checks, node->heading->text)) ||
              (follows_text && phrase_matches(checks, node[-1].text)))) {
             plan_reader_note(outline->reader, node->piece->line,
@@ -103,71 +94,8 @@ static void report_checks(const Outline *outline, const Reading *reading)
     }
 }
 
-/* Notes a section on order or dependencies, unless it was used or only lists the steps as the file has them.
- */
-static bool report_order_section(const Outline *outline, const Reading *reading, const OutlineNode *section,
-                                 bool is_order, const GRegex *label)
-{
-    const Match *previous = NULL;
-    size_t listed = 0, mentions = 0;
-    for (const OutlineNode *node = section; node < section->end; node++) {
-        if (reading->owners[node - outline->tree.items])
-            return false;
-        const char *written = phrase_find(label, node->text, 0, outline->arena);
-        const Match *match =
-            written ? g_hash_table_lookup(outline->labels, step_label_normalise(written, outline->arena))
-                    : NULL;
-        mentions += match != NULL;
-        if (match && node->piece->head && match->entry->is_free)
-            return false;
-        if (!match || !is_order || node->piece->depth > 1 || !*node->form || g_str_equal(node->form, "line"))
-            continue;
-        if (previous && match->place < previous->place && match->entry->state != PLAN_STATE_DONE) {
-            plan_reader_note(
-                outline->reader, node->piece->line,
-                "'%s' comes later here than among the steps, whose order is kept. Check the tasks",
-                match->entry->title);
-            return true;
-        }
-        previous = match;
-        listed++;
-    }
-    /* A section on dependencies that names no step is about libraries. */
-    if (is_order ? listed >= reading->steps : !mentions)
-        return false;
-    plan_reader_note(outline->reader, section->piece->line,
-                     "'%s' is not used, so the steps keep the file's order. To change that, give a step a "
-                     "line 'Depends on:'",
-                     short_text(outline, section->text));
-    return true;
-}
-
-static void report_other_order(const Outline *outline, const Reading *reading)
-{
-    const GRegex *order = outline_compile(outline, "(?&order)");
-    const GRegex *dependencies = outline_compile(outline, "(?&dependencies)");
-    const GRegex *usual = outline_compile(outline, "(?&usual_order)");
-    const GRegex *label = outline_compile(outline, "(?&task)|(?&phase)|\\bT[0-9]{2,4}\\b");
-    for (const OutlineNode *node = outline->tree.items; node < outline->tree.items + outline->tree.len;
-         node++) {
-        if (!g_str_equal(node->form, "heading"))
-            continue;
-        bool is_order = phrase_matches(order, node->text);
-        if (phrase_matches(usual, node->text))
-            node = node->end - 1;
-        else if ((is_order || phrase_matches(dependencies, node->text)) &&
-                 report_order_section(outline, reading, node, is_order, label))
-            return;
-    }
-}
-
 void outline_add_doubts(const Outline *outline, const Reading *reading)
 {
-    size_t open = 0;
-    LIST_EACH (match, reading->matches)
-        open += is_open_step(*match);
-    if (open > 1)
-        report_other_order(outline, reading);
     report_step_size(outline, reading);
     report_checks(outline, reading);
     report_unused_ticks(outline, reading);

@@ -133,22 +133,6 @@ static void report_ticked_parts(const Outline *outline, const Reading *reading)
     }
 }
 
-/* "Status: complete" at the top may be about the document or about its work, so only the user can tell. */
-static void report_own_status(const Outline *outline, const Reading *reading)
-{
-    LIST_EACH (match, reading->matches)
-        if ((*match)->entry->state == PLAN_STATE_DONE)
-            return;
-    const GRegex *claims_done = outline_compile(outline, outline->reader->dialects.claims_done);
-    for (const OutlineNode *node = outline->tree.items;
-         reading->steps && node < reading->matches.items[0]->node; node++) {
-        const char *status = phrase_find(outline->status, node->text, 1, outline->arena);
-        if (status && !node->heading && phrase_matches(claims_done, status))
-            plan_reader_note(outline->reader, node->piece->line,
-                             "the file's status suggests that work is done, but no step is marked so");
-    }
-}
-
 /* A tick may be only decoration, as in "Phase 7: Verify ✅" after six open phases. */
 static void report_single_tick(const Outline *outline, const Reading *reading)
 {
@@ -200,5 +184,4 @@ void outline_add_notes(const Outline *outline, const Reading *reading, const boo
         report_unlabelled_series(outline);
     report_ticked_parts(outline, reading);
     report_single_tick(outline, reading);
-    report_own_status(outline, reading);
 }

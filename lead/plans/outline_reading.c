@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "base/text_list.h"
 
 enum {
@@ -68,18 +69,23 @@ bool match_read(const Outline *outline, const Reading *reading, const OutlineNod
     return *match->label || *match->words;
 }
 
-static bool can_be_step(const Reading *reading, const OutlineNode *node)
+/* A heading "Verification" is an aside, but "4. Verification" may well be the last step. */
+static bool can_be_step(const Outline *outline, const Reading *reading, const OutlineNode *node)
 {
-    return text_list_has(reading->dialect->forms, node->form) &&
-           (!node->is_aside || reading->dialect->anywhere) &&
+    bool is_aside = node->is_aside && (!node->piece->level || (node->heading && node->heading->is_aside) ||
+                                       !phrase_matches(outline->verification, node->text));
+    return text_list_has(reading->dialect->forms, node->form) && (!is_aside || reading->dialect->anywhere) &&
            (!reading->under || phrase_matches(reading->under, node->above));
 }
 
-/* Whether the label adds a number to that of the parent, as "2.1" does to "2". */
+/* Whether the label adds a number to that of the parent, as "2.1" does to "2", and "A1" to "A". */
 static bool extends_label(const Match *match, const Match *parent)
 {
     size_t size = strlen(parent->label);
-    return size && !strncmp(match->label, parent->label, size) && match->label[size] == '.';
+    return size && !strncmp(match->label, parent->label, size) &&
+           (match->label[size] == '.' ||
+            (size == 1 && match->node < parent->end && step_label_is_named(parent->label) &&
+             g_ascii_isdigit(match->label[1])));
 }
 
 /* A line such as "**Step 2: Export**" takes what follows it, up to the next heading or labelled line. */
@@ -203,18 +209,17 @@ static Match *add_match(const Outline *outline, Reading *reading, const Match *f
     return match;
 }
 
-static Reading read_as(const Outline *outline, const OutlineDialect *dialect, const char *group,
-                       const bool *is_excluded)
+Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_excluded)
 {
     const OutlineNode *start = outline->tree.items;
-    Reading reading = {dialect, compile_label(outline, dialect->step), compile_label(outline, group),
+    Reading reading = {dialect, compile_label(outline, dialect->step), compile_label(outline, dialect->group),
                        outline_compile(outline, dialect->under),
                        .owners = arena_alloc(outline->arena, (outline->tree.len + 1) * sizeof(Match *))};
     const GRegex *unless = outline_compile(outline, dialect->unless);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     LIST_EACH (node, outline->tree) {
         Match found, *owner = reading.owners[node - start];
-        if ((is_excluded && is_excluded[node - start]) || !can_be_step(&reading, node) ||
+        if (is_excluded[node - start] || !can_be_step(outline, &reading, node) ||
             !match_read(outline, &reading, node, &found) || is_detail(&reading, &found, owner))
             continue;
         if (g_str_equal(node->form, "line"))
@@ -241,37 +246,14 @@ bool match_has_box(const Match *match, Box box)
     return false;
 }
 
-/* The first two letters tell a sprint from a stage, and a milestone from its short form. */
-static const char *kind_of(const char *label, Arena *arena)
+bool match_is_open_step(const Match *match)
 {
-    const char *end = label;
-    for (int letters = 0; letters < 2 && step_label_is_named(end); letters++)
-        end = g_utf8_next_char(end);
-    return arena_copy(arena, label, (size_t)(end - label));
+    return !match->is_group && (!match->entry->state || match->entry->state == PLAN_STATE_OPEN);
 }
 
-/*
- * A file may describe its work twice, as phases and as sprints. So a group with no steps counts only if it is
- * of a kind that has steps or open boxes elsewhere, or of the first step's kind.
- */
-Reading outline_read_as(const Outline *outline, const OutlineDialect *dialect, const bool *is_excluded)
+const char *outline_short_text(const Outline *outline, const char *text)
 {
-    Reading reading = read_as(outline, dialect, dialect->group, is_excluded);
-    TextList kinds = {0};
-    bool has_other_kind = false, has_step = reading.has_plain_step;
-    LIST_EACH (match, reading.matches) {
-        const char *kind = kind_of((*match)->label, outline->arena);
-        if ((*match)->may_group && ((*match)->is_group || !has_step || match_has_box(*match, BOX_OPEN)) &&
-            step_label_is_named(kind) && !text_list_has(kinds, kind))
-            *LIST_PUSH(outline->arena, &kinds) = kind;
-        has_step |= !(*match)->is_group;
-        has_other_kind |= (*match)->may_group && step_label_is_named(kind) && !text_list_has(kinds, kind);
-    }
-    g_autoptr(GString) wanted = g_string_new("(?=(*FAIL)");
-    LIST_EACH (kind, kinds)
-        g_string_append_printf(wanted, "|%s", *kind);
-    g_string_append_printf(wanted, ")(?:%s)", dialect->group ? dialect->group : "");
-    return has_other_kind ? read_as(outline, dialect, wanted->str, is_excluded) : reading;
+    return arena_take(outline->arena, text_clip(text, MAX_STEP_TITLE_BYTES / 2));
 }
 
 bool match_has_only_ticks(const Match *match)

@@ -7,7 +7,8 @@
 typedef struct {
     const PlanReader *reader;
     const Markdown *markdown;
-    GRegex *asides, *done_sections, *mark, *status, *box, *number, *numbered, *bare_id;
+    GRegex *asides, *done_sections, *mark, *status, *status_column, *dropped, *box, *number, *numbered,
+        *bare_id;
     const Piece *title;
     const TableHead *head;
     const char *columns; /* of `head` */
@@ -47,21 +48,25 @@ static void read_row(Builder *builder, OutlineNode *node)
         builder->head = row->head;
         builder->columns = arena_take(arena, g_string_free(columns, FALSE));
     }
+    const Cell *status = NULL;
+    for (size_t i = MIN(row->cells.len, row->head->cells.len); i--;)
+        status = phrase_matches(builder->status_column, row->head->cells.items[i].text) ? &row->cells.items[i]
+                                                                                        : status;
     node->above = builder->columns;
     node->text = row->cells.items[0].text;
     if (row->head->cells.len > 1 && row->cells.len > 1 && phrase_matches(builder->bare_id, node->text)) {
         const Cell *named =
-            ROW_CELL(row, "title", "name", "focus", "goal", "scope", "description", "content");
+            ROW_CELL(row, "title", "name", "focus", "goal", "scope", "description", "content", "topic");
+        const Cell *next = &row->cells.items[status == &row->cells.items[1] && row->cells.len > 2 ? 2 : 1];
         const char *kind = row->head->cells.items[0].text;
         bool has_kind = g_ascii_isalpha(*kind) && strlen(kind) > strlen("no.") && !strchr(kind, ' ');
         bool needs_kind = has_kind && (g_ascii_isdigit(*node->text) || !node->text[1]);
         node->text = arena_printf(arena, "%s%s%s: %s", needs_kind ? kind : "", needs_kind ? " " : "",
-                                  node->text, (named && has_kind ? named : &row->cells.items[1])->text);
+                                  node->text, (named && has_kind ? named : next)->text);
     }
     const char *box = phrase_find(builder->box, node->text, 0, arena);
     if (box)
         node->box = box_of(box);
-    const Cell *status = ROW_CELL(row, "status", "state", "done", "progress");
     if (status)
         set_declared_state(builder, node, status->text);
     else
@@ -91,10 +96,11 @@ static void read_item(const Builder *builder, OutlineNode *node)
         node->state = PLAN_STATE_POSTPONED;
         node->status = "optional";
     }
-    /* A box overrules a tick in the text, but not a line through it. */
+    /* A box overrules a tick in the text, but not a line through it or a word such as "skipped". */
     if (node->box == BOX_TICKED)
         node->state = PLAN_STATE_DONE;
-    else if (node->box && (!node->state || (node->state == PLAN_STATE_DONE && *node->status != '~')))
+    else if (node->box && (!node->state || (node->state == PLAN_STATE_DONE &&
+                                            !phrase_matches(builder->dropped, node->status))))
         node->state = PLAN_STATE_OPEN;
 }
 
@@ -163,17 +169,21 @@ OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown
     const PlanDialects *dialects = &reader->dialects;
     g_autoptr(GRegex) asides = phrase_new(dialects->asides),
                       done_sections = phrase_new(dialects->done_sections), mark = phrase_new(dialects->mark),
-                      status = phrase_new(dialects->status);
+                      status = phrase_new(dialects->status),
+                      status_column = phrase_new(dialects->status_column);
     g_autoptr(GRegex) box = phrase_new("^\\[[ x~/>✓✔✅-]?\\](?:\\\\?\\*(?=\\s))?(?![(\\[:])");
+    g_autoptr(GRegex) dropped = phrase_new(dialects->dropped);
     g_autoptr(GRegex) number = phrase_new("([0-9]++)[.)]\\s*+$");
     g_autoptr(GRegex) numbered = phrase_new("^[0-9]{1,3}\\. ");
-    g_autoptr(GRegex) bare_id = phrase_new("^(?:[a-z-]{0,9} ?[0-9][0-9a-z.]{0,8}|[a-z])$");
+    g_autoptr(GRegex) bare_id = phrase_new("^(?:[a-z-]{0,9} ?[0-9][0-9a-z.-]{0,8}|[a-z])$");
     Builder builder = {reader,
                        markdown,
                        asides,
                        done_sections,
                        mark,
                        status,
+                       status_column,
+                       dropped,
                        box,
                        number,
                        numbered,
@@ -195,6 +205,17 @@ OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown
             g_ptr_array_add(parents, node);
     }
     return tree;
+}
+
+const char *outline_node_text(const Markdown *markdown, const OutlineNode *node)
+{
+    const Piece *piece = node->piece;
+    return piece->kind == BLOCK_VERBATIM ? markdown_excerpt(markdown, (PieceList){&piece, 1, 1}) : node->text;
+}
+
+size_t outline_node_lines(const OutlineNode *node)
+{
+    return (size_t)MAX(node->piece->last - node->piece->line, 0) + 1;
 }
 
 bool outline_node_is_under(const OutlineNode *node, const GRegex *heading)

@@ -24,5 +24,8 @@ typedef LIST_OF(OutlineNode) OutlineTree;
 
 /* There is a node for each piece, in the file's order. */
 OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown);
+/* Returns the node's text, or its lines if it is a block of code. */
+const char *outline_node_text(const Markdown *markdown, const OutlineNode *node);
+size_t outline_node_lines(const OutlineNode *node);
 /* Whether any heading above the node matches the pattern. */
 bool outline_node_is_under(const OutlineNode *node, const GRegex *heading);

@@ -163,7 +163,10 @@ static void add_tasks(Tracker *tracker, const json_t *tasks, IntList lines)
         PlanEntry *entry = add_task(
             tracker, task, lines.items && lines.len == json_array_size(tasks) ? (int)lines.items[i] : 1);
         *LIST_PUSH(arena, &entries) = entry;
-        if (entry && text_list_has(tracker->dialect->groups, word(tracker, task, tracker->dialect->type)))
+        const char *type = word(tracker, task, tracker->dialect->type);
+        if (entry && text_list_has(tracker->dialect->records, type))
+            entry->state = PLAN_STATE_DONE;
+        if (entry && text_list_has(tracker->dialect->groups, type))
             g_hash_table_add(groups, entry);
     }
     for (size_t i = 0; i < entries.len; i++)

@@ -71,6 +71,15 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "## Track A. Name (done)\n## Track B. Read\n## Track B checklist\n## Track C. Sum\n",
         "[x] Name\n[ ] Read\n\n[ ] Sum\n",
         "# Roadmap\n## v1.0 - Name (done)\n## v1.1 - Read\n## v2.0 - Sum\n",
+        "## Part A: Name (done)\n## Part B: Read\n## Part C: Sum\n",
+        "## Past\n### Phase 3: Name ✅\n## Now\n### Phase 1: Read\n### Phase 2: Sum\n",
+        "## A. Name (done)\n## B. Read\n## C. Sum\n",
+        "## Rules\n### Phase 1 habits\n## Roadmap\n### Phase 0: Name ✅\n### Phase 1: Read\n### Phase 2: "
+        "Sum\n",
+        ("## Work\n### Phase 1: Name ✅\n### Phase 2: Read\n### Phase 3: Sum\n## Rollout\n### Step 1: Pilot\n"
+         "### Step 2: All\n"),
+        "## Implemented changes\n### 1. Name\n## Changes\n### 2. Read\n### 3. Sum\n",
+        "| Phase | Name | 状态 |\n|-|-|-|\n| 5.0-1 | Name | done |\n| 5.0-2 | Read | |\n| 5.0-3 | Sum | |\n",
         "## Phases\n### Name (done)\n### Read\n### Sum\n",
         "# TODO\n## Input\n- ~~Name~~\n- Read\n## Output\n- Sum\n",
         "## Epic 0: Name\n- [x] a\n## Phase 1: Read\n- [ ] a\n## Phase 2: Sum\n",
@@ -120,6 +129,26 @@ TEST(marks_and_dependencies_change_the_order)
         {"- [x] 1. a\n- [-] 2. b\n  - [~] 2.1 c\n  - [x]* 2.2 d\n  - [ ]\\* 2.3 e\n- [ ] 3. (P) f\n- [ ] 4. "
          "(P) g\n",
          "{a} c {d} (e) f>c g>c"},
+        {"- [ ] 1. All\n  - [ ] 1.1 a\n  - [ ] 1.2 b\n  - [ ]* 1.3 c\n- [ ] 2. Check\n- [ ] 3. More\n  - [ ] "
+         "3.1 d\n"
+         "  - [ ] 3.2 e\n- [ ] 4. f\n## Graph\n```json\n{\"waves\": [{\"tasks\": [\"1.1\", 3]}, "
+         "{\"tasks\": [\"1.2\", \"9\"]},\n{\"tasks\": [\"1.3\"]}, {\"tasks\": [\"4\", \"1.1\"]}]}\n```\n",
+         "a d e>d b>a,d,e (c) check>b f>check"},
+        {"## Task 1: a\n## Task 2: b\n## Task 3: c\n## Order\n1. Task 3\n2. Task 2, after Task 3\n3. Task "
+         "1\n",
+         "c b>c a>b"},
+        {"# P\nStatus: Complete\n## Task 1: a\n## Task 2: b\n", "{a} {b}"},
+        {"# P\n## Status\nShipped in May.\n## Task 1: a\n## Task 2: b\n", "{a} {b}"},
+        {"# P\nStatus: Design complete\n## Task 1: a\n## Task 2: b\n", "a b>a"},
+        {"---\ntodos:\n- id: a\n  status: completed\n- id: b\n  status: pending\n---\n## Task 1: a\n## Task "
+         "2: b\n",
+         "a b>a"},
+        {"- [ ] a - SKIPPED\n- [ ] b (done)\n", "{a} b"},
+        {"## Sprint 10: a\nx\n## Sprint 11: b\n## Flow\n### Phase 1: c\n### Phase 2: d\n", "a b>a"},
+        {"{\"id\":\"a\",\"title\":\"a\"}\n{\"id\":\"b\",\"title\":\"b\",\"issue_type\":\"event\"}\n",
+         "a {b}"},
+        {"Status: done\n\n- [ ] a\n- [ ] b\n", "a b>a"},
+        {"## Steps\n### 1. a\n### 2. Verification\n## Verification\n### 3. Validation\n", "a verification>a"},
         {"## Task 1: a\n## Task 2: b\nDependencies: redis\n", "a b>a"},
         {"| Phase | Depends on |\n|-|-|\n| Phase 1: a | - |\n| Phase 2: b | |\n| Phase 3: c | 1, 2 |\n",
          "a b c>a,b"},
@@ -167,7 +196,8 @@ TEST(a_doubtful_reading_is_announced_or_left_to_the_architect)
     assert_noted(arena_printf(arena, "%s## Ready?\n- [ ] a\n", design), "p lists no steps", arena);
     assert_noted(arena_printf(arena, "%s## Next steps\n1. a\n2. b\n", design), "p:22: it is not certain",
                  arena);
-    assert_noted("## Steps\n1. a\n2. b\n## Changes\n1. c\n", "p:5: the numbers start again", arena);
+    assert_noted("## Fixes\n1. a\n2. b\n## Changes\n1. c\n", "p:5: the numbers start again", arena);
+    assert_noted("## Steps\n1. a\n2. b\n## Changes\n1. c\n", "p:5: these numbers are not taken", arena);
     assert_noted("## Phase 1: a\n- ✅ b\n## Phase 2: c\n", "all that it lists has a tick", arena);
     assert_noted("## Phase 1: a\n## Phase 2: b\n## Risks\nPhase 1 ✅\n", "p:4: this line suggests", arena);
     assert_noted("## Stage 1: Read\n## Stage 2: Parse\n## Stage 3: Print\n## Schedule\n"
@@ -194,9 +224,10 @@ TEST(a_clearly_better_reading_wins_and_a_close_one_is_named)
                         "add-a move-b>add-a fix-c>move-b");
     assert_noted("| Phase | Name |\n|-|-|\n| 1 | a |\n| 2 | b |\n## More\n- [ ] c\n- [ ] d\n- [ ] e\n",
                  "p:3: the file could also be read as a table", arena);
-    assert_noted("## Task 1: a\n## Task 2: b\n## Order\n1. Task 2\n2. Task 1\n",
-                 "p:5: 'Task 1: a' comes later here", arena);
-    assert_noted("# Plan\n## 1. Layout\n## 2. Index\n", "p:2: these sections may describe the work", arena);
+    assert_noted("## Task 1: a\n## Task 2: b\n## Order\nTask 2, then Task 1\n",
+                 "p:3: 'Order' is not used, and may put 'Task 1: a' later", arena);
+    assert_noted("# Plan\n## 1. Layout\n## 2. Index\n## 3. Menu\n",
+                 "p:2: these sections may describe the work", arena);
     assert_noted("## How it works\n1. Add a\n2. Move b\n3. Fix c\n", "p lists no steps", arena);
     assert_noted("## Phase 1: a\n## Phase 2: b ✅\n", "p:2: 'Phase 2: b ✅' is taken as done because", arena);
     assert_noted("| Stage | Status |\n|-|-|\n| Read | |\n| Sum | |\n\n| Stage | Why |\n|-|-|\n| Print | |\n",
@@ -219,6 +250,10 @@ TEST(what_the_reader_has_not_accounted_for_is_noted)
         {"- [ ] a\n## Gate\n- [ ] b\n", "p:3: these checkboxes are taken as steps"},
         {"## Task 1: a\n## Task 2: b\n## Order\nDo b first.\n", "p:3: 'Order' is not used"},
         {"## Task 1: a\n## Task 2: b\n## Dependencies\nTask 1 needs b.\n", "p:3: 'Dependencies' is not used"},
+        {"## Task 1: a\n## Task 2: b\n## Dependencies\nTask 1 needs Task 2.\n", "may put 'Task 1: a' later"},
+        {"## Task 1: a\n## Task 2: b\n## Order\n1. Task 2\n2. Task 1\n",
+         "p:3: the steps run in the order that"},
+        {"# P\nStatus: done\n## Task 1: a\n", "p:2: because of this status, every step is taken as done"},
         {"## Task 1: a\n## Task 2: b\n## Remaining\n- Add c\n", "p:4: 'Add c' is not taken"},
         {"| Time | What |\n|-|-|\n| Noon | a |\n| One | b |\n| Two | c |\n", "p:3: 'Noon' is not taken"},
     };
@@ -234,6 +269,8 @@ TEST(a_clean_plan_has_only_its_summary)
         ("## Task 1: a\n- [ ] b\n- [ ] c\n## Task 2: d\n## Dependencies\n- redis\n## Order\n1. Task 1\n2. "
          "Task 2\n"),
         "* Add a\n* Fix b\n",
+        "## Task 1: a\n## Task 2: b\n## Dependency graph\n```\nTask 1 -> Task 2\n```\n## Done criteria\n- [ "
+        "] c\n",
         "- [ ] T001 a\n- [ ] T002 b\n## Notes\n- [P] tasks = different files\n",
         ("## Option A: x\n## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n## Success criteria\n- [ ] It "
          "works\n"),
