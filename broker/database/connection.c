@@ -39,8 +39,9 @@ enum {
     DO(PQclear)                                                                                              \
     DO(PQcmdTuples)                                                                                          \
     DO(PQconnectdbParams)                                                                                    \
-    DO(PQconninfoFree) DO(PQconninfoParse) DO(PQconsumeInput) DO(PQerrorMessage) DO(PQfinish) DO(PQflush)    \
-        DO(PQgetResult) DO(PQgetisnull) DO(PQgetlength) DO(PQgetvalue) DO(PQisBusy) DO(PQresultErrorField)   \
+    DO(PQconninfoFree)                                                                                       \
+    DO(PQconninfoParse) DO(PQconsumeInput) DO(PQerrorMessage) DO(PQfinish) DO(PQflush) DO(PQgetResult)       \
+        DO(PQgetisnull) DO(PQgetlength) DO(PQgetvalue) DO(PQisBusy) DO(PQresultErrorField)                   \
             DO(PQresultErrorMessage) DO(PQresultStatus) DO(PQsendPrepare) DO(PQsendQuery)                    \
                 DO(PQsendQueryPrepared) DO(PQsetNoticeReceiver) DO(PQsetnonblocking) DO(PQsocket)            \
                     DO(PQstatus)

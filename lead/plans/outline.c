@@ -172,32 +172,37 @@ static const char *find_own_status(const Outline *outline, const OutlineNode *no
  */
 static void read_own_status(const Outline *outline, const Reading *reading)
 {
-    bool has_state = false;
+    bool has_state = false, has_done = false, has_open = false;
     LIST_EACH (match, reading->matches) {
-        if ((*match)->entry->state == PLAN_STATE_DONE)
-            return;
+        has_done |= (*match)->entry->state == PLAN_STATE_DONE;
         has_state |= (*match)->entry->state != PLAN_STATE_UNSET;
+        has_open |= match_is_open_step(*match);
     }
     const PlanDialects *dialects = &outline->reader->dialects;
     const GRegex *heading = outline_compile(outline, dialects->status_column);
-    const GRegex *claims_done = outline_compile(outline, dialects->claims_done);
     const GRegex *all_done = outline_compile(outline, "(?&all_done)");
+    const GRegex *dropped = outline_compile(outline, dialects->dropped);
+    /* Once some steps are marked done, a status such as "Phase 1 done" says nothing new. */
+    const GRegex *claims_done = has_done ? all_done : outline_compile(outline, dialects->claims_done);
     const OutlineNode *claim = NULL;
-    bool is_done = !has_state;
+    bool is_done = true;
     for (const OutlineNode *node = outline->tree.items; node < reading->matches.items[0]->node; node++) {
         const char *status = find_own_status(outline, node, heading);
-        claim = !claim && status && phrase_matches(claims_done, status) ? node : claim;
-        /* Cursor's front matter gives a status to each of its tasks. */
-        is_done &= !status || phrase_matches(all_done, status);
+        if (!status)
+            continue;
+        bool is_dropped = phrase_matches(dropped, status);
+        claim = !claim && (is_dropped || phrase_matches(claims_done, status)) ? node : claim;
+        /* Every status counts, because Cursor's front matter gives one to each of its tasks. */
+        is_done &= is_dropped || (!has_state && phrase_matches(all_done, status));
     }
-    if (!claim)
+    if (!claim || !has_open)
         return;
     for (size_t i = 0; is_done && i < reading->matches.len; i++)
         reading->matches.items[i]->entry->state = PLAN_STATE_DONE;
     plan_reader_note(
         outline->reader, claim->piece->line, "%s",
         is_done ? "because of this status, every step is taken as done. To run the steps, remove the line"
-                : "the file's status suggests that work is done, but no step is marked so");
+                : "the file's status suggests that work is done, but its steps are not marked so");
 }
 
 /* A table may say "01" where its checklist says "Plan 01". */

@@ -52,7 +52,7 @@ static bool looks_like_work(const Outline *outline, const Reading *reading)
 
 /*
  * A dialect is wrong if most open boxes are outside its steps. The exception is a list of checks, which is
- * much shorter than the steps and has no tick yet.
+ * has no tick yet, and is much shorter than the steps or stands beside their own heading.
  */
 static bool misses_most_boxes(const Outline *outline, const Reading *reading)
 {
@@ -66,7 +66,9 @@ static bool misses_most_boxes(const Outline *outline, const Reading *reading)
         outside += !owner && node->box == BOX_OPEN && !node->is_aside;
         is_ticked_outside |= !owner && node->box == BOX_TICKED && !node->is_aside;
     }
-    return inside < outside && (!inside || is_ticked_outside || lines_inside < 2 * outside);
+    bool is_short = lines_inside < 2 * outside &&
+                    !(reading->under && match_is_surely_step(outline, reading->matches.items[0]));
+    return inside < outside && (!inside || is_ticked_outside || is_short);
 }
 
 /* Whether the dialect takes any list item, wherever it stands. */
@@ -228,10 +230,15 @@ static bool is_clearly_better(const Outline *outline, const Reading *reading, co
     if (other->restart && !reading->restart && reading->matches.items[0]->node->piece->level &&
         score_of(outline, other, reading) == 0)
         return true;
+    /* Boxes that no heading announces are only checks, if a list has a heading such as "Steps". */
+    const Match *first = reading->matches.items[0], *rival = other->matches.items[0];
+    if (rival->node->box && !*rival->label && rival->node->heading &&
+        !phrase_matches(outline->step_sections, rival->node->above) && reading->under &&
+        match_is_surely_step(outline, first) && score_of(outline, other, reading) > 0)
+        return true;
     /* Sections that only fill the file give way to a list that its heading announces. */
-    if (other->dialect->loose && reading->under && *reading->matches.items[0]->label && !reading->restart &&
-        !looks_like_work(outline, other) && !step_label_is_named(other->matches.items[0]->label) &&
-        !other->matches.items[0]->node->heading)
+    if (other->dialect->loose && reading->under && *first->label && !reading->restart &&
+        !looks_like_work(outline, other) && !step_label_is_named(rival->label) && !rival->node->heading)
         return true;
     return looks_like_work(outline, reading) &&
            score_of(outline, reading, other) > CLEAR_LEAD * score_of(outline, other, NULL);

@@ -25,7 +25,7 @@ GRegex *outline_compile(const Outline *outline, const char *pattern)
 static GRegex *compile_label(const Outline *outline, const char *label)
 {
     static const char BEFORE[] =
-        "^(?:\\[[ x]\\])?" ORNAMENT "(?:[0-9][0-9.]*+\\s[*_]*+(?=\\p{L}++ [\\w.]++ ?[:—–-] )){0,1}?";
+        "^(?:\\[[ x]\\])?" ORNAMENT "(?:[0-9][0-9.]*+\\)?\\s[*_]*+(?=\\p{L}++ [\\w.]++ ?[:—–-] )){0,1}?";
     static const char AFTER[] = "(?:(?<![\\p{L}\\p{N}])|(?![\\p{L}\\p{N}]))" SEPARATOR "(.*)";
     return outline_compile(outline,
                            label ? arena_printf(outline->arena, "%s(%s)%s", BEFORE, label, AFTER) : NULL);

@@ -33,7 +33,8 @@ static void set_declared_state(const Builder *builder, OutlineNode *node, const 
 
 static Box box_of(const char *written)
 {
-    return g_ascii_tolower(written[1]) == 'x' || !g_str_is_ascii(written) ? BOX_TICKED : BOX_OPEN;
+    gunichar mark = g_unichar_tolower(g_utf8_get_char(written + 1));
+    return g_utf8_strchr("x✓✔✅", -1, mark) ? BOX_TICKED : BOX_OPEN;
 }
 
 /* A row reads as a heading would: `| 2 | Export |` under `Phase` becomes "Phase 2: Export". */
@@ -171,7 +172,7 @@ OutlineTree outline_tree_make(const PlanReader *reader, const Markdown *markdown
                       done_sections = phrase_new(dialects->done_sections), mark = phrase_new(dialects->mark),
                       status = phrase_new(dialects->status),
                       status_column = phrase_new(dialects->status_column);
-    g_autoptr(GRegex) box = phrase_new("^\\[[ x~/>✓✔✅-]?\\](?:\\\\?\\*(?=\\s))?(?![(\\[:])");
+    g_autoptr(GRegex) box = phrase_new("^\\[[ x~/>✓✔✅🔄⏳🚧-]?\\](?:\\\\?\\*(?=\\s))?(?![(\\[:])");
     g_autoptr(GRegex) dropped = phrase_new(dialects->dropped);
     g_autoptr(GRegex) number = phrase_new("([0-9]++)[.)]\\s*+$");
     g_autoptr(GRegex) numbered = phrase_new("^[0-9]{1,3}\\. ");

@@ -143,6 +143,10 @@ TEST(marks_and_dependencies_change_the_order)
         {"---\ntodos:\n- id: a\n  status: completed\n- id: b\n  status: pending\n---\n## Task 1: a\n## Task "
          "2: b\n",
          "a b>a"},
+        {"Status: cancelled\n\n- [x] a\n- [ ] b\n", "{a} {b}"},
+        {"- [🔄] a\n- [✅] b\n", "a {b}"},
+        {"## Wiring\n- [ ] c\n- [ ] d\n- [ ] e\n## Implementation order\n1. a\n2. b\n", "a b>a"},
+        {"## 0) Terms\n## 1) Milestone A: a\n## 2) Milestone B: b\n", "a b>a"},
         {"- [ ] a - SKIPPED\n- [ ] b (done)\n", "{a} b"},
         {"## Sprint 10: a\nx\n## Sprint 11: b\n## Flow\n### Phase 1: c\n### Phase 2: d\n", "a b>a"},
         {"{\"id\":\"a\",\"title\":\"a\"}\n{\"id\":\"b\",\"title\":\"b\",\"issue_type\":\"event\"}\n",

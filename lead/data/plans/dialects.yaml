@@ -115,7 +115,7 @@ states:
   - state: blocked
     words: '[^\p{L}]*+blocked\b'
   - state: done
-    words: '[^\p{L}]*+(?:done|completed?|finished|closed|merged|shipped|landed|implemented|resolved|delivered|skipped|cancell?ed|dropped|superseded|won.?t ?(?:fix|do)|tombstone|conclu[ií]d[oa]|complet(?:ad)?[oa]|terminée?|erledigt|готово|выполнено|завершено?|已?完成|完了|완료)\b|[*_\s]*+(?:[✅✓✔☑]|~~|\[x\]|100 ?%)'
+    words: '[^\p{L}]*+(?:done|completed?|finished|closed|merged|shipped|landed|implemented|resolved|delivered|skipped|cancell?ed|dropped|abandoned|obsolete|folded|fixed|pass(?:ed)?|superseded|won.?t ?(?:fix|do)|tombstone|conclu[ií]d[oa]|complet(?:ad)?[oa]|terminée?|erledigt|готово|выполнено|завершено?|已?完成|完了|완료)\b|[*_\s]*+(?:[✅✓✔☑]|~~|\[x\]|100 ?%)'
 
 terms:
   - '(?<id>[\s#-]*+(?:[0-9]{1,4}[a-z]?|[一二三四五六七八九十]++|(?<= )(?:one|two|three|four|five|six|seven|eight|nine|ten)\b|(?<=[\s-])(?-i:[IVX]{1,4}|[A-Z]{1,2}-?[0-9]{1,4}[a-z]?|[A-Z]))(?:\.(?:[0-9]{1,4}[a-z]?|bis|[a-z]\b)|-(?-i:[0-9]{1,2}|[A-Z])\b)*)'
@@ -152,9 +152,9 @@ terms:
   # The title of a document's chapter, which shows that its numbered neighbours are no steps either:
   - '(?<chapter>^(?:[\w-]+ ){0,2}(?:overview|summary|goals?|objectives?|context|background|introduction|purpose|scope|architecture|design(?! system)|problems?|motivation|requirements|risks?|stack|structure|decisions|questions|dependencies|notes|steps|tasks|phases|plan|roadmap|contents)\b|^current\b|概述|背景|目标|架构|现状)'
 step_sections: '(?&work)|\b(?:to[ -]?dos|task|backlog|roadmap|milestones|progress|remaining|work|priorities)\b|未完成|^[\W0-9]*(?:(?:\w+ )?plan|checklist)\W*$'
-asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ )?(?:acceptance|success|exit|completion|done) (?:criteria|metrics|checklist)|(?:erfolgs|abnahme|akzeptanz)kriterien|acceptance|definition of done|done when|appendix|sign-?off|stop conditions|(?:phase|quality|release) gates\b|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist|coverage)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|(?:quality|qa|security|review|approval) checklist|constitution check|crit[eé]rios de|критерии|.{0,4}(?:测试策略|成功[指标][标准]|检查点|验收|验证|驗收|検証|검증|风险)|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
+asides: '^[^\p{L}]*+(?:[a-z][.)] )?(?:(?:\w+ (?:[/&] )?)?(?:acceptance|success|exit|completion|done) (?:criteria|metrics|checklist)|(?:erfolgs|abnahme|akzeptanz)kriterien|acceptance|definitions? of done|done when|appendix|sign-?off|stop conditions|(?:phase|quality|release) gates\b|(?:\w+ )?(?:verification|validation)(?: (?:checklist|steps|plan))?\W*$|test(?:ing)? (?:plan|strategy|checklist|coverage)|tests per|manual test|(?:self-)?review (?:checklist|notes)|out of scope|non-?goals|future|risks?\b|rollback|open questions|common tasks|troubleshooting|prerequisites|(?:quality|qa|security|review|approval) checklist|constitution check|crit[eé]rios de|критерии|.{0,4}(?:测试策略|成功[指标][标准]|检查点|验收|验证|驗收|検証|검증|风险)|dependencies\b|parallel (?:example|execution|opportun)|(?:\w+ )?estimates?\b)'
 done_sections: '^[^\p{L}]*+(?:(?:recently |already )?(?:done|completed|finished|shipped|implemented|resolved|delivered)\b|(?:changes|fixes) (?:made|applied)|what (?:was|has been|we) (?:done|did|built|implemented|changed)|archive|已完成|완료된)'
-dropped: '^\W*+(?:skipped|cancell?ed|dropped|superseded|won.?t)|^~~'
+dropped: '^\W*+(?:skipped|cancell?ed|dropped|abandoned|obsolete|superseded|won.?t)|^~~'
 mark: '(?|([✅✓✔☑].*|[⬜🔲])|^(?:[^~]{0,16}[:.] )?[*_]*+(~~)|[(（\[][^\w()\[\]✅✓✔☑]{0,4}([\p{L}_]{2,}+(?: hold| progress)?)(?:[)）\]]|,? [0-9—–-][^()]{0,40}\))|\s[—–-] [^\w✅✓✔☑]{0,5}(\w+(?: hold| progress)?)[*_.]*+$|\s[—–-] [*_]*+(?-i:(DEFERRED|BLOCKED|DONE|COMPLETED?))\b|\s(?-i:(DONE|COMPLETED?))[*_.!]*+$)'
 status: '(?:^[^\p{L}]*+|[|·] [*_]*+)(?:status|state|estado|statut|статус|状[态態]|상태)(?: \([^()]*+\))?[*_]*+ ?[:：][*_`\s]*+(.+)'
 status_column: '^(?:(?:\w+[_ ])?status|state|done|progress|estado|statut|stato|статус|状[态態]|狀態|ステータス|상태|trạng thái)'
