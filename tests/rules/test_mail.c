@@ -93,6 +93,17 @@ TEST(messages_that_are_read_together_leave_a_row_each_and_all_their_events)
     assert_int_equal(seen, 3 * count + 1);
 }
 
+TEST(a_page_of_events_reads_only_a_few_large_messages)
+{
+    g_autoptr(Stage) stage = with_two_members();
+    FeedRead read = {FEED_EVENTS, .after = stage_team(stage)->events};
+    MessageSend large = {.to = "bob", .text = repeated(arena, "x", LIMIT_PAGE_BYTES / 2)};
+    for (int i = 0; i < 3; i++)
+        stage_ask(stage, "ann", OP_MESSAGE_SEND, &large);
+    const Feed *feed = stage_ask(stage, "lead", OP_FEED_READ, &read);
+    assert_true(feed->events.len == 2 && feed->more);
+}
+
 TEST(a_refused_receipt_marks_none_of_its_messages)
 {
     g_autoptr(Stage) stage = with_two_members();
@@ -109,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_message_and_its_receipts_wake_only_its_recipient_and_the_displays),
         cmocka_unit_test(messages_that_are_read_together_leave_a_row_each_and_all_their_events),
+        cmocka_unit_test(a_page_of_events_reads_only_a_few_large_messages),
         cmocka_unit_test(a_refused_receipt_marks_none_of_its_messages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -58,11 +58,13 @@ void event_add_receipts(Context *ctx, Event event, IntList messages)
 }
 
 /* Returns the event `seq`, which the row either covers or comes after. */
-static Event event_at(Context *ctx, const EventRow *row, int64_t seq)
+static Event event_at(Context *ctx, const EventRow *row, int64_t seq, Page *page)
 {
     int64_t index = seq - row->event.seq;
     if (index < 0) {
         const MessageRow *sent = message_row(ctx, row->last_message + index + 1, ABSENT_IS_DAMAGE);
+        /* The message's text is read with it, so the text counts too, or a page could take a gigabyte. */
+        page->bytes += sent->message.text ? (int64_t)strlen(sent->message.text) : 0;
         return (Event){.seq = seq,
                        .at = sent->message.sent_at,
                        .type = EVENT_MESSAGE_SENT,
@@ -92,7 +94,7 @@ bool events_read(Context *ctx, int64_t after, Page *page, EventList *events)
             row_end = ctx->team->events + 1;
             row = (EventRow){.event.seq = row_end, .last_message = ctx->team->messages};
         }
-        Event event = event_at(ctx, &row, ++after);
+        Event event = event_at(ctx, &row, ++after, page);
         *LIST_PUSH(ctx->arena, events) = event;
         page_add(page, &EVENT_TYPE, &event);
     }
