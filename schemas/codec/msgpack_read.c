@@ -267,8 +267,9 @@ bool msgpack_decode(const RecordType *type, Bytes input, void *record, Arena *ar
     decoder = start;
     if (!skip_value(&decoder, read_item(&decoder), error))
         return false;
-    return bytes_left(&decoder) ? fail_as_broken(error)
-                                : fail(error, error_code(cause), "%s", cause->message);
+    if (bytes_left(&decoder) || !cause)
+        return fail_as_broken(error);
+    return fail(error, error_code(cause), "%s", cause->message);
 }
 
 size_t msgpack_measure(Bytes input, uint64_t most_elements)
