@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/arena_paths.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -46,7 +47,7 @@ Repository *repository_find(const char *directory, Arena *arena)
     return repository;
 }
 
-const char *repository_top(const char *directory, Arena *arena)
+static const char *worktree_top(const char *directory, Arena *arena)
 {
     const char *top = directory;
     while (top && !folder_has(top, ".git"))
@@ -54,9 +55,16 @@ const char *repository_top(const char *directory, Arena *arena)
     return top;
 }
 
+const char *repository_top(const char *directory, Arena *arena)
+{
+    const char *top = worktree_top(directory, arena);
+    const char *home = top ? path_resolve(arena, g_get_home_dir()) : NULL;
+    return home && path_is_within(home, top) ? NULL : top;
+}
+
 const char *repository_main_worktree(const char *directory, Arena *arena)
 {
-    const char *top = repository_top(directory, arena);
+    const char *top = worktree_top(directory, arena);
     if (!top)
         return directory;
     g_autofree char *git = g_build_filename(top, ".git", NULL), *text = NULL;

@@ -27,7 +27,10 @@ Repository *repository_find(const char *directory, Arena *arena);
 const char *repository_root(const Repository *repository);
 const char *repository_path(const Repository *repository, const char *path);
 
-/* The top of the git worktree that contains the folder, or NULL outside git. */
+/*
+ * The top of the git worktree that contains the folder. NULL outside git, and in a repository that holds the
+ * user's home, as one of dotfiles does: its folders are no parts of one project.
+ */
 const char *repository_top(const char *directory, Arena *arena);
 /*
  * The top of the main worktree of the git repository that contains the folder. Outside git, the folder

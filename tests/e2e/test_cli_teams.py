@@ -59,6 +59,14 @@ def test_a_subfolder_finds_the_nearest_team_of_its_repository(squad):
     assert "team part has no approval" in squad.refused("approve", "1", cwd=deep)["message"]
 
 
+def test_a_repository_of_dotfiles_does_not_lend_its_team_to_every_folder(squad):
+    for folder in (".git", "notes"):
+        (squad.user_home / folder).mkdir()
+    squad.json("team", "create", "dotfiles", cwd=squad.user_home)
+    assert squad.refused("cancel", cwd=squad.user_home / "notes")["code"] == "not_found"
+    assert chosen(squad, cwd=squad.user_home) == "dotfiles"
+
+
 def test_two_live_teams_in_a_directory_are_listed_and_neither_is_chosen(squad):
     squad.team(name="first")
     squad.team(name="second")
