@@ -308,6 +308,18 @@ def test_the_rest_of_a_rotated_log_is_read(log, rotate, before):
     assert log.audit().state == "ok"
 
 
+@pytest.mark.parametrize("before", ["INFO old\n", ""])
+@pytest.mark.parametrize("is_gone, state", [(True, "unknown"), (False, "ok")])
+def test_a_log_whose_rotated_file_is_gone_is_unknown_once(log, before, is_gone, state):
+    log.add(before)
+    log.audit()
+    rename(log.path)
+    log.add("INFO after\n")
+    if is_gone:
+        os.unlink(f"{log.path}.1")
+    assert (log.audit().state, log.audit().state) == (state, "ok")
+
+
 def test_two_rotations_between_audits(log):
     log.add("ERROR old\n")
     log.audit()

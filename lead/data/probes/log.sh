@@ -45,7 +45,7 @@ END {
     if (is_unknown) message = message "; its format is not known: set log_errors to a pattern of its error lines"
     # Without new lines, nothing can have been missed.
     state = fatal ? "critical" : errors ? "warning" : !is_unknown ? "ok" : lines ? "unknown" : "skipped"
-    if (state == "ok" && ENVIRON["unread"] > 0) state = "unknown"
+    if (!errors && ENVIRON["has_gap"] != "") state = "unknown"
     print (format == "" ? "new" : format), state, ENVIRON["name"] ": " message
     while (shown++ < 15 && (key = largest(rank)) != "") {
         print times[key] "x " sample[key]
@@ -225,7 +225,7 @@ END
         [ "$old_size" != 0 ] || rotated=maybe
     else
         scope="the LINES since the log was rotated or rewritten; any between the last audit and then were not read"
-        rotated=yes
+        rotated=yes has_gap=yes
         take 0
     fi
 
@@ -241,6 +241,9 @@ END
         if [ ! -r "$older" ] || ! use "$older"; then
             missed="; $older could not be read"
             continue
+        elif [ "$old_size" = 0 ] && [ "$size" = 0 ] && [ "$rotated" = yes ]; then
+            found=yes
+            continue
         elif [ "$old_size" != 0 ] && continues; then
             found=yes
             take $((size == old_size ? size : old_resume))
@@ -253,11 +256,12 @@ END
     done
     unset IFS
     if [ -n "$found" ] || { [ "$old_size" = 0 ] && [ $# -gt 0 ]; }; then
-        scope="the LINES since the last audit, across a rotation"
+        scope="the LINES since the last audit, across a rotation" has_gap=
     elif [ $# -gt 0 ]; then
         scope="the LINES of the log and its newer rotated files; some since the last audit may not have been read"
     fi
     [ "$unread" = 0 ] || scope="$scope; $(show_size "$unread") more went unread, over the log_limit of $log_limit MiB"
+    [ "$unread$missed" = 0 ] || has_gap=yes
 
     report=$({
         while [ $# -gt 0 ]; do
@@ -266,7 +270,7 @@ END
         done
         file=$current size=$current_size format=$current_format
         lines_from "$current_start"
-    } | name=$(printf %s "$log" | tr '\n' ' ') scope=$scope$missed format_was=$format_was unread=$unread \
+    } | name=$(printf %s "$log" | tr '\n' ' ') scope=$scope$missed format_was=$format_was \
         compute "$formats$levels$grouping")
     next_cursor="$cursor ${report%% *}"
     conclude "${report#* }"
@@ -335,7 +339,7 @@ denied() {
     esac
 }
 
-export is_journal='' unread=0
+export is_journal='' has_gap=''
 [ -n "$log" ] || read_journal
 formats=$(compile_formats)
 case $log in *[*?[]*) [ -e "$log" ] || read_glob ;; esac
