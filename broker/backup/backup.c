@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "broker/backup/backup_file.h"
+#include "broker/backup/missing_blobs.h"
 
 enum {
     MAX_ATTEMPTS = 5,
@@ -83,8 +84,11 @@ static bool try_read_home(const char *home, const char *target, StoreReport *rep
     g_auto(TempFile) temp = {.fd = -1};
     if (target && !temp_file_open(&temp, target, error))
         return false;
-    BackupSink sink = {.take = target ? backup_file_write : NULL,
-                       .data = &(BackupWriter){temp.fd, target, NULL}};
+    /* A missing blob stops no backup, because all the rest is still worth saving. */
+    g_autoptr(MissingBlobs) missing = missing_blobs_new();
+    BackupSink sink =
+        target ? (BackupSink){.take = backup_file_write, .data = &(BackupWriter){temp.fd, target, NULL}}
+               : (BackupSink){.take = missing_blobs_take, .data = missing};
     if (!home_read(home, &sink, error))
         return false;
     *report = sink.totals;
@@ -121,7 +125,8 @@ bool backup_check(const char *home, const char *file, StoreReport *report, Arena
 {
     if (!file)
         return read_home(home, NULL, report, error);
-    BackupSink sink = {0};
+    g_autoptr(MissingBlobs) missing = missing_blobs_new();
+    BackupSink sink = {.take = missing_blobs_take, .data = missing};
     if (!backup_file_read(file, &sink, error))
         return false;
     *report = sink.totals;

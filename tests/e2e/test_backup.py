@@ -8,6 +8,7 @@ import threading
 
 import pytest
 from backups import contents, read_pieces, write_pieces
+from crew import Repository
 from machines import Machine, await_host, invite, join, listen
 from squad import is_alive, wait_for
 from wire import WiredTeam, Wire, wired_team
@@ -307,3 +308,22 @@ def test_a_damaged_blob_is_named_by_check_and_never_backed_up(squad, team):
     assert list(squad.work.iterdir()) == []
     path.unlink()
     assert squad.json("broker", "check")["blobs"] == 0
+
+
+def test_check_misses_neither_the_commits_nor_the_output_that_a_deleted_blob_held(squad):
+    Repository.create(squad)
+    squad.team()
+    squad.shell("w", "--worktree")
+    squad.await_task(squad.add("Job", "--command", "seq 200000 | tee numbers"), "completed")
+    squad.lead("stop")
+    blobs = list(squad.home.glob("blobs/*/*"))
+    assert len(blobs) >= 2 and squad.json("broker", "check")["blobs"] == len(blobs)
+    for blob in blobs:
+        blob.rename(squad.folder / "blob")
+        assert f"{blob.name} is missing" in squad.refused("broker", "check", status=4)["message"]
+        (squad.folder / "blob").rename(blob)
+    blobs[0].unlink()
+    squad.lead("broker", "backup", "b")
+    assert "is missing" in squad.refused("broker", "check", "b", status=4)["message"]
+    squad.lead("team", "purge", "--team", "t", "--force")
+    squad.lead("broker", "check")
