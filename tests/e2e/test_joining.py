@@ -172,6 +172,25 @@ def test_an_ephemeral_host_that_vanishes_is_forgotten_and_can_join_again(squad, 
     squad.await_task(squad.add("again", "--command", "true"), "completed")
 
 
+def test_an_audit_host_that_vanishes_is_unknown_in_audits_until_another_takes_its_name(squad):
+    token = invite(squad, "pods", "--uses", "9", "--label", "fleet=audit")
+    words = ("host", "--join", token, "--name", "node", "--ephemeral", "--audit-only")
+    pod, witness = Machine(squad, "pod"), join(squad, "witness", "--ephemeral")
+    pod.start(*words)
+    await_host(squad, "node")
+    assert "is taken" in Machine(squad, "early").refused(*words)
+    squad.team("--lease", "2s")
+    squad.shell("w", "--hosts", "witness")
+    pod.daemon.kill()
+    await_host(squad, "node", "offline")
+    witness.daemon.kill()
+    wait_for(lambda: host_states(squad) == {"node": "offline"}, "only the other host to be forgotten")
+    audit = squad.lead("run", "audit", "--team", "audit", "--hosts", "fleet=audit", status=1)
+    assert "the host node is offline" in audit.stdout
+    Machine(squad, "next").start(*words)
+    await_host(squad, "node")
+
+
 def test_a_hosts_home_has_one_daemon_and_starts_no_broker(squad):
     machine = join(squad, "web")
     running = machine.daemon

@@ -8,6 +8,8 @@
 #include "broker/rules/members/placement.h"
 
 #define REVOKED_HOST_LISTING_TIME DAY
+/* A node that has died must show in audits, even in weekly ones. */
+#define VANISHED_AUDIT_HOST_LISTING_TIME (8 * DAY)
 
 static Key name_key(Context *ctx, const char *name)
 {
@@ -197,7 +199,8 @@ void host_go_offline(Context *ctx, Host *host, bool for_good)
         return;
     }
     if (host->ephemeral && !host->deadline)
-        set_forget_timer(ctx, host, longest_lease(ctx, host));
+        set_forget_timer(
+            ctx, host, host->terms.audit_only ? VANISHED_AUDIT_HOST_LISTING_TIME : longest_lease(ctx, host));
     record_changed(ctx, host);
     host_set_reachable(ctx, host, false);
     /* Take back only the members that the host has not launched. A shim that is running has its own lease. */

@@ -180,6 +180,10 @@ static bool admit_host(Context *ctx, const Invitation *invitation, const Join *r
                        GError **error)
 {
     reply->name = invitation->uses > 1 ? request->name : invitation->name;
+    /* A node's next pod has an empty home, and takes the place of the one that vanished. */
+    Host *earlier = invitation->uses > 1 && reply->name ? host_named(ctx, reply->name) : NULL;
+    if (earlier && earlier->ephemeral && earlier->terms.audit_only && earlier->state == HOST_OFFLINE)
+        host_forget(ctx, earlier);
     if (invitation->uses > 1 && !check_fleet_name(ctx, reply->name, error))
         return false;
     if (host_named(ctx, reply->name))
