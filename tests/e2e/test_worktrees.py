@@ -349,6 +349,25 @@ def test_a_worktree_with_a_stash_stays_on_the_disk(squad, then, kept):
         assert Repository(squad, folder).show("stash^3", "half.txt") == "half done"
 
 
+@pytest.mark.parametrize("then, kept", [("git switch -", 1), ("git switch -; git pack-refs --all", 1),
+                                        ("git switch -; git merge side", 0), ("true", 0)])
+def test_a_worktree_with_commits_on_another_branch_stays_on_the_disk(squad, then, kept):
+    repository = Repository.create(squad)
+    repository.git("switch", "--create", "users-own")
+    repository.git("commit", "--allow-empty", "--message", "Not merged")
+    repository.git("switch", "-")
+    squad.team()
+    turn = squad.busy("ann", "--worktree")
+    writes("half.txt", "half done")(turn)
+    turn.sh(f"set -e; git switch -c side; git add .; git commit -m Half; {then}")
+    said = squad.lead("cancel").stderr
+    folders = list(squad.home.glob("work/*"))
+    assert len(folders) == kept
+    for folder in folders:
+        assert f"its files are kept in {folder}" in said
+        assert Repository(squad, folder).show("side", "half.txt") == "half done"
+
+
 @pytest.mark.full
 def test_an_npm_project_is_set_up_tested_and_committed_in_the_sandbox(squad):
     squad.env["PATH"] = f"{os.path.dirname(shutil.which('npm'))}:{squad.env['PATH']}"

@@ -262,6 +262,33 @@ bool checkout_tag(const Checkout *checkout, const char *name, const char *commit
     return run_script(checkout, "tag", false, &(GitCall){.words = GIT_WORDS(name, commit)}, error);
 }
 
+/* This spares most worktrees a sandbox. A branch gets a reflog once it is made or moved there. */
+static bool may_have_used_other_branch(const Checkout *checkout)
+{
+    const char *folder = path_join(checkout->arena, checkout_path(checkout), ".git/logs/refs/heads");
+    g_auto(GStrv) parts = g_strsplit(checkout->record.terms.branch, "/", -1);
+    for (char **part = parts; *part; part++) {
+        if (folder_names(checkout->arena, folder).len != 1 || !folder_has(folder, *part))
+            return true;
+        folder = path_join(checkout->arena, folder, *part);
+    }
+    return false;
+}
+
+bool checkout_has_unsaved_branch(const Checkout *checkout)
+{
+    if (!may_have_used_other_branch(checkout))
+        return false;
+    const Git *mirror = &checkout->sync.mirror;
+    g_auto(Descriptor) tips = mirror_scratch_file(mirror, NULL);
+    GitOutput found;
+    return tips < 0 || !run_script(checkout, "branches", false, &(GitCall){.output_fd = tips}, NULL) ||
+           lseek(tips, 0, SEEK_SET) != 0 ||
+           !git_call(mirror, &(GitCall){GIT_WORDS("cat-file", "--batch-check"), .input_fd = tips}, &found,
+                     NULL) ||
+           strstr(found.text, " missing");
+}
+
 bool checkout_clean(const Checkout *checkout, GError **error)
 {
     GitCall call = {.words = GIT_WORDS(relative_workspace(checkout))};

@@ -34,6 +34,8 @@ bool checkout_move(Checkout *checkout, const char *commit, GError **error);
 /* Also runs the job's setup, unless that has run on this commit. A setup that fails is ERROR_VETOED. */
 bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const CheckJob *job, GError **error);
 bool checkout_tag(const Checkout *checkout, const char *name, const char *commit, GError **error);
+/* Whether some branch has commits that were never collected. True if git cannot tell. */
+bool checkout_has_unsaved_branch(const Checkout *checkout);
 /* Removes the files that were created after checkout_collect, except those that are ignored or left out. */
 bool checkout_clean(const Checkout *checkout, GError **error);
 

@@ -140,8 +140,10 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
         return fail(error, ERROR_FAILED, "the work in %s is not saved yet: %s", path, cause->message);
     if (!is_fully_saved)
         return set_aside(&checkout, cause ? cause->message : "they include a repository of their own", error);
-    return has_stash(&checkout)
-               ? set_aside(&checkout, "`git stash list` there shows work that is in no commit", error)
+    if (has_stash(&checkout))
+        return set_aside(&checkout, "`git stash list` there shows work that is in no commit", error);
+    return checkout_has_unsaved_branch(&checkout)
+               ? set_aside(&checkout, "`git branch` there shows a branch with other commits", error)
                : remove_worktree(&checkout, error);
 }
 

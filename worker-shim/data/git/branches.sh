@@ -1,0 +1,3 @@
+# shellcheck shell=sh
+# Prints the commit of each branch.
+git for-each-ref --format='%(objectname)' refs/heads
