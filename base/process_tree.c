@@ -12,8 +12,8 @@ enum {
     STAT_STATE = 0,
     STAT_PARENT = 1,
     STAT_SESSION = 3,
-    STAT_FIRST_TIME =
-        11, /* user and system time, of the process and then of the children that it has reaped */
+    /* User and system time, of the process and then of the children that it has reaped. */
+    STAT_FIRST_TIME = 11,
     STAT_LAST_TIME = 14,
     STAT_THREADS = 17,
     STAT_STARTED = 19,
@@ -127,6 +127,7 @@ static void add_usage(ProcessUsage *usage, const Process *process)
     /* The file begins with "rchar: N". */
     g_autofree char *io = process_file(process->pid, "io", NULL);
     usage->bytes_read += io ? strtoll(io + strcspn(io, " "), NULL, 10) : 0;
+    usage->is_awake |= !process->is_sleeping;
     usage->cpu_ms += process->cpu_ticks * 1000 / sysconf(_SC_CLK_TCK);
 }
 

@@ -42,6 +42,7 @@ size_t process_trees_signal_except(int number, ProcessFilter is_root, void *data
 
 typedef struct {
     int64_t cpu_ms, bytes_read;
+    bool is_awake; /* one of them is running, or waits for a CPU or a disk */
 } ProcessUsage;
 
 /* What the picked processes and their descendants have used so far, including their reaped children. */

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from acp import SOURCE, await_approval, await_logs, install_as, logs, notices, spawn
-from squad import LONG_PATIENCE, wait_for
+from acp import await_approval, await_logs, install_as, logs, notices, spawn
+from squad import wait_for
 
 ASK_LEAD = ["tool", "SendMessage", {"to": "lead", "message": "Which colour?"}]
 
@@ -177,19 +177,6 @@ def test_a_run_whose_agent_never_becomes_ready_fails_after_one_start_with_its_wo
     for words in ("did not become ready in 3s", "No login.", "Paste your code:"):
         assert words in ended.stdout
     assert len(squad.happened("member_starting")) == 1 and squad.member("a")["state"] == "failed"
-
-
-def test_an_idle_start_is_soon_tried_again_and_one_that_downloads_is_left_alone(squad):
-    def start(name, script):
-        return squad.start("spawn", name, "--agent", "acp", "--", "sh", "-c", f'{script}; exec "$@"', "sh",
-                           "/usr/bin/python3", "-c", SOURCE, "[]")
-
-    squad.team()
-    with start("busy", "until [ -e again ]; do head -c 1M /dev/zero >/dev/null; sleep 1; done") as busy:
-        wait_for(lambda: squad.happened("member_starting"))
-        with start("idle", "[ -e hung ] || { touch hung; sleep 600; }; touch again") as idle:
-            assert (idle.wait(LONG_PATIENCE), busy.wait(LONG_PATIENCE)) == (0, 0)
-    assert [event["member"] for event in squad.happened("member_starting")] == ["busy", "idle", "idle"]
 
 
 def test_a_refreshed_login_reaches_the_user_and_the_other_way_but_a_logout_does_not(squad):

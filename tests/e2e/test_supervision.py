@@ -120,13 +120,14 @@ def test_a_stalled_agent_that_speaks_again_goes_on(squad):
     assert squad.await_task("1", "completed")["attempts"] == 1
 
 
-def test_output_a_tool_call_a_command_or_a_gate_is_no_stall(squad):
+def test_output_work_a_tool_call_a_command_or_a_gate_is_no_stall(squad):
     squad.team("--stall", "2s", "--gate", 'test "$SQUADBUS_WORKER" != gated || sleep 5')
     squad.agent("talking", "for n in $(seq 25); do echo $n >&2; sleep 0.2; done")
     squad.agent("calling", """worker-shim call ReadInbox '{"wait_seconds": 5}'""")
+    squad.agent("working", "for n in $(seq 25); do head -c 1M /dev/zero >/dev/null; sleep 0.2; done")
     squad.agent("gated", "true")
     squad.shell("silent")
-    for name in ("talking", "calling", "gated"):
+    for name in ("talking", "calling", "working", "gated"):
         squad.add("Job", "--owner", name)
     squad.add("Job", "--command", "sleep 5")
     squad.lead("wait")

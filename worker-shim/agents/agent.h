@@ -111,6 +111,7 @@ typedef struct {
     int64_t micro_usd;        /* what that conversation has cost so far */
     int64_t start_timeout;    /* how long the agent may take to become ready */
     int64_t idle_timeout;     /* how long it may do nothing meanwhile, or 0 for no such limit */
+    int64_t stall;            /* how long it may be silent in a turn */
     const TaskSpec *task;     /* for a `shell` agent's turn, the task */
 } AgentProfile;
 

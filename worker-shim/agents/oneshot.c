@@ -16,7 +16,8 @@ struct Agent {
     bool is_shell;
     bool in_trial_run, interrupted;
     AgentProcess process;
-    guint timer;
+    guint timer; /* watches a `command` agent for work, or limits an interrupt */
+    int64_t check_interval;
     KeeperReport kept;
 };
 
@@ -101,6 +102,15 @@ static Agent *start(Children *children, const AgentProfile *profile, const Agent
     return NULL;
 }
 
+/* A program such as `claude -p` or `make` may print nothing until it is done. */
+static gboolean on_work_check(void *data)
+{
+    Agent *agent = data;
+    if (agent_process_has_worked(&agent->process, agent->check_interval))
+        agent->listener.working(agent->listener.data, 0, false);
+    return G_SOURCE_CONTINUE;
+}
+
 static bool prompt(Agent *agent, const AgentProfile *profile, const char *text, G_GNUC_UNUSED int64_t ticket,
                    GError **error)
 {
@@ -115,7 +125,11 @@ static bool prompt(Agent *agent, const AgentProfile *profile, const char *text, 
     g_autofree const char **argv = g_new0(const char *, words.len + 1);
     for (size_t i = 0; i < words.len; i++)
         argv[i] = words.items[i];
-    return start_process(agent, profile, (Program){.argv = argv, .input = text}, error);
+    if (!start_process(agent, profile, (Program){.argv = argv, .input = text}, error))
+        return false;
+    agent->check_interval = agent_process_check_interval(profile->stall);
+    agent->timer = g_timeout_add((guint)agent->check_interval, on_work_check, agent);
+    return true;
 }
 
 static gboolean on_interrupt_ignored(void *data)
@@ -130,6 +144,7 @@ static void interrupt(Agent *agent)
 {
     agent->interrupted = true;
     agent_process_terminate(&agent->process);
+    g_clear_handle_id(&agent->timer, g_source_remove);
     agent->timer = g_timeout_add(INTERRUPT_TIMEOUT, on_interrupt_ignored, agent);
 }
 

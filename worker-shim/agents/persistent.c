@@ -12,7 +12,6 @@
 #include "worker-shim/agents/provider_error.h"
 #include "worker-shim/sandbox/trusted_settings.h"
 
-#define START_CHECK_INTERVAL (5 * SECOND)
 /* This is short because Gemini CLI keeps running after its input has ended. */
 #define CLOSE_TIMEOUT SECOND
 #define TERMINATE_TIMEOUT (5 * SECOND)
@@ -124,7 +123,8 @@ static void on_exited(void *data, int raw_status)
 
 static int64_t start_check_interval(const PersistentAgent *base)
 {
-    return MIN(START_CHECK_INTERVAL, base->start_timeout - base->starting_for);
+    int64_t patience = base->idle_timeout ? base->idle_timeout : base->start_timeout;
+    return MIN(agent_process_check_interval(patience), base->start_timeout - base->starting_for);
 }
 
 static gboolean on_start_check(void *data)

@@ -3,10 +3,14 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "worker-shim/sandbox/sandbox.h"
 
+#define LONGEST_CHECK_INTERVAL (5 * SECOND)
+
 enum {
+    CHECKS_PER_PATIENCE = 4,
     ERROR_OUTPUT_BYTES = 2048,
     SIGNAL_STATUS_BASE = 128,
     /* The timers of an idle runtime stay below both of these rates. */
@@ -68,8 +72,15 @@ bool agent_process_has_worked(AgentProcess *process, int64_t interval)
 {
     ProcessUsage before = process->usage;
     process->usage = process_trees_usage(belongs_to_agent, process);
-    return (process->usage.cpu_ms - before.cpu_ms) * 100 >= WORKING_CPU_PERCENT * interval ||
+    /* On a loaded machine, a busy process may get next to no CPU time. */
+    return process->usage.is_awake ||
+           (process->usage.cpu_ms - before.cpu_ms) * 100 >= WORKING_CPU_PERCENT * interval ||
            process->usage.bytes_read - before.bytes_read >= WORKING_BYTES_PER_MS * interval;
+}
+
+int64_t agent_process_check_interval(int64_t patience)
+{
+    return MIN(patience / CHECKS_PER_PATIENCE, LONGEST_CHECK_INTERVAL);
 }
 
 /*

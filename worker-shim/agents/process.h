@@ -24,9 +24,12 @@ void agent_process_kill(AgentProcess *process);
 
 /*
  * Whether the process and its descendants have computed or read more than an idle program does, since the
- * last call. `interval` is the time since that call.
+ * last call, or are waiting to do so. `interval` is the time since that call.
  */
 bool agent_process_has_worked(AgentProcess *process, int64_t interval);
+
+/* How often to call that function, for an agent that may be idle for `patience`. */
+int64_t agent_process_check_interval(int64_t patience);
 
 /* The status as it would be without a sandbox. */
 int agent_process_status(const AgentProcess *process, int raw_status);

@@ -242,6 +242,7 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
         .micro_usd = shim->conversation.micro_usd,
         .start_timeout = start_timeout ? start_timeout : DEFAULT_START_TIMEOUT,
         .idle_timeout = start_timeout ? 0 : idle_timeout(shim_member(shim)),
+        .stall = shim->assignment->team->spec.stall,
     };
     shim_add_agent_grants(shim, &profile);
     return profile;
