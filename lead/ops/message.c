@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "lead/ops/merge.h"
 #include "lead/ops/task.h"
+#include "schemas/budget.h"
 
 bool lead_send(Lead *lead, const MessageSend *request, MessagePage *sent, GError **error)
 {
@@ -96,11 +97,25 @@ static bool prepare_petition(Lead *lead, ApprovalDecide *request, GError **error
     return !petition || !petition->into || merge_approved(lead, petition->into, error);
 }
 
+/* A shim tells of the other budgets that its agent escapes, but does not know a plan's. */
+static void note_unkept_budget(Lead *lead, const char *text, const Approval *plan)
+{
+    Budget budget;
+    Member member;
+    if (text && plan->question == QUESTION_PLAN && budget_parse(text, &budget, NULL) &&
+        ask_member_get(lead, &(MemberGet){.name = plan->from}, &member, NULL) &&
+        !(budget.is_money ? member.micro_usd.set : member.tokens.value > 0))
+        lead_note(lead, "%s has reported no %s so far, and the budget counts only what an agent reports",
+                  plan->from, budget.is_money ? "cost" : "tokens");
+}
+
 bool lead_decide(Lead *lead, const ApprovalDecide *request, Approval *approval, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    if (lead_revive_chosen_host(lead, &refusal) && ask_approval_decide(lead, request, approval, &refusal))
+    if (lead_revive_chosen_host(lead, &refusal) && ask_approval_decide(lead, request, approval, &refusal)) {
+        note_unkept_budget(lead, request->budget, approval);
         return true;
+    }
     if (error_code(refusal) != ERROR_BLOCKED)
         return fail_with(error, &refusal);
     ApprovalDecide prepared = *request;

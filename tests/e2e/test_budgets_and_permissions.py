@@ -1,7 +1,7 @@
 """What an agent may spend and which tools it may use."""
 
 import pytest
-from acp import await_approval, await_logs, install_as, logs, spawn
+from acp import await_approval, await_logs, install_as, logs, notices, spawn
 from squad import wait_for
 
 
@@ -44,6 +44,23 @@ def test_a_teams_budget_counts_all_members_at_the_given_price(squad):
     assert squad.member("a")["state"] == "waiting"
     squad.lead("reject", approval["id"], "enough")
     squad.await_task(3, "deferred")
+
+
+def test_the_lead_is_told_once_of_an_agent_that_does_not_report_what_its_budget_counts(squad):
+    squad.team("--budget", "1Mtok")
+    spawn(squad, "mute", [["first", ["complete", 1]], ["second", ["complete", 2]]])
+    spawn(squad, "costless", [["job", ["use", 10], ["complete", 3]]], "--budget", "1usd")
+    spawn(squad, "counted", [["job", ["use", 10], ["cost", 0], ["complete", 4]]], "--budget", "1usd")
+    for subject, name in ("first", "mute"), ("second", "mute"), ("job", "costless"), ("job", "counted"):
+        squad.await_task(squad.add(subject, "--owner", name), "completed")
+        squad.await_member(name, "idle")
+    assert [line.split(";")[0] for line in notices(squad).splitlines() if "budget" in line] == [
+        "mute: its agent has reported no tokens, so the budget of 1Mtok does not limit it",
+        "costless: its agent has reported no cost, so the budget of 1usd does not limit it"]
+    spawn(squad, "planner", [["Make a plan", ["say", "plan"]]], "--plan")
+    squad.add("job", "--owner", "planner")
+    approved = squad.lead("approve", await_approval(squad)["id"], "--budget", "1ktok")
+    assert "planner has reported no tokens so far" in approved.stderr
 
 
 def test_a_plans_budget_counts_from_its_approval(squad):

@@ -235,7 +235,8 @@ def test_the_users_deny_rules_hold_and_the_rest_is_put_to_the_lead(squad, offlin
     squad.lead("approve", second["id"], "--always")
     squad.await_task(1, "completed")
     assert len(squad.json("approvals", "--all")) == 2
-    assert [path.name for path in squad.work.iterdir()] == ["allowed"]
+    reserved = [".claude"] if agent == "claude" else []
+    assert sorted(path.name for path in squad.work.rglob("*")) == [*reserved, "allowed"]
     assert {path: path.read_bytes() for path in settings} == settings
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from acp import notices
 
 WRITES = [
     "echo changed > kept",
@@ -153,6 +154,29 @@ def test_an_agent_cannot_plant_hooks_in_the_projects_agent_settings(squad, user)
         assert fails(turn, f"echo changed > {path}"), path
     assert fails(turn, "mv .claude moved") and fails(turn, "rm .mcp.json")
     turn.sh("touch CLAUDE.md")
+
+
+def test_settings_that_an_agent_makes_where_there_were_none_are_renamed_after_its_turn(squad, user):
+    outside(squad, 'mkdir -p "$HOME/elsewhere/hooks"; echo mine > .mcp.json.untrusted')
+    squad.team()
+    turn = squad.busy("ann")
+    turn.sh('git init -q; mkdir .claude; touch .mcp.json notes; ln -s "$HOME/elsewhere" .github; chmod -w .')
+    turn.end()
+    squad.await_task("1", "completed")
+    assert sorted(os.listdir(squad.work)) == [".claude.untrusted", ".git.untrusted", ".github.untrusted",
+                                              ".mcp.json.untrusted", ".mcp.json.untrusted-2", "notes"]
+    assert os.listdir(squad.user_home / "elsewhere") == ["hooks"]
+    assert "it is now .git.untrusted" in notices(squad)
+
+    outside(squad, 'chmod u+w .; mv .git.untrusted .git; mkdir "$HOME/.claude"')
+    squad.lead("shutdown", "ann")
+    turn = squad.busy("bob")
+    assert fails(turn, "touch .claude/settings.json")
+    outside(squad, "touch .claude/settings.local.json")
+    turn.sh("mkdir .gemini")
+    squad.lead("cancel")
+    for path in (".git", ".claude/settings.local.json", ".gemini.untrusted"):
+        assert (squad.work / path).exists(), path
 
 
 def test_a_read_only_member_never_writes(squad, user):

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/keypair.h"
+#include "base/log.h"
 #include "base/paths.h"
 #include "base/process_tree.h"
 #include "base/timeout.h"
@@ -20,6 +21,7 @@
 #include "worker-shim/exec/exec.h"
 #include "worker-shim/host/orphans.h"
 #include "worker-shim/host/pane.h"
+#include "worker-shim/sandbox/new_settings.h"
 
 #define KILL_TIMEOUT (2 * SECOND)
 /* A shim gives its command a shorter time than this between SIGTERM and SIGKILL. */
@@ -203,6 +205,10 @@ static void on_cleaned_up(void *data, G_GNUC_UNUSED int cleanup_status)
 {
     HostedShim *shim = data;
     g_autoptr(Arena) arena = arena_new();
+    /* A shim that was killed during a turn has not done this itself. */
+    TextList notices = new_settings_set_aside(arena_take(arena, worker_folder_path(shim)), arena);
+    LIST_EACH (notice, notices)
+        log_line("%s: %s", shim->placement_name, *notice);
     const char *name = shim_worktree_name(shim, arena);
     if (worktree_is_recorded(name) &&
         shims_start_step(shim->table, "salvage", (CodeJob){.names = {&name, 1, 1}}, on_torn_down, shim))

@@ -23,28 +23,9 @@ static int open_folder(int parent, const char *name)
     return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/*
- * Goes down a path that begins with a slash, and cuts it after the first part that is not a real folder.
- * Returns the folder that holds its last part.
- */
-static int open_deepest_folder(const char *checkout, char *path)
-{
-    int folder = open(checkout, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    for (char *name = path + 1, *end; (end = strchr(name, '/')); name = end + 1) {
-        *end = '\0';
-        int inner = open_folder(folder, name);
-        if (inner < 0)
-            break;
-        *end = '/';
-        descriptor_close(folder);
-        folder = inner;
-    }
-    return folder;
-}
-
 static bool install_trusted_file(const Confinement *confinement, int aside, char *path, GError **error)
 {
-    g_auto(Descriptor) folder = open_deepest_folder(confinement->checkout, path);
+    g_auto(Descriptor) folder = untrusted_open_deepest(confinement->checkout, path);
     g_autofree char *name = g_uri_escape_string(path, NULL, FALSE), *aside_path = short_path(aside, name);
     g_autofree char *worktree_path = short_path(folder, strrchr(path, '/') + 1);
     g_autofree char *trusted = g_strconcat(confinement->trusted, path, NULL);
@@ -84,7 +65,7 @@ static bool restore_set_aside_file(const char *checkout, int aside, const char *
     g_autofree char *unescaped = g_uri_unescape_string(name, NULL), *aside_path = short_path(aside, name);
     /* An agent can add entries too, so the path is resolved against the root, where no `..` leads out. */
     g_autofree char *path = g_canonicalize_filename(unescaped ? unescaped : name, "/");
-    g_auto(Descriptor) folder = open_deepest_folder(checkout, path);
+    g_auto(Descriptor) folder = untrusted_open_deepest(checkout, path);
     g_autofree char *worktree_path = short_path(folder, strrchr(path, '/') + 1);
     struct stat status;
     if (!strrchr(path, '/')[1] || lstat(aside_path, &status) != 0)

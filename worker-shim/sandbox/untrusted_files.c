@@ -20,6 +20,21 @@ int untrusted_enter(int folder, const char *path)
     return folder;
 }
 
+int untrusted_open_deepest(const char *top, char *path)
+{
+    int folder = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (char *name = path + 1, *end; (end = strchr(name, '/')); name = end + 1) {
+        *end = '\0';
+        int inner = openat(folder, name, FOLDER_FLAGS);
+        if (inner < 0)
+            break;
+        *end = '/';
+        descriptor_close(folder);
+        folder = inner;
+    }
+    return folder;
+}
+
 /*
  * Calls `visit` for each entry of `ours` and the same name in `theirs`. Returns the count, or -1 on failure.
  */

@@ -99,6 +99,13 @@ bool shim_runs_code(const Shim *shim)
            (!shim_member(shim)->spec.read_only || shim->charter.setup || shim->charter.gates.len);
 }
 
+bool shim_writes_in_place(const Shim *shim)
+{
+    const MemberSpec *spec = &shim_member(shim)->spec;
+    return !shim->worktree.name && !spec->read_only && spec->sandbox != SANDBOX_NONE &&
+           !agent_is_shell(spec->agent);
+}
+
 static Confinement base_confinement(const Shim *shim, bool sandbox_only_if_asked, bool may_write)
 {
     const MemberSpec *spec = &shim_member(shim)->spec;

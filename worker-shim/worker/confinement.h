@@ -23,3 +23,6 @@ void shim_add_agent_grants(const Shim *shim, AgentProfile *profile);
  * open the sandbox there.
  */
 void shim_drop_lead_settings(const Shim *shim, MemberSpec *member, Confinement *confinement);
+/* Whether the member is a sandboxed agent that writes straight to the user's folder, and not to a worktree.
+ */
+bool shim_writes_in_place(const Shim *shim);

@@ -10,6 +10,7 @@
 #include "schemas/names.h"
 #include "worker-shim/agents/home.h"
 #include "worker-shim/code/worktree_record.h"
+#include "worker-shim/sandbox/new_settings.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/confinement.h"
 #include "worker-shim/worker/delivery.h"
@@ -155,6 +156,8 @@ static void on_usage(void *data, const Usage *usage)
         report.micro_usd = some((int64_t)CLAMP(conversation->unreported_cost, 0, G_MAXINT32));
     if (usage->context && usage->window)
         report.context_percent = some(MIN(usage->context * PERCENT / usage->window, PERCENT));
+    shim->has_counted_tokens |= report.tokens > 0;
+    shim->has_counted_cost |= usage->micro_usd.set || (report.micro_usd.set && report.tokens);
     conversation->unreported_tokens -= report.tokens;
     conversation->unreported_cost -= (double)report.micro_usd.value;
     client_send_retrying(shim->client, OP_USAGE_REPORT, &report, NULL, NULL);
@@ -168,6 +171,26 @@ static void on_usage(void *data, const Usage *usage)
     /* A lead agent decides plans in this very turn, and only its briefing says how. */
     if (shim_member(shim)->spec.leads)
         delivery_brief_again(shim);
+}
+
+void conversation_check_budgets(Shim *shim)
+{
+    const char *budgets[] = {shim_member(shim)->spec.budget, shim->assignment->team->spec.budget};
+    for (size_t i = 0; i < G_N_ELEMENTS(budgets) && !shim->has_warned_of_budget; i++) {
+        Budget budget;
+        if (!budgets[i] || !budget_parse(budgets[i], &budget, NULL) ||
+            (budget.is_money ? shim->has_counted_cost : shim->has_counted_tokens))
+            continue;
+        const char *advice = shim->has_counted_tokens
+                                 ? "give the budget in tokens, or give the team a --price"
+                             : shim->has_counted_cost ? "give the budget in usd"
+                                                      : "limit the run with --timeout instead";
+        g_autofree char *notice =
+            g_strdup_printf("its agent has reported no %s, so the budget of %s does not limit it; %s",
+                            budget.is_money ? "cost" : "tokens", budgets[i], advice);
+        shim_notify_lead(shim, notice);
+        shim->has_warned_of_budget = true;
+    }
 }
 
 /* What the agent says to its user goes to the lead. */
@@ -187,8 +210,9 @@ static void release_agent(Shim *shim)
 }
 
 /*
- * The time-out is reported only if the user has set it. Otherwise it is an ordinary failed start, because an
- * agent that downloads itself may get further with each start. A frozen agent has not had its full time.
+ * A reported time-out fails the member. Unless the user has set the limit, the first one is an ordinary
+ * failed start, because an agent that downloads itself may get further with the next. A frozen agent has not
+ * had its full time.
  */
 static void on_timed_out(void *data)
 {
@@ -269,6 +293,8 @@ void conversation_start_agent(Shim *shim)
         shim_fail(shim, error->message);
         return;
     }
+    if (shim_writes_in_place(shim))
+        new_settings_reserve(shim->workspace);
     AgentProfile profile = conversation_profile(shim, shim->worker.agent_writes, environment);
     AgentListener listener = {on_ready,
                               turn_on_output,

@@ -13,6 +13,8 @@ AgentProfile conversation_profile(const Shim *shim, bool may_write, char **envir
 
 /* Notes that the model has read its briefing, which makes the conversation worth resuming. */
 void conversation_note_briefed(Shim *shim);
+/* After a whole turn, tells the lead once if the agent has not reported what a budget counts. */
+void conversation_check_budgets(Shim *shim);
 /* The next agent starts afresh. */
 void conversation_forget(Shim *shim);
 void conversation_clear(Conversation *conversation);

@@ -200,6 +200,7 @@ static void serve(WorkerProcess *process)
     if (shim->terminals)
         terminals_kill(shim->terminals);
     stop_descendants(shim);
+    turn_set_aside_new_settings(shim);
     transcript_flush(shim->transcript);
     wait_while(has_unsent_requests, shim, FLUSH_TIMEOUT);
 }

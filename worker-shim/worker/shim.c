@@ -217,3 +217,8 @@ void shim_feed_mail(Shim *shim)
 {
     shim_feed(shim, (Input){.kind = INPUT_MAIL, .mail = inbox_summary(shim->inbox)});
 }
+
+void shim_notify_lead(const Shim *shim, const char *notice)
+{
+    client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = notice}, NULL, NULL);
+}

@@ -99,9 +99,11 @@ typedef struct {
     TurnRecord turn;           /* turn.c resets it */
     char *idle_veto;           /* from turn.c: the feedback of a TeammateIdle hook */
     struct Step *step;         /* from turn.c or worktree.c: the step that the machine waits for */
-    int64_t last_ticket;       /* the last ticket that delivery.c gave out */
-    GQueue permissions;        /* the open questions of permission.c */
-    GQueue question_waits;     /* the waits of question.c */
+    /* From conversation.c: what the agent has ever reported, and whether the lead knows what it has not. */
+    bool has_counted_tokens, has_counted_cost, has_warned_of_budget;
+    int64_t last_ticket;   /* the last ticket that delivery.c gave out */
+    GQueue permissions;    /* the open questions of permission.c */
+    GQueue question_waits; /* the waits of question.c */
 } Shim;
 
 /* Gives the state machine an input and carries out its actions. Inputs that the actions cause are queued. */
@@ -109,6 +111,8 @@ void shim_feed(Shim *shim, Input input);
 void shim_feed_mail(Shim *shim);
 /* Makes the shim exit, and tells the host why. */
 void shim_fail(Shim *shim, const char *why);
+/* Sends the lead a notice, after the member's name. */
+void shim_notify_lead(const Shim *shim, const char *notice);
 /* Sends one of the reports that the machine waits to have answered. */
 void shim_report(Shim *shim, Op op, const void *request);
 

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "schemas/codec/fields.h"
+#include "worker-shim/sandbox/new_settings.h"
 #include "worker-shim/sandbox/sandbox.h"
 #include "worker-shim/worker/authors.h"
 #include "worker-shim/worker/confinement.h"
@@ -113,8 +114,7 @@ static TurnEnding record_provider_error(Shim *shim, const TurnReport *report)
             arena_printf(record->arena, "%s was refused: %s. On its host, %s; then spawn it again", agent,
                          cause, agent_find(agent)->login_advice);
     else if (!shim->worker.turn.claim.task)
-        client_send_retrying(shim->client, OP_WORKER_REPORT, &(WorkerReport){.notice = end->end.error}, NULL,
-                             NULL);
+        shim_notify_lead(shim, end->end.error);
     return ENDING_FAILED;
 }
 
@@ -160,6 +160,8 @@ static void end_conversation_turn(Shim *shim, const TurnReport *report)
     const Delivery *prompt = shim->turn.deliveries.len ? shim->turn.deliveries.items : NULL;
     if (report->provider_error && !(prompt && prompt->is_kept && !prompt->is_read))
         shim->conversation.known_fence = 0;
+    if (!has_other_cause && !report->provider_error && !purpose_is_upkeep(turn->purpose))
+        conversation_check_budgets(shim);
     bool left_mail_unanswered = delivery_requeue_unread(shim, report->forgotten) && !has_other_cause;
     TurnEnding ending = record_conversation_outcome(shim, report);
     if (left_mail_unanswered && ++shim->conversation.unanswered_turns >= MAX_UNANSWERED_TURNS)
@@ -290,7 +292,13 @@ void turn_begin(Shim *shim)
                                       : "goes to an agent",
                  task->spec.command ? task->spec.command : task->spec.subject);
     }
-    if (shim->worker.turn.purpose == PURPOSE_COMPACT)
+    g_autoptr(GError) error = NULL;
+    /* A host that was killed may have left the note of an earlier turn. */
+    turn_set_aside_new_settings(shim);
+    if (shim->worker.turn.may_write && shim_writes_in_place(shim) &&
+        !new_settings_note_missing(shim->folder, shim->workspace, &error))
+        shim_fail(shim, error->message);
+    else if (shim->worker.turn.purpose == PURPOSE_COMPACT)
         compact(shim);
     else if (shim->worker.is_persistent)
         delivery_prompt(shim, NUDGE_NONE);
@@ -478,10 +486,21 @@ static void finalize_upkeep_turn(Shim *shim)
         end->upkeep = UPKEEP_SUMMARISED;
 }
 
+void turn_set_aside_new_settings(const Shim *shim)
+{
+    if (!shim->assignment || !shim_writes_in_place(shim))
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    TextList notices = new_settings_set_aside(shim->folder, arena);
+    LIST_EACH (notice, notices)
+        shim_notify_lead(shim, *notice);
+}
+
 void turn_report_end(Shim *shim)
 {
     TurnRecord *record = &shim->turn;
     TurnEnd *end = &record->end;
+    turn_set_aside_new_settings(shim);
     const char *failure = shim->worker.is_persistent ? finalize_conversation_turn(shim)
                                                      : finalize_program_turn(&shim->worker.turn, record);
     if (failure) {

@@ -16,3 +16,5 @@ void turn_on_output(void *data, const char *bytes, size_t size, bool is_answer);
 void turn_on_ended(void *data, const TurnReport *report);
 
 void turn_record_clear(TurnRecord *record);
+/* Follows every turn, also one that the shim's exit has cut short. */
+void turn_set_aside_new_settings(const Shim *shim);
