@@ -36,19 +36,34 @@ enum {
 
 /* libpq and the libraries that it needs take milliseconds to load, which a single broker is spared. */
 #define EACH_FUNCTION(DO)                                                                                    \
-    DO(PQclear)                                                                                              \
-    DO(PQcmdTuples)                                                                                          \
-    DO(PQconnectdbParams)                                                                                    \
-    DO(PQconninfoFree)                                                                                       \
-    DO(PQconninfoParse) DO(PQconsumeInput) DO(PQerrorMessage) DO(PQfinish) DO(PQflush) DO(PQgetResult)       \
-        DO(PQgetisnull) DO(PQgetlength) DO(PQgetvalue) DO(PQisBusy) DO(PQresultErrorField)                   \
-            DO(PQresultErrorMessage) DO(PQresultStatus) DO(PQsendPrepare) DO(PQsendQuery)                    \
-                DO(PQsendQueryPrepared) DO(PQsetNoticeReceiver) DO(PQsetnonblocking) DO(PQsocket)            \
-                    DO(PQstatus)
+    DO(PQclear);                                                                                             \
+    DO(PQcmdTuples);                                                                                         \
+    DO(PQconnectdbParams);                                                                                   \
+    DO(PQconninfoFree);                                                                                      \
+    DO(PQconninfoParse);                                                                                     \
+    DO(PQconsumeInput);                                                                                      \
+    DO(PQerrorMessage);                                                                                      \
+    DO(PQfinish);                                                                                            \
+    DO(PQflush);                                                                                             \
+    DO(PQgetResult);                                                                                         \
+    DO(PQgetisnull);                                                                                         \
+    DO(PQgetlength);                                                                                         \
+    DO(PQgetvalue);                                                                                          \
+    DO(PQisBusy);                                                                                            \
+    DO(PQresultErrorField);                                                                                  \
+    DO(PQresultErrorMessage);                                                                                \
+    DO(PQresultStatus);                                                                                      \
+    DO(PQsendPrepare);                                                                                       \
+    DO(PQsendQuery);                                                                                         \
+    DO(PQsendQueryPrepared);                                                                                 \
+    DO(PQsetNoticeReceiver);                                                                                 \
+    DO(PQsetnonblocking);                                                                                    \
+    DO(PQsocket);                                                                                            \
+    DO(PQstatus)
 
 typedef struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    EACH_FUNCTION(DECLARE)
+#define DECLARE(name) __typeof__(name) *(name)
+    EACH_FUNCTION(DECLARE);
 #undef DECLARE
 } Libpq;
 
@@ -71,8 +86,8 @@ static bool load_libpq(Libpq *pq, GError **error)
 {
     void *library = dlopen(LIBRARY, RTLD_NOW);
     bool is_whole = library != NULL;
-#define LOAD(name) is_whole = is_whole && (pq->name = (__typeof__(pq->name))dlsym(library, #name));
-    EACH_FUNCTION(LOAD)
+#define LOAD(name) is_whole = is_whole && (pq->name = (__typeof__(pq->name))dlsym(library, #name))
+    EACH_FUNCTION(LOAD);
 #undef LOAD
     return is_whole || fail(error, ERROR_INVALID,
                             "a database needs PostgreSQL's client library, Debian's libpq5: %s", dlerror());

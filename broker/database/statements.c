@@ -233,11 +233,11 @@ bool database_put_part(Database *database, int64_t seq, int64_t part, Bytes chan
 bool database_commit_snapshot(Database *database, const LogPosition *position, GError **error)
 {
     Parameter seq = BIGINT(position->last.seq);
-    return sql_run(
-               database, error,
-               "DELETE FROM squadbus_log WHERE seq < least($1, (SELECT min(applied) FROM squadbus_brokers, "
-               "squadbus_store WHERE applied >= snapshot_seq AND " IS_RUNNING "))",
-               seq) &&
+    return sql_run(database, error,
+                   "DELETE FROM squadbus_log WHERE seq < least($1, (SELECT min(applied) "
+                   "FROM squadbus_brokers, squadbus_store, squadbus_lease "
+                   "WHERE process <> holder AND applied >= snapshot_seq AND " IS_RUNNING "))",
+                   seq) &&
            sql_run(database, error, "DELETE FROM squadbus_snapshot WHERE seq <> $1", seq) &&
            sql_run(database, error,
                    "UPDATE squadbus_store SET snapshot_seq = $1, snapshot_due = $2 + "

@@ -158,6 +158,8 @@ static void apply_job(Batch *batch, Job *job)
     /* A standby takes only its own lead's requests about itself, and its copy may not have that lead yet. */
     if (batch->server->is_standby) {
         job->applied = (Applied){.reply.id = job->command.request.id, .admitted = true};
+        if (!job->peer || !OPS[op_named(job->command.request.op)].service)
+            refuse_job(batch, job, ERROR_STORAGE, "the broker is no longer the active one");
         return;
     }
     /* As after any failed commit, this refusal is not recorded, so that the write can be tried again. */

@@ -113,12 +113,12 @@ static gboolean on_tick(void *data)
 {
     TickState *tick = data;
     Server *server = tick->server;
-    /* A broker that becomes active goes on from the clock in the store. */
-    if (server->standby && standby_tick(server))
-        *tick = (TickState){server, tick->on_demand, .last_tick = clock_monotonic()};
     int64_t now = clock_monotonic();
     server->clock += MIN(now - tick->last_tick, MAX_TICK_MS);
     tick->last_tick = now;
+    /* A broker that becomes active goes on from the clock in the store. */
+    if (server->standby && standby_tick(server))
+        *tick = (TickState){server, tick->on_demand, .last_tick = now};
     if (!server->is_standby)
         end_lapsed_leases(server);
     if (!server->is_standby && server->next_deadline <= server->clock)

@@ -82,9 +82,11 @@ static gboolean is_forgotten(void *client, G_GNUC_UNUSED void *unused, void *now
     return *(int64_t *)now - ((HeardClient *)client)->heard_at > CLIENT_MEMORY_MS;
 }
 
-static void announce_addresses(Server *server, BrokerEntryList brokers, Arena *arena)
+static void announce_addresses(Server *server, const char *own, BrokerEntryList brokers, Arena *arena)
 {
     TextList addresses = {0};
+    if (own && !server->is_standby)
+        *LIST_PUSH(arena, &addresses) = own;
     LIST_EACH (broker, brokers)
         if (broker->address && !text_list_has(addresses, broker->address))
             *LIST_PUSH(arena, &addresses) = broker->address;
@@ -179,7 +181,7 @@ bool standby_tick(Server *server)
         become_active(server);
 
     BrokerEntryList brokers = replica_view(standby->replica)->brokers;
-    announce_addresses(server, brokers, arena);
+    announce_addresses(server, address, brokers, arena);
     if (!server->failure && server_confirm_active(server)) {
         admit_leads(server, brokers, arena);
         blobs_sweep(server->blobs);

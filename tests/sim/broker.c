@@ -3,6 +3,7 @@
 #include "broker/server/batch.h"
 #include "tests/sim/chance.h"
 #include "tests/sim/check_leases.h"
+#include "tests/sim/machines.h"
 #include "tests/sim/seams.h"
 #include "tests/sim/trace.h"
 
@@ -12,6 +13,30 @@ static World *running_world;
 World *broker_world(void)
 {
     return running_world;
+}
+
+void broker_set_world(World *world)
+{
+    running_world = world;
+}
+
+int64_t sim_clock_boot(void)
+{
+    return running_world->now;
+}
+
+void sim_g_usleep(G_GNUC_UNUSED gulong microseconds)
+{
+    /* The world's clock stops when the run is over, and a starting broker would then wait for ever. */
+    running_world->now += running_world->over ? SECOND : 0;
+    machine_wait(running_world);
+}
+
+bool sim_rules_migrate(Store *store, GError **error)
+{
+    if (running_world->machines)
+        machine_becomes_active(running_world, store);
+    return rules_migrate(store, error);
 }
 
 int64_t sim_clock_monotonic(void)
@@ -53,7 +78,8 @@ void sim_log_line(G_GNUC_UNUSED const char *format, ...)
 KeyPair sim_keypair_generate(void)
 {
     KeyPair pair = {0};
-    g_strlcpy(pair.public, running_world->lead_key, sizeof pair.public);
+    const Machine *machine = running_world->broker->machine;
+    g_strlcpy(pair.public, machine ? machine->lead_key : running_world->lead_key, sizeof pair.public);
     return pair;
 }
 
@@ -66,7 +92,10 @@ bool sim_keypair_save(G_GNUC_UNUSED const char *path, G_GNUC_UNUSED const KeyPai
 gboolean sim_g_main_context_iteration(G_GNUC_UNUSED GMainContext *context, G_GNUC_UNUSED gboolean may_block)
 {
     Broker *broker = running_world->broker;
-    world_step(running_world);
+    if (broker->machine)
+        machine_take_turn(running_world);
+    else
+        world_step(running_world);
     broker->server->stopping |= running_world->over || broker->down;
     return TRUE;
 }
@@ -82,9 +111,17 @@ bool broker_may_crash(World *world, int64_t one_in)
     return broker->down;
 }
 
+/* Whether this is the active broker, whose promises are checked. */
+static bool is_checked(const Broker *broker)
+{
+    return !broker->is_bystander && !broker->server->is_standby;
+}
+
 void broker_run_for(World *world, int64_t span)
 {
     Broker *broker = world->broker;
+    if (broker->machine && !(broker->machine->is_between_turns && is_checked(broker)))
+        return;
     broker->server->clock += span;
     broker->running += span;
     broker->last_tick = MIN(broker->last_tick, world->now - broker->tick_interval);
@@ -97,7 +134,7 @@ static void tick(World *world)
     broker->last_tick = world->now;
     broker->tick(broker->ticker);
     /* A lease that has run out in a busy team ends only after the team's last slice. */
-    if (!broker->down && !broker->has_refused && !has_busy_team(world->known))
+    if (!broker->down && is_checked(broker) && !broker->has_refused && !has_busy_team(world->known))
         check_leases_end(world);
 }
 
@@ -109,21 +146,21 @@ void broker_serve(World *world, PacketList requests, Arena *arena)
     if (world->now - broker->last_tick >= broker->tick_interval)
         tick(world);
     /* A restore finishes all slices first. */
-    if (broker->begins_epoch && !has_busy_team(world->known)) {
+    if (is_checked(broker) && broker->begins_epoch && !has_busy_team(world->known)) {
         g_autoptr(Batch) batch = batch_new(broker->server);
         batch_add_broker_command(batch, OP_EPOCH_BEGIN, &(EpochBegin){0});
         batch_run(batch, NULL);
         broker->begins_epoch = false;
     }
     router_deliver(world, requests, arena);
-    if (broker->step_changed && !broker->down)
+    if (broker->step_changed && !broker->down && is_checked(broker))
         check_waiters(world, arena);
 }
 
 void broker_run(World *world, const char *home)
 {
     Broker *broker = world->broker = ARENA_NEW(world->arena, Broker);
-    running_world = world;
+    broker_set_world(world);
     while (!world->over) {
         g_autoptr(GError) error = NULL;
         broker->down = false;

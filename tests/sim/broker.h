@@ -18,10 +18,15 @@ typedef struct {
     LeaseChangeList leases;
 } Uncommitted;
 
+typedef struct Machine Machine;
+
 struct Broker {
     Server *server; /* NULL while the server starts */
     bool down;      /* the broker has crashed, so nothing that it still does has any effect */
     bool begins_epoch;
+    /* These two are for a broker that shares a database; see machines.h. */
+    Machine *machine;
+    bool is_bystander;
 
     GSourceFunc tick;
     void *ticker;
@@ -41,6 +46,7 @@ struct Broker {
 
 /* The world whose broker is running. The functions that stand in for the machine are given no context. */
 World *broker_world(void);
+void broker_set_world(World *world);
 
 /*
  * Runs the broker, and restarts it after each crash or stop, until the run is over. Each turn of its loop is
@@ -56,6 +62,12 @@ bool broker_may_crash(World *world, int64_t one_in);
 
 /* Hands the broker these requests, and a heartbeat from every actor that is awake. */
 void router_deliver(World *world, PacketList requests, Arena *arena);
+
+/* The broker's open batch has become durable, or never will. */
+void disk_keep_batch(World *world, Broker *broker);
+void disk_lose_batch(World *world, Broker *broker);
+/* Checks that the store holds what was last committed. */
+void disk_check_store(World *world, Store *store);
 
 /* Checks that no request which the broker keeps waiting could be answered now. */
 void check_waiters(World *world, Arena *arena);

@@ -72,7 +72,7 @@ void check_held_reply(const Change *change)
     const Call *call = change->packet->call;
     LIST_EACH (team, change->before->teams)
         REQUIRE(change->world,
-                !call->is_held || !team->is_busy || team->origin.call != call || change->applied->waits ||
-                    change->applied->reply.code,
+                !call->is_held || team->team.id != call->held_for || !team->is_busy ||
+                    team->origin.call != call || change->applied->waits || change->applied->reply.code,
                 "P13: a %s was answered before its work was finished", OPS[call->op].name);
 }

@@ -36,23 +36,26 @@ bool sim_reserve_release(G_GNUC_UNUSED const char *folder, ReserveShare share)
     return share != RESERVE_NONE;
 }
 
-Store *sim_store_open(const char *folder, GError **error)
+void disk_check_store(World *world, Store *store)
 {
-    World *world = broker_world();
     Broker *broker = world->broker;
-    Store *store = store_open(folder, error);
-    if (!store)
-        return NULL;
     store_begin(store);
     Snapshot *found = snapshot_take(world, store, NULL);
     store_abort(store);
     if (!broker->committed) {
         world->known = broker->committed = broker->latest = found;
-        return store;
+        return;
     }
     REQUIRE(world, snapshot_mark(found) == snapshot_mark(broker->committed),
-            "P1: after a crash, the store is not as it was last committed");
+            "P1: after a crash or a failover, the store is not as it was last committed");
     snapshot_free(found);
+}
+
+Store *sim_store_open(const char *folder, GError **error)
+{
+    Store *store = store_open(folder, error);
+    if (store && !broker_world()->machines)
+        disk_check_store(broker_world(), store);
     return store;
 }
 
@@ -82,6 +85,7 @@ static Uncommitted check_and_note(Change *change)
     record_detach(&REPLY_TYPE, verdict, world->arena);
     call->verdict = verdict;
     call->is_held = change->applied->is_held;
+    call->held_for = change->applied->topic.team;
     note.decided = call;
     return note;
 }
@@ -94,7 +98,7 @@ void sim_rules_apply(Store *store, const Command *command, Applied *applied, Are
     bool is_idle = !command->key && op_named(command->request.op) == OP_TIMER_FIRE &&
                    rules_next_deadline(store) > command->clock;
     rules_apply(store, command, applied, arena);
-    if (broker->down || is_idle)
+    if (broker->down || broker->is_bystander || is_idle)
         return;
     Call *call = call_of(world, command, arena);
     /* The server does not park a long request, but tries it again by itself. */
@@ -112,9 +116,11 @@ void sim_rules_apply(Store *store, const Command *command, Applied *applied, Are
         set_latest(broker, after);
 }
 
-static void keep_batch(World *world)
+void disk_keep_batch(World *world, Broker *broker)
 {
-    Broker *broker = world->broker;
+    /* With a database, it may be another broker's statement that makes the batch durable. */
+    Broker *running = world->broker;
+    world->broker = broker;
     broker->step_changed |= broker->latest != broker->committed;
     if (broker->latest != broker->committed)
         snapshot_free(broker->committed);
@@ -125,12 +131,12 @@ static void keep_batch(World *world)
             note->decided->actor->decided = note->decided->seq;
         check_lease_changes(world, note->call, note->leases);
     }
+    broker->batch.len = 0;
+    world->broker = running;
 }
 
-static void lose_batch(World *world, Store *store)
+void disk_lose_batch(World *world, Broker *broker)
 {
-    Broker *broker = world->broker;
-    store_abort(store);
     set_latest(broker, broker->committed);
     LIST_EACH (note, broker->batch) {
         if (!note->decided)
@@ -139,6 +145,7 @@ static void lose_batch(World *world, Store *store)
                 OPS[note->call->op].name);
         note->decided->verdict = NULL;
     }
+    broker->batch.len = 0;
 }
 
 /* A disk that has refused one commit is likely to refuse the next. */
@@ -159,14 +166,25 @@ CommitResult sim_store_commit(Store *store, GError **error)
     World *world = broker_world();
     Broker *broker = world->broker;
     g_autoptr(GError) cause = NULL;
+    if (broker->is_bystander)
+        return store_commit(store, error);
     CommitResult fate = choose_fate(world);
     if (fate == COMMIT_DONE) {
-        REQUIRE(world, store_commit(store, &cause) == COMMIT_DONE, "%s",
+        CommitResult result = store_commit(store, &cause);
+        /* The database may still get the batch, until the next broker becomes active. */
+        broker->is_bystander |= broker->machine && result == COMMIT_REFUSED;
+        if (broker->is_bystander) {
+            if (cause)
+                g_propagate_error(error, g_steal_pointer(&cause));
+            return result;
+        }
+        REQUIRE(world, result == COMMIT_DONE, "%s",
                 cause ? cause->message : "the run has outgrown the store's first map; use fewer steps");
-        keep_batch(world);
+        disk_keep_batch(world, broker);
     } else {
         trace_note(world, "the batch is lost");
-        lose_batch(world, store);
+        store_abort(store);
+        disk_lose_batch(world, broker);
     }
     if (fate == COMMIT_DONE && broker->batch_wrote)
         broker_may_crash(world, CRASH_ODDS);
@@ -174,7 +192,6 @@ CommitResult sim_store_commit(Store *store, GError **error)
         error_set(error, ERROR_STORAGE, "the disk has failed");
     broker->has_refused |= fate == COMMIT_REFUSED;
     world->coverage->refusals += fate == COMMIT_REFUSED;
-    broker->batch.len = 0;
     broker->batch_wrote = false;
     return fate;
 }

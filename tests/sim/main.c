@@ -15,13 +15,14 @@ static const Option OPTIONS[] = {
     {"seed", "N", "The first seed (1)", 0},
     {"seeds", "N", "How many to run (30; 1 with --seed)", 0},
     {"steps", "N", "Steps with faults in each run (1000)", 0},
+    {"brokers", "N", "How many brokers share a database (1, which needs none)", 0},
     {"failures", "N", "Stop when so many seeds have failed (10)", 0},
     {"trace", NULL, "Print every write and its events", 0},
     {0},
 };
 
 typedef struct {
-    guint64 first, count, steps, failures;
+    guint64 first, count, steps, brokers, failures;
     bool traces;
     bool is_default; /* a default run must reach every request */
 } Campaign;
@@ -43,6 +44,7 @@ static bool read_campaign(char **argv, Campaign *campaign, GError **error)
         .first = 1,
         .count = has_seed ? 1 : 30,
         .steps = 1000,
+        .brokers = 1,
         .failures = 10,
         .traces = option_is_set(&arguments, "trace"),
         .is_default = !has_seed && !option_is_set(&arguments, "seeds") && !option_is_set(&arguments, "steps"),
@@ -50,6 +52,7 @@ static bool read_campaign(char **argv, Campaign *campaign, GError **error)
     return (!arguments.words.len || fail(error, ERROR_INVALID, "it takes only options")) &&
            read_number(&arguments, "seed", &campaign->first, error) &&
            read_number(&arguments, "seeds", &campaign->count, error) &&
+           read_number(&arguments, "brokers", &campaign->brokers, error) &&
            read_number(&arguments, "failures", &campaign->failures, error) &&
            read_number(&arguments, "steps", &campaign->steps, error);
 }
@@ -66,7 +69,7 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage
     fflush(stdout);
     pid_t child = fork();
     if (child == 0) {
-        world_run(seed, (int64_t)campaign->steps, home, campaign->traces, coverage);
+        world_run(seed, (int64_t)campaign->steps, (int)campaign->brokers, home, campaign->traces, coverage);
         exit(STATUS_DONE);
     }
     int status = -1;
@@ -74,8 +77,9 @@ static bool run_seed(const Campaign *campaign, uint32_t seed, Coverage *coverage
         waitpid(child, &status, 0);
     tree_remove(folder, NULL);
     if (status)
-        printf("    to replay it: sim --seed %" PRIu32 " --steps %" G_GUINT64_FORMAT " --trace\n", seed,
-               campaign->steps);
+        printf("    to replay it: sim --seed %" PRIu32 " --steps %" G_GUINT64_FORMAT
+               " --brokers %d --trace\n",
+               seed, campaign->steps, (int)campaign->brokers);
     return status == 0;
 }
 
@@ -86,6 +90,8 @@ static bool report_coverage(const Coverage *coverage)
            " crashes of the broker, %" PRId64 " failed commits, %" PRId64 " done in slices\n",
            coverage->steps, coverage->commands, coverage->repeats, coverage->fenced, coverage->crashes,
            coverage->refusals, coverage->sliced);
+    if (coverage->failovers)
+        printf("%" PRId64 " failovers\n", coverage->failovers);
     bool is_whole = true;
     for (Op op = 0; op < OP_COUNT; op++) {
         if (coverage->succeeded[op] || OPS[op].service)

@@ -3,6 +3,7 @@
 #include "schemas/codec/msgpack.h"
 #include "tests/sim/broker.h"
 #include "tests/sim/check_leases.h"
+#include "tests/sim/machines.h"
 #include "tests/sim/network.h"
 
 enum {
@@ -29,13 +30,13 @@ void router_stop_listening(G_GNUC_UNUSED Router *router, G_GNUC_UNUSED const cha
 {
 }
 
-static zframe_t *frame_of(const Packet *packet)
+static zframe_t *frame_of(const Packet *packet, bool continued)
 {
     const Call *call = packet->call;
     RequestFrame frame = {.version = PROTOCOL_VERSION,
                           .client = packet->sender->client,
                           .ack = packet->ack,
-                          .continued = packet->sender->connected};
+                          .continued = continued};
     Request request = call ? request_of(call, packet->age) : (Request){0};
     frame.requests = (RequestList){&request, call != NULL, 1};
     g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -52,8 +53,13 @@ bool router_receive(Router *router, Incoming *incoming)
     const Packet *packet = &broker->arrivals.items[broker->arrived++];
     Actor *sender = packet->sender;
     *incoming = (Incoming){.address = zframe_new(&sender->client, sizeof sender->client),
-                           .body = frame_of(packet),
+                           .body = frame_of(packet, sender->connected && !broker->is_bystander),
                            .key = sender->key};
+    if (broker->is_bystander) {
+        broker->machine->has_late_request |=
+            world->machines->checked != broker->machine && !broker->server->is_standby;
+        return true;
+    }
     sender->connected = true;
     sender->heard = world->step;
     lease_hear(world, sender->key);
@@ -84,6 +90,10 @@ bool router_send(Router *router, zframe_t *address, GBytes *body)
     REQUIRE(world, msgpack_decode(&REPLY_FRAME_TYPE, bytes, &frame, world->arena, NULL),
             "a frame of the broker's cannot be read");
     record_detach(&REPLY_FRAME_TYPE, &frame, world->arena);
+    if (world->broker->is_bystander) {
+        check_bystander_frame(world, &frame);
+        return true;
+    }
     if (frame.reset)
         actor_reconnect(actor);
     LIST_EACH (reply, frame.replies) {
@@ -101,12 +111,17 @@ void router_deliver(World *world, PacketList requests, Arena *arena)
     Broker *broker = world->broker;
     broker->arrivals = (PacketList){0};
     broker->arrived = 0;
+    if (broker->machine && !broker->machine->is_reached)
+        return;
     LIST_EACH (actor, world->actors)
         if (actor_is_awake(*actor))
             *LIST_PUSH(arena, &broker->arrivals) = (Packet){.sender = *actor};
     LIST_EACH (packet, requests)
         if (!packet->call->parked)
             *LIST_PUSH(arena, &broker->arrivals) = *packet;
-    while (!broker->down && broker->arrived < broker->arrivals.len)
+    while (!broker->down && broker->arrived < broker->arrivals.len) {
         broker->callbacks.readable(broker->callbacks.data);
+        if (broker->machine)
+            broker->machine->has_late_request = false;
+    }
 }

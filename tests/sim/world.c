@@ -5,6 +5,7 @@
 
 #include "tests/sim/broker.h"
 #include "tests/sim/chance.h"
+#include "tests/sim/machines.h"
 #include "tests/sim/models.h"
 #include "tests/sim/network.h"
 #include "tests/sim/trace.h"
@@ -102,7 +103,11 @@ void world_step(World *world)
     for (size_t i = 0; i < world->actors.len; i++)
         if (actor_is_awake(world->actors.items[i]) && percent(world, 50))
             world->actors.items[i]->act(world->actors.items[i]);
-    broker_serve(world, network_advance(world, arena), arena);
+    PacketList requests = network_advance(world, arena);
+    if (world->machines)
+        machines_serve(world, requests);
+    else
+        broker_serve(world, requests, arena);
     if (world->step == world->steps_with_faults) {
         trace_note(world, "faults stop");
         world->calm = true;
@@ -111,7 +116,7 @@ void world_step(World *world)
         check_end(world);
 }
 
-void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Coverage *coverage)
+void world_run(uint32_t seed, int64_t steps, int brokers, const char *folder, bool traces, Coverage *coverage)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
@@ -139,5 +144,8 @@ void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Co
         world.model_keys[i] = new_key(&world);
     for (int i = 0; i < LEADS; i++)
         lead_start(&world, world.lead_key);
-    broker_run(&world, folder);
+    if (brokers > 1)
+        machines_run(&world, folder, brokers);
+    else
+        broker_run(&world, folder);
 }

@@ -14,6 +14,7 @@ typedef struct World World;
 typedef struct Actor Actor;
 typedef struct Call Call;
 typedef struct Broker Broker;
+typedef struct Machines Machines;
 typedef struct Snapshot Snapshot;
 
 /* `reply` is NULL after a refusal. */
@@ -31,6 +32,7 @@ struct Call {
     int64_t first_sent, last_sent;
     bool parked, finished;
     bool is_held;         /* the write has taken effect, but its reply waited for its last slice */
+    int64_t held_for;     /* the team of those slices; a write may leave other teams with work too */
     bool confirmed;       /* the broker has replied that the request took effect */
     const Reply *verdict; /* of a write that the rules have carried out or refused */
 };
@@ -64,7 +66,7 @@ typedef LIST_OF(Packet) PacketList;
 
 /* What all runs together have reached. */
 typedef struct {
-    int64_t steps, commands, repeats, fenced, crashes, refusals, sliced;
+    int64_t steps, commands, repeats, fenced, crashes, refusals, sliced, failovers;
     int64_t succeeded[OP_COUNT];
 } Coverage;
 
@@ -87,6 +89,7 @@ struct World {
     GPtrArray *kept_snapshots;
 
     Broker *broker;
+    Machines *machines;        /* NULL unless several brokers share a database */
     const Snapshot *known;     /* the store as last committed */
     const char *lead_key;      /* the person's */
     const char *model_keys[2]; /* of the models that it may admit as leads */
@@ -97,7 +100,8 @@ struct World {
 };
 
 /* Ends the process with status 1 if a promise is broken. */
-void world_run(uint32_t seed, int64_t steps, const char *folder, bool traces, Coverage *coverage);
+void world_run(uint32_t seed, int64_t steps, int brokers, const char *folder, bool traces,
+               Coverage *coverage);
 
 void world_step(World *world);
 

@@ -84,6 +84,7 @@ static const char *const FORBIDDEN_VARIABLES[] = {
     "CONTAINER_HOST=*",
     "DBUS_*",
     "SQUADBUS_HOME=*",
+    "SQUADBUS_DATABASE=*",
     "SQUADBUS_JOIN_TOKEN*",
     /* This would name a folder that is read-only or hidden there. */
     "TMPDIR=*",
