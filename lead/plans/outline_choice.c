@@ -66,8 +66,11 @@ static bool misses_most_boxes(const Outline *outline, const Reading *reading)
         outside += !owner && node->box == BOX_OPEN && !node->is_aside;
         is_ticked_outside |= !owner && node->box == BOX_TICKED && !node->is_aside;
     }
-    bool is_short = lines_inside < 2 * outside &&
-                    !(reading->under && match_is_surely_step(outline, reading->matches.items[0]));
+    /* Only tools give such labels to checkboxes, so their other boxes are checks. */
+    const Match *first = reading->matches.items[0];
+    if (inside && reading->dialect->anywhere && step_label_is_named(first->label))
+        return false;
+    bool is_short = lines_inside < 2 * outside && !(reading->under && match_is_surely_step(outline, first));
     return inside < outside && (!inside || is_ticked_outside || is_short);
 }
 
@@ -174,7 +177,8 @@ static void report_doubt(const Outline *outline, const Reading *reading)
                   : is_expected          ? SURE_PERCENT_UNDER_HEADING
                   : is_plain             ? NEARLY_ALL_PERCENT
                                          : SURE_PERCENT;
-    bool is_sure = first->node->piece->head || (reading->under && match_is_surely_step(outline, first));
+    bool is_sure = first->node->piece->head ? first->node->state != PLAN_STATE_UNSET
+                                            : reading->under && match_is_surely_step(outline, first);
     if (percent < sure && !is_sure)
         plan_reader_note(outline->reader, first->node->piece->line,
                          "it is not certain that the steps begin here, as they are only %zu %% of the file. "

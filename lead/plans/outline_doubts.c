@@ -47,8 +47,13 @@ static void report_unused_ticks(const Outline *outline, const Reading *reading)
     LIST_EACH (match, reading->matches)
         if ((*match)->entry->state == PLAN_STATE_DONE)
             return;
+    /* If every criterion is ticked, the work may well be done. */
+    bool has_open_box = false;
     LIST_EACH (node, outline->tree)
-        if (node->box == BOX_TICKED && !node->is_aside && !reading->owners[node - outline->tree.items]) {
+        has_open_box |= node->box == BOX_OPEN;
+    LIST_EACH (node, outline->tree)
+        if (node->box == BOX_TICKED && !(node->is_aside && has_open_box) &&
+            !reading->owners[node - outline->tree.items]) {
             plan_reader_note(outline->reader, node->piece->line,
                              "this tick belongs to no step, so no step is taken as done. To skip a step, "
                              "mark it '(done)'");

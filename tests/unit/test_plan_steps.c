@@ -147,6 +147,7 @@ TEST(marks_and_dependencies_change_the_order)
         {"- [🔄] a\n- [✅] b\n", "a {b}"},
         {"## Wiring\n- [ ] c\n- [ ] d\n- [ ] e\n## Implementation order\n1. a\n2. b\n", "a b>a"},
         {"## 0) Terms\n## 1) Milestone A: a\n## 2) Milestone B: b\n", "a b>a"},
+        {"## Phase 1\n- [ ] c\n- [x] d\n- [ ] e\n- [ ] f\n- [ ] T001 a\n## Phase 2\n- [ ] T002 b\n", "a b>a"},
         {"- [ ] a - SKIPPED\n- [ ] b (done)\n", "{a} b"},
         {"## Sprint 10: a\nx\n## Sprint 11: b\n## Flow\n### Phase 1: c\n### Phase 2: d\n", "a b>a"},
         {"{\"id\":\"a\",\"title\":\"a\"}\n{\"id\":\"b\",\"title\":\"b\",\"issue_type\":\"event\"}\n",
@@ -202,6 +203,8 @@ TEST(a_doubtful_reading_is_announced_or_left_to_the_architect)
                  arena);
     assert_noted("## Fixes\n1. a\n2. b\n## Changes\n1. c\n", "p:5: the numbers start again", arena);
     assert_noted("## Steps\n1. a\n2. b\n## Changes\n1. c\n", "p:5: these numbers are not taken", arena);
+    assert_noted(arena_printf(arena, "%s\n| Plan | What |\n|-|-|\n| 1 | a |\n| 2 | b |\n", design),
+                 "it is not certain", arena);
     assert_noted("## Phase 1: a\n- ✅ b\n## Phase 2: c\n", "all that it lists has a tick", arena);
     assert_noted("## Phase 1: a\n## Phase 2: b\n## Risks\nPhase 1 ✅\n", "p:4: this line suggests", arena);
     assert_noted("## Stage 1: Read\n## Stage 2: Parse\n## Stage 3: Print\n## Schedule\n"
@@ -251,6 +254,7 @@ TEST(what_the_reader_has_not_accounted_for_is_noted)
         {"## Task 1: a\nStatus: icebox\n## Task 2: b\n", "p:1: 'icebox' may be a status"},
         {"- [ ] a\n- [?] b\n- [ ] c\n", "p:2: '[?] b' is not taken"},
         {"## Task 1: a\n## Task 2: b\n## Log\n- [x] the first\n", "p:4: this tick belongs to no step"},
+        {"## Task 1: a\n## Task 2: b\n## Done criteria\n- [x] c\n", "p:4: this tick belongs to no step"},
         {"- [ ] a\n## Gate\n- [ ] b\n", "p:3: these checkboxes are taken as steps"},
         {"## Task 1: a\n## Task 2: b\n## Order\nDo b first.\n", "p:3: 'Order' is not used"},
         {"## Task 1: a\n## Task 2: b\n## Dependencies\nTask 1 needs b.\n", "p:3: 'Dependencies' is not used"},

@@ -34,7 +34,7 @@ static bool claim_backlog(const Lead *lead, const char *name, const char *top)
     const char *path = arena_printf(lead->arena, "%s/%s.folder", folder, digest);
     g_autofree char *moved_to = NULL;
     const char *last = g_file_get_contents(path, &moved_to, NULL, NULL) ? moved_to : name;
-    if (g_str_equal(last, top))
+    if (g_strcmp0(last, top) == 0)
         return true;
     if (g_strcmp0(read_name_setting(last, lead->arena), name) == 0)
         return false;
