@@ -33,7 +33,7 @@ static char *blob_path(int64_t team, const char *hash)
     return g_strdup_printf("%" PRId64 "/%s", team, hash);
 }
 
-/* A team that is being purged may still have rows, but has no name. */
+/* The teams' own records come before any task or parcel, so the names are known. */
 static void add_needed(MissingBlobs *missing, int64_t team, TextList hashes)
 {
     char *name = g_hash_table_lookup(missing->team_names, GSIZE_TO_POINTER(team));
