@@ -1,12 +1,14 @@
 """`lead host add` and `lead host upgrade`, against real sshd servers in namespaces."""
 
+import contextlib
 import json
 import shutil
 import signal
 
 import pytest
-from machines import await_host, host_states
+from machines import Machine, await_host, host_states
 from network import LENIENT
+from postgres import Postgres
 from squad import LONG_PATIENCE, wait_for
 from ssh_servers import SshFleet
 
@@ -198,6 +200,22 @@ def test_a_tunnel_comes_back_after_its_ssh_and_its_keeper_are_killed(squad, flee
 
     squad.lead("host", "revoke", "far")
     wait_for(lambda: not tunnels(), "the tunnel to end")
+
+
+def test_a_tunnel_follows_the_active_one_of_several_brokers(squad, fleet):
+    fleet.start("far")
+    with contextlib.closing(Postgres(prefix=fleet.hub.prefix())) as database:
+        shared = ("broker", "start", "--database", database.create().url, "--listen", "tcp://127.0.0.1:0")
+        squad.lead(*shared)
+        other = Machine(squad, "other")
+        other.lead(*shared)
+        assert outcomes(install(squad, "add", "far", "--tunnel")) == {"far": "joined"}
+        own = squad.broker_pid()
+        squad.signal_all(signal.SIGSTOP, [own])
+        wait_for(lambda: other.json("broker", "status")["role"] == "active", "the other broker to take over")
+        squad.signal_all(signal.SIGCONT, [own])
+        run_on(squad, "far", "echo through >~/proof", "--lease", "2m")
+        assert fleet.ssh("far", "cat proof") == "through\n"
 
 
 def test_an_upgrade_waits_for_running_work(squad, fleet):

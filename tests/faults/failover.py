@@ -66,6 +66,9 @@ class FailoverStorm(Trial):
             assert machine.daemon.poll() is None, machine.said()
         for witness in self.witnesses:
             assert not witness.failure, witness.failure
+        # Two active brokers may stall the work, so this check does not wait for the end.
+        overlap = next(brokers_take_turns(self.answers()), None)
+        assert not overlap, overlap
 
     def run_one_task(self):
         """A new `lead` and a shim that was waiting must both find the active broker."""
