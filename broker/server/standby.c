@@ -237,7 +237,9 @@ void standby_describe(const Server *server, BrokerReport *report, Arena *arena)
 {
     const Replica *replica = server->standby->replica;
     report->database = database_name(server->database);
-    report->brokers = replica_view(replica)->brokers;
+    /* An old list could name this very broker as the active one. */
+    if (database_is_connected(server->database))
+        report->brokers = replica_view(replica)->brokers;
     if (server->is_standby) {
         report->role = BROKER_STANDBY;
         report->standby = replica_standby_cause(replica);

@@ -195,7 +195,7 @@ static Diagnosis examine_broker(Lead *lead)
                                       : arena_printf(lead->arena, "see the logs in %s", lead->home)};
     if (!report.running)
         return examine_home(lead);
-    /* A standby's list of the brokers may be out of date, so the active one is asked itself. */
+    /* A standby that lacks the database cannot tell whether another broker is active. */
     if (report.standby && !lead_ask(lead, OP_PING, &(Ping){0}, NULL, FAILOVER_TIME, NULL))
         return (Diagnosis){"broker", HEALTH_BROKEN,
                            arena_printf(lead->arena, "no broker is active: %s", report.standby),

@@ -148,8 +148,8 @@ def test_the_two_brokers_of_compose_start_at_once_with_a_password_and_stand_in_f
         broker.space.sh('mount --bind "$1" /etc/hosts', shutil.copy(names, broker.folder))
         broker.run(found[name]["command"], found[name]["environment"])
     active, standby = brokers.await_roles()
-    listed = standby.own.json("broker", "status")["brokers"]
-    assert {broker["address"] for broker in listed} == {"tcp://broker1:7411", "tcp://broker2:7411"}
+    wait_for(lambda: {broker["address"] for broker in standby.own.json("broker", "status")["brokers"]} ==
+             {"tcp://broker1:7411", "tcp://broker2:7411"}, "both brokers to be listed under their names")
 
     env = {"SQUADBUS_JOIN_TOKEN": invite(standby.own, "pool", "--uses", "1000")}
     resolving = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', names]

@@ -76,7 +76,7 @@ def test_a_worktree_run_goes_on_when_the_active_brokers_machine_is_lost(squad, b
     assert repository.files("squad/t") == ["README.md", "far.txt", "first.txt", "last.txt", "near.txt"]
     assert repository.show("squad/t", "last.txt") == "ann\nann\nbob"
     assert not {"member_lost", "task_requeued"} & {event["type"] for event in squad.events("--team", "t")}
-    assert roles(squad) == {standby.address: "active", lost.address: "absent"}
+    wait_for(lambda: roles(squad) == {standby.address: "active", lost.address: "absent"}, "the new roles")
     assert all(host.daemon.poll() is None for host in hosts)
 
 
@@ -142,13 +142,14 @@ def test_while_the_database_is_away_commands_fail_with_the_cause_and_then_all_go
     follower = squad.start("events", "--follow", "--json")
     assert follower.stdout.readline()
     brokers.database.stop()
-    wait_for(lambda: "active" not in {broker.role() for broker in brokers.servers}, "the brokers to notice")
+    wait_for(lambda: not any(roles(broker.own) for broker in brokers.servers), "the brokers to notice")
+    assert {broker.role() for broker in brokers.servers} == {"standby"}
     gate.touch()
     doctor = standby.own.start("doctor")
     refusal = squad.refused("task", "add", "Refused", status=4)["message"]
     assert "no broker is active" in refusal and "Connection refused" in refusal
     assert "no broker is active" in doctor.communicate()[0]
-    assert "no broker is active" in host.said()
+    assert "trying again" in host.said()
 
     brokers.database.start()
     assert any(json.loads(line)["type"] == "task_completed" for line in follower.stdout)

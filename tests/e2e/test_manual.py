@@ -43,6 +43,7 @@ ASSUMES = {
     ("audit.md", "lead run audit --hosts all"): Reader.have_servers,
     ("blueprints.md", "lead blueprint check"): Reader.have_agent_script,
     ("deploy.md", "lead spawn"): Reader.have_team,
+    ("failover.md", "lead broker status"): Reader.have_team,
     ("model-lead.md", "lead call Merge"): Reader.have_finished_run,
     ("model-lead.md", "lead approvals"): Reader.have_request_of_a_model,
     ("model-lead.md", "lead run ours.yaml"): Reader.have_ours,

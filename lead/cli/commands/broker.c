@@ -22,17 +22,17 @@ static void print_brokers(Screen *screen, const BrokerReport *report)
     if (report->role == BROKER_ACTIVE)
         screen_say(screen, "It is the active broker.");
     else
-        screen_say(screen, "It is a standby: %s.", report->standby);
+        screen_say(screen, "It is a standby: %s", report->standby);
     g_autoptr(Table) table = table_new(screen, COLUMNS);
     LIST_EACH (broker, report->brokers) {
+        bool is_absent = broker->role == BROKER_ABSENT;
         g_autofree char *seen = span_describe(broker->seen);
         table_cell(table, STYLE_STRONG, broker->name);
         table_cell(table, STYLE_PLAIN, broker->address);
         table_cell(table, STYLES[broker->role], enum_name(&BROKER_ROLE_TYPE, broker->role));
-        table_cellf(table, STYLE_PLAIN, "%" PRId64, broker->lag);
+        table_take(table, STYLE_PLAIN, is_absent ? NULL : g_strdup_printf("%" PRId64, broker->lag));
         table_cell(table, STYLE_PLAIN, broker->version);
-        table_take(table, STYLE_PLAIN,
-                   broker->role == BROKER_ABSENT ? g_strconcat(seen, " ago", NULL) : NULL);
+        table_take(table, STYLE_PLAIN, is_absent ? g_strconcat(seen, " ago", NULL) : NULL);
     }
     table_print(table);
 }
@@ -191,6 +191,8 @@ static void print_broker_metrics(BrokerEntryList brokers)
     }
     describe_metric("broker_lag_entries", "gauge", "The entries of the log that a broker's copy lacks.");
     LIST_EACH (broker, brokers) {
+        if (broker->role == BROKER_ABSENT)
+            continue;
         print_broker_labels("broker_lag_entries", broker, '}');
         printf(" %" PRId64 "\n", broker->lag);
     }
