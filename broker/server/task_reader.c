@@ -81,7 +81,7 @@ bool task_reader_is_needed(const Command *command)
     g_autoptr(Arena) arena = arena_new();
     Bytes body;
     Op op = unwrap(command, &(Rehearse){0}, &body, arena);
-    return (op == OP_TASK_ADD || op == OP_TEAM_CREATE) &&
+    return (op == OP_TASK_ADD || op == OP_TEAM_CREATE || op == OP_TEAM_RESUME) &&
            (body.size > budget * BYTES_PER_WORK || !msgpack_measure(body, budget));
 }
 
@@ -184,6 +184,8 @@ static void keep_if_new_kind(TaskReader *reader, const TaskSpec *spec)
     sample.priority = sample.timeout = 0;
     TaskSpec kind = sample;
     kind.key = kind.subject = NULL;
+    /* Only the members of a new team are matched with the roles. */
+    kind.role = reader->op == OP_TEAM_CREATE ? spec->role : NULL;
     kind.command = spec->command ? "" : NULL;
     kind.check = spec->check ? "" : NULL;
     kind.env = (PairList){&(Pair){0}, MIN(spec->env.len, 1), 1};

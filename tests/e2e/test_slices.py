@@ -45,9 +45,10 @@ def test_each_step_of_a_large_teams_life_is_sliced_and_its_reply_shows_the_outco
     assert lead.call("team_get")["stuck"] == MANY
     cancelled = in_slices(lead, "team_stop", mode="cancel")
     assert (cancelled["state"], cancelled["cancelled"]) == ("archived", MANY)
-    resumed = in_slices(lead, "team_resume", host_key=public_of(secret_for("again")), host_name="wired")
-    assert (resumed["pending"], resumed.get("stuck")) == (MANY, None)
-    assert in_slices(lead, "team_stop", mode="now")["deferred"] == MANY
+    resumed = in_slices(lead, "team_resume", host_key=public_of(secret_for("again")), host_name="wired",
+                        tasks=[PLAIN] * MANY)
+    assert (resumed["pending"], resumed.get("stuck")) == (2 * MANY, None)
+    assert in_slices(lead, "team_stop", mode="now")["deferred"] == 2 * MANY
     in_slices(lead, "team_purge")
     assert [view["name"] for view in lead.call("list_teams")["teams"]] == ["other"]
     team.squad.lead("broker", "check")

@@ -135,6 +135,10 @@ HANDLER(team_resume, TeamResume, TeamView)
 {
     Team *team = ctx->team;
     int64_t first = team->counts.tasks + 1;
+    /* In these cases the code below needs all the new tasks, so they cannot be left for later slices. */
+    if (ctx->command->staged && ctx->command->staged->count &&
+        (request->to || request->comments.len || team->spec.one_run))
+        ctx->work_limit = INT64_MAX;
     if (!(request->host_key ? reopen_with_tasks(ctx, request, error) : check_running(ctx, error)) ||
         !check_recipient(ctx, request, error) || !tasks_add(ctx, request->tasks, error))
         return false;
