@@ -221,8 +221,7 @@ static bool handle_and_save(Context *ctx, Op op, GError **error)
     g_assert(type->waits || !ctx->applied->waits || ctx->applied->is_held);
     context_save(ctx);
     ctx->applied->admitted = type->service;
-    if (ctx->team)
-        ctx->applied->team = ctx->team->id;
+    ctx->applied->team = ctx->team ? ctx->team->id : NO_TEAM;
     if (!ctx->applied->waits || ctx->applied->is_held)
         ctx->applied->reply.body = msgpack_encode_in(type->reply, reply, ctx->result_arena);
     return true;

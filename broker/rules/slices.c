@@ -85,9 +85,12 @@ void slice_end(Context *ctx)
     ctx->applied->effects.needs_slices = true;
 }
 
-/* Returns false if a reply of this type cannot show the outcome of the work, and so need not wait for it. */
-static bool describe_reply(const RecordType *type, const void *reply, HeldReply *held)
+/* Returns NULL if a reply of this type cannot show the outcome of the work, and so need not wait for it. */
+static const HeldReply *describe_reply(Context *ctx, Op op, const void *reply)
 {
+    const RecordType *type = OPS[op].reply;
+    HeldReply *held = ARENA_NEW(ctx->arena, HeldReply);
+    *held = (HeldReply){.op = OPS[op].name, .client = ctx->command->client, .seq = ctx->command->request.seq};
     if (type == &TASK_TYPE) {
         held->subject = ((const Task *)reply)->identity.id;
     } else if (type == &MEMBER_TYPE) {
@@ -96,7 +99,8 @@ static bool describe_reply(const RecordType *type, const void *reply, HeldReply 
         held->subject = ((const TasksAdded *)reply)->first;
         held->count = ((const TasksAdded *)reply)->count;
     }
-    return held->subject || type == &TEAM_VIEW_TYPE || type == &REVISION_TYPE;
+    return ctx->command->key && (held->subject || type == &TEAM_VIEW_TYPE || type == &REVISION_TYPE) ? held
+                                                                                                     : NULL;
 }
 
 static void update_reply(Context *ctx, const RecordType *type, const HeldReply *held, void *reply)
@@ -119,23 +123,40 @@ static void hold_reply(Applied *applied, int64_t team)
     applied->topic = (Topic){TOPIC_UNFINISHED, team, 0};
 }
 
+/* The request is applied again when it wakes, and then gets this reply as any repeated write does. */
+static void store_final_reply(Context *ctx, Op op, const HeldReply *held)
+{
+    void *reply = arena_alloc(ctx->arena, OPS[op].reply->size);
+    update_reply(ctx, OPS[op].reply, held, reply);
+    Command original = {.key = ctx->caller.key, .client = held->client, .request.seq = held->seq};
+    dedup_replace_reply(ctx->store, &original,
+                        &(Reply){.body = msgpack_encode_in(OPS[op].reply, reply, ctx->arena)}, ctx->arena);
+}
+
 void slice_prepare_reply(Context *ctx, int64_t team, Op op, void *reply)
 {
-    if (!ctx->command->key || !was_sliced(ctx, team))
+    if (!was_sliced(ctx, team))
         return;
-    HeldReply *held = ARENA_NEW(ctx->arena, HeldReply);
-    *held = (HeldReply){.op = OPS[op].name, .client = ctx->command->client, .seq = ctx->command->request.seq};
-    if (!describe_reply(OPS[op].reply, reply, held))
+    bool is_first_slice = op != OP_SLICE_RUN;
+    const HeldReply *held = is_first_slice ? describe_reply(ctx, op, reply) : ctx->held_reply;
+    if (!held)
         return;
+    op = op_named(held->op);
+    assert_consistent(ctx, op != OP_COUNT);
     Unfinished *work = unfinished_find(ctx, team);
     if (work) {
         work->held = held;
         /* A team whose rows are being deleted can no longer be described. */
         work->state = op == OP_TEAM_PURGE ? TEAM_UNSET : work->state;
-        hold_reply(ctx->applied, team);
+        if (is_first_slice)
+            hold_reply(ctx->applied, team);
     } else if (op != OP_TEAM_PURGE) {
-        team_enter(ctx, team);
-        update_reply(ctx, OPS[op].reply, held, reply);
+        /* Other teams may have been settled since. This one needs no more settling, so it is not entered. */
+        ctx->team = team_get(ctx, team);
+        if (is_first_slice)
+            update_reply(ctx, OPS[op].reply, held, reply);
+        else
+            store_final_reply(ctx, op, held);
     }
 }
 
@@ -149,20 +170,7 @@ void slice_hold_repeat(Store *store, const Command *command, Applied *applied, A
             hold_reply(applied, key_last_number(&scan.key));
 }
 
-/* The request is applied again when it wakes, and then gets this reply as any repeated write does. */
-static void store_final_reply(Context *ctx, const HeldReply *held)
-{
-    Op op = op_named(held->op);
-    assert_consistent(ctx, op != OP_COUNT);
-    if (op == OP_TEAM_PURGE)
-        return;
-    void *reply = arena_alloc(ctx->arena, OPS[op].reply->size);
-    update_reply(ctx, OPS[op].reply, held, reply);
-    Command original = {.key = ctx->caller.key, .client = held->client, .request.seq = held->seq};
-    dedup_replace_reply(ctx->store, &original,
-                        &(Reply){.body = msgpack_encode_in(OPS[op].reply, reply, ctx->arena)}, ctx->arena);
-}
-
+/* The slice itself is done when the team is settled, as after any write. */
 HANDLER(slice_run, SliceRun, Nothing)
 {
     const Unfinished *work = unfinished_find(ctx, request->team);
@@ -175,13 +183,6 @@ HANDLER(slice_run, SliceRun, Nothing)
     ctx->caller = *work->caller;
     ctx->actor = work->actor;
     ctx->self = work->self ? member_get(ctx, work->self) : NULL;
-    const HeldReply *held = work->held;
-    team_settle(ctx);
-    if (held && !unfinished_find(ctx, request->team))
-        store_final_reply(ctx, held);
-    /* The team is left, so that it is not settled a second time in this slice. */
-    ctx->applied->team = request->team;
-    ctx->team = NULL;
-    ctx->self = NULL;
+    ctx->held_reply = work->held;
     return true;
 }

@@ -14,7 +14,7 @@ void slice_visit_row(Context *ctx, const Walk *walk, const Key *row);
 /* Call this after settling a team. It stores what is left to do, or deletes the record if nothing is. */
 void slice_end(Context *ctx);
 /*
- * Call this when a client's write in `team` has been settled. If the reply shows the outcome of work that
+ * Call this when a write in `team` has been settled. If the reply shows the outcome of work that
  * was put off, the reply is brought up to date, or is held back until that is possible.
  */
 void slice_prepare_reply(Context *ctx, int64_t team, Op op, void *reply);

@@ -355,10 +355,19 @@ static bool answer_service_request(Server *server, const Request *request, Appli
     return true;
 }
 
+/* The time that a write has spent in the broker adds to its age, so that a stale copy is never applied again.
+ */
+static Job *add_kept_job(Batch *batch, Peer *peer, const Command *command)
+{
+    Job *job = add_job(batch, peer, *command);
+    job->command.request.age += batch->server->clock - command->clock;
+    return job;
+}
+
 static void on_woken(void *data, Peer *peer, const Command *command)
 {
     Batch *batch = data;
-    record_detach(&REQUEST_TYPE, &add_job(batch, peer, *command)->command.request, batch->arena);
+    record_detach(&REQUEST_TYPE, &add_kept_job(batch, peer, command)->command.request, batch->arena);
 }
 
 /* Only a lead is told that its accepted request is stalled. A shim would have to wait for its team anyway. */
@@ -401,12 +410,10 @@ static bool keep_waiting(Batch *batch, Job *job)
         return batch->must_repeat = true;
     if (applied->tries_again)
         return hand_to_slices(batch, job, NULL);
-    /* A held request only fetches its stored reply when it wakes. Its age keeps it from being applied again.
-     */
+    /* A held request only fetches its stored reply when it wakes. */
     if (applied->is_held) {
         job->command.staged = NULL;
         job->command.memos = NULL;
-        job->command.request.age = LIMIT_RETRY_AGE + 1;
         job->command.request.body = (Bytes){0};
     }
     if (peers_park(batch->server->peers, job->peer, &job->command, applied->topic))
@@ -488,7 +495,7 @@ bool batch_run(Batch *batch, GError **error)
 bool batch_try_long_request(Server *server, Peer *peer, const Command *command)
 {
     g_autoptr(Batch) batch = batch_new(server);
-    add_job(batch, peer, *command);
+    add_kept_job(batch, peer, command);
     batch_run(batch, NULL);
     return !batch->must_repeat;
 }

@@ -20,7 +20,7 @@ void slices_note_origins(const Change *change)
 /* The reply is taken from the store, where the last slice has put it for the waiting request. */
 static void check_final_reply(const Change *change, const TeamRecords *team, const Call *call)
 {
-    if (!call->is_held || !team || OPS[call->op].reply != &TEAM_VIEW_TYPE)
+    if (!call->is_held || !team || team->team.id != call->busy_team || OPS[call->op].reply != &TEAM_VIEW_TYPE)
         return;
     g_autoptr(Arena) arena = arena_new();
     Command repeat = {.key = call->actor->key, .client = call->actor->client, .request = request_of(call, 0)};
@@ -72,7 +72,7 @@ void check_held_reply(const Change *change)
     const Call *call = change->packet->call;
     LIST_EACH (team, change->before->teams)
         REQUIRE(change->world,
-                !call->is_held || team->team.id != call->held_for || !team->is_busy ||
+                !call->is_held || !team->is_busy || team->team.id != call->busy_team ||
                     team->origin.call != call || change->applied->waits || change->applied->reply.code,
                 "P13: a %s was answered before its work was finished", OPS[call->op].name);
 }

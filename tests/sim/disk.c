@@ -103,6 +103,8 @@ void sim_rules_apply(Store *store, const Command *command, Applied *applied, Are
     Call *call = call_of(world, command, arena);
     /* The server does not park a long request, but tries it again by itself. */
     call->parked = applied->waits && !applied->tries_again && (!command->memos || applied->is_held);
+    if (applied->waits)
+        call->busy_team = applied->topic.kind == TOPIC_UNFINISHED ? applied->topic.team : 0;
     world->coverage->commands++;
     world->coverage->succeeded[call->op] += !applied->reply.code;
     broker->batch_wrote |= applied->wrote;
@@ -144,6 +146,7 @@ void disk_lose_batch(World *world, Broker *broker)
         REQUIRE(world, !note->decided->confirmed, "P1: a %s was confirmed, and is lost",
                 OPS[note->call->op].name);
         note->decided->verdict = NULL;
+        note->decided->is_held = false;
     }
     broker->batch.len = 0;
 }
@@ -199,14 +202,14 @@ CommitResult sim_store_commit(Store *store, GError **error)
 static void check_waiter(World *world, const Call *call, Arena *arena)
 {
     const Server *server = world->broker->server;
-    if (call->is_held) {
-        REQUIRE(world, has_busy_team(world->known), "a reply is still held after the last slice");
+    if (call->busy_team) {
+        const TeamRecords *team = team_in(world->known, call->busy_team);
+        REQUIRE(world, team && team->is_busy, "a %s still waits after the last slice", OPS[call->op].name);
         return;
     }
     Applied applied;
     Command command = {.key = call->actor->key,
                        .client = call->actor->client,
-                       .ack = MAX(call->seq - 1, 0),
                        .request = request_of(call, 0),
                        .now = sim_clock_wall(),
                        .clock = server->clock};

@@ -101,6 +101,7 @@ bool router_send(Router *router, zframe_t *address, GBytes *body)
         Call *call = call_with_id(world, reply->id);
         REQUIRE(world, call->actor == actor, "P8: the reply to a %s went to another", OPS[call->op].name);
         call->confirmed |= call->verdict && !reply->code;
+        call->parked = false;
         network_send(world, (Packet){.call = call, .reply = reply});
     }
     return true;

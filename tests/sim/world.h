@@ -31,6 +31,7 @@ struct Call {
     Answered answered;
     int64_t first_sent, last_sent;
     bool parked, finished;
+    int64_t busy_team;    /* the team for whose unfinished work it last waited, or 0 */
     bool is_held;         /* the write has taken effect, but its reply waited for its last slice */
     int64_t held_for;     /* the team of those slices; a write may leave other teams with work too */
     bool confirmed;       /* the broker has replied that the request took effect */

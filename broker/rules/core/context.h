@@ -51,10 +51,11 @@ typedef struct {
     PendingWork pending;
     bool joined_hosts_changed; /* every team that uses joined hosts must be settled again */
 
-    int64_t work_limit;   /* the slice is full when store_work reaches this */
-    IntList sliced_teams; /* the teams whose unfinished work is this command's own */
-    int64_t awaited_team; /* the busy team that the command has tried to enter */
-    bool tries_again;     /* see command_try_again */
+    int64_t work_limit;          /* the slice is full when store_work reaches this */
+    IntList sliced_teams;        /* the teams whose unfinished work is this command's own */
+    int64_t awaited_team;        /* the busy team that the command has tried to enter */
+    const HeldReply *held_reply; /* in `slice_run`, that of the command which began the work */
+    bool tries_again;            /* see command_try_again */
 
     KeyTable records;
     LIST_OF(void *) changed;
