@@ -108,6 +108,7 @@ def test_the_images_recipe_finds_its_files_and_libraries_and_starts_a_broker(squ
     assert all((ROOT / source).exists() for source in re.findall(r"^COPY ([^-]\S*) ", recipe, re.MULTILINE))
     packages = output_of("sh", "-c", '. "$0"; library_packages "$@"', DEPLOY / "packages.sh", *BIN.iterdir())
     assert {"libzmq5", "libczmq4", "liblmdb0", "libjansson4"} <= set(packages.split())
+    assert "libpq5" in recipe.split(), "no program links it, so it must be named"
     with private_network() as squad.prefix:
         start_broker(squad, json.loads(re.search(r"^CMD (.*)", recipe, re.MULTILINE)[1]))
         assert squad.json("broker", "status")["address"].endswith(re.search(r"EXPOSE (\d+)", recipe)[1])
