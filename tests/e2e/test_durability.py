@@ -12,7 +12,7 @@ from squad import wait_for
 from wire import Wire, body_of, kill_broker, wired_team
 
 TASKS = 2000
-# A large batch does not fit in the journal, so LMDB commits it.
+# A large request is stored in slices, over several entries of the journal and a checkpoint.
 SIZES = {"small": lambda subject: [{"subject": subject}],
          "large": lambda subject: [{"subject": subject, "description": "x" * 900000}] * 5}
 
@@ -77,7 +77,12 @@ def test_the_sync_comes_before_the_reply(squad, size, write, checkpoint):
     broker, lead = start_traced(squad, "-e", "trace=openat,pwrite64,pwritev,writev,fdatasync,sendto",
                                 "-e", "inject=fdatasync,pwritev:delay_enter=50ms")
     for number in range(5):
-        lead.call("task_add", tasks=SIZES[size](str(number)))
+        # One frame's writes are one batch. A large one does not fit in the journal, so LMDB commits it.
+        writes = [lead.request("state_put", path=f"{number}-{at}", content=task.get("description", "x"))
+                  for at, task in enumerate(SIZES[size](""))]
+        lead.send(*writes)
+        for write_request in writes:
+            body_of(lead.reply_to(write_request))
     trace = end_traced(squad, broker)
 
     synchronous = re.findall(r"data\.mdb.*O_DSYNC.* = (\d+)<", trace)[-1]
@@ -121,9 +126,12 @@ def test_nothing_is_confirmed_that_could_not_be_written_and_synced(squad, size, 
             unanswered = request
             break
         reply = lead.reply_to(request)
+        # A request whose first slice is stored must be there in the end, although a later slice has failed.
+        is_accepted = reply.get("code") == "outcome_unknown" and "was accepted" in reply["message"]
         if "code" in reply:
-            assert reply["code"] == "storage" and re.search("No space left|quota", reply["message"])
-        else:
+            assert is_accepted or reply["code"] == "storage"
+            assert re.search("No space left|quota", reply["message"])
+        if is_accepted or "code" not in reply:
             confirmed.append(str(number))
     lead.close()
     trace = end_traced(squad, broker)

@@ -85,7 +85,6 @@ static Uncommitted check_and_note(Change *change)
     record_detach(&REPLY_TYPE, verdict, world->arena);
     call->verdict = verdict;
     call->is_held = change->applied->is_held;
-    call->held_for = change->applied->topic.team;
     note.decided = call;
     return note;
 }

@@ -136,8 +136,8 @@ void world_run(uint32_t seed, int64_t steps, int brokers, const char *folder, bo
     world.squads = ONE_OF(&world, int, 0, 30, 90);
     world.backlogs = ONE_OF(&world, int, 0, 0, 10, 25);
     world.slicing = ONE_OF(&world, int, 0, 0, 20, 80);
-    g_autoptr(GPtrArray) kept_snapshots = world.kept_snapshots =
-        g_ptr_array_new_with_free_func((GDestroyNotify)arena_free);
+    g_autoptr(GPtrArray) kept_snapshots = g_ptr_array_new_with_free_func((GDestroyNotify)arena_free);
+    world.kept_snapshots = kept_snapshots;
     world.most_teams = ONE_OF(&world, int, 1, world.remoteness ? 2 : 1, 2);
     world.lead_key = new_key(&world);
     for (size_t i = 0; i < G_N_ELEMENTS(world.model_keys); i++)

@@ -33,7 +33,6 @@ struct Call {
     bool parked, finished;
     int64_t busy_team;    /* the team for whose unfinished work it last waited, or 0 */
     bool is_held;         /* the write has taken effect, but its reply waited for its last slice */
-    int64_t held_for;     /* the team of those slices; a write may leave other teams with work too */
     bool confirmed;       /* the broker has replied that the request took effect */
     const Reply *verdict; /* of a write that the rules have carried out or refused */
 };
