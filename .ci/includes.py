@@ -40,7 +40,8 @@ SUBJECT_CALLS = {
     "mail": "approval_open approval_set_state approval_withdraw approval_withdraw_for correction_is_unread "
             "mail_bounce_all mail_should_start_member mail_mark_read mail_notify_lead mail_post",
 }
-OUTSIDE_WORLD = (r"broker/(server|database)/|base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
+OUTSIDE_WORLD = (r"broker/(server|database)/|"
+                 r"base/(children|files|log|paths|process_tree|program|signals|zsocket)\.h|"
                  r"(c?zmq|time|unistd|signal|spawn|fcntl|poll|pthread|glib-unix)\.h|sys/(?!types\.h)")
 # The files that a rule is for, the headers that they may not see, and why.
 BARRED = [

@@ -62,7 +62,7 @@ enum {
     DO(PQstatus)
 
 typedef struct {
-#define DECLARE(name) __typeof__(name) *(name)
+#define DECLARE(name) __typeof__ (&(name))(name)
     EACH_FUNCTION(DECLARE);
 #undef DECLARE
 } Libpq;

@@ -21,7 +21,8 @@ typedef struct {
 
 /* Runs one statement, which must be a string literal, with the parameters that follow it. */
 #define sql_run(database, error, statement, ...)                                                             \
-    sql_run_with(database, "" statement, (Parameter[]){__VA_ARGS__ __VA_OPT__(, ){PARAMETER_END}}, error)
+    sql_run_with(database, "" statement, (Parameter[]){__VA_ARGS__ __VA_OPT__(, ){.type = PARAMETER_END}},   \
+                 error)
 bool sql_run_with(Database *database, const char *statement, const Parameter *parameters, GError **error);
 /* Runs statements that have no parameters, and whose rows are not needed. */
 bool sql_run_script(Database *database, const char *script, GError **error);

@@ -202,9 +202,10 @@ static bool start_server(Server *server, const BrokerListen *listen, GError **er
         return false;
     server->peers = peers_new(server->router);
     if ((!server->database && !server_admit_leads(server, (TextList){0}, error)) ||
-        !listener_open(&server->listener, server->router, server->home, listen, error) ||
-        (server->database && !standby_open(server, error)))
+        !listener_open(&server->listener, server->router, server->home, listen, error))
         return false;
+    if (server->database && !standby_open(server, error))
+        return refuse_damaged_home(server);
     crash_mark_clear(server->home);
     return true;
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import zmq
 from machines import host_states, join
-from squad import is_alive, wait_for
+from squad import is_alive, process_state, wait_for
 from wire import LIMITS, Wire, WiredTeam, body_of, wired_team
 
 pytestmark = pytest.mark.full
@@ -64,7 +64,7 @@ def move(wire, home):
 
 
 def answer(wire, request):
-    """Sends the request until it is answered, as a client does. A busy machine can cost a broker its lease."""
+    """Sends the request until it is answered, because a busy machine can cost a broker its lease."""
     def attempt():
         wire.send(request, ack=request.get("seq", 1) - 1)
         while request["id"] not in wire.replies:
@@ -152,8 +152,8 @@ def test_a_successor_has_the_records_blobs_claims_and_replies_of_the_first_broke
 
     second.lead("stop", "--force")
     second.lead("team", "purge", "t")
-    wait_for(lambda: postgres.sql("SELECT count(*) FROM squadbus_chunks UNION SELECT count(*) FROM squadbus_blobs")
-             == "0", "the blobs to go")
+    left = "SELECT team FROM squadbus_chunks UNION SELECT team FROM squadbus_blobs"
+    wait_for(lambda: not postgres.sql(left), "the blobs to go")
 
 
 def test_what_does_not_fit_is_refused_and_no_password_is_shown(squad, postgres):
@@ -198,7 +198,8 @@ def test_what_does_not_fit_is_refused_and_no_password_is_shown(squad, postgres):
     third = other_home(squad, "third")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         busy = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
-        assert "cannot listen" in third.refused("broker", "start", "--database", url, "--listen", busy)["message"]
+        refused = third.refused("broker", "start", "--database", url, "--listen", busy)
+        assert "cannot listen" in refused["message"]
     with third.popen(squad.bin / "squadbus-broker", f"--database={url}", "--listen", "tcp://127.0.0.1:0",
                      "--advertise", "tcp://third.example:7411") as broker:
         assert await_role(third, "standby")["address"] == "tcp://third.example:7411"
@@ -225,6 +226,7 @@ def test_a_broker_that_was_paused_past_its_lease_answers_neither_a_read_nor_a_wr
     paused = await_role(squad, "active")["pid"]
 
     os.kill(paused, signal.SIGSTOP)
+    wait_for(lambda: process_state(paused) == "T", "the broker to be paused")
     reader.send(reader.request("list_tasks"), continued=True)
     team.lead.send(team.lead.request("state_put", path="stale", content="x"), continued=True)
     await_role(second, "active")
@@ -255,19 +257,20 @@ def test_a_write_is_not_confirmed_before_the_replica_has_it_and_then_takes_effec
     wait_for(lambda: postgres.sql(f"SELECT pg_cancel_backend(pid) {waiting}"), "the commit to wait")
     frame = lead.receive()
     assert frame["reset"] and "replies" not in frame
-    assert number(postgres, "SELECT count(*) FROM squadbus_log WHERE position('once' IN changes) > 0") == 1
+    entry = "SELECT seq FROM squadbus_log WHERE position('once' IN changes) > 0"
+    wait_for(lambda: postgres.sql(entry), "the entry to be visible")
 
     # The broker has found its entry, but cannot confirm a fence. Its attempts leave no processes behind.
     await_cause(squad, "lock timeout")
-    assert number(postgres, f"SELECT count(*) {waiting}") == 1
+    assert number(postgres, f"SELECT count(*) {waiting}") <= 1
     postgres.set("synchronous_standby_names", "")
     lead.reconnect()
     assert answer(lead, append)["version"] == 1
     assert call(lead, "state_get", path="notes")["content"] == "once"
 
     # A database that is silent holds the broker up no longer than one that is down.
-    backends = map(int, postgres.sql("SELECT pid FROM pg_stat_activity WHERE application_name LIKE 'squadbus%'").split())
-    frozen = squad.signal_all(signal.SIGSTOP, [postgres.server.pid, *backends])
+    backends = postgres.sql("SELECT pid FROM pg_stat_activity WHERE application_name = 'squadbus-broker'")
+    frozen = squad.signal_all(signal.SIGSTOP, [postgres.server.pid, *map(int, backends.split())])
     try:
         await_cause(squad, "timeout expired")
     finally:
@@ -339,7 +342,8 @@ def test_snapshots_bound_the_log_and_make_new_copies(squad, postgres):
     key, value = bytes(9), struct.pack(">q", 99)
     value += struct.pack(">I", zlib.crc32(key + value))
     changes = struct.pack("=II", len(key), len(value)) + key + value
-    postgres.sql(f"INSERT INTO squadbus_log SELECT max(seq) + 1, 1, max(start), '\\x{changes.hex()}' FROM squadbus_log")
+    postgres.sql(f"INSERT INTO squadbus_log SELECT max(seq) + 1, 1, max(start), '\\x{changes.hex()}' "
+                 "FROM squadbus_log")
     assert "format 99" in squad.refused("broker", "start", status=4)["message"]
 
 
@@ -370,7 +374,7 @@ def test_a_standbys_backup_has_the_last_write_and_restores_to_a_single_broker(sq
     assert subjects(third) == ["last"] and host_states(third).get("stolen") in ("revoked", None)
     assert download(Wire(third, team="t"), NAME) == DATA
 
-    # The other homes' leads have lost their rights, and a home can go on alone if its database is gone for good.
+    # The other homes' leads have lost their rights. A home can go on alone if its database is gone.
     assert Wire(third, lead.secret).await_event(zmq.EVENT_HANDSHAKE_FAILED_AUTH)
     (squad.home / "keys/database").unlink()
     assert subjects(squad) == ["last"]

@@ -213,11 +213,12 @@ void machines_run(World *world, const char *folder, int count)
     KeyPair broker_keys = keypair_generate();
     broker_set_world(world);
     world->machines = &machines;
+    g_assert(count > 1);
     while (count--) {
         Machine *machine = machine_new(world, folder, &broker_keys);
         *(Machine **)arena_push(world->arena, &machines.all, sizeof(Machine *)) = machine;
+        machines.checked = machines.checked ? machines.checked : machine;
     }
-    machines.checked = machines.all.items[0];
     world->broker = &machines.checked->broker;
     machines.database =
         database_server_new(world, arena_printf(world->arena, "%s/first", folder), broker_keys.secret);
