@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 
 import pytest
 from blueprints import write
@@ -96,6 +97,30 @@ def test_work_is_saved_when_a_shim_dies_while_the_history_is_copied(squad):
     assert list(squad.home.glob("mirrors/*.links")) == []
 
 
+def test_a_cancel_during_the_first_checkout_leaves_nothing(squad):
+    long_history(squad)
+    begun = squad.folder / "begun"
+    intercept(squad, "git", f'case "$*" in *checkout.workers*) touch {begun}; exec sleep 600;; esac')
+    squad.team()
+    spawn = squad.start("spawn", "ann", "--worktree", "--agent", "command", "--", "true")
+    wait_for(begun.exists, "the checkout to begin")
+    (checkout,), (links,) = squad.home.glob("work/*"), squad.home.glob("mirrors/*.links")
+    squad.lead("cancel", status=None)
+    spawn.communicate()
+    wait_for(lambda: not checkout.exists() and not links.exists(), "the checkout and the links to go")
+
+
+def test_the_links_that_a_crash_has_left_are_removed_later(squad):
+    Repository.create(squad)
+    squad.team()
+    old, new = (write(squad.home / f"mirrors/a.git.links/{name}/object", "").parent for name in "12")
+    os.utime(old, (0, time.time() - 2 * 3600))
+    squad.busy("ann", "--worktree")
+    squad.lead("cancel", status=None)
+    wait_for(lambda: not old.exists(), "the old links to go")
+    assert new.exists()
+
+
 @pytest.mark.parametrize("flag, commits", [("--shared", COMMITS), ("--depth=750", 750)])
 def test_a_clone_that_borrows_or_lacks_history_gives_only_its_own(squad, flag, commits):
     long_history(squad)
@@ -127,16 +152,47 @@ def test_the_next_members_are_checked_out_while_their_blocker_runs(squad):
     wait_for(lambda: not list(squad.home.glob("work/*")), "the unused checkouts to go")
 
 
+def test_a_member_that_is_declared_anew_does_not_get_the_checkout_of_its_namesake(squad):
+    Repository.create(squad)
+    crew = Crew(squad).start(write(squad.user_home / "b.yaml", CHAIN))
+    crew.turn("ann")
+    wait_for(lambda: len(list(squad.home.glob("work/*.ahead/*[0-9a-f]"))) >= 2, "the checkouts")
+    squad.lead("shutdown", "cyd", "--force")
+    turn = squad.busy("cyd", "--worktree", "--read-only")
+    assert turn.sh("git config filter.lfs.required").stdout == "false\n"
+    squad.lead("cancel", status=None)
+    crew.lead.communicate()
+
+
+def test_what_git_commands_change_outside_a_task_is_reset(squad):
+    repository = Repository.create(squad, {".gitignore": "*.log\n"})
+    repository.commit({"second": "2\n"})
+    squad.team("--gate", "test ! -e ignored.log || git add --force ignored.log")
+    puppet = squad.puppet("ann", "--worktree")
+    squad.lead("send", "ann", "Look around")
+    turn = puppet.turn("message")
+    turn.sh("git reset --soft HEAD~1")
+    turn.end("Done")
+    task = squad.add("Work")
+    turn = puppet.turn("task")
+    assert turn.sh("git status --short; echo log >ignored.log").stdout == ""
+    turn.end("Done")
+    squad.await_task(task, "completed")
+    squad.lead("send", "ann", "One more thing")
+    assert puppet.turn("message").sh("git status --short").stdout == ""
+
+
 @pytest.mark.parametrize("change, name, text", [
     ("echo two 1<>work.txt", "work.txt", "two"),
-    ("git add --force ignored.log", "ignored.log", "log")])
+    ("git add --force ignored.log", "ignored.log", "log"),
+    (": >.git/info/exclude", "notes", "mine")])
 def test_a_change_after_the_task_is_saved_however_little_it_shows(squad, change, name, text):
     repository = Repository.create(squad, {".gitignore": "*.log\n"})
     squad.team()
     puppet = squad.puppet("ann", "--worktree")
     task = squad.add("Work")
     turn = puppet.turn("task")
-    turn.sh("echo one >work.txt; echo log >ignored.log")
+    turn.sh("echo one >work.txt; echo log >ignored.log; echo mine >notes; echo notes >>.git/info/exclude")
     turn.end("Done")
     squad.await_task(task, "completed")
     squad.lead("send", "ann", "One more thing")

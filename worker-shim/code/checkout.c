@@ -31,10 +31,16 @@ const char *checkout_path(const Checkout *checkout)
     return checkout->record.terms.confinement->checkout;
 }
 
+bool checkout_is_made(const Checkout *checkout)
+{
+    /* Nothing is settled during the move to a task either. */
+    return checkout->record.settled || checkout->record.task;
+}
+
 bool checkout_mark_saved(Checkout *checkout, const char *commit, int64_t fingerprint, GError **error)
 {
     checkout->record.settled = commit;
-    checkout->record.fingerprint = fingerprint_add_index(fingerprint, checkout_path(checkout));
+    checkout->record.fingerprint = fingerprint;
     return worktree_store(checkout->name, &checkout->record, error);
 }
 
@@ -47,9 +53,7 @@ bool checkout_is_saved(const Checkout *checkout, const char *commit)
 
 bool checkout_is_unchanged(const Checkout *checkout)
 {
-    const char *path = checkout_path(checkout);
-    int64_t saved = checkout->record.fingerprint;
-    return saved && saved == fingerprint_add_index(fingerprint_files(path), path);
+    return fingerprint_matches(checkout->record.fingerprint, checkout_path(checkout));
 }
 
 static bool make_mount_points(const Confinement *confinement, Arena *arena, GError **error)
@@ -63,16 +67,17 @@ static bool make_mount_points(const Confinement *confinement, Arena *arena, GErr
     return access(confinement->workspace, F_OK) == 0 || folder_make(confinement->workspace, error);
 }
 
-/* The worktree has no record, so any files at its path are from an interrupted start. */
+/* The record is stored first, so that a teardown finds what an interrupted start has left. */
 static bool create_worktree(Checkout *checkout, GError **error)
 {
     Worktree *record = &checkout->record;
     const WorktreeTerms *terms = &record->terms;
     const char *base = terms->code->base;
     bool is_complete;
-    record->start = *LIST_PUSH(checkout->arena, &record->parents) = base;
-    record->in_flux = true;
-    if (!first_checkout_make(&checkout->sync, terms, &is_complete, error))
+    *record = (Worktree){*terms, .start = base, .in_flux = true};
+    *LIST_PUSH(checkout->arena, &record->parents) = base;
+    if (!worktree_store(checkout->name, record, error) ||
+        !first_checkout_make(&checkout->sync, terms, &is_complete, error))
         return false;
     checkout->is_new = true;
     checkout->checked_out = is_complete ? base : NULL;
@@ -88,14 +93,13 @@ bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *te
 {
     *checkout = (Checkout){name, .arena = arena};
     Worktree *record = &checkout->record;
-    bool is_new = terms && !worktree_is_recorded(name);
-    if (!is_new && !worktree_load(name, record, arena, error))
+    if ((!terms || worktree_is_recorded(name)) && !worktree_load(name, record, arena, error))
         return false;
     if (terms)
         record->terms = *terms;
     client_choose_team(client, &(TeamChoice){.team_id = record->terms.team});
     return sync_open(&checkout->sync, client, record->terms.code, record->terms.is_local, arena, error) &&
-           (!is_new || create_worktree(checkout, error));
+           (!terms || checkout_is_made(checkout) || create_worktree(checkout, error));
 }
 
 /* NULL on failure. */
@@ -324,7 +328,8 @@ bool checkout_move_and_set_up(Checkout *checkout, const char *commit, const Chec
         !run_setup(checkout, commit, job, &setup_error, error))
         return false;
     /* Only in a new worktree can no agent have written since git looked at the files. */
-    int64_t fingerprint = checkout->is_new ? fingerprint_files(checkout_path(checkout)) : 0;
+    const char *path = checkout_path(checkout);
+    int64_t fingerprint = checkout->is_new ? fingerprint_add_git_state(fingerprint_files(path), path) : 0;
     record->in_flux = checkout->is_new = false;
     checkout->checked_out = NULL;
     return checkout_mark_saved(checkout, commit, fingerprint, error) &&

@@ -21,6 +21,8 @@ typedef struct {
 bool checkout_open(Checkout *checkout, const char *name, const WorktreeTerms *terms, Client *client,
                    Arena *arena, GError **error);
 const char *checkout_path(const Checkout *checkout);
+/* Whether its first checkout was finished. If not, no agent has been there. */
+bool checkout_is_made(const Checkout *checkout);
 
 /* Commits the uncommitted changes, and copies all new commits to the mirror. Returns their tip, or NULL. */
 const char *checkout_collect(Checkout *checkout, const char *message, bool runs_hooks, GError **error);
@@ -40,8 +42,8 @@ bool checkout_has_unsaved_branch(const Checkout *checkout);
 bool checkout_clean(const Checkout *checkout, GError **error);
 
 /*
- * Notes that the files of this commit need no saving, and stores the record. `fingerprint` is 0, or the
- * result of fingerprint_files from before those files were committed.
+ * Notes that the files of this commit need no saving, and stores the record. `fingerprint` is 0, or that
+ * of the worktree when it had just those files.
  */
 bool checkout_mark_saved(Checkout *checkout, const char *commit, int64_t fingerprint, GError **error);
 bool checkout_is_saved(const Checkout *checkout, const char *commit);

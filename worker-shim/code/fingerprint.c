@@ -6,6 +6,12 @@
 
 #include "base/files.h"
 
+#define INDEX_FILE ".git/index"
+
+/* HEAD's log grows whenever the branch moves. In a repository with a reftable, its list changes instead. */
+static const char *const GIT_STATE_FILES[] = {INDEX_FILE, ".git/HEAD", ".git/logs/HEAD",
+                                              ".git/reftable/tables.list", ".git/info/exclude"};
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 enum {
@@ -53,29 +59,37 @@ static bool hash_folder(Walk *walk, int parent, const char *name, int depth)
 }
 
 /* A file system that keeps only whole seconds could hide a change. */
-static bool read_index_status(const char *worktree, struct stat *status)
+static bool read_status(const char *worktree, const char *path, struct stat *status)
 {
-    g_auto(Descriptor) index = file_open_below(worktree, ".git/index");
-    return index >= 0 && fstat(index, status) == 0 && status->st_ctim.tv_nsec != 0;
+    g_auto(Descriptor) file = file_open_below(worktree, path);
+    return file >= 0 && fstat(file, status) == 0 && status->st_ctim.tv_nsec != 0;
 }
 
 int64_t fingerprint_files(const char *worktree)
 {
     struct stat index;
-    if (!read_index_status(worktree, &index))
+    if (!read_status(worktree, INDEX_FILE, &index))
         return 0;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
     Walk walk = {hash, index.st_size / INDEX_BYTES_PER_ENTRY + SPARE_ENTRIES};
     return hash_folder(&walk, AT_FDCWD, worktree, 0) ? finish_hash(hash) : 0;
 }
 
-int64_t fingerprint_add_index(int64_t files, const char *worktree)
+int64_t fingerprint_add_git_state(int64_t files, const char *worktree)
 {
-    struct stat index;
-    if (!files || !read_index_status(worktree, &index))
+    if (!files)
         return 0;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
     g_checksum_update(hash, (const guchar *)&files, sizeof files);
-    hash_status(hash, &index);
+    for (size_t i = 0; i < G_N_ELEMENTS(GIT_STATE_FILES); i++) {
+        struct stat status;
+        if (read_status(worktree, GIT_STATE_FILES[i], &status))
+            hash_status(hash, &status);
+    }
     return finish_hash(hash);
+}
+
+bool fingerprint_matches(int64_t fingerprint, const char *worktree)
+{
+    return fingerprint && fingerprint == fingerprint_add_git_state(fingerprint_files(worktree), worktree);
 }

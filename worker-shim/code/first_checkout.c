@@ -88,11 +88,18 @@ static bool check_out(const MirrorSync *sync, const WorktreeTerms *terms, const 
            check_out_base(&git, terms, error);
 }
 
-/* The checkout that some member has made or begun for this worktree's path, or NULL. */
-static const char *find_ahead(const char *path, const char *suffix, Arena *arena)
+/* A member can be declared again with other settings, so the name covers all that its checkout depends on. */
+static const char *ahead_name(const MirrorSync *sync, const WorktreeTerms *terms, const char *path)
+{
+    const char *facts = arena_printf(sync->arena, "%s\n%s\n%s\n%d", path, sync->mirror.directory,
+                                     terms->branch, terms->holds_work);
+    return arena_take(sync->arena, g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1));
+}
+
+/* The checkout of this name that some member has made beside the worktree at `path`, or NULL. */
+static const char *find_ahead(const char *path, const char *name, Arena *arena)
 {
     TextList folders = folder_paths(arena, path_parent(arena, path));
-    const char *name = arena_printf(arena, "%s%s", strrchr(path, '/') + 1, suffix);
     LIST_EACH (folder, folders)
         if (g_str_has_suffix(*folder, AHEAD_SUFFIX) && folder_has(*folder, name))
             return path_join(arena, *folder, name);
@@ -107,7 +114,8 @@ bool first_checkout_make(const MirrorSync *sync, const WorktreeTerms *terms, boo
     if (!sync_borrow_base(sync, &extras, error) || !tree_remove(path, error))
         return false;
     *is_complete = terms->code->snapshot && !extras.submodules.len && !extras.lfs.len;
-    const char *ready = find_ahead(path, "", sync->arena);
+    /* Nothing is made ahead on a joined host, where an agent may be able to write beside the worktrees. */
+    const char *ready = terms->is_local ? find_ahead(path, ahead_name(sync, terms, path), sync->arena) : NULL;
     if (!ready || rename(ready, path) != 0)
         return check_out(sync, terms, &extras, path, error);
     /* Git would read every file again that is not older than the index. Nobody has changed one since. */
@@ -128,17 +136,23 @@ static bool make_ahead(const MirrorSync *sync, WorktreeTerms terms, const Member
     Arena *arena = sync->arena;
     const char *own = terms.confinement->checkout;
     Placement owner = worktree_owner(strrchr(own, '/') + 1);
-    const char *name = worktree_name(owner.team, member->id, owner.created_at, true, arena);
-    const char *path = path_join(arena, path_parent(arena, own), name);
-    if (find_ahead(path, DRAFT_SUFFIX, arena) || find_ahead(path, "", arena) || access(path, F_OK) == 0)
+    const char *path = path_join(arena, path_parent(arena, own),
+                                 worktree_name(owner.team, member->id, owner.created_at, true, arena));
+    terms.branch = path_join(arena, path_parent(arena, terms.branch), member->spec.name);
+    terms.holds_work = worktree_holds_work(&member->spec);
+    const char *name = ahead_name(sync, &terms, path);
+    if (find_ahead(path, arena_printf(arena, "%s" DRAFT_SUFFIX, name), arena) ||
+        find_ahead(path, name, arena) || access(path, F_OK) == 0)
         return true;
     const char *ready = arena_printf(arena, "%s" AHEAD_SUFFIX "/%s", own, name),
                *draft = arena_printf(arena, "%s" DRAFT_SUFFIX, ready);
     Extras extras;
-    terms.branch = path_join(arena, path_parent(arena, terms.branch), member->spec.name);
-    terms.holds_work = worktree_holds_work(&member->spec);
-    return sync_borrow_base(sync, &extras, error) && check_out(sync, &terms, &extras, draft, error) &&
-           (rename(draft, ready) == 0 || fail_errno(error, ERROR_FAILED, "cannot rename %s", draft));
+    if (sync_borrow_base(sync, &extras, error) && check_out(sync, &terms, &extras, draft, error) &&
+        (rename(draft, ready) == 0 || fail_errno(error, ERROR_FAILED, "cannot rename %s", draft)))
+        return true;
+    /* The draft may have filled the disk that the working member needs. */
+    tree_remove(draft, NULL);
+    return false;
 }
 
 bool first_checkouts_make_ahead(const MirrorSync *sync, const WorktreeTerms *terms, GError **error)

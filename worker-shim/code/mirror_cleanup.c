@@ -21,6 +21,7 @@
 #define MIRROR_DROPPED_SUFFIX ".dropped"
 #define BORROWERS_FOLDER "borrowers"
 #define MAX_IDLE_TIME (30 * DAY)
+#define MAX_LINKS_AGE HOUR
 
 enum {
     MAX_PACKS = 8,
@@ -99,10 +100,20 @@ void mirror_remove_if_unused(const char *mirror, Arena *arena)
         mirror_remove_unless_borrowed(mirror, arena);
 }
 
-static bool is_long_idle(const char *mirror)
+static bool is_older_than(const char *path, int64_t age)
 {
     struct stat status;
-    return stat(mirror, &status) == 0 && clock_wall() - status.st_mtime * SECOND > MAX_IDLE_TIME;
+    return stat(path, &status) == 0 && clock_wall() - status.st_mtime * SECOND > age;
+}
+
+/* A step that was killed leaves its links, and they would keep files that the user has deleted. */
+static void remove_old_links(const char *folder, Arena *arena)
+{
+    TextList paths = folder_paths(arena, folder);
+    LIST_EACH (path, paths)
+        if (is_older_than(*path, MAX_LINKS_AGE))
+            tree_remove(*path, NULL);
+    rmdir(folder);
 }
 
 static int count_packs(const char *mirror, Arena *arena)
@@ -134,7 +145,9 @@ void mirrors_clean_up(Arena *arena)
     LIST_EACH (path, paths) {
         if (g_str_has_suffix(*path, MIRROR_DROPPED_SUFFIX))
             tree_remove(*path, NULL);
-        else if (is_long_idle(*path) && !folder_has(*path, MIRROR_LOCAL_MARK))
+        else if (g_str_has_suffix(*path, MIRROR_LINKS_SUFFIX))
+            remove_old_links(*path, arena);
+        else if (is_older_than(*path, MAX_IDLE_TIME) && !folder_has(*path, MIRROR_LOCAL_MARK))
             mirror_remove_if_unused(*path, arena);
         else if (count_packs(*path, arena) > MAX_PACKS)
             repack(*path, arena);

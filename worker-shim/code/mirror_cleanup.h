@@ -23,5 +23,8 @@ void mirror_remove_unless_borrowed(const char *mirror, Arena *arena);
 /* Does nothing while a process holds the mirror or a checkout borrows from it. */
 void mirror_remove_if_unused(const char *mirror, Arena *arena);
 
-/* Repacks this host's mirrors, and removes those of other machines' repositories after long disuse. */
+/*
+ * Repacks this host's mirrors, and removes those of other machines' repositories after long disuse. It also
+ * removes abandoned links.
+ */
 void mirrors_clean_up(Arena *arena);

@@ -136,8 +136,7 @@ static bool has_base(const MirrorSync *sync)
                           : mirror_has(&sync->mirror, code->base);
 }
 
-/* While a base's history is not copied yet, this folder has links to the user's objects, and LINKED_EXTRAS.
- */
+/* Until a base's history is copied, this folder has links to the user's objects, and LINKED_EXTRAS. */
 static const char *links_path(const MirrorSync *sync)
 {
     return arena_printf(sync->arena, "%s" MIRROR_LINKS_SUFFIX "/%s", sync->mirror.directory,
@@ -237,6 +236,11 @@ bool sync_borrow_base(const MirrorSync *sync, Extras *extras, GError **error)
     if (!load_linked_extras(sync, extras))
         sync_load_snapshot(sync, sync->code->snapshot, extras);
     return true;
+}
+
+bool sync_is_borrowing(const MirrorSync *sync)
+{
+    return folder_has(links_path(sync), LINKED_EXTRAS);
 }
 
 Git sync_with_base(const MirrorSync *sync, const Git *git)

@@ -30,6 +30,8 @@ bool sync_fetch_base(const MirrorSync *sync, GError **error);
  * neither write objects nor run in a sandbox.
  */
 bool sync_borrow_base(const MirrorSync *sync, Extras *extras, GError **error);
+/* Whether the links that sync_borrow_base has made are still there. */
+bool sync_is_borrowing(const MirrorSync *sync);
 Git sync_with_base(const MirrorSync *sync, const Git *git);
 /* Loads the extras of a base. If `snapshot` is NULL or unknown, it clears `extras` and returns false. */
 bool sync_load_snapshot(const MirrorSync *sync, const char *snapshot, Extras *extras);

@@ -175,8 +175,10 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
     unlink(wrote_mark);
     g_autoptr(GError) cause = NULL;
     const char *message = step->job.message ? step->job.message : task->spec.subject;
+    /* The files are hashed before git reads them, and git's own state once the commit has changed it. */
     int64_t fingerprint = fingerprint_files(checkout_path(checkout));
     const char *tip = checkout_collect(checkout, message, true, &cause);
+    fingerprint = fingerprint_add_git_state(fingerprint, checkout_path(checkout));
     TextList files;
     /* This is a veto, because the cause is usually a file that the agent has left there and can fix. */
     if (!tip)
@@ -200,9 +202,9 @@ static bool submit_work(const CodeStep *step, Checkout *checkout, const Task *ta
         if (!rewritten || !work_send(checkout, (Parcel){.kind = PARCEL_WORK, .commit = rewritten}, error))
             return false;
     }
-    bool has_leftovers = checkout->left_out.len ||
-                         (has_checks(step->job.checks) &&
-                          (!fingerprint || fingerprint != fingerprint_files(checkout_path(checkout))));
+    bool has_leftovers =
+        checkout->left_out.len ||
+        (has_checks(step->job.checks) && !fingerprint_matches(fingerprint, checkout_path(checkout)));
     return has_leftovers && access(wrote_mark, F_OK) != 0
                ? checkout_move(checkout, tip, error)
                : checkout_mark_saved(checkout, tip, has_leftovers ? 0 : fingerprint, error);

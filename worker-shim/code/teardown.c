@@ -120,11 +120,10 @@ static bool tear_down(const CodeStep *step, const char *name, GError **error)
         return false;
     const char *path = checkout_path(&checkout);
     first_checkouts_discard(path, step->arena);
-    /* The shim may have ended before it had copied the history and dropped the links to the user's objects.
-     */
-    if (checkout.sync.is_local)
+    /* The shim may have ended before it had copied the history and removed the links that it read. */
+    if (sync_is_borrowing(&checkout.sync))
         sync_fetch_base(&checkout.sync, NULL);
-    if (access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
+    if (!checkout_is_made(&checkout) || access(path, F_OK) != 0 || !checkout.record.terms.holds_work)
         return remove_worktree(&checkout, error);
     WorktreeStanding standing;
     /* The shim may have been killed while the trusted settings were in the worktree. */
