@@ -52,13 +52,14 @@ void machine_take_turn(World *world)
     machine->is_between_turns = true;
     machine_wait(world);
     machine->is_between_turns = false;
+    if (world->over)
+        return;
     /* The step's own list may be gone before a paused broker has read it all. */
     g_autoptr(Arena) arena = arena_new();
     PacketList requests = {0};
     LIST_EACH (packet, machine->requests)
         *LIST_PUSH(arena, &requests) = *packet;
-    if (!world->over)
-        broker_serve(world, requests, arena);
+    broker_serve(world, requests, arena);
 }
 
 void machine_becomes_active(World *world, Store *store)
