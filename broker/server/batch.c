@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/paths.h"
+#include "broker/rules/core/dedup.h"
 #include "broker/server/slices.h"
 #include "broker/server/standby.h"
 #include "broker/server/task_reader.h"
@@ -168,7 +169,9 @@ static void apply_job(Batch *batch, Job *job)
         refuse_job(batch, job, ERROR_STORAGE, refusal->message);
         return;
     }
-    job->is_large = job->is_large && rules_key_is_writing_lead(batch->server->store, job->command.key);
+    /* A repeated write gets its stored reply, so its tasks are not stored again. */
+    job->is_large = job->is_large && rules_key_is_writing_lead(batch->server->store, job->command.key) &&
+                    dedup_admit(batch->server->store, &job->command, &(Reply){0}, batch->arena, NULL);
     if (job->is_large)
         return;
     rules_apply(batch->server->store, &job->command, &job->applied, batch->arena);
@@ -406,8 +409,12 @@ static bool keep_waiting(Batch *batch, Job *job)
     if (waits_for_slices && applied->topic.team && batch->slice_failure &&
         refuse_for_failed_slice(batch, job))
         return false;
-    if (job->command.memos && !applied->is_held)
-        return batch->must_repeat = true;
+    if (job->command.memos && !applied->is_held) {
+        if (applied->tries_again || batch->server->slices.has_stored_work)
+            return batch->must_repeat = true;
+        refuse_job(batch, job, ERROR_STORAGE, "the team has a large change that cannot be stored now");
+        return false;
+    }
     if (applied->tries_again)
         return hand_to_slices(batch, job, NULL);
     /* A held request only fetches its stored reply when it wakes. */

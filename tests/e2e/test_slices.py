@@ -206,3 +206,13 @@ def test_a_run_with_for_each_after_for_each_keeps_its_order(squad):
     squad.lead("run", "b.yaml")
     assert (squad.work / "log").read_text().split() == ["t"] * len(items) + ["u"] * len(items)
     assert len(squad.json("task", "list")) == 2 * len(items)
+
+
+def test_a_repeated_large_write_gets_its_first_reply_and_is_not_stored_again(team):
+    lead = team.lead
+    request = lead.request("task_add", tasks=[{**PLAIN, "description": "x" * 1000}] * MANY)
+    first = body_of(lead.exchange(request))
+    before = commits(lead)
+    assert body_of(lead.exchange(request)) == first
+    assert commits(lead) - before < MANY // 2000
+    assert lead.call("team_get")["pending"] == MANY
