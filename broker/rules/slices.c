@@ -86,7 +86,7 @@ void slice_end(Context *ctx)
 }
 
 /* Returns NULL if a reply of this type cannot show the outcome of the work, and so need not wait for it. */
-static const HeldReply *describe_reply(Context *ctx, Op op, const void *reply)
+static const HeldReply *make_held_reply(Context *ctx, Op op, const void *reply)
 {
     const RecordType *type = OPS[op].reply;
     HeldReply *held = ARENA_NEW(ctx->arena, HeldReply);
@@ -123,7 +123,7 @@ static void hold_reply(Applied *applied, int64_t team)
     applied->topic = (Topic){TOPIC_UNFINISHED, team, 0};
 }
 
-/* The request is applied again when it wakes, and then gets this reply as any repeated write does. */
+/* When the held request stops waiting, it is applied again, counts as a repeat, and gets this reply. */
 static void store_final_reply(Context *ctx, Op op, const HeldReply *held)
 {
     void *reply = arena_alloc(ctx->arena, OPS[op].reply->size);
@@ -138,7 +138,7 @@ void slice_prepare_reply(Context *ctx, int64_t team, Op op, void *reply)
     if (!was_sliced(ctx, team))
         return;
     bool is_first_slice = op != OP_SLICE_RUN;
-    const HeldReply *held = is_first_slice ? describe_reply(ctx, op, reply) : ctx->held_reply;
+    const HeldReply *held = is_first_slice ? make_held_reply(ctx, op, reply) : ctx->held_reply;
     if (!held)
         return;
     op = op_named(held->op);
@@ -151,7 +151,8 @@ void slice_prepare_reply(Context *ctx, int64_t team, Op op, void *reply)
         if (is_first_slice)
             hold_reply(ctx->applied, team);
     } else if (op != OP_TEAM_PURGE) {
-        /* Other teams may have been settled since. This one needs no more settling, so it is not entered. */
+        /* Settling other teams may have changed ctx->team. This team is settled, so it needs no team_enter.
+         */
         ctx->team = team_get(ctx, team);
         if (is_first_slice)
             update_reply(ctx, OPS[op].reply, held, reply);
@@ -170,7 +171,7 @@ void slice_hold_repeat(Store *store, const Command *command, Applied *applied, A
             hold_reply(applied, key_last_number(&scan.key));
 }
 
-/* The slice itself is done when the team is settled, as after any write. */
+/* This only restores the context. The slice's work runs in team_settle, which follows every write. */
 HANDLER(slice_run, SliceRun, Nothing)
 {
     const Unfinished *work = unfinished_find(ctx, request->team);

@@ -153,8 +153,8 @@ static gboolean on_draw_due(void *data)
 }
 
 /*
- * A changed view is always followed by its members and tasks, which arrive together, so one redraw covers all
- * three.
+ * An update of the TeamView needs no redraw of its own, because the team's members and tasks always follow
+ * it, and their redraw covers all three.
  */
 static void on_team_changed(void *data, TeamPart part)
 {

@@ -59,16 +59,16 @@ static char *valid_text(GBytes *bytes)
 }
 
 /* Output under a heading is quoted, so that no host can print a line that passes for another's heading. */
-static bool print_stream(ExecPrinter *printer, const ExecResult *result, const char *hosts, bool of_errors,
+static bool print_stream(ExecPrinter *printer, const ExecResult *result, const char *hosts, bool is_stderr,
                          GError **error)
 {
-    const Screen *screen = of_errors ? &printer->errors : &printer->out;
-    g_autoptr(GBytes) bytes = lead_exec_output(printer->lead, result, of_errors, error);
+    const Screen *screen = is_stderr ? &printer->errors : &printer->out;
+    g_autoptr(GBytes) bytes = lead_exec_output(printer->lead, result, is_stderr, error);
     size_t size = bytes ? g_bytes_get_size(bytes) : 0;
     if (!size)
         return bytes != NULL;
     g_autofree char *text = printer->is_bare && !screen->width ? NULL : valid_text(bytes);
-    if (!printer->is_bare && of_errors)
+    if (!printer->is_bare && is_stderr)
         screen_say(screen, "%s, standard error:", hosts);
     if (!text)
         fwrite(g_bytes_get_data(bytes, NULL), 1, size, screen->out);
@@ -85,7 +85,7 @@ typedef struct {
     TextList hosts;
 } ResultGroup;
 
-/* A result with no text, as after a cancel, adds nothing to its preview. */
+/* Whether the output that was shown live had all of the result. A cancelled task's result has no text. */
 static bool preview_was_whole(const ExecResult *result)
 {
     const TaskResult *end = &result->end;
@@ -195,19 +195,19 @@ void exec_print_summary(const Screen *screen, ExecResults results)
 }
 
 /* A JSON string cannot hold bytes that are not UTF-8, so such output is also given in base64. */
-static bool add_stream(Lead *lead, const ExecResult *result, bool of_errors, json_t *object, GError **error)
+static bool add_stream(Lead *lead, const ExecResult *result, bool is_stderr, json_t *object, GError **error)
 {
-    g_autoptr(GBytes) bytes = lead_exec_output(lead, result, of_errors, error);
+    g_autoptr(GBytes) bytes = lead_exec_output(lead, result, is_stderr, error);
     if (!bytes)
         return false;
     size_t size;
     const char *data = g_bytes_get_data(bytes, &size);
     g_autofree char *text = size ? valid_text(bytes) : g_strdup("");
-    json_object_set_new(object, of_errors ? "stderr" : "stdout", json_string(text));
+    json_object_set_new(object, is_stderr ? "stderr" : "stdout", json_string(text));
     g_autofree char *encoded =
         !size || g_utf8_validate_len(data, size, NULL) ? NULL : g_base64_encode((const guchar *)data, size);
     if (encoded)
-        json_object_set_new(object, of_errors ? "stderr_base64" : "stdout_base64", json_string(encoded));
+        json_object_set_new(object, is_stderr ? "stderr_base64" : "stdout_base64", json_string(encoded));
     return true;
 }
 
