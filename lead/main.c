@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "lead/cli/dispatch.h"
@@ -15,6 +16,14 @@ static void occupy_standard_descriptors(void)
     close(fd);
 }
 
+/* The URL may hold a password, and every user can read a process's arguments. */
+static void hide_database_url(char **argv)
+{
+    for (char **word = argv + 1; *word; word++)
+        if (g_str_has_prefix(*word, "--database=") || g_str_equal(word[-1], "--database"))
+            memset(*word, '*', strlen(*word));
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
     g_set_prgname("lead");
@@ -24,5 +33,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     setvbuf(stderr, NULL, _IOLBF, 0);
     /* `lead events | head` ends quietly, even if our parent ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
-    return (int)dispatch(argv);
+    g_auto(GStrv) words = g_strdupv(argv);
+    hide_database_url(argv);
+    return (int)dispatch(words);
 }

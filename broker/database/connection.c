@@ -124,6 +124,13 @@ static bool describe_url(Database *database, GError **error)
         return fail(error, ERROR_INVALID,
                     "libpq cannot read the database's URL; write it like postgresql://USER@HOST:5432/NAME");
     const char *service = option_value(options, "service", NULL), *port = option_value(options, "port", NULL);
+    /* In a URL that lacks its host, libpq takes the password for the port, and would quote it. */
+    if (port && port[strspn(port, "0123456789,")]) {
+        database->pq.PQconninfoFree(options);
+        return fail(
+            error, ERROR_INVALID,
+            "the database's port is not a number; write the URL like postgresql://USER@HOST:5432/NAME");
+    }
     const char *host = option_value(options, "host", option_value(options, "hostaddr", ""));
     database->name = service ? g_strconcat("service=", service, NULL)
                              : g_strdup_printf("%s%s%s/%s", host, port ? ":" : "", port ? port : "",

@@ -41,14 +41,17 @@ bool database_read_store(Database *database, SharedStore *store, Arena *arena, G
     return true;
 }
 
-/* The primary key alone would let an entry in where the log has been trimmed, or has lost its end. */
+/*
+ * The primary key alone would let an entry in where the log has been trimmed, or has lost its end. So the
+ * previous entry must exist, and its lock keeps a trim from removing it and the fence meanwhile.
+ */
 bool database_append(Database *database, const LogPosition *position, const LogEntry *entry, bool *added,
                      GError **error)
 {
     return sql_run(
                database, error,
                "INSERT INTO squadbus_log SELECT $1, $2, $3, $4 FROM squadbus_log WHERE seq = $5 AND tag = $6 "
-               "ON CONFLICT DO NOTHING",
+               "FOR KEY SHARE ON CONFLICT DO NOTHING",
                BIGINT(entry->id.seq), BIGINT(entry->id.tag), BIGINT(position->bytes), BYTEA(entry->changes),
                BIGINT(position->last.seq), BIGINT(position->last.tag)) &&
            has_rows(database, added);

@@ -9,6 +9,7 @@ import socket
 import struct
 import subprocess
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -176,6 +177,7 @@ def test_what_does_not_fit_is_refused_and_no_password_is_shown(squad, postgres):
     assert "cannot read" in refusal(squad, f"mysql://owner:{PASSWORD}@{place}", 2)
     assert "%40" in refusal(squad, f"postgresql://owner:a@{PASSWORD}@{place}/first", 2)
     assert "%2F" in refusal(squad, f"postgresql://owner:{PASSWORD}/a@{place}/first", 2)
+    assert "not a number" in refusal(squad, f"postgresql://owner:{PASSWORD}", 2)
     assert "restore" in refusal(squad, "none", 2)
     assert "authentication failed" in refusal(squad, url.replace(PASSWORD, PASSWORD + "x"), 4)
     for setting in ("fsync", "synchronous_commit"):
@@ -380,3 +382,28 @@ def test_a_standbys_backup_has_the_last_write_and_restores_to_a_single_broker(sq
     assert subjects(squad) == ["last"]
     postgres.start()
     assert "different stores" in squad.refused("broker", "start", "--database", postgres.url)["message"]
+
+
+def test_a_late_entry_does_not_take_the_place_of_a_fence_that_is_being_trimmed(squad, postgres):
+    share(squad, postgres.url)
+    await_role(squad, "active")
+    lead = Wire(squad)
+    postgres.sql("INSERT INTO squadbus_log SELECT max(seq) + later, 1, 0, '' "
+                 "FROM squadbus_log, generate_series(1, 2) later GROUP BY later")
+    fence = int(postgres.sql("SELECT min(seq) FROM squadbus_log WHERE tag = 1"))
+    trim = f"""DO $$ BEGIN
+        DELETE FROM squadbus_log WHERE seq <= {fence};
+        FOR tries IN 1..1000 LOOP
+            EXIT WHEN EXISTS (SELECT FROM pg_locks WHERE NOT granted);
+            PERFORM pg_sleep(0.01);
+        END LOOP;
+    END $$"""
+    with ThreadPoolExecutor() as pool:
+        trimmed = pool.submit(postgres.sql, trim)
+        wait_for(lambda: trimmed.done() or postgres.sql(
+            "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"), "the trim to be under way")
+        lead.send(lead.request("audit_silence", check="disk", host="db", duration=60000))
+        trimmed.result()
+    wait_for(lambda: postgres.sql("SELECT count(*) FROM pg_locks WHERE locktype = 'transactionid'") == "0",
+             "the late entry's outcome")
+    assert postgres.sql(f"SELECT count(*) FROM squadbus_log WHERE seq <= {fence}") == "0"
