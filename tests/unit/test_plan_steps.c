@@ -74,8 +74,8 @@ TEST(each_dialect_gives_the_same_steps_and_keys)
         "## Part A: Name (done)\n## Part B: Read\n## Part C: Sum\n",
         "## Past\n### Phase 3: Name ✅\n## Now\n### Phase 1: Read\n### Phase 2: Sum\n",
         "## A. Name (done)\n## B. Read\n## C. Sum\n",
-        "## Rules\n### Phase 1 habits\n## Roadmap\n### Phase 0: Name ✅\n### Phase 1: Read\n### Phase 2: "
-        "Sum\n",
+        ("## Rules\n### Phase 1 habits\n## Roadmap\n### Phase 0: Name ✅\n### Phase 1: Read\n"
+         "### Phase 2: Sum\n"),
         ("## Work\n### Phase 1: Name ✅\n### Phase 2: Read\n### Phase 3: Sum\n## Rollout\n### Step 1: Pilot\n"
          "### Step 2: All\n"),
         "## Implemented changes\n### 1. Name\n## Changes\n### 2. Read\n### 3. Sum\n",
@@ -277,8 +277,8 @@ TEST(a_clean_plan_has_only_its_summary)
         ("## Task 1: a\n- [ ] b\n- [ ] c\n## Task 2: d\n## Dependencies\n- redis\n## Order\n1. Task 1\n2. "
          "Task 2\n"),
         "* Add a\n* Fix b\n",
-        "## Task 1: a\n## Task 2: b\n## Dependency graph\n```\nTask 1 -> Task 2\n```\n## Done criteria\n- [ "
-        "] c\n",
+        ("## Task 1: a\n## Task 2: b\n## Dependency graph\n```\nTask 1 -> Task 2\n```\n## Done criteria\n"
+         "- [ ] c\n"),
         "- [ ] T001 a\n- [ ] T002 b\n## Notes\n- [P] tasks = different files\n",
         ("## Option A: x\n## Phase 1: a\n- [ ] b\n- [ ] c\n## Phase 2: d\n## Success criteria\n- [ ] It "
          "works\n"),
